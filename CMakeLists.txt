@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS include/tritium.h version REGEX "define TRITIUM_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(tritium VERSION ${version} LANGUAGES C
+        DESCRIPTION "A runtime for ternary (BitNet b1.58) language models")
+
+option(TRITIUM_HUB "Download models from the Hugging Face hub (needs libcurl)" ON)
+option(TRITIUM_SERVER "Build `tritium serve` (needs libmicrohttpd)" ON)
+option(TRITIUM_CHAT "Build `tritium chat` (needs libedit)" ON)
+option(TRITIUM_TESTS "Build the tests (needs cmocka)" OFF)
+option(TRITIUM_WERROR "Treat warnings as errors" OFF)
+set(TRITIUM_RTL AUTO CACHE STRING "The simulated hardware core (needs Verilator): AUTO, ON or OFF")
+set(TRITIUM_CUDA AUTO CACHE STRING "The CUDA backend (needs nvcc): AUTO, ON or OFF")
+set(TRITIUM_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+include(cmake/Compiler.cmake)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libpcre2-8 jansson libxxhash)
+
+# The library's code, compiled once. The program and the tests link it whole, internals included;
+# the shared library exports only tritium.h.
+add_library(tritium_core STATIC)
+target_include_directories(tritium_core PUBLIC include src)
+target_link_libraries(tritium_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+
+# A folder may use those before it, never those after.
+foreach(folder base os format kernel backend text model oracle generate convert hub server cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
+    add_subdirectory(src/${folder})
+  endif()
+endforeach()
+
+include(cmake/Install.cmake OPTIONAL)
+
+if(TRITIUM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

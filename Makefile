@@ -1,0 +1,38 @@
+# The everyday commands. CMake does the building; CMAKE_FLAGS passes options to it.
+BUILD ?= build
+PREFIX ?= /usr/local
+export TRITIUM_BUILD := $(abspath $(BUILD))
+
+.PHONY: all run test test-full lint format install clean test-build
+
+all:
+	@scripts/install-packages build
+	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+	@cmake --build $(BUILD) --target tritium
+
+run: all
+	@scripts/first-run
+
+test-build:
+	@scripts/install-packages build test
+	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DTRITIUM_TESTS=ON $(CMAKE_FLAGS)
+	@cmake --build $(BUILD)
+
+test: test-build
+	@scripts/test
+
+test-full: test-build
+	@scripts/test-full $(CHECKS)
+
+lint:
+	@scripts/lint
+
+format:
+	@scripts/lint --fix
+
+install: all
+	@cmake --build $(BUILD)
+	@cmake --install $(BUILD) --prefix $(PREFIX)
+
+clean:
+	rm -rf $(BUILD)

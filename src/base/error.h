@@ -1,0 +1,29 @@
+// Errors travel up as a status, with the message in the caller's tritium_error (which may be NULL).
+#pragma once
+
+#include "tritium.h"
+
+#ifdef __MINGW32__
+#define TRI_PRINTF(string, first) __attribute__((format(gnu_printf, string, first)))
+#else
+#define TRI_PRINTF(string, first) __attribute__((format(printf, string, first)))
+#endif
+
+void tri_error_set(tritium_error *error, tritium_status status, const char *format, ...)
+    TRI_PRINTF(3, 4);
+
+// Puts "<context>: " before the message that is already there.
+void tri_error_prefix(tritium_error *error, const char *format, ...) TRI_PRINTF(2, 3);
+
+// `return TRI_FAIL(error, TRITIUM_BAD_FILE, "...")`. A macro, so that analysers see the status.
+#define TRI_FAIL(error, status, ...) (tri_error_set(error, status, __VA_ARGS__), (status))
+
+#define TRI_NO_MEMORY(error, what) \
+    TRI_FAIL(error, TRITIUM_OUT_OF_MEMORY, "out of memory for %s", what)
+
+// Returns a failure to the caller. Only for functions that hold nothing to release.
+#define TRI_TRY(call)                            \
+    do {                                         \
+        const tritium_status tried_ = (call);    \
+        if (tried_ != TRITIUM_OK) return tried_; \
+    } while (0)

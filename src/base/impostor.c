@@ -1,0 +1,30 @@
+#include "base/impostor.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <string.h>
+
+static bool begins_with(const unsigned char *bytes, size_t size, const char *lower_case) {
+    const size_t length = strlen(lower_case);
+    if (size < length) return false;
+    for (size_t i = 0; i < length; i++)
+        if ((bytes[i] < 0x80 ? tolower(bytes[i]) : bytes[i]) != (unsigned char)lower_case[i])
+            return false;
+    return true;
+}
+
+const char *tri_describe_impostor(const void *bytes, size_t size) {
+    const unsigned char *text = bytes;
+    if (size == 0) return "empty; download or create it again";
+    if (begins_with(text, size, "version https://git-lfs"))
+        return "a Git LFS pointer, not the file itself; run `git lfs pull` in its repository";
+    if (begins_with(text, size, "\xFF\xFE") || begins_with(text, size, "\xFE\xFF"))
+        return "UTF-16 text; save it as UTF-8";
+    while (size > 0 && isspace(*text)) {
+        text++;
+        size--;
+    }
+    if (begins_with(text, size, "<!doctype html") || begins_with(text, size, "<html"))
+        return "a web page, not the file itself; download it again from a direct link";
+    return NULL;
+}

@@ -1,0 +1,16 @@
+// JSON as people really save it, through Jansson.
+#pragma once
+
+#include <jansson.h>
+
+#include "tritium.h"
+
+// Parses an object or an array, after any byte order mark. Strings may hold NULs; a repeated key is
+// refused. `what` names the text in the error. Release `*root` with json_decref.
+tritium_status tri_json_parse(const void *text, size_t size, const char *what, json_t **root,
+                              tritium_error *error);
+
+// Member `key`, or NULL when it is absent or null, or `object` is no object.
+json_t *tri_json_member(const json_t *object, const char *key);
+
+bool tri_json_equals(const json_t *value, const char *string);

@@ -1,0 +1,37 @@
+// The beat: 64 columns of one row, as two bit planes. docs/format.md has the rules.
+#pragma once
+
+#include "base/size.h"
+
+enum { TRI_BEAT_COLS = 64, TRI_BEAT_BYTES = 16 };
+
+// The widest row allowed. Its sum, at most 128 * 2^16, is exact in f32 as well as in i32.
+enum { TRI_MAX_COLS = 1 << 16 };
+
+typedef struct tri_beat {
+    uint64_t pos; // bit k: column k is +1
+    uint64_t neg; // bit k: column k is -1
+} tri_beat;
+
+// A ternary matrix as it lies in the file. Rows are aligned to 16 bytes and no more, and nothing
+// may be read past the last one.
+typedef struct tri_ternary {
+    const tri_beat *beats;
+    size_t rows, cols;
+    float scale;
+    const char *name;
+} tri_ternary;
+
+static inline size_t tri_row_beats(size_t cols) {
+    return tri_ceil_div(cols, TRI_BEAT_COLS);
+}
+
+static inline size_t tri_ternary_bytes(const tri_ternary *matrix) {
+    return matrix->rows * tri_row_beats(matrix->cols) * TRI_BEAT_BYTES;
+}
+
+static inline int tri_trit_at(const tri_beat *row, size_t col) {
+    const tri_beat *beat = &row[col / TRI_BEAT_COLS];
+    const size_t bit = col % TRI_BEAT_COLS;
+    return (int)(beat->pos >> bit & 1) - (int)(beat->neg >> bit & 1);
+}

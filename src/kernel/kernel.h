@@ -1,0 +1,168 @@
+// The arithmetic of the model, as one table of functions for each instruction set.
+//
+// scalar/ defines what each function computes, and every other set gives the same bits; the order
+// of operations is in docs/numerics.md. No function reads or writes past the sizes it is given.
+#pragma once
+
+#include "base/float.h"
+#include "format/beat.h"
+#include "tritium.h"
+
+// ---- Ternary products: sums[token][row] = weights[row] . codes[token], exactly ----
+
+typedef struct tri_ternary_task {
+    const tri_beat *beats; // the first of `rows` rows
+    size_t rows, cols;
+    const int8_t *arranged; // [tokens][tri_arranged_bytes(cols)], aligned to a cache line
+    size_t tokens;
+    int32_t *sums;
+    size_t sums_stride;
+    void *scratch; // TRI_TERNARY_SCRATCH bytes, aligned to a cache line
+} tri_ternary_task;
+
+enum {
+    TRI_TERNARY_SCRATCH = 256 << 10,
+    TRI_ARRANGED_BLOCK = 512 // no kernel takes more columns in one step
+};
+
+// Room for one token's codes in any kernel's order, and a cache line for what it derives from them.
+static inline size_t tri_arranged_bytes(size_t cols) {
+    return tri_round_up(cols, TRI_ARRANGED_BLOCK) + TRI_CACHE_LINE;
+}
+
+// The weights never move, so the codes are put in the order in which a kernel meets them.
+typedef struct tri_ternary_kernel {
+    // One token; `codes` is zero from `cols` to the end of the last beat.
+    void (*arrange)(const int8_t *codes, size_t cols, int8_t *arranged);
+    void (*multiply)(const tri_ternary_task *task); // any shape
+    size_t row_tile;                                // it is fastest on multiples of this many rows
+} tri_ternary_kernel;
+
+// ---- The head's screen: unsigned codes of 4 or 5 bits against int8 vectors, exactly ----
+
+// A row is a run of blocks of 512 columns, the last one padded. In a block, byte j of line i (four
+// lines of 64 bytes) holds the low four bits of column 128i + j in its low half and of column
+// 128i + 64 + j in its high half. With 5 bits a fifth line follows: bit f of its byte j is the top
+// bit of column 64f + j.
+enum { TRI_SCREEN_BLOCK = 512 };
+
+static inline size_t tri_screen_row_bytes(size_t cols, unsigned bits) {
+    return tri_round_up(cols, TRI_SCREEN_BLOCK) / 8 * bits;
+}
+
+typedef struct tri_screen_task {
+    const uint8_t *codes;
+    unsigned bits;
+    size_t cols;          // a multiple of TRI_SCREEN_BLOCK, at most TRI_MAX_COLS
+    const uint32_t *rows; // which rows of `codes`; NULL for the first `row_count`
+    size_t row_count;
+    const int8_t *vectors; // [vector_count][cols]
+    size_t vector_count;
+    int32_t *sums; // [vector_count][sums_stride], in the order of `rows`
+    size_t sums_stride;
+} tri_screen_task;
+
+// ---- Dense products: out[vector][row] = sum16 of matrix[row] * vectors[vector] ----
+
+typedef struct tri_dense_task {
+    tri_dense matrix;
+    const uint32_t *rows; // which rows of the matrix; NULL for the first `row_count`
+    size_t row_count;
+    const float *vectors; // [vector_count][matrix.cols]
+    size_t vector_count;
+    float *out; // [vector_count][out_stride], in the order of `rows`
+    size_t out_stride;
+} tri_dense_task;
+
+// ---- Attention over one span of positions, for the query heads that share it ----
+
+// A span stores its keys as [TRI_SPAN / TRI_KEY_TILE][dim][TRI_KEY_TILE], so that positions fill
+// the lanes, and its values as [TRI_SPAN][tri_value_stride(dim)]. A kernel may read the whole span,
+// but what lies past `count` never reaches a result.
+enum { TRI_SPAN = 128, TRI_KEY_TILE = 16 };
+
+static inline size_t tri_value_stride(size_t dim) {
+    return tri_round_up(dim, 16);
+}
+
+// A softmax in progress: the highest score, and the sum of exp(score - peak).
+typedef struct tri_softmax {
+    float peak, mass;
+} tri_softmax;
+
+typedef struct tri_attention_task {
+    const float *queries; // [query_count][dim]
+    size_t query_count, dim;
+    const void *keys, *values;
+    tri_float_type type; // TRI_F16 or TRI_F32
+    size_t count;        // positions in use: 1 to TRI_SPAN
+    float scale;
+    const void *upcoming; // the keys that will be read next from memory; NULL when all is in cache
+    tri_softmax *softmax; // [query_count]
+    float *mixed;         // [query_count][tri_value_stride(dim)]: sum of exp(score - peak) * value
+} tri_attention_task;
+
+// ---- Operations on one token's row of `n` numbers ----
+
+typedef struct tri_extent {
+    float squares; // sum16 of x * x
+    float peak;    // the largest |x * gain|
+} tri_extent;
+
+typedef struct tri_wide_extent {
+    double squares, peak;
+} tri_wide_extent;
+
+// A NULL gain is a gain of 1.
+typedef struct tri_row_kernels {
+    tri_extent (*measure)(const float *x, const float *gain, size_t n);
+    // out = (x * factor) * gain; out may be x
+    void (*normalise)(const float *x, float factor, const float *gain, size_t n, float *out);
+    // codes = round((x * gain) * factor), which the caller keeps within +-127
+    void (*quantise)(const float *x, const float *gain, float factor, size_t n, int8_t *codes);
+
+    // The same pair in f64, for x = relu(gate)^2 * up.
+    tri_wide_extent (*measure_gated)(const int32_t *gate, const int32_t *up, const float *gain,
+                                     size_t n);
+    void (*quantise_gated)(const int32_t *gate, const int32_t *up, const float *gain, double factor,
+                           size_t n, int8_t *codes);
+
+    void (*scale)(const int32_t *sums, float scale, size_t n, float *out);    // out = sums * scale
+    void (*add_scaled)(const int32_t *sums, float scale, size_t n, float *x); // x += that, fused
+    void (*relu2_gate)(const float *gate, const float *up, size_t n, float *out); // out may be gate
+    void (*silu_gate)(const float *gate, const float *up, size_t n, float *out);
+
+    // Rotates the pairs (x[j], x[j + half]).
+    void (*rotate)(float *x, const float *cosines, const float *sines, size_t half);
+    // total = fma(added, added_weight, total * total_weight)
+    void (*blend)(float *total, float total_weight, const float *added, float added_weight,
+                  size_t n);
+    void (*narrow)(const float *x, size_t n, uint16_t *f16);
+} tri_row_kernels;
+
+// ---- The table ----
+
+typedef struct tri_kernels {
+    const char *name;
+    unsigned cpu_features;
+    const tri_ternary_kernel *single; // for fewer than `batch_from` tokens
+    const tri_ternary_kernel *batch;
+    size_t batch_from;
+    void (*screen)(const tri_screen_task *task);
+    void (*dense)(const tri_dense_task *task);
+    void (*attend)(const tri_attention_task *task);
+    const tri_row_kernels *row;
+    // Reads `size` bytes, a multiple of 64, as fast as it can, for the roofline. Returns their XOR.
+    uint64_t (*stream)(const void *bytes, size_t size);
+} tri_kernels;
+
+// The sets in this build, scalar first and the fastest last; NULL past the end.
+const tri_kernels *tri_kernels_at(size_t index);
+bool tri_kernels_available(const tri_kernels *kernels);
+
+// By name; NULL is the fastest that this CPU runs. One that it cannot run is an error.
+tritium_status tri_kernels_find(const char *name, const tri_kernels **kernels,
+                                tritium_error *error);
+
+// The model's exp in f32, for the few places outside a kernel that need one value of it.
+float tri_exp_f32(float x);

@@ -1,0 +1,48 @@
+// An engine: the choices, threads and scratch memory with which one model runs.
+#pragma once
+
+#include "backend/backend.h"
+#include "model/numerics.h"
+#include "model/weights.h"
+
+typedef enum tri_stage {
+    TRI_STAGE_TERNARY,
+    TRI_STAGE_ATTENTION,
+    TRI_STAGE_HEAD,
+    TRI_STAGES
+} tri_stage;
+
+// Totals since the engine was made.
+typedef struct tri_profile {
+    double seconds[TRI_STAGES];
+    uint64_t bytes[TRI_STAGES]; // of weights, keys and values read
+} tri_profile;
+
+// Sees the sums of every projection, as [tokens][matrix->rows]. In the last layer, all but k and v
+// are computed only for the tokens whose output is wanted.
+typedef void tri_observer_fn(void *context, size_t layer, const tri_ternary *matrix,
+                             const int32_t *sums, size_t tokens);
+
+struct tritium_engine {
+    const tritium_model *model;
+    const tri_config *config;
+    const tri_weights *weights;
+
+    size_t context_length, batch;
+    tri_numerics numerics;
+    tri_float_type kv_type;
+    bool use_screen;
+
+    const tri_kernels *kernels;
+    tri_pool *pool;
+    tri_backend *backend;
+    struct tri_workspace *workspace;
+
+    // Made by the first generation that needs it, and shared by all of them.
+    struct tri_chooser *chooser;
+    void (*destroy_chooser)(struct tri_chooser *chooser);
+
+    tri_profile profile;
+    tri_observer_fn *observer;
+    void *observer_context;
+};

@@ -1,0 +1,19 @@
+"""Fixtures for every test that drives the built program."""
+
+import pytest
+from support.program import DATA, run
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path, monkeypatch):
+    """Keeps a test away from the user's own models."""
+    monkeypatch.setenv("TRITIUM_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The trained tiny model as a .trit file. Do not change it."""
+    path = tmp_path_factory.mktemp("models") / "tiny.trit"
+    run("convert", DATA / "tiny/packed", "-o", path)
+    return path
