@@ -35,3 +35,10 @@ static inline int tri_trit_at(const tri_beat *row, size_t col) {
     const size_t bit = col % TRI_BEAT_COLS;
     return (int)(beat->pos >> bit & 1) - (int)(beat->neg >> bit & 1);
 }
+
+// Sets a column of a row that began as zeros.
+static inline void tri_trit_set(tri_beat *row, size_t col, int trit) {
+    tri_beat *beat = &row[col / TRI_BEAT_COLS];
+    beat->pos |= (uint64_t)(trit > 0) << col % TRI_BEAT_COLS;
+    beat->neg |= (uint64_t)(trit < 0) << col % TRI_BEAT_COLS;
+}

@@ -26,4 +26,12 @@ typedef struct tri_config {
     tri_rope_config rope;
     float norm_eps; // positive
     bool tied_head;
+
+    const struct tri_family *traits;
+    bool own_norms; // each projection normalises its input once more
+    float own_norm_eps;
 } tri_config;
+
+// Refuses, by name, whatever the forward pass would not compute as the config asks.
+tritium_status tri_config_parse(const char *json, size_t size, tri_config *config,
+                                tritium_error *error);

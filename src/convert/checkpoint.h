@@ -1,0 +1,76 @@
+// A model on its way between formats. Every source fills one in and every sink reads one, a few
+// rows at a time, so memory stays bounded whatever the model's size.
+#pragma once
+
+#include "convert/job.h"
+#include "model/defaults.h"
+#include "model/family.h"
+
+typedef struct tri_stream tri_stream;
+
+// Fills `rows`, which is zeroed and aligned, with `count` rows from `first` on: tri_row_bytes each,
+// in Hugging Face's order, beats if ternary. Any range, in any order, from one thread at a time.
+typedef tritium_status tri_rows_fn(const tri_stream *stream, size_t first, size_t count, void *rows,
+                                   tritium_error *error);
+
+// A tensor that can be read by rows. A vector is one row.
+struct tri_stream {
+    tri_tensor tensor; // name, dtype, shape and scale; `data` and `size` are the source's to use
+    tri_rows_fn *read;
+    const void *source; // the source's to use, as is `argument`
+    uint64_t argument;
+    tri_slot slot; // set by tri_checkpoint_arrange
+};
+
+typedef struct tri_checkpoint {
+    tri_buffer config_json;    // Hugging Face's config.json
+    tri_buffer tokenizer_json; // Hugging Face's tokenizer.json; empty when there is none
+    tri_buffer chat_template;  // Jinja; empty when there is none
+    tri_defaults defaults;     // sampling, BOS, EOS and the stop tokens
+    tri_stream *streams;
+    size_t stream_count;
+
+    void *source; // whatever the streams need, released by `close_source`
+    void (*close_source)(void *source);
+
+    tri_config config; // set by tri_checkpoint_arrange
+} tri_checkpoint;
+
+// A source fills an empty checkpoint, which the caller frees even after a failure.
+typedef tritium_status tri_source_fn(const char *path, const tri_job *job,
+                                     tri_checkpoint *checkpoint, tritium_error *error);
+
+// A sink writes an arranged one, through tri_output.
+typedef tritium_status tri_sink_fn(const tri_checkpoint *checkpoint, const char *path,
+                                   const tri_job *job, tritium_error *error);
+
+tri_checkpoint tri_checkpoint_empty(void);
+void tri_checkpoint_free(tri_checkpoint *checkpoint);
+
+// Copies the stream and its name.
+tritium_status tri_checkpoint_add(tri_checkpoint *checkpoint, const tri_stream *stream,
+                                  tritium_error *error);
+
+// Runs between source and sink. Parses the config, requires exactly the tensors that it calls for
+// (a tied head's copy is compared and dropped), and puts them in the order of the forward pass.
+tritium_status tri_checkpoint_arrange(tri_checkpoint *checkpoint, tritium_error *error);
+
+// Of an arranged checkpoint; NULL when the model has none. `layer` is 0 outside the layers.
+const tri_stream *tri_checkpoint_find(const tri_checkpoint *checkpoint, tri_role role,
+                                      size_t layer);
+
+// A tri_rows_fn for a tensor whose `data` is in a mapping and already in the right form.
+tritium_status tri_stream_copy_mapped(const tri_stream *stream, size_t first, size_t count,
+                                      void *rows, tritium_error *error);
+
+// Zeroes `rows`, reads, and refuses a number that is not finite. Errors name the tensor.
+tritium_status tri_stream_read(const tri_stream *stream, size_t first, size_t count, void *rows,
+                               tritium_error *error);
+
+typedef tritium_status tri_chunk_fn(void *context, const tri_stream *stream, size_t first,
+                                    size_t count, const void *rows, tritium_error *error);
+
+// Hands `visit` the whole tensor in order, about a megabyte at a time. Each chunk but the last is
+// a multiple of `multiple` rows.
+tritium_status tri_stream_each(const tri_stream *stream, size_t multiple, tri_chunk_fn *visit,
+                               void *context, tritium_error *error);

@@ -1,0 +1,19 @@
+// An open model: the mapped file, and what its bytes mean.
+#pragma once
+
+#include "format/trit.h"
+#include "model/defaults.h"
+#include "model/weights.h"
+
+struct tritium_model {
+    tri_trit file;
+    tri_config config;
+    tri_weights weights;
+    tri_defaults defaults;           // sampling, and the stop tokens
+    tritium_tokenizer *tokenizer;    // NULL when the file has none and none was given
+    const struct tri_screen *screen; // NULL when the file has none
+};
+
+// As tritium_model_open, for bytes that are aligned to TRI_TRIT_ALIGNMENT and outlive the model.
+tritium_status tri_model_parse(const void *bytes, size_t size, const tritium_model_options *options,
+                               tritium_model **model, tritium_error *error);
