@@ -9,7 +9,7 @@
 typedef struct tri_stream tri_stream;
 
 // Fills `rows`, which is zeroed and aligned, with `count` rows from `first` on: tri_row_bytes each,
-// in Hugging Face's order, beats if ternary. Any range, in any order, from one thread at a time.
+// in Hugging Face's order, beats if ternary. Any range, in any order, from several threads at once.
 typedef tritium_status tri_rows_fn(const tri_stream *stream, size_t first, size_t count, void *rows,
                                    tritium_error *error);
 
@@ -23,10 +23,9 @@ struct tri_stream {
 };
 
 typedef struct tri_checkpoint {
-    tri_buffer config_json;    // Hugging Face's config.json
-    tri_buffer tokenizer_json; // Hugging Face's tokenizer.json; empty when there is none
-    tri_buffer chat_template;  // Jinja; empty when there is none
-    tri_defaults defaults;     // sampling, BOS, EOS and the stop tokens
+    tri_buffer config_json; // Hugging Face's config.json
+    tri_buffer tokenizer;   // compiled, with its chat template; empty when there is none
+    tri_defaults defaults;  // sampling, and the stop tokens
     tri_stream *streams;
     size_t stream_count;
 

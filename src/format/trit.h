@@ -12,8 +12,6 @@ enum { TRI_TRIT_VERSION = 2, TRI_TRIT_ALIGNMENT = 64, TRI_MAX_CONFIG = 16 << 20 
 // What is not a weight is a byte tensor whose name begins like this.
 #define TRI_SECTION_PREFIX "tritium."
 #define TRI_SECTION_TOKENIZER TRI_SECTION_PREFIX "tokenizer"
-#define TRI_SECTION_TOKENIZER_JSON TRI_SECTION_PREFIX "tokenizer.json"
-#define TRI_SECTION_CHAT_TEMPLATE TRI_SECTION_PREFIX "chat_template"
 #define TRI_SECTION_GENERATION TRI_SECTION_PREFIX "generation"
 
 // ---- Reading

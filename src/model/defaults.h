@@ -1,16 +1,16 @@
 // How a model asks to be sampled and stopped, read from its generation_config.json.
 #pragma once
 
-#include "base/buffer.h"
+#include "text/tokenizer.h"
 
-enum { TRI_MAX_STOP_TOKENS = 16, TRI_NO_TOKEN = -1 };
+enum { TRI_MAX_STOP_TOKENS = 16 };
 
 typedef struct tri_defaults {
     float temperature; // 0 when the model says not to sample
     uint32_t top_k;
     float top_p, min_p;
     float repeat_penalty;
-    tritium_token bos, eos; // as a chat template means them, or TRI_NO_TOKEN
+    tritium_token bos, eos; // or TRI_NO_TOKEN; the tokenizer's own come first
     tritium_token stop_tokens[TRI_MAX_STOP_TOKENS];
     size_t stop_count;
 } tri_defaults;

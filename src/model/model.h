@@ -9,9 +9,8 @@ struct tritium_model {
     tri_trit file;
     tri_config config;
     tri_weights weights;
-    tri_defaults defaults;           // sampling, and the stop tokens
-    tritium_tokenizer *tokenizer;    // NULL when the file has none and none was given
-    const struct tri_screen *screen; // NULL when the file has none
+    tri_defaults defaults;        // sampling, and the stop tokens
+    tritium_tokenizer *tokenizer; // NULL when the file has none and none was given
 };
 
 // As tritium_model_open, for bytes that are aligned to TRI_TRIT_ALIGNMENT and outlive the model.
