@@ -1,0 +1,12 @@
+// Ctrl-C and requests to terminate, for a program that would rather look for them than die.
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum tri_interrupt { TRI_INTERRUPT_KEY, TRI_INTERRUPT_TERMINATE } tri_interrupt;
+
+// From now on this kind is only noted. A blocking read in the thread that takes it fails.
+void tri_interrupts_catch(tri_interrupt kind);
+
+// Whether one has been noted since the last call.
+bool tri_interrupts_take(void);
