@@ -1,0 +1,100 @@
+// A command, described as data. The parser, --help, the manual page and the shell completion all
+// read this one description.
+//
+// Each command has a struct of arguments, which starts as zeros and is filled in through offsets.
+#pragma once
+
+#include "base/error.h"
+#include "base/size.h"
+
+// What an option takes, and the type of the field that it fills.
+typedef enum cli_kind {
+    CLI_FLAG,     // bool
+    CLI_TEXT,     // const char *
+    CLI_PATH,     // const char *; the shell completes file names
+    CLI_CHOICE,   // const char *; one of the words in `value`, which reads "this|that"
+    CLI_TEXTS,    // cli_texts; may be repeated
+    CLI_INTEGER,  // cli_integer
+    CLI_INTEGERS, // cli_integers; separated by commas
+    CLI_REAL      // cli_real
+} cli_kind;
+
+enum { CLI_MAX_LIST = 64, CLI_MAX_OPTIONS = 64, CLI_MAX_GROUPS = 6, CLI_MAX_EXAMPLES = 6 };
+
+typedef struct cli_texts {
+    const char *values[CLI_MAX_LIST];
+    size_t count;
+} cli_texts;
+
+typedef struct cli_integer {
+    uint64_t value;
+    bool given;
+} cli_integer;
+
+typedef struct cli_integers {
+    uint64_t values[CLI_MAX_LIST];
+    size_t count;
+} cli_integers;
+
+typedef struct cli_real {
+    float value;
+    bool given;
+} cli_real;
+
+static inline uint64_t cli_integer_or(cli_integer number, uint64_t otherwise) {
+    return number.given ? number.value : otherwise;
+}
+
+static inline float cli_real_or(cli_real number, float otherwise) {
+    return number.given ? number.value : otherwise;
+}
+
+typedef struct cli_option {
+    const char *name; // without its dashes; NULL ends a table
+    char letter;      // 0 for none
+    cli_kind kind;
+    size_t offset;     // within the group's struct
+    const char *value; // the value's name in the help, such as "N"
+    const char *help;  // a phrase in lower case, with the default in brackets
+    double min, max;   // inclusive; for integers, a `max` of 0 is the largest of 32 bits
+    bool required;
+    bool exclusive; // at most one of a group's exclusive options may be given
+} cli_option;
+
+// Options that fill one struct, at `offset` within the command's arguments. An option whose name
+// an earlier group already has is left out, so a command can redefine a shared one.
+typedef struct cli_group {
+    const char *title;
+    const cli_option *options;
+    size_t offset;
+} cli_group;
+
+typedef struct cli_command {
+    const char *name;
+    const char *summary;     // one short line
+    const char *description; // paragraphs, separated by '\n'; they are wrapped when shown
+    const char *examples[CLI_MAX_EXAMPLES]; // whole command lines
+
+    const char *operand;   // the name of the one positional argument, or NULL
+    size_t operand_offset; // of a const char *
+    bool operand_optional;
+    cli_group groups[CLI_MAX_GROUPS];
+    size_t arguments_size;
+
+    // May be NULL. Says what is wrong with a combination of arguments (status 2), or returns NULL.
+    const char *(*misuse)(const void *arguments);
+
+    // The program prints the error and exits with status 1.
+    tritium_status (*run)(const void *arguments, tritium_error *error);
+
+    const char *build_option; // when `run` is NULL: the CMake option that left the command out
+} cli_command;
+
+// An option as one command has it.
+typedef struct cli_entry {
+    const cli_option *option;
+    const cli_group *group;
+} cli_entry;
+
+// Lists a command's options in order, and returns how many there are.
+size_t cli_list_options(const cli_command *command, cli_entry entries[CLI_MAX_OPTIONS]);

@@ -1,0 +1,13 @@
+// Reads what the user names: a file, a pipe, or "-" for standard input.
+#pragma once
+
+#include "tritium.h"
+
+enum { CLI_MAX_INPUT = 1 << 30 };
+
+// The bytes exactly, followed by a NUL. Release `*bytes` with free.
+tritium_status cli_read_bytes(const char *path, char **bytes, size_t *size, tritium_error *error);
+
+// The same for a text as an editor saved it: a UTF-8 byte order mark is dropped, and UTF-16 that
+// begins with one becomes UTF-8. Other bytes stay as they are, valid or not.
+tritium_status cli_read_text(const char *path, char **text, size_t *length, tritium_error *error);

@@ -1,0 +1,36 @@
+// Results on standard output, remarks on standard error.
+//
+// Text from a model or a file may hold control characters. A terminal is shown a visible stand-in
+// for each, so that the text cannot command it; a pipe or a file gets the very bytes.
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+void cli_write_untrusted(FILE *stream, const char *text, size_t length);
+
+// Fails if anything written to standard output so far was lost, as to a closed pipe.
+tritium_status cli_flush(tritium_error *error);
+
+// Writes untrusted text to standard output at once.
+tritium_status cli_emit(const char *text, size_t length, tritium_error *error);
+
+// Prints one line of JSON and releases `root`. NULL stands for having run out of memory.
+tritium_status cli_emit_json(json_t *root, tritium_error *error);
+
+// One line on standard error.
+void cli_note(const char *format, ...) TRI_PRINTF(1, 2);
+
+// A JSON string of any bytes, with U+FFFD for those that are not UTF-8.
+json_t *cli_json_text(const char *text);
+
+json_t *cli_json_tokens(const tritium_token *tokens, size_t count);
+
+// Such as "1.18 GB", in powers of 1000. `cli_size(n).text` lasts until the end of the statement.
+typedef struct cli_size_text {
+    char text[24];
+} cli_size_text;
+
+cli_size_text cli_size(uint64_t bytes);

@@ -1,0 +1,22 @@
+// Progress on standard error: a bar on a terminal, and an occasional line in a log.
+//
+// Between begin and end, Ctrl-C cancels the work through the callback instead of ending the process
+// at once, so that temporary files are removed.
+#pragma once
+
+#include "tritium.h"
+
+typedef struct cli_progress {
+    const char *unit; // NULL for bytes
+    char stage[96];
+    double started, shown;
+    uint64_t first; // what was already done when the stage began
+    bool bar_is_up;
+} cli_progress;
+
+void cli_progress_begin(cli_progress *progress, const char *unit);
+void cli_progress_end(cli_progress *progress);
+
+// The library's callbacks; `context` is the cli_progress.
+tritium_progress_fn cli_progress_report;
+void cli_progress_notice(void *context, const char *message);

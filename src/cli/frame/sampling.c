@@ -1,0 +1,90 @@
+#include "cli/frame/sampling.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/random.h"
+#include "cli/frame/input.h"
+#include "os/clock.h"
+
+#define FIELD(name) offsetof(cli_sampling_flags, name)
+
+const cli_option cli_sampling_options[] = {
+    {"predict", 'n', CLI_INTEGER, FIELD(max_tokens), "N",
+     .help = "most tokens to generate (default: until a stop, or the end of the context)"},
+    {"temp", 0, CLI_REAL, FIELD(temperature), "T",
+     .help = "temperature; 0 is greedy (default: the model's, else 1)", .max = 1000},
+    {"top-k", 0, CLI_INTEGER, FIELD(top_k), "N",
+     .help = "keep the N likeliest tokens; 0 is off (default: the model's, else 50)"},
+    {"top-p", 0, CLI_REAL, FIELD(top_p), "P",
+     .help = "keep the likeliest tokens up to this mass; 1 is off (default: the model's, else 1)",
+     .max = 1},
+    {"min-p", 0, CLI_REAL, FIELD(min_p), "P",
+     .help = "drop tokens below this share of the likeliest one's chance; 0 is off", .max = 1},
+    {"repeat-penalty", 0, CLI_REAL, FIELD(repeat_penalty), "X",
+     .help = "hold back recent tokens by this factor; 1 is off", .min = 0.001, .max = 1000},
+    {"repeat-last-n", 0, CLI_INTEGER, FIELD(repeat_window), "N",
+     .help = "how many tokens count as recent (default: 64)"},
+    {"frequency-penalty", 0, CLI_REAL, FIELD(frequency_penalty), "X",
+     .help = "taken from a logit for each use of its token in the reply; 0 is off", .min = -100,
+     .max = 100},
+    {"presence-penalty", 0, CLI_REAL, FIELD(presence_penalty), "X",
+     .help = "taken from a logit once its token is in the reply; 0 is off", .min = -100,
+     .max = 100},
+    {"seed", 's', CLI_INTEGER, FIELD(seed), "N",
+     .help = "the same seed gives the same reply on any machine (default: a new one each run)",
+     .max = 0x1p64},
+    {"stop", 0, CLI_TEXTS, FIELD(stop), "TEXT",
+     .help = "end the reply before this text; may be repeated"},
+    {"ignore-eos", 0, CLI_FLAG, FIELD(ignore_eos), .help = "go on past the model's stop tokens"},
+    {"json-schema", 'j', CLI_PATH, FIELD(json_schema), "SCHEMA",
+     .help = "make the reply JSON that fits this schema: its text, or a file that holds it"},
+    {0}};
+
+const cli_option cli_template_options[] = {
+    {"system", 0, CLI_TEXT, offsetof(cli_template_flags, system), "TEXT",
+     .help = "a system message to begin the conversation"},
+    {"template", 0, CLI_TEXT, offsetof(cli_template_flags, template_name), "NAME",
+     .help = "a built-in chat template to use instead of the model's own"},
+    {0}};
+
+// Nine digits at most, so that it is easy to type again.
+static uint64_t fresh_seed(void) {
+    return tri_mix64((uint64_t)(tri_now() * 1e9)) % 1000000000;
+}
+
+static tritium_status find_schema(cli_sampling *sampling, const char *given, tritium_error *error) {
+    sampling->options.json_schema = given;
+    if (!given || given[strspn(given, " \t\r\n")] == '{') return TRITIUM_OK;
+    size_t length;
+    TRI_TRY(cli_read_text(given, &sampling->schema, &length, error));
+    sampling->options.json_schema = sampling->schema;
+    return TRITIUM_OK;
+}
+
+tritium_status cli_sampling_make(cli_sampling *sampling, const cli_session *session,
+                                 const cli_sampling_flags *flags, tritium_error *error) {
+    *sampling = (cli_sampling){.options = TRITIUM_INIT(tritium_generation_options)};
+    tritium_generation_options *o = &sampling->options;
+    tritium_generation_defaults(session->model, o);
+    o->max_tokens = (uint32_t)cli_integer_or(flags->max_tokens, TRITIUM_UNLIMITED);
+    o->repeat_penalty = cli_real_or(flags->repeat_penalty, o->repeat_penalty);
+    o->repeat_window = (uint32_t)cli_integer_or(flags->repeat_window, o->repeat_window);
+    o->frequency_penalty = cli_real_or(flags->frequency_penalty, o->frequency_penalty);
+    o->presence_penalty = cli_real_or(flags->presence_penalty, o->presence_penalty);
+    o->temperature = cli_real_or(flags->temperature, o->temperature);
+    o->top_k = (uint32_t)cli_integer_or(flags->top_k, o->top_k);
+    o->top_p = cli_real_or(flags->top_p, o->top_p);
+    o->min_p = cli_real_or(flags->min_p, o->min_p);
+    o->seed = cli_integer_or(flags->seed, fresh_seed());
+    o->stop = flags->stop.values;
+    o->stop_count = flags->stop.count;
+    o->ignore_eos = flags->ignore_eos;
+    o->draft = (uint32_t)cli_integer_or(session->flags->draft, o->draft);
+    return find_schema(sampling, flags->json_schema, error);
+}
+
+void cli_sampling_free(cli_sampling *sampling) {
+    free(sampling->schema);
+    sampling->schema = NULL;
+}

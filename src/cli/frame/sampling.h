@@ -1,0 +1,32 @@
+// The flags that shape a reply.
+#pragma once
+
+#include "cli/frame/session.h"
+
+typedef struct cli_sampling_flags {
+    cli_integer max_tokens, top_k, seed, repeat_window;
+    cli_real temperature, top_p, min_p, repeat_penalty, frequency_penalty, presence_penalty;
+    cli_texts stop;
+    bool ignore_eos;
+    const char *json_schema;
+} cli_sampling_flags;
+
+extern const cli_option cli_sampling_options[];
+
+typedef struct cli_template_flags {
+    const char *template_name; // NULL for the model's own
+    const char *system;
+} cli_template_flags;
+
+extern const cli_option cli_template_options[];
+
+typedef struct cli_sampling {
+    tritium_generation_options options;
+    char *schema; // the text of the schema's file, when the options point to one
+} cli_sampling;
+
+// The model's defaults, overlaid with the flags and the session's --draft. Without --seed, the seed
+// differs from run to run. `flags` must outlive the result. Free it after a failure too.
+tritium_status cli_sampling_make(cli_sampling *sampling, const cli_session *session,
+                                 const cli_sampling_flags *flags, tritium_error *error);
+void cli_sampling_free(cli_sampling *sampling);

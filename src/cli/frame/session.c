@@ -1,0 +1,92 @@
+#include "cli/frame/session.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "os/pool.h"
+
+#define FIELD(name) offsetof(cli_engine_flags, name)
+
+#define THREADS_OPTION                                                            \
+    {"threads", 't', CLI_INTEGER, FIELD(threads), "N",                            \
+     .help = "threads to use (default: the physical cores this process may use)", \
+     .min = 1, .max = TRI_MAX_THREADS}
+#define TOKENIZER_OPTION                                 \
+    {"tokenizer", 0, CLI_PATH, FIELD(tokenizer), "FILE", \
+     .help = "a tokenizer.json to use instead of the model's own"}
+
+const cli_option cli_model_options[] = {THREADS_OPTION, TOKENIZER_OPTION, {0}};
+
+const cli_option cli_engine_options[] = {
+    THREADS_OPTION,
+    {"ctx", 'c', CLI_INTEGER, FIELD(context), "N",
+     .help = "tokens of context (default: the model's)", .min = 1},
+    {"batch", 'b', CLI_INTEGER, FIELD(batch), "N",
+     .help = "most tokens in one pass over the weights", .min = 1},
+    {"kernel", 0, CLI_TEXT, FIELD(kernel), "NAME",
+     .help = "one of `tritium kernels` (default: the fastest that this CPU runs)"},
+    {"backend", 0, CLI_CHOICE, FIELD(backend), "cpu|rtl|cuda",
+     .help = "where the ternary products run (default: cpu)"},
+    {"numerics", 0, CLI_CHOICE, FIELD(numerics), "reference|folded|intmlp",
+     .help = "the numerics mode (default: the last that the model allows)"},
+    {"kv", 0, CLI_CHOICE, FIELD(kv), "f16|f32", .help = "the type of the KV cache (default: f16)"},
+    {"head", 0, CLI_CHOICE, FIELD(head), "screen|full",
+     .help = "how the next token is found; both give the same one (default: screen, if the "
+             "file has one)"},
+    {"draft", 0, CLI_INTEGER, FIELD(draft), "N",
+     .help = "most tokens guessed ahead from the context, which never changes a token; 0 is off"},
+    TOKENIZER_OPTION,
+    {0}};
+
+tritium_status cli_resolve_model(const char *model, uint32_t threads, char **path,
+                                 tritium_error *error) {
+    (void)threads;
+    *path = tri_copy_string(model, strlen(model));
+    return *path ? TRITIUM_OK : TRI_NO_MEMORY(error, "a path");
+}
+
+tritium_engine_options cli_engine_choices(const cli_engine_flags *flags) {
+    return (tritium_engine_options){.size = sizeof(tritium_engine_options),
+                                    .threads = (uint32_t)flags->threads.value,
+                                    .context_length = (uint32_t)flags->context.value,
+                                    .batch = (uint32_t)flags->batch.value,
+                                    .kernel = flags->kernel,
+                                    .backend = flags->backend,
+                                    .numerics = flags->numerics,
+                                    .kv = flags->kv,
+                                    .head = flags->head};
+}
+
+tritium_status cli_session_open_model(cli_session *session, const cli_engine_flags *flags,
+                                      tritium_error *error) {
+    *session = (cli_session){.flags = flags};
+    tritium_model_options options = TRITIUM_INIT(tritium_model_options);
+    options.tokenizer_path = flags->tokenizer;
+    options.threads = (uint32_t)flags->threads.value;
+    TRI_TRY(cli_resolve_model(flags->model, options.threads, &session->path, error));
+    TRI_TRY(tritium_model_open(session->path, &options, &session->model, error));
+    session->tokenizer = tritium_model_tokenizer(session->model);
+    return TRITIUM_OK;
+}
+
+tritium_status cli_session_open(cli_session *session, const cli_engine_flags *flags,
+                                tritium_error *error) {
+    TRI_TRY(cli_session_open_model(session, flags, error));
+    const tritium_engine_options options = cli_engine_choices(flags);
+    return tritium_engine_create(session->model, &options, &session->engine, error);
+}
+
+void cli_session_close(cli_session *session) {
+    tritium_engine_destroy(session->engine);
+    tritium_model_close(session->model);
+    free(session->path);
+    *session = (cli_session){0};
+}
+
+tritium_status cli_require_tokenizer(const cli_session *session, tritium_error *error) {
+    if (session->tokenizer) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                    "%s holds no tokenizer; name a tokenizer.json with --tokenizer",
+                    session->flags->model);
+}

@@ -1,0 +1,47 @@
+// Opening MODEL and an engine for it, with the flags that every such command shares.
+#pragma once
+
+#include "cli/frame/command.h"
+
+// The last paragraph of the description of a command that takes a MODEL.
+#define CLI_ABOUT_MODEL                                                                         \
+    "MODEL is a .trit file, a Hugging Face folder, a GGUF file, or a hub name such as "         \
+    "microsoft/bitnet-b1.58-2B-4T. Anything but a .trit file is converted once, into the cache."
+
+typedef struct cli_engine_flags {
+    const char *model; // the command's operand
+    const char *tokenizer;
+    cli_integer threads, context, batch, draft;
+    const char *kernel, *backend, *numerics, *kv, *head;
+} cli_engine_flags;
+
+extern const cli_option cli_engine_options[];
+
+// For a command that reads a model without running it: only --tokenizer and --threads.
+extern const cli_option cli_model_options[];
+
+typedef struct cli_session {
+    const cli_engine_flags *flags;
+    char *path; // of the .trit file
+    tritium_model *model;
+    const tritium_tokenizer *tokenizer; // NULL when the model has none
+    tritium_engine *engine;
+} cli_session;
+
+// The .trit file for MODEL, downloaded and converted if need be. Release `*path` with free.
+tritium_status cli_resolve_model(const char *model, uint32_t threads, char **path,
+                                 tritium_error *error);
+
+// Opens the model alone. `flags` must outlive the session. Close it after a failure too.
+tritium_status cli_session_open_model(cli_session *session, const cli_engine_flags *flags,
+                                      tritium_error *error);
+
+// Opens the model and an engine, likewise.
+tritium_status cli_session_open(cli_session *session, const cli_engine_flags *flags,
+                                tritium_error *error);
+void cli_session_close(cli_session *session);
+
+// Fails, with the way out, when the model has no tokenizer.
+tritium_status cli_require_tokenizer(const cli_session *session, tritium_error *error);
+
+tritium_engine_options cli_engine_choices(const cli_engine_flags *flags);

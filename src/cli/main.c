@@ -1,0 +1,95 @@
+// Finds the command, parses its arguments, runs it, and turns the outcome into an exit status.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "cli/commands.h"
+#include "cli/frame/help.h"
+#include "cli/frame/output.h"
+#include "cli/frame/parse.h"
+#include "os/interrupt.h"
+
+enum { EXIT_USAGE = 2 };
+
+#ifndef TRITIUM_HAS_CHAT
+const cli_command cli_chat_command = {
+    .name = "chat", .summary = "talk with a model in the terminal", .build_option = "TRITIUM_CHAT"};
+#endif
+
+#ifndef TRITIUM_HAS_SERVER
+const cli_command cli_serve_command = {.name = "serve",
+                                       .summary = "serve the OpenAI API and a chat page",
+                                       .build_option = "TRITIUM_SERVER"};
+#endif
+
+const cli_command *const cli_commands[] = {
+    &cli_chat_command, &cli_serve_command, &cli_help_command, &cli_completion_command, NULL};
+
+const cli_command *cli_find_command(const char *name) {
+    for (size_t i = 0; cli_commands[i]; i++)
+        if (strcmp(cli_commands[i]->name, name) == 0) return cli_commands[i];
+    return NULL;
+}
+
+static int refuse_unknown(const char *name) {
+    for (size_t i = 0; cli_commands[i]; i++) {
+        if (!cli_names_are_close(name, strlen(name), cli_commands[i]->name)) continue;
+        cli_note("tritium: there is no command '%s'; did you mean '%s'?", name,
+                 cli_commands[i]->name);
+        return EXIT_USAGE;
+    }
+    cli_note("tritium: there is no command '%s'; `tritium --help` lists them", name);
+    return EXIT_USAGE;
+}
+
+static int conclude(tritium_status status, tritium_error *error) {
+    if (status == TRITIUM_OK) status = cli_flush(error);
+    if (status == TRITIUM_OK) return EXIT_SUCCESS;
+    fflush(stdout);
+    if (status == TRITIUM_CANCELLED) tri_interrupt_deliver();
+    cli_note("tritium: %s", error->message);
+    return EXIT_FAILURE;
+}
+
+static int execute(const cli_command *command, char *const *words, size_t count,
+                   tritium_error *error) {
+    if (!command->run)
+        return conclude(TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                                 "`%s` was left out of this build; build again with "
+                                 "`make CMAKE_FLAGS=-D%s=ON`",
+                                 command->name, command->build_option),
+                        error);
+    void *arguments = tri_alloc(1, command->arguments_size);
+    if (!arguments) return conclude(TRI_NO_MEMORY(error, "the arguments"), error);
+
+    int exit_status = EXIT_USAGE;
+    bool wants_help;
+    if (cli_parse(command, words, count, arguments, &wants_help, error) != TRITIUM_OK) {
+        cli_note("tritium %s: %s\nSee `tritium %s --help`.", command->name, error->message,
+                 command->name);
+    } else if (wants_help) {
+        cli_print_help(command);
+        exit_status = conclude(TRITIUM_OK, error);
+    } else {
+        exit_status = conclude(command->run(arguments, error), error);
+    }
+    free(arguments);
+    return exit_status;
+}
+
+int main(int argc, char **argv) {
+    tri_ignore_write_signals();
+    if (argc < 2) {
+        cli_print_overview(stderr, cli_commands);
+        return EXIT_USAGE;
+    }
+    tritium_error error = {0};
+    const char *name = argv[1];
+    if (strcmp(name, "--version") == 0) {
+        printf("tritium %s\n", tritium_version());
+        return conclude(TRITIUM_OK, &error);
+    }
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) name = "help";
+    const cli_command *command = cli_find_command(name);
+    return command ? execute(command, argv + 2, (size_t)argc - 2, &error) : refuse_unknown(name);
+}
