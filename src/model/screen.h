@@ -8,7 +8,14 @@
 #include "base/float.h"
 #include "os/pool.h"
 
-enum { TRI_SCREEN_STAGES = 2 };
+enum {
+    TRI_SCREEN_STAGES = 2,
+    TRI_SCREEN_STAGE_FACTS = 3, // numbers kept for each row and stage
+    TRI_SCREEN_ROW_FACTS = 1 + TRI_SCREEN_STAGES * TRI_SCREEN_STAGE_FACTS
+};
+
+#define TRI_SCREEN_MAX_VALUE 0x1p30F // of a weight or an activation
+#define TRI_SCREEN_MAX_NORM 0x1p40F
 
 static inline unsigned tri_screen_bits(size_t stage) {
     return stage == 0 ? 5 : 4;
@@ -30,7 +37,7 @@ typedef struct tri_screen_stage {
 typedef struct tri_screen {
     size_t rows, cols;
     const float *column_mean, *column_scale;
-    const float *row_norm; // at least the 2-norm of the row's x
+    const float *row_norm; // at least the 2-norm of the row's x, and at least each bound above
     tri_screen_stage stages[TRI_SCREEN_STAGES];
 } tri_screen;
 
@@ -63,6 +70,9 @@ tritium_status tri_screen_bind(const void *const parts[TRI_SCREEN_PARTS], size_t
 // Checks every stored bound against the head. The error names the first row whose bound is false.
 tritium_status tri_screen_verify(const tri_screen *screen, const tri_dense *head, tri_pool *pool,
                                  tritium_error *error);
+
+// The error for a screen that is wrong about the head's "row" or "column" `index`.
+tritium_status tri_screen_damaged(const char *where, size_t index, tritium_error *error);
 
 // ---- Making one. The bytes depend on the head alone, not on the machine or the threads ----
 
