@@ -46,7 +46,6 @@ static int conclude(tritium_status status, tritium_error *error) {
     if (status == TRITIUM_OK) status = cli_flush(error);
     if (status == TRITIUM_OK) return EXIT_SUCCESS;
     fflush(stdout);
-    if (status == TRITIUM_CANCELLED) tri_interrupt_deliver();
     cli_note("tritium: %s", error->message);
     return EXIT_FAILURE;
 }

@@ -1,19 +1,24 @@
-// Ctrl-C and a request to terminate, as a flag that long work can poll. For programs: the library
-// never touches a signal by itself.
+// Ctrl-C and requests to terminate, for a program that would rather look for them than die.
 #pragma once
 
 #include <stdbool.h>
 
-// Makes a closed pipe and the file size limit fail the write instead of ending the process.
-void tri_ignore_write_signals(void);
+typedef enum tri_interrupt { TRI_INTERRUPT_KEY, TRI_INTERRUPT_TERMINATE } tri_interrupt;
 
-// Clears the flag. From now on the first interrupt only sets it, and the second ends the process.
-void tri_interrupts_catch(void);
+// From now on this kind is only noted. A blocking read in the thread that takes it fails.
+void tri_interrupts_catch(tri_interrupt kind);
 
-// Interrupts end the process again. The flag is left as it is.
-void tri_interrupts_release(void);
+// Whether one has been noted since the last call.
+bool tri_interrupts_take(void);
 
+// The same, without forgetting it.
 bool tri_interrupted(void);
 
-// Ends the process as the caught interrupt would have, so that a calling shell stops too.
+// Undoes the catching of both kinds. What has been noted stays so.
+void tri_interrupts_release(void);
+
+// Ends the process as the noted interrupt would have, so that a calling shell stops too.
 void tri_interrupt_deliver(void);
+
+// Makes a closed pipe and the file size limit fail the write instead of ending the process.
+void tri_ignore_write_signals(void);

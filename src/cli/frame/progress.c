@@ -18,12 +18,14 @@ static void erase_bar(cli_progress *progress) {
 
 void cli_progress_begin(cli_progress *progress, const char *unit) {
     *progress = (cli_progress){.unit = unit};
-    tri_interrupts_catch();
+    tri_interrupts_catch(TRI_INTERRUPT_KEY);
+    tri_interrupts_catch(TRI_INTERRUPT_TERMINATE);
 }
 
 void cli_progress_end(cli_progress *progress) {
     erase_bar(progress);
     tri_interrupts_release();
+    tri_interrupt_deliver();
 }
 
 void cli_progress_notice(void *context, const char *message) {

@@ -1,7 +1,7 @@
 // Progress on standard error: a bar on a terminal, and an occasional line in a log.
 //
 // Between begin and end, Ctrl-C cancels the work through the callback instead of ending the process
-// at once, so that temporary files are removed.
+// at once, so that temporary files are removed. The process then ends in cli_progress_end.
 #pragma once
 
 #include "tritium.h"

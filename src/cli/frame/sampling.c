@@ -3,9 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/random.h"
 #include "cli/frame/input.h"
-#include "os/clock.h"
+#include "os/entropy.h"
 
 #define FIELD(name) offsetof(cli_sampling_flags, name)
 
@@ -48,11 +47,6 @@ const cli_option cli_template_options[] = {
      .help = "a built-in chat template to use instead of the model's own"},
     {0}};
 
-// Nine digits at most, so that it is easy to type again.
-static uint64_t fresh_seed(void) {
-    return tri_mix64((uint64_t)(tri_now() * 1e9)) % 1000000000;
-}
-
 static tritium_status find_schema(cli_sampling *sampling, const char *given, tritium_error *error) {
     sampling->options.json_schema = given;
     if (!given || given[strspn(given, " \t\r\n")] == '{') return TRITIUM_OK;
@@ -76,7 +70,7 @@ tritium_status cli_sampling_make(cli_sampling *sampling, const cli_session *sess
     o->top_k = (uint32_t)cli_integer_or(flags->top_k, o->top_k);
     o->top_p = cli_real_or(flags->top_p, o->top_p);
     o->min_p = cli_real_or(flags->min_p, o->min_p);
-    o->seed = cli_integer_or(flags->seed, fresh_seed());
+    o->seed = cli_integer_or(flags->seed, tri_entropy() % 1000000000); // short enough to retype
     o->stop = flags->stop.values;
     o->stop_count = flags->stop.count;
     o->ignore_eos = flags->ignore_eos;
