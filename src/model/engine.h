@@ -18,8 +18,8 @@ typedef struct tri_profile {
     uint64_t bytes[TRI_STAGES]; // of weights, keys and values read
 } tri_profile;
 
-// Sees the sums of every projection, as [tokens][matrix->rows]. In the last layer, all but k and v
-// are computed only for the tokens whose output is wanted.
+// Sees the sums of every projection, as [tokens][matrix->rows]. In the last layer, all but q, k and
+// v are computed only for the tokens whose output is wanted.
 typedef void tri_observer_fn(void *context, size_t layer, const tri_ternary *matrix,
                              const int32_t *sums, size_t tokens);
 
@@ -35,6 +35,7 @@ struct tritium_engine {
 
     const tri_kernels *kernels;
     tri_pool *pool;
+    const tri_ternary **matrices; // every projection, for the backend
     tri_backend *backend;
     struct tri_workspace *workspace;
 

@@ -1,0 +1,6 @@
+tritium_folder_sources(tritium_core)
+foreach(folder rtl cuda)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

@@ -1,0 +1,7 @@
+tritium_folder_sources(tritium_core)
+add_subdirectory(scalar)
+foreach(folder bitserial x86 arm)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

@@ -1,0 +1,23 @@
+#include "kernel/scalar/scalar.h"
+
+uint64_t tri_scalar_stream(const void *bytes, size_t size) {
+    uint64_t total = 0;
+    for (size_t offset = 0; offset < size; offset += sizeof total) {
+        uint64_t word;
+        memcpy(&word, (const char *)bytes + offset, sizeof word);
+        total ^= word;
+    }
+    return total;
+}
+
+const tri_kernels tri_scalar_kernels = {
+    .name = "scalar",
+    .single = &tri_scalar_ternary,
+    .batch = &tri_scalar_ternary,
+    .batch_from = 2,
+    .screen = tri_scalar_screen,
+    .dense = tri_scalar_dense,
+    .attend = tri_scalar_attend,
+    .row = &tri_scalar_row,
+    .stream = tri_scalar_stream,
+};

@@ -1,0 +1,46 @@
+// What the vector kernels share.
+#pragma once
+
+#include "kernel/scalar/scalar.h"
+
+// Called with constant tile sizes, so that loops unroll and arrays become registers.
+#define TILE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16") for
+
+// A hint that may point anywhere, hence an integer.
+TILE void prefetch(uintptr_t address) {
+    __builtin_prefetch((const void *)address, 0, 3); // NOLINT(performance-no-int-to-ptr)
+}
+
+// The same, for what is needed later than the first-level cache would keep it.
+TILE void prefetch_far(uintptr_t address) {
+    __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+}
+
+// One core reads memory faster from several places at once, because the hardware prefetches in
+// each. So a kernel cuts its rows into bands, and takes a row from each band in turn.
+#ifndef BANDS_
+#define BANDS_ 8
+#endif
+enum { BANDS = BANDS_ };
+
+typedef struct band_walk {
+    size_t count, band_rows;
+    size_t row;      // the present one; the walk is over when this reaches `count`
+    size_t upcoming; // the one that follows it in its band, perhaps among the next `count` rows
+} band_walk;
+
+TILE band_walk first_row(size_t count) {
+    const size_t band_rows = tri_ceil_div(count, BANDS);
+    return (band_walk){count, band_rows, 0, band_rows > 1 ? 1 : count};
+}
+
+TILE void next_row(band_walk *walk) {
+    const size_t stride = walk->upcoming - walk->row;
+    walk->row += walk->band_rows;
+    walk->upcoming += walk->band_rows;
+    if (walk->row < walk->count) return;
+    const size_t depth = walk->row % walk->band_rows + 1;
+    walk->row = depth < walk->band_rows ? depth : walk->count;
+    walk->upcoming = depth + 1 < walk->band_rows ? depth + stride : walk->count;
+}

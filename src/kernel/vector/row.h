@@ -1,0 +1,150 @@
+// Operations on one token's row. Each leaves its last few elements to the scalar kernel.
+#pragma once
+
+#include "kernel/vector/floats.h"
+
+TILE floats gained(floats x, const float *gain, size_t i) {
+    if (!gain) return x;
+    return x * load(gain + i);
+}
+
+TILE const float *gain_from(const float *gain, size_t i) {
+    return gain ? gain + i : NULL;
+}
+
+static tri_extent measure(const float *x, const float *gain, size_t n) {
+    floats squares[PARTS] = {0};
+    floats peak = splat(0);
+    size_t i = 0;
+    for (; i + TRI_PARTIALS <= n; i += TRI_PARTIALS) {
+        floats highest = splat(0);
+        UNROLLED (size_t p = 0; p < PARTS; p++) {
+            const floats v = load(x + i + p * LANES);
+            squares[p] = fused(v, v, squares[p]);
+            highest = larger(highest, magnitude(gained(v, gain, i + p * LANES)));
+        }
+        peak = larger(peak, highest);
+    }
+    float partial[TRI_PARTIALS];
+    store_partials(partial, squares);
+    return tri_finish_measure(x, gain, i, n, partial, largest_lane(peak));
+}
+
+static void normalise(const float *x, float factor, const float *gain, size_t n, float *out) {
+    size_t i = 0;
+    for (; i + LANES <= n; i += LANES) store(out + i, gained(load(x + i) * splat(factor), gain, i));
+    tri_scalar_row.normalise(x + i, factor, gain_from(gain, i), n - i, out + i);
+}
+
+static void quantise(const float *x, const float *gain, float factor, size_t n, int8_t *codes) {
+    size_t i = 0;
+    for (; i + LANES <= n; i += LANES)
+        store_codes(codes + i, gained(load(x + i), gain, i) * splat(factor));
+    tri_scalar_row.quantise(x + i, gain_from(gain, i), factor, n - i, codes + i);
+}
+
+TILE doubles gated(const int32_t *gate, const int32_t *up, size_t i) {
+    const doubles rectified = larger_wide(splat_wide(0), load_wide_i32(gate + i));
+    return (rectified * rectified) * load_wide_i32(up + i);
+}
+
+TILE doubles gained_wide(doubles x, const float *gain, size_t i) {
+    if (!gain) return x;
+    return x * load_wide_f32(gain + i);
+}
+
+static tri_wide_extent measure_gated(const int32_t *gate, const int32_t *up, const float *gain,
+                                     size_t n) {
+    doubles squares[WIDE_PARTS] = {0};
+    doubles peaks[WIDE_PARTS] = {0};
+    size_t i = 0;
+    for (; i + TRI_PARTIALS <= n; i += TRI_PARTIALS) {
+        UNROLLED (size_t p = 0; p < WIDE_PARTS; p++) {
+            const size_t at = i + p * WIDE_LANES;
+            const doubles t = gated(gate, up, at);
+            squares[p] = fused_wide(t, t, squares[p]);
+            peaks[p] = larger_wide(peaks[p], magnitude_wide(gained_wide(t, gain, at)));
+        }
+    }
+    double partial[TRI_PARTIALS];
+    double lane_peaks[TRI_PARTIALS];
+    UNROLLED (size_t p = 0; p < WIDE_PARTS; p++) {
+        store_wide(partial + p * WIDE_LANES, squares[p]);
+        store_wide(lane_peaks + p * WIDE_LANES, peaks[p]);
+    }
+    double peak = 0;
+    for (size_t j = 0; j < TRI_PARTIALS; j++)
+        if (lane_peaks[j] > peak) peak = lane_peaks[j];
+    return tri_finish_measure_gated(gate, up, gain, i, n, partial, peak);
+}
+
+static void quantise_gated(const int32_t *gate, const int32_t *up, const float *gain, double factor,
+                           size_t n, int8_t *codes) {
+    size_t i = 0;
+    for (; i + WIDE_LANES <= n; i += WIDE_LANES)
+        store_wide_codes(codes + i, gained_wide(gated(gate, up, i), gain, i) * splat_wide(factor));
+    tri_scalar_row.quantise_gated(gate + i, up + i, gain_from(gain, i), factor, n - i, codes + i);
+}
+
+static void scale(const int32_t *sums, float by, size_t n, float *out) {
+    size_t i = 0;
+    for (; i + LANES <= n; i += LANES) store(out + i, load_i32(sums + i) * splat(by));
+    tri_scalar_row.scale(sums + i, by, n - i, out + i);
+}
+
+static void add_scaled(const int32_t *sums, float by, size_t n, float *x) {
+    size_t i = 0;
+    for (; i + LANES <= n; i += LANES)
+        store(x + i, fused(load_i32(sums + i), splat(by), load(x + i)));
+    tri_scalar_row.add_scaled(sums + i, by, n - i, x + i);
+}
+
+static void relu2_gate(const float *gate, const float *up, size_t n, float *out) {
+    size_t i = 0;
+    for (; i + LANES <= n; i += LANES) {
+        const floats rectified = larger(splat(0), load(gate + i));
+        store(out + i, (rectified * rectified) * load(up + i));
+    }
+    tri_scalar_row.relu2_gate(gate + i, up + i, n - i, out + i);
+}
+
+static void silu_gate(const float *gate, const float *up, size_t n, float *out) {
+    size_t i = 0;
+    for (; i + LANES <= n; i += LANES) {
+        const floats g = load(gate + i);
+        store(out + i, (g / (splat(1) + exp32(-g))) * load(up + i));
+    }
+    tri_scalar_row.silu_gate(gate + i, up + i, n - i, out + i);
+}
+
+static void rotate(float *x, const float *cosines, const float *sines, size_t half) {
+    size_t j = 0;
+    for (; j + LANES <= half; j += LANES) {
+        const floats a = load(x + j);
+        const floats b = load(x + j + half);
+        store(x + j, a * load(cosines + j) - b * load(sines + j));
+        store(x + j + half, b * load(cosines + j) + a * load(sines + j));
+    }
+    for (; j < half; j++) tri_rotate_pair(&x[j], &x[j + half], cosines[j], sines[j]);
+}
+
+static void blend(float *total, float total_weight, const float *added, float added_weight,
+                  size_t n) {
+    size_t i = 0;
+    for (; i + LANES <= n; i += LANES)
+        store(total + i,
+              fused(load(added + i), splat(added_weight), load(total + i) * splat(total_weight)));
+    tri_scalar_row.blend(total + i, total_weight, added + i, added_weight, n - i);
+}
+
+static void narrow(const float *x, size_t n, uint16_t *f16) {
+    size_t i = 0;
+    for (; i + LANES <= n; i += LANES) store_f16(f16 + i, load(x + i));
+    tri_scalar_row.narrow(x + i, n - i, f16 + i);
+}
+
+#define VECTOR_ROW_KERNELS                                                              \
+    {                                                                                   \
+        measure, normalise, quantise, measure_gated, quantise_gated, scale, add_scaled, \
+            relu2_gate, silu_gate, rotate, blend, narrow                                \
+    }

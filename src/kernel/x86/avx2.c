@@ -1,0 +1,22 @@
+#include "kernel/x86/bytes256.h"
+
+#define HAS_VNNI 0
+
+#include "kernel/x86/floats.h"
+#include "kernel/x86/screen.h"
+#include "kernel/x86/ternary_batch.h"
+#include "kernel/x86/ternary_single.h"
+#include "os/cpu.h"
+
+const tri_kernels tri_avx2_kernels = {
+    .name = "avx2",
+    .cpu_features = TRI_CPU_AVX2,
+    .single = &SINGLE,
+    .batch = &BATCH,
+    .batch_from = 3,
+    .screen = screen,
+    .dense = tri_avx2_dense,
+    .attend = tri_avx2_attend,
+    .row = &tri_avx2_row,
+    .stream = tri_avx2_stream,
+};

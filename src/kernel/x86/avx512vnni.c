@@ -1,0 +1,23 @@
+#include "kernel/x86/bytes512.h"
+
+#define HAS_VNNI 1
+#define DPBUSD _mm512_dpbusd_epi32
+
+#include "kernel/x86/floats.h"
+#include "kernel/x86/screen.h"
+#include "kernel/x86/ternary_batch.h"
+#include "kernel/x86/ternary_single.h"
+#include "os/cpu.h"
+
+const tri_kernels tri_avx512vnni_kernels = {
+    .name = "avx512vnni",
+    .cpu_features = TRI_CPU_AVX2 | TRI_CPU_AVX512BW | TRI_CPU_AVX512VNNI,
+    .single = &SINGLE,
+    .batch = &BATCH,
+    .batch_from = 3,
+    .screen = screen,
+    .dense = tri_avx512_dense,
+    .attend = tri_avx512_attend,
+    .row = &tri_avx512_row,
+    .stream = tri_avx512_stream,
+};

@@ -1,0 +1,23 @@
+#include "kernel/x86/bytes256.h"
+
+#define HAS_VNNI 1
+#define DPBUSD _mm256_dpbusd_avx_epi32
+
+#include "kernel/x86/floats.h"
+#include "kernel/x86/screen.h"
+#include "kernel/x86/ternary_batch.h"
+#include "kernel/x86/ternary_single.h"
+#include "os/cpu.h"
+
+const tri_kernels tri_avxvnni_kernels = {
+    .name = "avxvnni",
+    .cpu_features = TRI_CPU_AVX2 | TRI_CPU_AVXVNNI,
+    .single = &SINGLE,
+    .batch = &BATCH,
+    .batch_from = 3,
+    .screen = screen,
+    .dense = tri_avx2_dense,
+    .attend = tri_avx2_attend,
+    .row = &tri_avx2_row,
+    .stream = tri_avx2_stream,
+};

@@ -1,0 +1,37 @@
+// Integer vectors of 64 bytes. They also take the operators & | ~.
+#pragma once
+
+#include <immintrin.h>
+
+#include "kernel/vector/common.h"
+
+typedef __m512i bytes;
+
+// An intrinsic that differs between the widths only in its prefix.
+#define MM(operation) _mm512_##operation
+
+enum { PANEL_VECTORS = 4, SCREEN_VECTORS = 8 };
+
+TILE bytes load_bytes(const void *p) {
+    return _mm512_loadu_si512(p);
+}
+TILE void store_bytes(void *p, bytes v) {
+    _mm512_storeu_si512(p, v);
+}
+
+// The first `count` beats at p, and zeros after them.
+TILE bytes load_beats(const tri_beat *p, size_t count) {
+    return _mm512_maskz_loadu_epi64((__mmask8)((1U << 2 * tri_min(count, 4)) - 1), p);
+}
+
+// One beat from each of rows 0, 4, 8 and 12.
+TILE bytes gather_beats(const tri_beat *p, size_t row_beats) {
+    bytes v = _mm512_castsi128_si512(_mm_loadu_si128((const __m128i *)p));
+    v = _mm512_inserti32x4(v, _mm_loadu_si128((const __m128i *)(p + 4 * row_beats)), 1);
+    v = _mm512_inserti32x4(v, _mm_loadu_si128((const __m128i *)(p + 8 * row_beats)), 2);
+    return _mm512_inserti32x4(v, _mm_loadu_si128((const __m128i *)(p + 12 * row_beats)), 3);
+}
+
+TILE int32_t sum_lanes(bytes v) {
+    return _mm512_reduce_add_epi32(v);
+}

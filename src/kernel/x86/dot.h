@@ -1,0 +1,45 @@
+// Sums of unsigned bytes times signed bytes, four products to each 32-bit lane.
+//
+//     tally = open_tally(sums);  tally = dot(tally, u, s); ...  sums = close_tally(sums, tally);
+//
+// With VNNI a tally is the sums themselves. Without, it has 16-bit lanes, each of which takes two
+// products of at least -128 * u from every dot: so the largest u times the dots may not pass 128.
+#pragma once
+
+enum { WIDTH = sizeof(bytes), TALLY_LIMIT = 128 };
+
+TILE bytes splat_byte(int value) {
+    return MM(set1_epi8)((char)value);
+}
+
+#if HAS_VNNI
+
+TILE bytes open_tally(bytes sums) {
+    return sums;
+}
+
+TILE bytes dot(bytes tally, bytes unsigned_bytes, bytes signed_bytes) {
+    return DPBUSD(tally, unsigned_bytes, signed_bytes);
+}
+
+TILE bytes close_tally(bytes sums, bytes tally) {
+    (void)sums;
+    return tally;
+}
+
+#else
+
+TILE bytes open_tally(bytes sums) {
+    (void)sums;
+    return splat_byte(0);
+}
+
+TILE bytes dot(bytes tally, bytes unsigned_bytes, bytes signed_bytes) {
+    return MM(add_epi16)(tally, MM(maddubs_epi16)(unsigned_bytes, signed_bytes));
+}
+
+TILE bytes close_tally(bytes sums, bytes tally) {
+    return MM(add_epi32)(sums, MM(madd_epi16)(tally, MM(set1_epi16)(1)));
+}
+
+#endif

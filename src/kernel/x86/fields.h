@@ -1,0 +1,41 @@
+// The idea behind both ternary kernels. Two planes become 2-bit fields that hold weight + 1, the
+// unsigned operand of a dot product, and sum((w + 1) x) - sum(x) is the exact result. A byte of
+// fields holds every other one of eight columns, so the codes are arranged to match.
+#pragma once
+
+#include "kernel/x86/dot.h"
+
+// Field f of a byte is its column 2f in `even`, and 2f + 1 in `odd`.
+typedef struct fields {
+    bytes even, odd;
+} fields;
+
+TILE fields fields_of(bytes pos, bytes neg) {
+    const bytes low = splat_byte(0x55);
+    const bytes high = splat_byte(0xAA);
+    return (fields){MM(add_epi8)(pos & low, ~neg & low), MM(avg_epu8)(pos & high, ~neg & high)};
+}
+
+// Transposes 32 codes, four bytes' worth of columns, into eight groups of four: one for each bit.
+TILE void group_by_bit(const int8_t *codes, __m128i groups[2]) {
+    const __m128i pairs = _mm_setr_epi8(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15);
+    const __m128i first = _mm_shuffle_epi8(_mm_loadu_si128((const __m128i *)codes), pairs);
+    const __m128i second = _mm_shuffle_epi8(_mm_loadu_si128((const __m128i *)codes + 1), pairs);
+    groups[0] = _mm_unpacklo_epi16(first, second);
+    groups[1] = _mm_unpackhi_epi16(first, second);
+}
+
+// The sum of a token's codes follows them.
+static void append_code_sum(const int8_t *codes, size_t cols, int8_t *arranged) {
+    bytes sums = splat_byte(0);
+    for (size_t i = 0; i < cols; i += WIDTH)
+        sums = close_tally(sums, dot(open_tally(sums), splat_byte(1), load_bytes(codes + i)));
+    const int32_t sum = sum_lanes(sums);
+    memcpy(arranged + tri_round_up(cols, TRI_ARRANGED_BLOCK), &sum, sizeof sum);
+}
+
+TILE int32_t code_sum(const int8_t *arranged, size_t cols) {
+    int32_t sum;
+    memcpy(&sum, arranged + tri_round_up(cols, TRI_ARRANGED_BLOCK), sizeof sum);
+    return sum;
+}

@@ -1,0 +1,56 @@
+#include <unistd.h>
+
+#include "base/size.h"
+#include "os/cpu.h"
+
+static size_t online_cpus(void) {
+    const long count = sysconf(_SC_NPROCESSORS_ONLN);
+    return count > 0 ? (size_t)count : 1;
+}
+
+#if defined(__linux__)
+
+#include <sched.h>
+
+#include "os/cpu_limits.h"
+
+static size_t count_cpus(bool one_per_core) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return tri_min(online_cpus(), tri_cpu_quota(""));
+    cpu_set_t counted;
+    CPU_ZERO(&counted);
+    for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &allowed))
+            CPU_SET(one_per_core ? tri_first_sibling("", cpu) : cpu, &counted);
+    return tri_min(tri_max((size_t)CPU_COUNT(&counted), 1), tri_cpu_quota(""));
+}
+
+#elif defined(__APPLE__)
+
+#include <sys/sysctl.h>
+
+static size_t count_cpus(bool one_per_core) {
+    int cores = 0;
+    size_t size = sizeof cores;
+    if (one_per_core && sysctlbyname("hw.physicalcpu", &cores, &size, NULL, 0) == 0 && cores > 0)
+        return (size_t)cores;
+    return online_cpus();
+}
+
+#else
+
+static size_t count_cpus(bool one_per_core) {
+    (void)one_per_core;
+    return online_cpus();
+}
+
+#endif
+
+size_t tri_usable_cpus(void) {
+    return count_cpus(false);
+}
+
+size_t tri_default_threads(void) {
+    return count_cpus(true);
+}

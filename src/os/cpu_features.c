@@ -1,0 +1,100 @@
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "os/cpu.h"
+
+#if defined(__x86_64__)
+
+#include <cpuid.h>
+
+typedef struct registers {
+    unsigned eax, ebx, ecx, edx;
+} registers;
+
+// Zeros for a leaf that the CPU does not have.
+static registers cpuid(unsigned leaf, unsigned subleaf) {
+    registers r = {0};
+    __get_cpuid_count(leaf, subleaf, &r.eax, &r.ebx, &r.ecx, &r.edx);
+    return r;
+}
+
+static bool has_all(unsigned bits, unsigned wanted) {
+    return (bits & wanted) == wanted;
+}
+
+// The register files that the operating system saves (XCR0).
+static unsigned saved_state(void) {
+    unsigned low;
+    unsigned high;
+    __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+    return low;
+}
+
+unsigned tri_cpu_features(void) {
+    enum { YMM_STATE = 0x06, ZMM_STATE = 0xE6, AVX_VNNI = 1 << 4 };
+    if (!has_all(cpuid(1, 0).ecx, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C)) return 0;
+    const registers extended = cpuid(7, 0);
+    if (!has_all(saved_state(), YMM_STATE) || !has_all(extended.ebx, bit_AVX2)) return 0;
+
+    unsigned features = TRI_CPU_AVX2;
+    if (extended.eax >= 1 && has_all(cpuid(7, 1).eax, AVX_VNNI)) features |= TRI_CPU_AVXVNNI;
+    if (has_all(saved_state(), ZMM_STATE) &&
+        has_all(extended.ebx, bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL)) {
+        features |= TRI_CPU_AVX512BW;
+        if (has_all(extended.ecx, bit_AVX512VNNI)) features |= TRI_CPU_AVX512VNNI;
+    }
+    return features;
+}
+
+void tri_cpu_name(char *name, size_t capacity) {
+    const registers parts[4] = {cpuid(0x80000002, 0), cpuid(0x80000003, 0), cpuid(0x80000004, 0)};
+    const char *brand = (const char *)parts;
+    brand += strspn(brand, " ");
+    int length = (int)strlen(brand);
+    while (length > 0 && brand[length - 1] == ' ') length--;
+    snprintf(name, capacity, "%.*s", length, brand);
+}
+
+#elif defined(__aarch64__)
+
+#if defined(__APPLE__)
+#include <sys/sysctl.h>
+#elif defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
+static bool has_dot_product(void) {
+#if defined(__APPLE__)
+    int present = 0;
+    size_t size = sizeof present;
+    return sysctlbyname("hw.optional.arm.FEAT_DotProd", &present, &size, NULL, 0) == 0 && present;
+#elif defined(__linux__)
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+#else
+    return false;
+#endif
+}
+
+unsigned tri_cpu_features(void) {
+    return TRI_CPU_NEON | (has_dot_product() ? TRI_CPU_NEONDOT : 0U);
+}
+
+// ARM cores carry no name; a board's device tree does.
+void tri_cpu_name(char *name, size_t capacity) {
+    FILE *board = fopen("/proc/device-tree/model", "r");
+    if (!board || !fgets(name, (int)capacity, board)) snprintf(name, capacity, "aarch64");
+    if (board) fclose(board);
+}
+
+#else
+
+unsigned tri_cpu_features(void) {
+    return 0;
+}
+
+void tri_cpu_name(char *name, size_t capacity) {
+    snprintf(name, capacity, "unknown");
+}
+
+#endif
