@@ -2,15 +2,9 @@
 // used in place. The same input always compiles to the same bytes.
 #pragma once
 
-#include "base/buffer.h"
+#include "text/span.h"
 
 enum { TRI_NO_TOKEN = -1, TRI_MAX_TOKENS = 1 << 22 };
-
-// Bytes that belong to someone else. They are not terminated.
-typedef struct tri_span {
-    const char *data;
-    size_t size;
-} tri_span;
 
 // Numbered as in GGUF.
 typedef enum tri_token_type {

@@ -1,0 +1,3 @@
+tritium_folder_sources(tritium_core)
+add_subdirectory(compile)
+add_subdirectory(grammar)

@@ -1,0 +1,50 @@
+// What each source of a tokenizer is read into, on its way to a blob. Spans point into the source.
+#pragma once
+
+#include "text/blob.h"
+
+typedef struct tri_draft_token {
+    tri_span spelling;
+    uint8_t type; // a tri_token_type, perhaps with TRI_VERBATIM
+} tri_draft_token;
+
+typedef struct tri_draft_merge {
+    tri_span left, right;
+} tri_draft_merge;
+
+typedef struct tri_draft_added {
+    tri_span name;
+    uint32_t token;
+    uint32_t flags;
+} tri_draft_added;
+
+typedef struct tri_stages {
+    size_t count;
+    tri_stage list[TRI_MAX_STAGES];
+} tri_stages;
+
+typedef struct tri_draft {
+    uint32_t flags;
+    tritium_token bos, eos;
+    size_t token_count;
+    tri_draft_token *tokens;
+    const float *scores; // SentencePiece has these, or merges
+    tri_buffer merges;   // tri_draft_merge, best first
+    tri_buffer added;    // tri_draft_added
+    tri_stages stages;
+    const char *pre_name; // NULL when GGUF has none for the stages
+    tri_span chat_template;
+} tri_draft;
+
+// Makes room for `count` tokens, all unused.
+tritium_status tri_draft_reserve(tri_draft *draft, size_t count, tritium_error *error);
+
+// Adds a merge that is written "left right".
+tritium_status tri_draft_add_merge(tri_draft *draft, tri_span merge, tritium_error *error);
+
+tritium_status tri_draft_compile(const tri_draft *draft, tri_buffer *blob, tritium_error *error);
+void tri_draft_free(tri_draft *draft);
+
+// Fills the sections of merges and scores. `tokens` has the sections before them.
+tritium_status tri_compile_merges(const tri_draft *draft, const tritium_tokenizer *tokens,
+                                  tri_buffer sections[TRI_BLOB_SECTIONS], tritium_error *error);

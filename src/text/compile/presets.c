@@ -1,0 +1,76 @@
+// GGUF does not store a pre-tokeniser, only a name for it. These are the names that are known.
+#include "text/compile/stages.h"
+
+#define CONTRACTIONS "(?i:'s|'t|'re|'ve|'m|'ll|'d)|"
+#define LEADER "[^\\r\\n\\p{L}\\p{N}]?"
+#define SYMBOLS " ?[^\\s\\p{L}\\p{N}]+"
+#define BLANKS "|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
+#define UPPER "[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}]"
+#define LOWER "[\\p{Ll}\\p{Lm}\\p{Lo}\\p{M}]"
+
+#define LLAMA3 CONTRACTIONS LEADER "\\p{L}+|\\p{N}{1,3}|" SYMBOLS "[\\r\\n]*" BLANKS
+#define TEKKEN \
+    LEADER UPPER "*" LOWER "+|" LEADER UPPER "+" LOWER "*|\\p{N}|" SYMBOLS "[\\r\\n/]*" BLANKS
+
+enum { MAX_NAMES = 4, MAX_STEPS = 5 };
+
+typedef struct step {
+    const char *pattern; // empty for the byte-level spelling; NULL ends the list
+    tri_split_rule rule;
+} step;
+
+typedef struct preset {
+    const char *names[MAX_NAMES];
+    bool ignore_merges;
+    step steps[MAX_STEPS];
+} preset;
+
+#define SPELL {"", TRI_SPLIT_ISOLATED}
+#define ISOLATE(pattern) {pattern, TRI_SPLIT_ISOLATED}
+#define GATHER(pattern) {pattern, TRI_SPLIT_CONTIGUOUS}
+
+static const preset PRESETS[] = {
+    {{"llama-bpe", "llama3", "llama-v3", "falcon3"}, true, {ISOLATE(LLAMA3), SPELL}},
+    {{"falcon_e"},
+     false,
+     {GATHER(TRI_PUNCTUATION_PATTERN), ISOLATE(TEKKEN), SPELL, ISOLATE("[0-9]")}},
+    {{"gpt-2"}, false, {ISOLATE(TRI_GPT2_PATTERN), SPELL}},
+    {{"smollm"}, false, {ISOLATE(TRI_DIGIT_PATTERN), ISOLATE(TRI_GPT2_PATTERN), SPELL}},
+    {{"tekken"}, true, {ISOLATE(TEKKEN), SPELL}},
+};
+
+static tritium_status expand(const preset *known, tri_stages *stages, tritium_error *error) {
+    TRI_TRY(tri_stages_add(stages, TRI_STAGE_CUT, 0, tri_span_of(""), error));
+    for (const step *next = known->steps; next < known->steps + MAX_STEPS && next->pattern; next++)
+        TRI_TRY(tri_stages_add(stages, next->pattern[0] ? TRI_STAGE_SPLIT : TRI_STAGE_SPELL,
+                               next->rule, tri_span_of(next->pattern), error));
+    return TRITIUM_OK;
+}
+
+tritium_status tri_stages_from_name(tri_draft *draft, const char *name, tritium_error *error) {
+    if (!name) return TRI_FAIL(error, TRITIUM_BAD_FILE, "the tokenizer names no pre-tokeniser");
+    for (const preset *known = PRESETS; known < PRESETS + TRI_COUNT(PRESETS); known++) {
+        for (size_t i = 0; i < MAX_NAMES && known->names[i]; i++) {
+            if (strcmp(known->names[i], name) != 0) continue;
+            draft->pre_name = known->names[i];
+            if (known->ignore_merges) draft->flags |= TRI_IGNORE_MERGES;
+            return expand(known, &draft->stages, error);
+        }
+    }
+    return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                    "the pre-tokeniser \"%.80s\" is not supported; convert the Hugging Face "
+                    "checkpoint, whose tokenizer.json describes it",
+                    name);
+}
+
+const char *tri_stages_name(const tri_draft *draft) {
+    if (draft->flags & TRI_SENTENCEPIECE) return NULL;
+    for (const preset *known = PRESETS; known < PRESETS + TRI_COUNT(PRESETS); known++) {
+        tri_stages stages = {0};
+        if (known->ignore_merges == ((draft->flags & TRI_IGNORE_MERGES) != 0) &&
+            expand(known, &stages, NULL) == TRITIUM_OK && stages.count == draft->stages.count &&
+            memcmp(stages.list, draft->stages.list, stages.count * sizeof(tri_stage)) == 0)
+            return known->names[0];
+    }
+    return NULL;
+}

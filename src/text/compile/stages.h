@@ -1,0 +1,28 @@
+// The stages that come before BPE: from a tokenizer.json, or by one of GGUF's names for them.
+#pragma once
+
+#include "base/json.h"
+#include "text/compile/draft.h"
+
+#define TRI_GPT2_PATTERN \
+    "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+"
+#define TRI_PUNCTUATION_PATTERN "[\\p{P}!-/:-@\\[-`{-~]"
+#define TRI_DIGIT_PATTERN "\\p{N}"
+
+// `rule` belongs to the kind, and so does `text`, which may be empty.
+tritium_status tri_stages_add(tri_stages *stages, tri_stage_kind kind, uint32_t rule, tri_span text,
+                              tritium_error *error);
+
+// Reads the normalizer and the pre_tokenizer, and with them whether the draft is SentencePiece.
+tritium_status tri_stages_from_json(tri_draft *draft, const json_t *root, tritium_error *error);
+
+// Sets the stages, `pre_name` and TRI_IGNORE_MERGES.
+tritium_status tri_stages_from_name(tri_draft *draft, const char *name, tritium_error *error);
+
+// The name that would give exactly the draft's stages, or NULL.
+const char *tri_stages_name(const tri_draft *draft);
+
+static inline tri_span tri_json_span(const json_t *string) {
+    return json_is_string(string) ? (tri_span){json_string_value(string), json_string_length(string)}
+                                  : tri_span_of("");
+}

@@ -1,0 +1,70 @@
+// A made-up vocabulary of any size: the 256 bytes, then lower-case words with and without a space
+// before them, shortest first, each merged from an earlier token and one letter.
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "text/chat.h"
+#include "text/compile/stages.h"
+#include "text/spelling.h"
+
+enum { BYTES = 256, LETTERS = 26, LONGEST_SPELLING = 8 };
+
+static const char *const SPECIALS[] = {"<|begin_of_text|>", "<|end_of_text|>", "<|eot_id|>"};
+
+typedef char spelling[LONGEST_SPELLING];
+
+static void make_bytes(tri_draft *draft, spelling *spellings, tri_buffer *scratch) {
+    for (size_t byte = 0; byte < BYTES; byte++) {
+        tri_buffer_truncate(scratch, 0);
+        tri_spell(scratch, (tri_span){&(char){(char)byte}, 1}, false);
+        const tri_span text = tri_buffer_span(scratch);
+        memcpy(spellings[byte], text.data, text.size);
+        draft->tokens[byte] = (tri_draft_token){{spellings[byte], text.size}, TRI_TOKEN_NORMAL};
+    }
+}
+
+static void make_words(tri_draft *draft, spelling *spellings, size_t end) {
+    for (size_t id = BYTES; id < end; id++) {
+        const size_t stem = (id - BYTES) / LETTERS, letter = 'a' + (id - BYTES) % LETTERS;
+        const size_t left = stem == 0 ? ' ' : stem <= LETTERS ? 'a' + stem - 1 : BYTES + stem - LETTERS - 1;
+        const tri_draft_merge merge = {draft->tokens[left].spelling, draft->tokens[letter].spelling};
+        memcpy(spellings[id], spellings[left], sizeof(spelling));
+        spellings[id][merge.left.size] = (char)letter;
+        draft->tokens[id] = (tri_draft_token){{spellings[id], merge.left.size + 1}, TRI_TOKEN_NORMAL};
+        tri_buffer_append(&draft->merges, &merge, sizeof merge);
+    }
+}
+
+static tritium_status make_draft(tri_draft *draft, size_t token_count, spelling *spellings,
+                                 tri_buffer *scratch, tritium_error *error) {
+    if (!spellings) return TRI_NO_MEMORY(error, "the vocabulary");
+    TRI_TRY(tri_draft_reserve(draft, token_count, error));
+    const size_t first_special = token_count - TRI_COUNT(SPECIALS);
+    make_bytes(draft, spellings, scratch);
+    if (scratch->failed) return TRI_NO_MEMORY(error, "the vocabulary");
+    make_words(draft, spellings, first_special);
+    for (size_t i = 0; i < TRI_COUNT(SPECIALS); i++) {
+        const tri_draft_added added = {tri_span_of(SPECIALS[i]), (uint32_t)(first_special + i), 0};
+        draft->tokens[added.token] = (tri_draft_token){added.name, TRI_TOKEN_SPECIAL};
+        tri_buffer_append(&draft->added, &added, sizeof added);
+    }
+    draft->bos = (tritium_token)first_special;
+    draft->eos = draft->bos + 1;
+    return tri_stages_from_name(draft, "llama-bpe", error);
+}
+
+tritium_status tri_tokenizer_synthesise(size_t token_count, tri_buffer *blob, tritium_error *error) {
+    if (token_count < BYTES + TRI_COUNT(SPECIALS) || token_count > TRI_MAX_TOKENS)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                        "a synthetic vocabulary has %zu to %d tokens, not %zu",
+                        BYTES + TRI_COUNT(SPECIALS), TRI_MAX_TOKENS, token_count);
+    tri_draft draft = {.flags = TRI_ADDS_BOS, .chat_template = tri_chat_template_jinja("bitnet")};
+    spelling *spellings = tri_alloc(token_count, sizeof *spellings);
+    tri_buffer scratch = {0};
+    tritium_status status = make_draft(&draft, token_count, spellings, &scratch, error);
+    if (status == TRITIUM_OK) status = tri_draft_compile(&draft, blob, error);
+    tri_buffer_free(&scratch);
+    free(spellings);
+    tri_draft_free(&draft);
+    return status;
+}

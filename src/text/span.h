@@ -1,0 +1,39 @@
+// Bytes that belong to someone else. They are not terminated.
+#pragma once
+
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/size.h"
+
+typedef struct tri_span {
+    const char *data;
+    size_t size;
+} tri_span;
+
+// For "%.*s" in a message, cut to a readable length.
+#define TRI_SPAN_SHOWN(span) (int)tri_min((span).size, 80), ((span).size ? (span).data : "")
+
+static inline tri_span tri_span_of(const char *text) {
+    return (tri_span){text, strlen(text)};
+}
+
+static inline tri_span tri_buffer_span(const tri_buffer *buffer) {
+    return (tri_span){buffer->data ? buffer->data : "", buffer->size};
+}
+
+static inline tri_span tri_span_from(tri_span span, size_t start) {
+    return (tri_span){span.data + start, span.size - start};
+}
+
+// Dictionary order of unsigned bytes.
+static inline int tri_span_compare(tri_span a, tri_span b) {
+    const size_t common = tri_min(a.size, b.size);
+    const int order = common ? memcmp(a.data, b.data, common) : 0;
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+static inline bool tri_span_starts_with(tri_span span, tri_span prefix) {
+    return span.size >= prefix.size &&
+           tri_span_compare((tri_span){span.data, prefix.size}, prefix) == 0;
+}

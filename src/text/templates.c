@@ -1,0 +1,50 @@
+#include "text/templates.h"
+
+#include "text/blob.h"
+
+#define CHATML_TURNS                                                                        \
+    .before = {"<|im_start|>system\n", "<|im_start|>user\n", "<|im_start|>assistant\n"},    \
+    .after = {"<|im_end|>\n", "<|im_end|>\n", "<|im_end|>\n"}, .end_of_turn = "<|im_end|>"
+
+#define CHATML_JINJA                                                                          \
+    "{% for m in messages %}{{ '<|im_start|>' + m.role + '\\n' + m.content + '<|im_end|>\\n' }}" \
+    "{% endfor %}{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"
+
+static const tri_template TEMPLATES[] = {
+    {
+        .name = "bitnet",
+        .before = {"System: ", "User: ", "Assistant: "},
+        .after = {"<|eot_id|>", "<|eot_id|>", "<|eot_id|>"},
+        .end_of_turn = "<|eot_id|>",
+        .trims = true,
+        .jinja = "{% set loop_messages = messages %}{% for message in loop_messages %}"
+                 "{% set content = message['role'] | capitalize + ': '+ message['content'] | trim + "
+                 "'<|eot_id|>' %}{{ content }}{% endfor %}"
+                 "{% if add_generation_prompt %}{{ 'Assistant: ' }}{% endif %}",
+    },
+    {
+        .name = "llama3",
+        .before = {"<|start_header_id|>system<|end_header_id|>\n\n",
+                   "<|start_header_id|>user<|end_header_id|>\n\n",
+                   "<|start_header_id|>assistant<|end_header_id|>\n\n"},
+        .after = {"<|eot_id|>", "<|eot_id|>", "<|eot_id|>"},
+        .end_of_turn = "<|eot_id|>",
+        .trims = true,
+        .writes_bos = true,
+        .jinja = "{{ bos_token }}{% for m in messages %}{{ '<|start_header_id|>' + m.role + "
+                 "'<|end_header_id|>\\n\\n' + m.content | trim + '<|eot_id|>' }}{% endfor %}"
+                 "{% if add_generation_prompt %}"
+                 "{{ '<|start_header_id|>assistant<|end_header_id|>\\n\\n' }}{% endif %}",
+    },
+    {
+        .name = "chatml",
+        CHATML_TURNS,
+        .jinja = CHATML_JINJA,
+    },
+};
+
+_Static_assert(TRI_COUNT(TEMPLATES) <= TRI_MAX_REPLY_ENDS, "each template may bring a stop token");
+
+const tri_template *tri_template_at(size_t index) {
+    return index < TRI_COUNT(TEMPLATES) ? &TEMPLATES[index] : NULL;
+}

@@ -1,0 +1,26 @@
+// The table of chat templates.
+#pragma once
+
+#include "text/span.h"
+
+typedef enum tri_role { TRI_SYSTEM, TRI_USER, TRI_ASSISTANT, TRI_ROLES } tri_role;
+
+enum { TRI_MAX_FINGERPRINTS = 4 };
+
+typedef struct tri_template {
+    const char *name;
+    const char *before[TRI_ROLES]; // a message is before, its content, after
+    const char *after[TRI_ROLES];  // the reply begins with before[TRI_ASSISTANT]
+    const char *end_of_turn;       // the token with which the model ends its reply
+    const char *default_system;    // said when the first message is not the system's; may be NULL
+    bool trims;                    // content loses its outer whitespace
+    bool writes_bos;               // even where the tokenizer would add none
+    const char *jinja;             // the same in Jinja, for other tools
+    uint64_t fingerprints[TRI_MAX_FINGERPRINTS]; // of the texts that models are published with
+} tri_template;
+
+// NULL past the last.
+const tri_template *tri_template_at(size_t index);
+
+// A hash of Jinja text that ignores only layout which cannot change what it renders.
+uint64_t tri_jinja_fingerprint(tri_span jinja);

@@ -1,0 +1,27 @@
+// UTF-8, strictly: no overlong forms, no surrogates, nothing past U+10FFFF.
+#pragma once
+
+#include "text/span.h"
+
+enum { TRI_MAX_CODE_POINT = 0x10FFFF, TRI_UTF8_MAX = 4 };
+
+typedef struct tri_character {
+    enum { TRI_UTF8_VALID, TRI_UTF8_CUT_OFF, TRI_UTF8_INVALID } form;
+    uint32_t code; // when valid
+    size_t size;   // at least 1; unless valid, the longest part that could begin a character
+} tri_character;
+
+// The first character of a text that is not empty.
+tri_character tri_utf8_read(tri_span text);
+
+void tri_utf8_append(tri_buffer *out, uint32_t code);
+
+// The size of the longest prefix that is all valid, or that has no valid character.
+size_t tri_utf8_run(tri_span text, bool valid);
+
+// Unicode's White_Space.
+bool tri_is_white_space(uint32_t code);
+
+// The bytes at the start, or at the end, whose characters all pass `test`.
+size_t tri_utf8_leading(tri_span text, bool (*test)(uint32_t));
+size_t tri_utf8_trailing(tri_span text, bool (*test)(uint32_t));
