@@ -90,8 +90,8 @@ static tritium_status read_split(reading *r, const json_t *part) {
         else
             tri_buffer_append(&escaped, &literal.data[i], 1);
     }
-    const tritium_status status = escaped.failed ? TRI_NO_MEMORY(r->error, "a pattern")
-                                                 : add_split(r, part, tri_buffer_span(&escaped));
+    tritium_status status = add_split(r, part, tri_buffer_span(&escaped));
+    if (escaped.failed) status = TRI_NO_MEMORY(r->error, "a pattern");
     tri_buffer_free(&escaped);
     return status;
 }

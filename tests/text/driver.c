@@ -1,0 +1,144 @@
+// Lets the Python tests put thousands of questions to one tokenizer.
+//
+//   text_driver TOKENIZER_JSON TOKENIZER_CONFIG_JSON [through-gguf] < requests > answers
+//
+// Both are JSON arrays. Bytes travel as arrays of numbers, since they need not be UTF-8.
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "os/mapping.h"
+#include "text/chat.h"
+
+static tritium_error error;
+
+static void require(tritium_status status) {
+    if (status == TRITIUM_OK) return;
+    fprintf(stderr, "%s\n", error.message);
+    exit(1);
+}
+
+static json_t *refusal(void) {
+    return json_pack("{ss}", "error", error.message);
+}
+
+static json_t *bytes_to_json(const char *bytes, size_t size) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < size; i++) json_array_append_new(list, json_integer((uint8_t)bytes[i]));
+    return list;
+}
+
+static tri_buffer bytes_from_json(const json_t *list) {
+    tri_buffer bytes = {0};
+    for (size_t i = 0; i < json_array_size(list); i++)
+        tri_buffer_append(&bytes, &(char){(char)json_integer_value(json_array_get(list, i))}, 1);
+    return bytes;
+}
+
+// Takes the tokens.
+static json_t *describe_tokens(const tritium_tokenizer *tokenizer, tritium_token *tokens,
+                               size_t count) {
+    json_t *ids = json_array();
+    for (size_t i = 0; i < count; i++) json_array_append_new(ids, json_integer(tokens[i]));
+    char *text;
+    size_t size;
+    require(tritium_detokenize(tokenizer, tokens, count, TRITIUM_SPECIAL, &text, &size, &error));
+    json_t *answer = json_pack("{soso}", "ids", ids, "decoded", bytes_to_json(text, size));
+    tritium_free(text);
+    tritium_free(tokens);
+    return answer;
+}
+
+// {"encode": bytes, "flags": n}
+static json_t *encode(const tritium_tokenizer *tokenizer, const json_t *request) {
+    tri_buffer text = bytes_from_json(json_object_get(request, "encode"));
+    const unsigned flags = (unsigned)json_integer_value(json_object_get(request, "flags"));
+    tritium_token *tokens;
+    size_t count;
+    const tritium_status status =
+        tritium_tokenize(tokenizer, text.data, text.size, flags, &tokens, &count, &error);
+    tri_buffer_free(&text);
+    return status == TRITIUM_OK ? describe_tokens(tokenizer, tokens, count) : refusal();
+}
+
+// {"chat": [{"role", "content"}], "template": name or null}
+static json_t *chat(const tritium_tokenizer *tokenizer, const json_t *request) {
+    const json_t *list = json_object_get(request, "chat");
+    const char *name = json_string_value(json_object_get(request, "template"));
+    tritium_message *messages = tri_alloc(json_array_size(list), sizeof *messages);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *message = json_array_get(list, i);
+        const json_t *content = json_object_get(message, "content");
+        messages[i] = (tritium_message){json_string_value(json_object_get(message, "role")),
+                                        json_string_value(content), json_string_length(content)};
+    }
+    tritium_token *tokens;
+    size_t count;
+    const tritium_status status = tritium_tokenize_chat(
+        tokenizer, name, messages, json_array_size(list), &tokens, &count, &error);
+    free(messages);
+    return status == TRITIUM_OK ? describe_tokens(tokenizer, tokens, count) : refusal();
+}
+
+// {"templates": true}: the Jinja text of each known template, by name.
+static json_t *templates(const tritium_tokenizer *tokenizer, const json_t *request) {
+    (void)tokenizer, (void)request;
+    json_t *answer = json_object();
+    for (size_t i = 0; tri_chat_template_name(i); i++) {
+        const tri_span jinja = tri_chat_template_jinja(tri_chat_template_name(i));
+        json_object_set_new(answer, tri_chat_template_name(i), json_stringn(jinja.data, jinja.size));
+    }
+    return answer;
+}
+
+static const struct {
+    const char *key;
+    json_t *(*answer)(const tritium_tokenizer *tokenizer, const json_t *request);
+} QUESTIONS[] = {{"encode", encode}, {"chat", chat}, {"templates", templates}};
+
+static tritium_tokenizer *open_tokenizer(const char *json_path, const char *config_path) {
+    tri_mapping json, config;
+    require(tri_mapping_open(json_path, &json, &error));
+    require(tri_mapping_open(config_path, &config, &error));
+    const tri_tokenizer_files files = {.tokenizer_json = {(const char *)json.data, json.size},
+                                       .config_json = {(const char *)config.data, config.size},
+                                       .bos = TRI_NO_TOKEN,
+                                       .eos = TRI_NO_TOKEN};
+    tri_buffer blob = {0};
+    tritium_tokenizer *tokenizer;
+    require(tri_tokenizer_compile_json(&files, &blob, &error));
+    require(tri_tokenizer_adopt(&blob, &tokenizer, &error));
+    tri_mapping_close(&json);
+    tri_mapping_close(&config);
+    return tokenizer;
+}
+
+static tritium_tokenizer *through_gguf(tritium_tokenizer *tokenizer) {
+    tri_vocabulary *vocabulary;
+    tri_buffer blob = {0};
+    require(tri_tokenizer_describe(tokenizer, &vocabulary, &error));
+    require(tri_tokenizer_compile(vocabulary, &blob, &error));
+    free(vocabulary);
+    tritium_tokenizer_close(tokenizer);
+    require(tri_tokenizer_adopt(&blob, &tokenizer, &error));
+    return tokenizer;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 3) return 2;
+    tritium_tokenizer *tokenizer = open_tokenizer(argv[1], argv[2]);
+    if (argc > 3) tokenizer = through_gguf(tokenizer);
+    json_t *requests = json_loadf(stdin, JSON_ALLOW_NUL, NULL), *answers = json_array();
+    for (size_t i = 0; i < json_array_size(requests); i++) {
+        const json_t *request = json_array_get(requests, i);
+        for (size_t j = 0; j < TRI_COUNT(QUESTIONS); j++)
+            if (json_object_get(request, QUESTIONS[j].key))
+                json_array_append_new(answers, QUESTIONS[j].answer(tokenizer, request));
+    }
+    const int failed = json_dumpf(answers, stdout, JSON_COMPACT);
+    json_decref(requests);
+    json_decref(answers);
+    tritium_tokenizer_close(tokenizer);
+    return failed ? 1 : 0;
+}
