@@ -1,0 +1,108 @@
+#include "generate/chooser.h"
+
+#include <stdlib.h>
+
+#include "base/elementary.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "generate/sampler.h"
+
+enum {
+    GREEDY_LEADERS = 8,
+    SUM_RUN = 1024 // tokens whose share of a softmax is summed as one part
+};
+
+// Terms below e^-40 of the largest cannot move an f32 log-probability.
+static const double NEGLIGIBLE = -40;
+
+static void destroy_chooser(tri_chooser *chooser) {
+    if (!chooser) return;
+    tri_logits_free(&chooser->logits);
+    free(chooser->tally);
+    free(chooser->mask);
+    free(chooser->partial_sums);
+    free(chooser->segments);
+    free((void *)chooser->owners);
+    free(chooser->outputs);
+    free(chooser);
+}
+
+static tritium_status allocate(tri_chooser *chooser, tritium_engine *engine, tritium_error *error) {
+    const size_t vocab = engine->config->vocab;
+    chooser->tally = tri_alloc(vocab, sizeof *chooser->tally);
+    chooser->mask = tri_alloc(tri_ceil_div(vocab, 64), sizeof *chooser->mask);
+    chooser->partial_sums = tri_alloc(tri_ceil_div(vocab, SUM_RUN), sizeof *chooser->partial_sums);
+    chooser->segments = tri_alloc(engine->batch, sizeof *chooser->segments);
+    chooser->owners = tri_alloc(engine->batch, sizeof(tritium_generation *));
+    chooser->outputs = tri_alloc(engine->batch, sizeof *chooser->outputs);
+    if (!chooser->tally || !chooser->mask || !chooser->partial_sums || !chooser->segments ||
+        !chooser->owners || !chooser->outputs)
+        return TRI_NO_MEMORY(error, "sampling");
+    return tri_logits_init(&chooser->logits, engine, error);
+}
+
+tritium_status tri_chooser_provide(tritium_engine *engine, tritium_error *error) {
+    if (engine->chooser) return TRITIUM_OK;
+    tri_chooser *chooser = tri_alloc(1, sizeof *chooser);
+    if (!chooser) return TRI_NO_MEMORY(error, "sampling");
+    const tritium_status status = allocate(chooser, engine, error);
+    if (status != TRITIUM_OK) {
+        destroy_chooser(chooser);
+        return status;
+    }
+    engine->chooser = chooser;
+    engine->destroy_chooser = destroy_chooser;
+    return TRITIUM_OK;
+}
+
+tritium_status tri_choose(tri_chooser *chooser, size_t slot,
+                          const tritium_generation_options *options, const tri_history *history,
+                          const uint64_t *mask, tritium_token *token, tritium_error *error) {
+    tri_logits *logits = &chooser->logits;
+    const bool plain = options->temperature == 0 && !tri_penalties_in_use(options);
+    tri_logits_open(logits, slot, mask, plain ? GREEDY_LEADERS : TRI_MAX_LEADERS);
+    tri_penalties_request(logits, options, history);
+    TRI_TRY(tri_logits_fetch(logits, error));
+    tri_penalties_apply(logits->ceilings, options, history, chooser->tally);
+    tri_logits_list_leaders(logits);
+    return tri_sample(logits, options, history->length, token, error);
+}
+
+typedef struct softmax {
+    const float *logits;
+    size_t vocab;
+    double peak;
+    double *partial_sums;
+} softmax;
+
+static void sum_run(void *context, size_t run, size_t worker) {
+    (void)worker;
+    const softmax *job = context;
+    double sum = 0;
+    for (size_t i = run * SUM_RUN; i < tri_min((run + 1) * SUM_RUN, job->vocab); i++) {
+        const double exponent = job->logits[i] - job->peak;
+        if (exponent >= NEGLIGIBLE) sum += tri_exp(exponent);
+    }
+    job->partial_sums[run] = sum;
+}
+
+tri_scores tri_score(tri_chooser *chooser, size_t slot, tritium_token token, size_t top_count) {
+    tri_logits *logits = &chooser->logits;
+    tri_logits_open(logits, slot, NULL, tri_max(top_count, 1));
+    tri_logits_list_leaders(logits);
+
+    softmax job = {logits->values + slot * logits->vocab, logits->vocab, logits->listed[0].value,
+                   chooser->partial_sums};
+    const size_t runs = tri_ceil_div(logits->vocab, SUM_RUN);
+    tri_pool_run(logits->engine->pool, runs, sum_run, &job);
+    double sum = 0;
+    for (size_t run = 0; run < runs; run++) sum += job.partial_sums[run];
+    const double log_sum = tri_log(sum);
+
+    tri_scores scores = {.logprob = (float)((job.logits[token] - job.peak) - log_sum),
+                         .top_count = tri_min(top_count, logits->listed_count)};
+    for (size_t i = 0; i < scores.top_count; i++)
+        scores.top[i] = (tritium_token_value){
+            logits->listed[i].token, (float)((logits->listed[i].value - job.peak) - log_sum)};
+    return scores;
+}

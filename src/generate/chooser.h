@@ -1,0 +1,44 @@
+// From a hidden state to a token or a score. An engine has one chooser, which holds the scratch
+// memory for all its generations.
+#pragma once
+
+#include "generate/penalties.h"
+#include "model/forward.h"
+
+// A position of a pass whose logits are wanted: they predict the token at `position`.
+typedef struct tri_output {
+    tritium_generation *generation;
+    size_t position;
+} tri_output;
+
+typedef struct tri_chooser {
+    tri_logits logits;
+    uint32_t *tally;      // [vocab]
+    uint64_t *mask;       // a bit for each token
+    double *partial_sums; // of a softmax
+
+    // For tritium_step; each has room for the engine's batch.
+    tri_segment *segments;
+    tritium_generation **owners; // of the segments
+    tri_output *outputs;
+    size_t turn;
+} tri_chooser;
+
+// Gives the engine its chooser, unless it has one.
+tritium_status tri_chooser_provide(tritium_engine *engine, tritium_error *error);
+
+// The token after `history`, from the position `slot` of those that tri_logits_load has read.
+// `mask` is NULL, or has a bit for each token that is allowed.
+tritium_status tri_choose(tri_chooser *chooser, size_t slot,
+                          const tritium_generation_options *options, const tri_history *history,
+                          const uint64_t *mask, tritium_token *token, tritium_error *error);
+
+// Log-probabilities under the model's plain distribution.
+typedef struct tri_scores {
+    float logprob;
+    size_t top_count;
+    tritium_token_value top[TRITIUM_MAX_TOP_LOGPROBS];
+} tri_scores;
+
+// Scores `token` and the `top_count` likeliest. The logits must have been loaded in full.
+tri_scores tri_score(tri_chooser *chooser, size_t slot, tritium_token token, size_t top_count);

@@ -1,0 +1,80 @@
+#include "generate/drafter.h"
+
+#include <math.h>
+
+enum { LONGEST_MATCH = 32 };
+
+// Matches are classed by length, and each class starts from a cautious guess at its hit rate.
+static const struct {
+    size_t shortest;
+    float hit_rate;
+} CLASSES[TRI_MATCH_CLASSES] = {{1, 0.1F},  {2, 0.25F}, {3, 0.45F},
+                                {4, 0.65F}, {6, 0.8F},  {12, 0.9F}};
+
+static const float LEARNING_RATE = 0.125F;
+static const float WORTHWHILE = 0.4F; // the least chance of acceptance at which a token is drafted
+
+// The account is kept in passes. An accepted token saves one; a drafted one is charged more than it
+// usually costs; and each token of the reply allows a little waste.
+static const float DRAFT_COST = 0.25F;
+static const float ALLOWANCE = 0.015F;
+static const float FIRST_CREDIT = 0.5F;
+static const float MOST_CREDIT = 8;
+
+static size_t class_of(size_t match) {
+    size_t index = TRI_MATCH_CLASSES - 1;
+    while (match < CLASSES[index].shortest) index--;
+    return index;
+}
+
+// The longest earlier run that equals the context's ending; of equals, the latest.
+static void find_match(tri_drafter *drafter, const tritium_token *tokens, size_t length) {
+    drafter->match = 0;
+    for (size_t end = length - 1; end > 0 && drafter->match < LONGEST_MATCH; end--) {
+        size_t match = 0;
+        while (match < end && match < LONGEST_MATCH &&
+               tokens[end - 1 - match] == tokens[length - 1 - match])
+            match++;
+        if (match <= drafter->match) continue;
+        drafter->match = match;
+        drafter->source = end;
+    }
+}
+
+tri_drafter tri_drafter_start(const tritium_token *tokens, size_t length) {
+    tri_drafter drafter = {.credit = FIRST_CREDIT};
+    for (size_t i = 0; i < TRI_MATCH_CLASSES; i++) drafter.hit_rate[i] = CLASSES[i].hit_rate;
+    find_match(&drafter, tokens, length);
+    return drafter;
+}
+
+void tri_drafter_observe(tri_drafter *drafter, const tritium_token *tokens, size_t length,
+                         bool accepted) {
+    drafter->credit = fminf(drafter->credit + ALLOWANCE + (accepted ? 1.0F : 0.0F), MOST_CREDIT);
+    const bool hit = drafter->match > 0 && tokens[drafter->source] == tokens[length - 1];
+    if (drafter->match > 0) {
+        float *rate = &drafter->hit_rate[class_of(drafter->match)];
+        *rate += LEARNING_RATE * ((hit ? 1.0F : 0.0F) - *rate);
+    }
+    if (hit) { // the match has grown by one, and no other can have grown by more
+        drafter->source++;
+        drafter->match++;
+    } else {
+        find_match(drafter, tokens, length);
+    }
+}
+
+size_t tri_drafter_propose(tri_drafter *drafter, tritium_token *tokens, size_t length,
+                           size_t most) {
+    if (drafter->match == 0) return 0;
+    size_t count = 0;
+    float chance = 1;
+    for (; count < most && drafter->credit >= DRAFT_COST; count++) {
+        chance *= drafter->hit_rate[class_of(drafter->match + count)];
+        if (chance < WORTHWHILE) break;
+        // The source may run on into the draft itself, which continues a repetition.
+        tokens[length + count] = tokens[drafter->source + count];
+        drafter->credit -= DRAFT_COST;
+    }
+    return count;
+}

@@ -1,0 +1,25 @@
+// Guesses the next tokens: what followed the context's ending the last time it was seen.
+//
+// It guesses one token ahead at every step, which costs nothing, and so learns how often a match of
+// each length is right before it spends any of a pass on one. It goes by counts, never by clocks.
+#pragma once
+
+#include "tritium.h"
+
+enum { TRI_MATCH_CLASSES = 6 };
+
+typedef struct tri_drafter {
+    size_t source; // where the guess for the next token stands in the context
+    size_t match;  // how many tokens before it equal the context's last; 0 for no guess
+    float hit_rate[TRI_MATCH_CLASSES];
+    float credit; // passes that may still be wasted
+} tri_drafter;
+
+tri_drafter tri_drafter_start(const tritium_token *tokens, size_t length);
+
+// Learns from the last of `tokens`, which has just been chosen, and whether it was in a draft.
+void tri_drafter_observe(tri_drafter *drafter, const tritium_token *tokens, size_t length,
+                         bool accepted);
+
+// Writes a draft of at most `most` tokens after the first `length`, and returns its size.
+size_t tri_drafter_propose(tri_drafter *drafter, tritium_token *tokens, size_t length, size_t most);

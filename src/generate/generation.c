@@ -1,0 +1,156 @@
+#include "generate/generation.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/version.h"
+#include "generate/options.h"
+#include "model/model.h"
+
+bool tri_is_stop_token(const tritium_model *model, tritium_token token) {
+    return tri_defaults_is_stop(&model->defaults, token) ||
+           (model->tokenizer && tri_token_ends_reply(model->tokenizer, token));
+}
+
+static tritium_status start_grammar(tritium_generation *generation, const char *schema,
+                                    tritium_error *error) {
+    const tritium_model *model = tri_generation_engine(generation)->model;
+    TRI_TRY(
+        tri_grammar_create(schema, strlen(schema), model->tokenizer, &generation->grammar, error));
+    for (tritium_token token = 0; (size_t)token < model->config.vocab; token++)
+        if (tri_is_stop_token(model, token))
+            tri_buffer_append(&generation->stop_tokens, &token, sizeof token);
+    if (generation->stop_tokens.failed) return TRI_NO_MEMORY(error, "the stop tokens");
+    return TRITIUM_OK;
+}
+
+// Copies or compiles everything that the options point to.
+static tritium_status adopt_options(tritium_generation *generation, tritium_error *error) {
+    tritium_generation_options *options = &generation->options;
+    generation->biases = tri_alloc(options->logit_bias_count, sizeof *generation->biases);
+    if (!generation->biases) return TRI_NO_MEMORY(error, "the logit biases");
+    for (size_t i = 0; i < options->logit_bias_count; i++)
+        generation->biases[i] = options->logit_bias[i];
+    TRI_TRY(tri_stream_create(options->stop, options->stop_count, &generation->stream, error));
+    if (options->json_schema) TRI_TRY(start_grammar(generation, options->json_schema, error));
+    options->logit_bias = generation->biases;
+    options->stop = NULL;
+    options->stop_count = 0;
+    options->json_schema = NULL;
+    return TRITIUM_OK;
+}
+
+static tritium_status adopt_prompt(tritium_generation *generation, const tritium_token *prompt,
+                                   size_t count, tritium_error *error) {
+    if (count == 0)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                        "the prompt is empty; a reply needs at least one token before it");
+    TRI_TRY(tri_sequence_admit(generation->sequence, 0, prompt, count, error));
+    const size_t room = tri_generation_engine(generation)->context_length - count;
+    generation->limit = count + tri_min(generation->options.max_tokens, room);
+    generation->tokens = tri_alloc(generation->limit, sizeof *generation->tokens);
+    if (!generation->tokens) return TRI_NO_MEMORY(error, "the prompt");
+    memcpy(generation->tokens, prompt, count * sizeof *prompt);
+    generation->length = generation->prompt_length = count;
+    generation->drafter = tri_drafter_start(prompt, count);
+    if (!generation->options.prompt_logprobs) return TRITIUM_OK;
+    return tri_pieces_add(&generation->pieces, prompt[0], true, NULL, NULL, error);
+}
+
+// Logits are not cached, so a position whose logits are wanted is read again.
+static void reuse_prefix(tritium_generation *generation) {
+    tritium_sequence *sequence = generation->sequence;
+    const size_t most = generation->options.prompt_logprobs
+                            ? 0
+                            : tri_min(sequence->length, generation->prompt_length - 1);
+    size_t kept = 0;
+    while (kept < most && sequence->tokens[kept] == generation->tokens[kept]) kept++;
+    tritium_sequence_truncate(sequence, kept);
+    generation->cached = generation->read = kept;
+}
+
+tritium_status tritium_generation_start(tritium_sequence *sequence, const tritium_token *prompt,
+                                        size_t count, const tritium_generation_options *options,
+                                        tritium_generation **generation, tritium_error *error) {
+    *generation = NULL;
+    tritium_generation *made = tri_alloc(1, sizeof *made);
+    if (!made) return TRI_NO_MEMORY(error, "a generation");
+    made->sequence = sequence;
+    tritium_status status =
+        tri_generation_options_import(sequence->engine->model, options, &made->options, error);
+    if (status == TRITIUM_OK) status = adopt_prompt(made, prompt, count, error);
+    if (status == TRITIUM_OK) status = adopt_options(made, error);
+    if (status == TRITIUM_OK) status = tri_chooser_provide(sequence->engine, error);
+    if (status != TRITIUM_OK) {
+        tritium_generation_destroy(made);
+        return status;
+    }
+    reuse_prefix(made);
+    *generation = made;
+    return TRITIUM_OK;
+}
+
+void tritium_generation_destroy(tritium_generation *generation) {
+    if (!generation) return;
+    free(generation->biases);
+    free(generation->tokens);
+    tri_stream_destroy(generation->stream);
+    tri_buffer_free(&generation->text);
+    tri_grammar_destroy(generation->grammar);
+    tri_buffer_free(&generation->stop_tokens);
+    tri_pieces_free(&generation->pieces);
+    free(generation);
+}
+
+void tri_generation_fail(tritium_generation *generation) {
+    generation->finish = TRITIUM_FINISH_ERROR;
+    generation->failure_unreported = true;
+}
+
+const tritium_piece *tritium_generation_read(tritium_generation *generation) {
+    return tri_pieces_read(&generation->pieces);
+}
+
+tritium_status tritium_generation_next(tritium_generation *generation, const tritium_piece **piece,
+                                       tritium_error *error) {
+    // A failure is kept in the generation, and is returned after the pieces made before it.
+    for (;;) {
+        *piece = tritium_generation_read(generation);
+        if (*piece) return TRITIUM_OK;
+        if (generation->finish != TRITIUM_RUNNING) break;
+        (void)tritium_step(&generation, 1, NULL);
+    }
+    if (generation->finish != TRITIUM_FINISH_ERROR) return TRITIUM_OK;
+    if (error) *error = generation->error;
+    return generation->error.status;
+}
+
+void tritium_generation_describe(const tritium_generation *generation,
+                                 tritium_generation_report *report) {
+    const tritium_generation_report ours = {
+        .size = sizeof ours,
+        .finish = generation->finish,
+        .error = generation->finish == TRITIUM_FINISH_ERROR ? &generation->error : NULL,
+        .prompt_tokens = generation->prompt_length,
+        .cached_tokens = generation->cached,
+        .reply_tokens = generation->length - generation->prompt_length,
+        .drafted = generation->drafted,
+        .accepted = generation->accepted,
+        .head_rows_exact = generation->head.rows_exact};
+    tri_struct_export(report, &ours, sizeof ours);
+}
+
+tritium_status tri_generation_force(tritium_generation *generation, const tritium_token *tokens,
+                                    size_t count, bool drafted, tritium_error *error) {
+    TRI_TRY(
+        tri_sequence_admit(generation->sequence, generation->prompt_length, tokens, count, error));
+    generation->limit = tri_min(generation->limit, generation->prompt_length + count);
+    generation->options.ignore_eos = true;
+    generation->forced = tokens;
+    generation->forced_drafts = drafted;
+    return TRITIUM_OK;
+}
+
+tri_head_counts tri_generation_head_counts(const tritium_generation *generation) {
+    return generation->head;
+}

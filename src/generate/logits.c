@@ -1,0 +1,282 @@
+#include "generate/logits.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "generate/noise.h"
+#include "model/head.h"
+#include "os/clock.h"
+
+enum { CHUNK = TRI_SCREEN_MAX_REFINED }; // tokens in one task
+
+// Where a ceiling comes from.
+enum { COARSE, FINE, EXACT };
+
+// What one task found; its tokens are in its own part of `found`.
+struct tri_findings {
+    uint32_t found, refined;
+};
+
+static size_t chunk_count(const tri_logits *logits) {
+    return tri_ceil_div(logits->vocab, CHUNK);
+}
+
+static size_t thread_count(const tri_logits *logits) {
+    return tri_pool_threads(logits->engine->pool);
+}
+
+tritium_status tri_logits_init(tri_logits *logits, tritium_engine *engine, tritium_error *error) {
+    const size_t vocab = engine->config->vocab;
+    *logits = (tri_logits){.engine = engine, .vocab = vocab};
+    logits->values = tri_alloc_aligned(vocab, TRI_MAX_POSITIONS * sizeof *logits->values);
+    logits->ceilings = tri_alloc(vocab, sizeof *logits->ceilings);
+    logits->precision = tri_alloc(vocab, sizeof *logits->precision);
+    logits->listed = tri_alloc(vocab, sizeof *logits->listed);
+    logits->leaders = tri_alloc(thread_count(logits), sizeof *logits->leaders);
+    logits->found = tri_alloc(vocab, sizeof *logits->found);
+    logits->findings = tri_alloc(chunk_count(logits), sizeof *logits->findings);
+    logits->requested = tri_alloc(vocab, sizeof *logits->requested);
+    logits->fetched = tri_alloc(vocab, sizeof *logits->fetched);
+    if (!logits->values || !logits->ceilings || !logits->precision || !logits->listed ||
+        !logits->leaders || !logits->found || !logits->findings || !logits->requested ||
+        !logits->fetched)
+        return TRI_NO_MEMORY(error, "the logits");
+    if (!engine->use_screen) return TRITIUM_OK;
+    return tri_screen_scanner_init(&logits->scanner, &engine->weights->screen, engine->kernels,
+                                   engine->pool, error);
+}
+
+void tri_logits_free(tri_logits *logits) {
+    tri_screen_scanner_free(&logits->scanner);
+    tri_free_aligned(logits->values);
+    free(logits->ceilings);
+    free(logits->precision);
+    free(logits->listed);
+    free(logits->leaders);
+    free(logits->found);
+    free(logits->findings);
+    free(logits->requested);
+    free(logits->fetched);
+}
+
+// A row's codes, and the numbers read with them.
+static size_t stage_row_bytes(const tri_logits *logits, size_t stage) {
+    return tri_screen_row_bytes(logits->engine->config->hidden, tri_screen_bits(stage)) +
+           (TRI_SCREEN_STAGE_FACTS + 1) * sizeof(float);
+}
+
+double tri_logits_cost(const tri_logits *logits) {
+    if (!logits->screened) return 1;
+    const tri_dense *head = &logits->engine->weights->head;
+    const uint64_t row_bytes = head->cols * tri_float_size(head->type);
+    const uint64_t bytes = logits->vocab * stage_row_bytes(logits, 0) +
+                           logits->counts.rows_refined * stage_row_bytes(logits, 1) +
+                           logits->counts.rows_exact * row_bytes;
+    return (double)bytes / (double)(logits->vocab * row_bytes);
+}
+
+static void for_each_chunk(tri_logits *logits, tri_task_fn *task, void *context) {
+    const double start = tri_now();
+    tri_pool_run(logits->engine->pool, chunk_count(logits), task, context);
+    logits->engine->profile.seconds[TRI_STAGE_HEAD] += tri_now() - start;
+}
+
+tritium_status tri_logits_load(tri_logits *logits, const float *hidden, size_t count, bool in_full,
+                               tritium_error *error) {
+    tritium_engine *engine = logits->engine;
+    const double start = tri_now();
+    logits->hidden = hidden;
+    logits->screened = engine->use_screen && !in_full &&
+                       tri_screen_scan(&logits->scanner, hidden, count, logits->values);
+    if (!logits->screened) return tri_head_logits(engine, hidden, count, logits->values, error);
+    engine->profile.seconds[TRI_STAGE_HEAD] += tri_now() - start;
+    engine->profile.bytes[TRI_STAGE_HEAD] += logits->vocab * stage_row_bytes(logits, 0);
+    return TRITIUM_OK;
+}
+
+// ---- Opening a position ----
+
+static float *open_values(const tri_logits *logits) {
+    return logits->values + logits->position * logits->vocab;
+}
+
+typedef struct opening {
+    tri_logits *logits;
+    const uint64_t *mask;
+} opening;
+
+static void open_chunk(void *context, size_t chunk, size_t worker) {
+    const opening *job = context;
+    const tri_logits *logits = job->logits;
+    const size_t first = chunk * CHUNK;
+    const size_t end = tri_min(first + CHUNK, logits->vocab);
+    const float *values = open_values(logits);
+    float *ceilings = logits->ceilings;
+
+    memset(logits->precision + first, logits->screened ? COARSE : EXACT, end - first);
+    if (logits->screened) {
+        const tri_screen screen = *logits->scanner.screen;
+        const tri_screen_query query = logits->scanner.queries[logits->position];
+        for (size_t row = first; row < end; row++)
+            ceilings[row] = values[row] + tri_screen_margin(&screen, &query, 0, row);
+    } else {
+        memcpy(ceilings + first, values + first, (end - first) * sizeof *values);
+    }
+    if (job->mask)
+        for (size_t row = first; row < end; row++)
+            if (!(job->mask[row / 64] >> row % 64 & 1)) ceilings[row] = -INFINITY;
+
+    tri_leaders *leaders = &logits->leaders[worker];
+    for (size_t row = first; row < end; row++)
+        if (values[row] >= leaders->bar && ceilings[row] > -INFINITY)
+            tri_leaders_offer(leaders, (tritium_token_value){(tritium_token)row, values[row]});
+}
+
+void tri_logits_open(tri_logits *logits, size_t position, const uint64_t *mask,
+                     size_t leader_count) {
+    logits->position = position;
+    logits->listed_count = 0;
+    logits->requested_count = 0;
+    logits->counts = (tri_head_counts){1, 0, logits->screened ? 0 : logits->vocab};
+
+    tri_leaders *leaders = logits->leaders;
+    const size_t threads = thread_count(logits);
+    for (size_t worker = 0; worker < threads; worker++)
+        tri_leaders_reset(&leaders[worker], leader_count);
+    for_each_chunk(logits, open_chunk, &(opening){logits, mask});
+    for (size_t worker = 1; worker < threads; worker++)
+        for (size_t i = 0; i < leaders[worker].count; i++)
+            tri_leaders_offer(leaders, leaders[worker].entries[i]);
+    for (size_t i = 0; i < leaders->count; i++)
+        tri_logits_request(logits, leaders->entries[i].token);
+}
+
+// ---- Exact rows ----
+
+void tri_logits_request(tri_logits *logits, tritium_token token) {
+    if (logits->precision[token] == EXACT || logits->ceilings[token] == -INFINITY) return;
+    logits->precision[token] = EXACT;
+    logits->requested[logits->requested_count++] = (uint32_t)token;
+}
+
+tritium_status tri_logits_fetch(tri_logits *logits, tritium_error *error) {
+    const size_t count = logits->requested_count;
+    if (count == 0) return TRITIUM_OK;
+    logits->requested_count = 0;
+    logits->counts.rows_exact += count;
+    const float *hidden = logits->hidden + logits->position * logits->engine->config->hidden;
+    TRI_TRY(
+        tri_head_rows(logits->engine, hidden, logits->requested, count, logits->fetched, error));
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t row = logits->requested[i];
+        if (logits->fetched[i] > logits->ceilings[row])
+            return tri_screen_damaged("row", row, error);
+        logits->ceilings[row] = logits->fetched[i];
+    }
+    return TRITIUM_OK;
+}
+
+// ---- Listing ----
+
+static void list_token(tri_logits *logits, tritium_token token) {
+    if (logits->ceilings[token] == -INFINITY) return;
+    logits->listed[logits->listed_count++] = (tritium_token_value){token, logits->ceilings[token]};
+    logits->ceilings[token] = -INFINITY;
+}
+
+void tri_logits_list_leaders(tri_logits *logits) {
+    for (size_t i = 0; i < logits->leaders->count; i++)
+        list_token(logits, logits->leaders->entries[i].token);
+    tri_rank(logits->listed, logits->listed_count);
+}
+
+// The filters in this part keep without branching: whether a token passes is close to a coin toss.
+static size_t keep_needed(const tri_need *need, const float *ceilings, uint32_t *rows,
+                          size_t count) {
+    const bool by_score = need->score < INFINITY;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t row = rows[i];
+        const float ceiling = ceilings[row];
+        bool needed = ceiling >= need->level;
+        if (by_score) {
+            const double score =
+                ceiling / need->temperature + tri_noise_ceiling(need->noise_key, row);
+            needed |= (unsigned)(ceiling >= need->floor) & (unsigned)(score >= need->score);
+        }
+        rows[kept] = row;
+        kept += needed;
+    }
+    return kept;
+}
+
+// Lowers the coarse ceilings among `rows` with the screen's second stage. Returns how many.
+static size_t refine(const tri_logits *logits, const uint32_t *rows, size_t count) {
+    uint32_t coarse[CHUNK];
+    size_t coarse_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        coarse[coarse_count] = rows[i];
+        coarse_count += logits->precision[rows[i]] == COARSE;
+    }
+    if (coarse_count == 0) return 0;
+    float *values = open_values(logits);
+    const tri_screen_query *query = &logits->scanner.queries[logits->position];
+    tri_screen_refine(&logits->scanner, logits->position, coarse, coarse_count, values);
+    for (size_t i = 0; i < coarse_count; i++) {
+        const uint32_t row = coarse[i];
+        logits->ceilings[row] =
+            values[row] + tri_screen_margin(logits->scanner.screen, query, 1, row);
+        logits->precision[row] = FINE;
+    }
+    return coarse_count;
+}
+
+typedef struct search {
+    const tri_logits *logits;
+    const tri_need *need;
+} search;
+
+static void search_chunk(void *context, size_t chunk, size_t worker) {
+    (void)worker;
+    const search *job = context;
+    const tri_logits *logits = job->logits;
+    const tri_need need = *job->need;
+    const float lowest = need.score < INFINITY ? fminf(need.level, need.floor) : need.level;
+    const size_t end = tri_min((chunk + 1) * CHUNK, logits->vocab);
+    const float *ceilings = logits->ceilings;
+    uint32_t *rows = logits->found + chunk * CHUNK;
+
+    size_t count = 0;
+    for (size_t row = chunk * CHUNK; row < end; row++) {
+        rows[count] = (uint32_t)row;
+        count += ceilings[row] >= lowest;
+    }
+    count = keep_needed(&need, ceilings, rows, count);
+    const size_t refined = refine(logits, rows, count);
+    if (refined > 0) count = keep_needed(&need, ceilings, rows, count);
+    logits->findings[chunk] = (struct tri_findings){(uint32_t)count, (uint32_t)refined};
+}
+
+tritium_status tri_logits_list(tri_logits *logits, const tri_need *need, tritium_error *error) {
+    for_each_chunk(logits, search_chunk, &(search){logits, need});
+    uint32_t *found = logits->found;
+    size_t count = 0;
+    size_t refined = 0;
+    for (size_t chunk = 0; chunk < chunk_count(logits); chunk++) {
+        memmove(found + count, found + chunk * CHUNK,
+                logits->findings[chunk].found * sizeof *found);
+        count += logits->findings[chunk].found;
+        refined += logits->findings[chunk].refined;
+    }
+    logits->counts.rows_refined += refined;
+    logits->engine->profile.bytes[TRI_STAGE_HEAD] += refined * stage_row_bytes(logits, 1);
+
+    for (size_t i = 0; i < count; i++) tri_logits_request(logits, (tritium_token)found[i]);
+    TRI_TRY(tri_logits_fetch(logits, error));
+    count = keep_needed(need, logits->ceilings, found, count);
+    for (size_t i = 0; i < count; i++) list_token(logits, (tritium_token)found[i]);
+    if (count > 0) tri_rank(logits->listed, logits->listed_count);
+    return TRITIUM_OK;
+}

@@ -1,0 +1,21 @@
+// The pieces that a generation has made and its caller has not yet read. Start from {0}.
+#pragma once
+
+#include "base/buffer.h"
+#include "generate/chooser.h"
+
+typedef struct tri_pieces {
+    tri_buffer records, texts, tops;
+    size_t read;
+    tritium_piece current;
+} tri_pieces;
+
+// `text` and `scores` may be NULL.
+tritium_status tri_pieces_add(tri_pieces *pieces, tritium_token token, bool in_prompt,
+                              const tri_buffer *text, const tri_scores *scores,
+                              tritium_error *error);
+
+// The oldest, or NULL. Valid until the next call of any of these.
+const tritium_piece *tri_pieces_read(tri_pieces *pieces);
+
+void tri_pieces_free(tri_pieces *pieces);

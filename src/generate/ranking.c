@@ -1,0 +1,32 @@
+#include "generate/ranking.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+static int compare_ranks(const void *left, const void *right) {
+    const tritium_token_value *a = left;
+    const tritium_token_value *b = right;
+    return (int)tri_ranks_before(*b, *a) - (int)tri_ranks_before(*a, *b);
+}
+
+void tri_rank(tritium_token_value *entries, size_t count) {
+    qsort(entries, count, sizeof *entries, compare_ranks);
+}
+
+void tri_leaders_reset(tri_leaders *leaders, size_t capacity) {
+    leaders->count = 0;
+    leaders->capacity = capacity;
+    leaders->bar = -FLT_MAX;
+}
+
+void tri_leaders_offer(tri_leaders *leaders, tritium_token_value entry) {
+    tritium_token_value *entries = leaders->entries;
+    if (leaders->count < leaders->capacity)
+        leaders->count++;
+    else if (!tri_ranks_before(entry, entries[leaders->count - 1]))
+        return;
+    size_t at = leaders->count - 1;
+    for (; at > 0 && tri_ranks_before(entry, entries[at - 1]); at--) entries[at] = entries[at - 1];
+    entries[at] = entry;
+    if (leaders->count == leaders->capacity) leaders->bar = entries[leaders->count - 1].value;
+}

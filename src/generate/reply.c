@@ -1,0 +1,116 @@
+// Turns one output of a pass into a piece: a score for the prompt, or the reply's next token.
+#include <math.h>
+
+#include "generate/generation.h"
+#include "model/model.h"
+
+// Where the screen rules too little out, the full head takes over until the loss is paid off at
+// this much a token. Savings count against later losses, up to a limit.
+static const double REPAYMENT = 1.0 / 16;
+static const double MOST_SAVINGS = 4;
+
+static bool is_in_prompt(const tri_output *output) {
+    return output->position < output->generation->prompt_length;
+}
+
+bool tri_output_is_wanted(const tri_output *output) {
+    const tritium_generation *generation = output->generation;
+    return generation->finish == TRITIUM_RUNNING && output->position <= generation->read &&
+           output->position < generation->limit;
+}
+
+bool tri_output_needs_full_head(const tri_output *output) {
+    const tritium_generation *generation = output->generation;
+    return is_in_prompt(output) || generation->options.logprobs || generation->screen_debt > 0;
+}
+
+static void count_head_work(tritium_generation *generation, const tri_logits *logits) {
+    generation->head.positions += logits->counts.positions;
+    generation->head.rows_refined += logits->counts.rows_refined;
+    generation->head.rows_exact += logits->counts.rows_exact;
+    if (logits->screened)
+        generation->screen_debt =
+            fmax(generation->screen_debt + tri_logits_cost(logits) - 1, -MOST_SAVINGS);
+    else if (generation->screen_debt > 0)
+        generation->screen_debt -= REPAYMENT;
+}
+
+// A stop token is allowed where the document may end, and nowhere else.
+static tritium_status mask_tokens(const tritium_generation *generation, uint64_t *mask,
+                                  tritium_error *error) {
+    const size_t vocab = tri_generation_engine(generation)->config->vocab;
+    TRI_TRY(tri_grammar_mask(generation->grammar, mask, vocab, error));
+    if (generation->options.ignore_eos) return TRITIUM_OK;
+    const bool may_end = tri_grammar_may_end(generation->grammar);
+    const tritium_token *stops = (const void *)generation->stop_tokens.data;
+    for (size_t i = 0; i < generation->stop_tokens.size / sizeof *stops; i++) {
+        const uint64_t bit = (uint64_t)1 << stops[i] % 64;
+        mask[stops[i] / 64] = may_end ? mask[stops[i] / 64] | bit : mask[stops[i] / 64] & ~bit;
+    }
+    return TRITIUM_OK;
+}
+
+static tritium_status choose_token(tritium_generation *generation, size_t slot,
+                                   tritium_token *token, tritium_error *error) {
+    tri_chooser *chooser = tri_generation_engine(generation)->chooser;
+    if (generation->grammar) TRI_TRY(mask_tokens(generation, chooser->mask, error));
+    const tri_history history = {generation->tokens, generation->length, generation->prompt_length};
+    TRI_TRY(tri_choose(chooser, slot, &generation->options, &history,
+                       generation->grammar ? chooser->mask : NULL, token, error));
+    count_head_work(generation, &chooser->logits);
+    if (generation->forced) *token = generation->forced[history.length - history.prompt_length];
+    return TRITIUM_OK;
+}
+
+// Appends the token, and keeps the rest of a draft only if the draft foresaw it.
+static void append_token(tritium_generation *generation, tritium_token token) {
+    const size_t position = generation->length++;
+    const bool accepted = position < generation->read && generation->tokens[position] == token;
+    generation->tokens[position] = token;
+    generation->accepted += accepted;
+    if (!accepted) generation->read = position;
+    if (generation->options.draft > 0)
+        tri_drafter_observe(&generation->drafter, generation->tokens, generation->length, accepted);
+}
+
+// Leaves in `generation->text` what the token releases, and decides whether the reply ends with it.
+static tritium_status release_text(tritium_generation *generation, tritium_token token,
+                                   tritium_error *error) {
+    const tritium_model *model = tri_generation_engine(generation)->model;
+    tri_buffer_truncate(&generation->text, 0);
+    bool stopped = !generation->options.ignore_eos && tri_is_stop_token(model, token);
+    bool cut = false; // by a stop string
+    if (!stopped && generation->grammar) TRI_TRY(tri_grammar_advance(generation->grammar, token, error));
+    if (!stopped && model->tokenizer) {
+        const tri_span bytes = tri_token_text(model->tokenizer, token);
+        cut = tri_stream_push(generation->stream, bytes.data, bytes.size, &generation->text);
+    }
+    stopped |= generation->grammar && tri_grammar_is_complete(generation->grammar);
+    const bool full = generation->length == generation->limit;
+    if (!cut && (stopped || full)) cut = tri_stream_finish(generation->stream, &generation->text);
+    if (stopped || cut)
+        generation->finish = TRITIUM_FINISH_STOP;
+    else if (full)
+        generation->finish = TRITIUM_FINISH_LENGTH;
+    return TRITIUM_OK;
+}
+
+tritium_status tri_output_use(const tri_output *output, size_t slot, tritium_error *error) {
+    tritium_generation *generation = output->generation;
+    tri_chooser *chooser = tri_generation_engine(generation)->chooser;
+    const tritium_generation_options *options = &generation->options;
+    if (is_in_prompt(output)) {
+        const tritium_token token = generation->tokens[output->position];
+        const tri_scores scores = tri_score(chooser, slot, token, options->top_logprobs);
+        count_head_work(generation, &chooser->logits);
+        return tri_pieces_add(&generation->pieces, token, true, NULL, &scores, error);
+    }
+    tritium_token token;
+    TRI_TRY(choose_token(generation, slot, &token, error));
+    tri_scores scores;
+    if (options->logprobs) scores = tri_score(chooser, slot, token, options->top_logprobs);
+    append_token(generation, token);
+    TRI_TRY(release_text(generation, token, error));
+    return tri_pieces_add(&generation->pieces, token, false, &generation->text,
+                          options->logprobs ? &scores : NULL, error);
+}

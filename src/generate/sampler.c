@@ -1,0 +1,169 @@
+// The winner is the token with the best noisy score among those that the filters keep. That seldom
+// takes the whole kept set: it is enough to know that one token is kept, and that no token which
+// might be kept scores higher. So each round names the best listed token that is not yet ruled
+// out, and lists whatever could still prove it wrong.
+#include "generate/sampler.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "base/error.h"
+#include "generate/noise.h"
+
+static const double FULL_MASS = 0x1p40; // of the likeliest token
+static const double VANISHING = -28;    // below this exponent a mass is 0
+
+enum { CAUTIOUS_DESCENTS = 3 };
+
+typedef struct draw {
+    const tri_logits *logits;
+    double temperature, top_p;
+    double least_exponent; // log(min_p)
+    size_t top_k;          // the vocabulary's size when it is off
+    uint64_t noise_key;
+
+    // What has been listed in full, in the terms of tri_need.
+    float level;
+    double score;
+    size_t descents;
+} draw;
+
+// Bounds on the mass of the top k. They mean nothing until the best logit is certain.
+typedef struct total_mass {
+    uint64_t least, most;
+    size_t unseen; // places in the top k that an unlisted token might take
+} total_mass;
+
+typedef struct favourite {
+    tritium_token_value entry;
+    double score;
+    uint64_t mass_before; // of the listed tokens that rank before it
+    float floor;          // the filters keep no token below it
+} favourite;
+
+static bool best_is_certain(const draw *d) {
+    return d->logits->listed[0].value >= d->level;
+}
+
+static double exponent_of(const draw *d, float logit) {
+    return ((double)logit - d->logits->listed[0].value) / d->temperature;
+}
+
+static uint64_t mass_of(const draw *d, float logit) {
+    const double exponent = exponent_of(d, logit);
+    return exponent < VANISHING ? 0 : (uint64_t)(tri_exp(exponent) * FULL_MASS);
+}
+
+static bool fills_nucleus(const draw *d, uint64_t mass, uint64_t total) {
+    return (double)mass >= d->top_p * (double)total;
+}
+
+// Where one token stands in for another, a unit of slack covers tri_exp's last bit.
+static total_mass bound_total(const draw *d) {
+    total_mass total = {.unseen = d->top_k};
+    for (size_t i = 0; i < tri_min(d->logits->listed_count, d->top_k); i++) {
+        const float logit = d->logits->listed[i].value;
+        const uint64_t mass = mass_of(d, logit);
+        if (logit >= d->level) {
+            total.least += mass;
+            total.most += mass;
+            total.unseen--;
+        } else if (mass > 0) {
+            total.least += mass - 1;
+        }
+    }
+    if (d->level > -FLT_MAX && exponent_of(d, d->level) >= VANISHING)
+        total.most += total.unseen * (mass_of(d, d->level) + 1);
+    return total;
+}
+
+// `total` is NULL when top-p can rule nothing out.
+static favourite find_favourite(const draw *d, const total_mass *total) {
+    const size_t count = tri_min(d->logits->listed_count, d->top_k);
+    favourite best = {.score = -INFINITY, .floor = -FLT_MAX};
+    uint64_t mass = 0;
+    for (size_t i = 0; i < count; i++) {
+        const tritium_token_value entry = d->logits->listed[i];
+        const bool dropped = i > 0 && (exponent_of(d, entry.value) < d->least_exponent ||
+                                       (total && fills_nucleus(d, mass, total->most)));
+        if (dropped || i + 1 == d->top_k) best.floor = entry.value;
+        if (dropped) break;
+        const double score =
+            entry.value / d->temperature + tri_noise(d->noise_key, (uint32_t)entry.token);
+        if (score > best.score) best = (favourite){entry, score, mass, best.floor};
+        if (total) mass += mass_of(d, entry.value);
+    }
+    return best;
+}
+
+static float just_below(double value) {
+    return fmaxf(nextafterf((float)fmax(value, -FLT_MAX), -INFINITY), -FLT_MAX);
+}
+
+// A level below which the tokens weigh too little, together, to bring the favourite into the
+// nucleus. The tokens above it may yet do so; after a few tries, every token with a mass is listed.
+static float descend(draw *d, const total_mass *total, const favourite *best) {
+    const double missing = (double)best->mass_before / d->top_p - (double)total->least;
+    const double each = missing / 2 / (double)total->unseen;
+    const bool cautious = d->descents++ < CAUTIOUS_DESCENTS && each >= 2 && each < FULL_MASS;
+    const double exponent = cautious ? tri_log(each / FULL_MASS) : VANISHING - 1;
+    const tri_logits *logits = d->logits;
+    float level = just_below(fmin(logits->listed[0].value + exponent * d->temperature, d->level));
+    if (logits->listed_count >= d->top_k) level = fmaxf(level, logits->listed[d->top_k - 1].value);
+    return level;
+}
+
+// Names the favourite, and what must be listed before it is sure to be the winner.
+static tri_need review(draw *d, tritium_token *token) {
+    const float top = d->logits->listed[0].value;
+    const bool has_nucleus = d->top_p < 1;
+    const bool weighed = has_nucleus && best_is_certain(d);
+    const total_mass total = weighed ? bound_total(d) : (total_mass){0};
+    const favourite best = find_favourite(d, weighed ? &total : NULL);
+    *token = best.entry.token;
+
+    float level = INFINITY;
+    if (weighed && best.mass_before > 0 && fills_nucleus(d, best.mass_before, total.least))
+        level = descend(d, &total, &best);
+    else if (weighed || d->top_k < d->logits->vocab)
+        level = best.entry.value; // its rank decides
+    else if (has_nucleus || d->least_exponent > -INFINITY)
+        level = top;
+    return (tri_need){.level = level < d->level ? level : INFINITY,
+                      .floor = best.floor,
+                      .score = best.score < d->score ? best.score : INFINITY,
+                      .temperature = d->temperature,
+                      .noise_key = d->noise_key};
+}
+
+static tritium_status list_from(tri_logits *logits, float level, tritium_error *error) {
+    return tri_logits_list(logits, &(tri_need){.level = level, .score = INFINITY}, error);
+}
+
+tritium_status tri_sample(tri_logits *logits, const tritium_generation_options *options,
+                          size_t position, tritium_token *token, tritium_error *error) {
+    if (logits->listed_count == 0) TRI_TRY(list_from(logits, -FLT_MAX, error));
+    if (logits->listed_count == 0)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                        "no token may come next: logit_bias bans all that are allowed");
+    if (options->temperature == 0 || options->top_k == 1 || options->top_p == 0) {
+        TRI_TRY(list_from(logits, logits->listed[0].value, error));
+        *token = logits->listed[0].token;
+        return TRITIUM_OK;
+    }
+    draw d = {.logits = logits,
+              .temperature = options->temperature,
+              .top_p = options->top_p,
+              .least_exponent = options->min_p > 0 ? tri_log(options->min_p) : -INFINITY,
+              .top_k = options->top_k ? tri_min(options->top_k, logits->vocab) : logits->vocab,
+              .noise_key = tri_noise_key(options->seed, position),
+              .level = INFINITY,
+              .score = INFINITY};
+    for (;;) {
+        const tri_need need = review(&d, token);
+        if (need.level == INFINITY && need.score == INFINITY) return TRITIUM_OK;
+        TRI_TRY(tri_logits_list(logits, &need, error));
+        d.level = fminf(d.level, need.level);
+        d.score = fmin(d.score, need.score);
+    }
+}

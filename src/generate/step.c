@@ -1,0 +1,238 @@
+// Fits several generations into one pass over the weights, and hands out what comes of it.
+#include "generate/generation.h"
+
+enum {
+    // While anyone waits for a reply's next token, prompts fill the pass only this far, but
+    // always get a few tokens, so neither kind of work can stall the other.
+    SHARED_PASS = 64,
+    LEAST_PROMPT_ROOM = 16,
+    // Beyond this a pass is bound by arithmetic, and a drafted token costs as much as a real one.
+    DRAFTING_PASS = TRI_MAX_POSITIONS
+};
+
+typedef struct pass {
+    tritium_engine *engine;
+    tri_segment *segments;
+    tritium_generation **owners;
+    size_t count, tokens;
+} pass;
+
+static bool is_running(const tritium_generation *generation) {
+    return generation->finish == TRITIUM_RUNNING;
+}
+
+static bool is_replying(const tritium_generation *generation) {
+    return is_running(generation) && generation->read >= generation->prompt_length;
+}
+
+static bool is_reading(const tritium_generation *generation) {
+    return is_running(generation) && generation->read < generation->prompt_length;
+}
+
+// ---- Planning ----
+
+static void add_segment(pass *p, tritium_generation *generation) {
+    p->owners[p->count] = generation;
+    p->segments[p->count++] = (tri_segment){.sequence = generation->sequence,
+                                            .tokens = generation->tokens + generation->read};
+}
+
+static void grow_segment(pass *p, size_t index, size_t tokens) {
+    p->segments[index].count += tokens;
+    p->tokens += tokens;
+}
+
+// When there are more replies than a pass holds, they take turns.
+static void plan_replies(pass *p, tritium_generation *const *generations, size_t count) {
+    const size_t first = p->engine->chooser->turn;
+    size_t seen = 0;
+    for (; seen < count && p->tokens < p->engine->batch; seen++) {
+        tritium_generation *generation = generations[(first + seen) % count];
+        if (!is_replying(generation)) continue;
+        add_segment(p, generation);
+        grow_segment(p, p->count - 1, 1);
+    }
+    p->engine->chooser->turn = (first + seen) % count;
+}
+
+static size_t write_draft(tritium_generation *generation, size_t room) {
+    const size_t length = generation->length;
+    const size_t most =
+        tri_min(tri_min(generation->options.draft, room), generation->limit - length - 1);
+    if (!generation->forced_drafts)
+        return tri_drafter_propose(&generation->drafter, generation->tokens, length, most);
+    memcpy(generation->tokens + length, generation->forced + (length - generation->prompt_length),
+           most * sizeof *generation->tokens);
+    return most;
+}
+
+static void plan_drafts(pass *p) {
+    const size_t capacity = tri_min(p->engine->batch, DRAFTING_PASS);
+    for (size_t i = 0; i < p->count && p->tokens < capacity; i++) {
+        const size_t drafted = write_draft(p->owners[i], capacity - p->tokens);
+        p->owners[i]->drafted += drafted;
+        grow_segment(p, i, drafted);
+    }
+}
+
+// Prompts share the room equally, so a short one never waits for a long one to end.
+static void plan_prompts(pass *p, tritium_generation *const *generations, size_t count) {
+    size_t capacity = p->engine->batch;
+    if (p->count > 0)
+        capacity = tri_min(capacity, tri_max(SHARED_PASS, p->tokens + LEAST_PROMPT_ROOM));
+    const size_t first = p->count;
+    for (size_t i = 0; i < count && p->tokens < capacity; i++) {
+        if (!is_reading(generations[i])) continue;
+        add_segment(p, generations[i]);
+        grow_segment(p, p->count - 1, 1);
+    }
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (size_t i = first; i < p->count && p->tokens < capacity; i++) {
+            if (p->owners[i]->read + p->segments[i].count == p->owners[i]->prompt_length) continue;
+            grow_segment(p, i, 1);
+            grew = true;
+        }
+    }
+}
+
+static size_t outputs_wanted(const tritium_generation *generation, size_t count) {
+    if (is_replying(generation) || generation->options.prompt_logprobs) return count;
+    return generation->read + count == generation->prompt_length &&
+           generation->limit > generation->prompt_length;
+}
+
+static pass plan_pass(tritium_generation *const *generations, size_t count) {
+    tritium_engine *engine = tri_generation_engine(generations[0]);
+    pass p = {engine, engine->chooser->segments, engine->chooser->owners, 0, 0};
+    plan_replies(&p, generations, count);
+    const size_t replies = p.count;
+    plan_prompts(&p, generations, count);
+    if (p.count == replies) plan_drafts(&p);
+    for (size_t i = 0; i < p.count; i++)
+        p.segments[i].outputs = outputs_wanted(p.owners[i], p.segments[i].count);
+    return p;
+}
+
+// ---- Running. What fails together is tried again apart, so that only the culprit ends ----
+
+// False, with nothing used, when the head fails.
+static bool try_outputs(tritium_engine *engine, const tri_output *outputs, size_t count,
+                        const float *hidden, tritium_error *error) {
+    bool wanted = false;
+    bool in_full = false;
+    for (size_t i = 0; i < count; i++) {
+        if (!tri_output_is_wanted(&outputs[i])) continue;
+        wanted = true;
+        in_full |= tri_output_needs_full_head(&outputs[i]);
+    }
+    if (!wanted) return true;
+    if (tri_logits_load(&engine->chooser->logits, hidden, count, in_full, error) != TRITIUM_OK)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        tritium_generation *generation = outputs[i].generation;
+        if (tri_output_is_wanted(&outputs[i]) &&
+            tri_output_use(&outputs[i], i, &generation->error) != TRITIUM_OK)
+            tri_generation_fail(generation);
+    }
+    return true;
+}
+
+static void use_outputs(tritium_engine *engine, const tri_output *outputs, size_t count,
+                        const float *hidden) {
+    const size_t width = engine->config->hidden;
+    for (size_t first = 0; first < count; first += TRI_MAX_POSITIONS) {
+        const size_t end = tri_min(first + TRI_MAX_POSITIONS, count);
+        if (try_outputs(engine, outputs + first, end - first, hidden + first * width, NULL))
+            continue;
+        for (size_t i = first; i < end; i++) {
+            tritium_generation *generation = outputs[i].generation;
+            if (!try_outputs(engine, &outputs[i], 1, hidden + i * width, &generation->error))
+                tri_generation_fail(generation);
+        }
+    }
+}
+
+// Leaves the sequence with no token of a draft that was not used.
+static void settle(tritium_generation *generation) {
+    if (is_replying(generation) && generation->length == generation->limit)
+        generation->finish = TRITIUM_FINISH_LENGTH; // there was no room for a reply
+    if (generation->length > generation->prompt_length)
+        generation->read = tri_min(generation->read, generation->length - 1);
+    tritium_sequence_truncate(generation->sequence, generation->read);
+}
+
+// False, with nothing changed, when the forward pass fails.
+static bool try_segments(const pass *p, size_t first, size_t count, tritium_error *error) {
+    const float *hidden;
+    if (tri_forward(p->engine, p->segments + first, count, &hidden, error) != TRITIUM_OK)
+        return false;
+    tri_output *outputs = p->engine->chooser->outputs;
+    size_t output_count = 0;
+    for (size_t i = first; i < first + count; i++) {
+        tritium_generation *generation = p->owners[i];
+        generation->read += p->segments[i].count;
+        for (size_t back = p->segments[i].outputs; back-- > 0;)
+            outputs[output_count++] = (tri_output){generation, generation->read - back};
+    }
+    use_outputs(p->engine, outputs, output_count, hidden);
+    for (size_t i = first; i < first + count; i++) settle(p->owners[i]);
+    return true;
+}
+
+static void run_pass(const pass *p) {
+    if (p->count == 0 || try_segments(p, 0, p->count, NULL)) return;
+    for (size_t i = 0; i < p->count; i++) {
+        tritium_generation *generation = p->owners[i];
+        if (is_replying(generation)) // a token that was only drafted must not end the reply
+            p->segments[i].count = p->segments[i].outputs = 1;
+        if (!try_segments(p, i, 1, &generation->error)) tri_generation_fail(generation);
+    }
+}
+
+// ---- The step ----
+
+static tritium_status check_company(tritium_generation *const *generations, size_t count,
+                                    tritium_error *error) {
+    for (size_t i = 1; i < count; i++) {
+        if (tri_generation_engine(generations[i]) != tri_generation_engine(generations[0]))
+            return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                            "generations that share a step must belong to one engine");
+        for (size_t j = 0; j < i; j++)
+            if (generations[i]->sequence == generations[j]->sequence &&
+                is_running(generations[i]) && is_running(generations[j]))
+                return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                                "generations that share a step must each have their own sequence");
+    }
+    return TRITIUM_OK;
+}
+
+static void check_sequence(tritium_generation *generation) {
+    const tritium_sequence *sequence = generation->sequence;
+    if (sequence->length == generation->read &&
+        memcmp(sequence->tokens, generation->tokens, generation->read * sizeof(tritium_token)) == 0)
+        return;
+    tri_error_set(&generation->error, TRITIUM_BAD_ARGUMENT,
+                  "the sequence was changed while a generation was using it; start a new one");
+    tri_generation_fail(generation);
+}
+
+tritium_status tritium_step(tritium_generation *const *generations, size_t count,
+                            tritium_error *error) {
+    if (count == 0) return TRITIUM_OK;
+    TRI_TRY(check_company(generations, count, error));
+    for (size_t i = 0; i < count; i++)
+        if (is_running(generations[i])) check_sequence(generations[i]);
+    const pass p = plan_pass(generations, count);
+    run_pass(&p);
+
+    const tritium_error *first_failure = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (generations[i]->failure_unreported && !first_failure)
+            first_failure = &generations[i]->error;
+        generations[i]->failure_unreported = false;
+    }
+    if (!first_failure) return TRITIUM_OK;
+    if (error) *error = *first_failure;
+    return first_failure->status;
+}
