@@ -62,3 +62,8 @@ bool tri_tensor_bytes(tri_dtype dtype, const tri_shape *shape, uint64_t *size);
 
 tri_ternary tri_tensor_ternary(const tri_tensor *tensor);
 tri_dense tri_tensor_dense(const tri_tensor *tensor);
+
+// For arrays of `size`-byte items that begin with a name, as a tri_tensor does. Sorting refuses a
+// repeated name; finding needs a sorted array, and gives NULL when the name is not there.
+tritium_status tri_named_sort(void *items, size_t count, size_t size, tritium_error *error);
+void *tri_named_find(const void *items, size_t count, size_t size, const char *name);

@@ -14,7 +14,12 @@ typedef struct tri_rope_config {
     double low_freq_factor, high_freq_factor, original_context; // TRI_ROPE_LLAMA3 only
 } tri_rope_config;
 
-enum { TRI_MAX_HEAD_DIM = 512 };
+enum {
+    TRI_MAX_HEAD_DIM = 512,
+    TRI_MAX_LAYERS = 1024,
+    TRI_MAX_VOCAB = 1 << 22,
+    TRI_MAX_CONTEXT = 1 << 24
+};
 
 typedef struct tri_config {
     const char *family;

@@ -8,6 +8,7 @@ typedef struct tri_family {
     const char *name;         // "bitnet", "1bitllm" or "llama"
     const char *architecture; // the class in config.json
     const char *model_type;
+    const char *marker; // a key that tells it from another family of the same model_type, or NULL
     // What a config that is silent means.
     tri_activation activation;
     double rope_theta, norm_eps;
@@ -54,6 +55,9 @@ tritium_status tri_slots_list(const tri_config *config, tri_slot **slots, size_t
 
 // Whether `tensor`, which may be NULL, has the type and shape that the slot needs.
 tritium_status tri_slot_admit(const tri_slot *slot, const tri_tensor *tensor, tritium_error *error);
+
+// The place of a head that is not tied, which the copy of a tied one takes too.
+#define TRI_HEAD_NAME "lm_head.weight"
 
 // The refusal of a tensor that fits no slot.
 tritium_status tri_slot_refuse(const tri_config *config, const char *name, tritium_error *error);

@@ -1,0 +1,44 @@
+#include "os/path.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+char *tri_path_join(const char *folder, const char *name) {
+    const size_t length = strlen(folder);
+    tri_buffer path = {0};
+    tri_buffer_printf(&path, "%s%s%s", folder, length && folder[length - 1] != '/' ? "/" : "", name);
+    return tri_buffer_take(&path);
+}
+
+const char *tri_path_name(const char *path) {
+    const char *separator = strrchr(path, '/');
+    return separator ? separator + 1 : path;
+}
+
+char *tri_path_parent(const char *path) {
+    size_t length = (size_t)(tri_path_name(path) - path);
+    while (length > 1 && path[length - 1] == '/') length--;
+    return length ? tri_copy_string(path, length) : tri_copy_string(".", 1);
+}
+
+bool tri_path_is_contained(const char *name) {
+    for (const char *c = name; *c; c++)
+        if ((unsigned char)*c < ' ' || *c == '\\' || *c == ':') return false;
+    for (const char *part = name;;) {
+        const size_t length = strcspn(part, "/");
+        if (length <= 2 && strspn(part, ".") == length) return false;
+        if (!part[length]) return true;
+        part += length + 1;
+    }
+}
+
+tritium_status tri_path_resolve(const char *path, char **resolved, tritium_error *error) {
+    *resolved = realpath(path, NULL);
+    if (*resolved) return TRITIUM_OK;
+    if (errno == ENOMEM) return TRI_NO_MEMORY(error, "a path");
+    return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot open %s: %s", path, strerror(errno));
+}
