@@ -66,6 +66,12 @@ tritium_status tri_stream_copy_mapped(const tri_stream *stream, size_t first, si
 tritium_status tri_stream_read(const tri_stream *stream, size_t first, size_t count, void *rows,
                                tritium_error *error);
 
+#define TRI_NOT_FINITE "it holds an infinity or a NaN; download or export the model again"
+
+// One row of a dense tensor, widened.
+tritium_status tri_stream_read_floats(const tri_stream *stream, size_t row, float *values,
+                                      tritium_error *error);
+
 typedef tritium_status tri_chunk_fn(void *context, const tri_stream *stream, size_t first,
                                     size_t count, const void *rows, tritium_error *error);
 

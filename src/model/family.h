@@ -61,3 +61,6 @@ tritium_status tri_slot_admit(const tri_slot *slot, const tri_tensor *tensor, tr
 
 // The refusal of a tensor that fits no slot.
 tritium_status tri_slot_refuse(const tri_config *config, const char *name, tritium_error *error);
+
+// The refusal of a tied head's copy that is no copy.
+tritium_status tri_slot_refuse_head(tritium_error *error);

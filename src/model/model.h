@@ -16,3 +16,7 @@ struct tritium_model {
 // As tritium_model_open, for bytes that are aligned to TRI_TRIT_ALIGNMENT and outlive the model.
 tritium_status tri_model_parse(const void *bytes, size_t size, const tritium_model_options *options,
                                tritium_model **model, tritium_error *error);
+
+// Every token that the tokenizer, which may be NULL, or the defaults name has a row in the model.
+tritium_status tri_vocabulary_admit(const tri_config *config, const tritium_tokenizer *tokenizer,
+                                    const tri_defaults *defaults, tritium_error *error);

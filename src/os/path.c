@@ -10,7 +10,8 @@
 char *tri_path_join(const char *folder, const char *name) {
     const size_t length = strlen(folder);
     tri_buffer path = {0};
-    tri_buffer_printf(&path, "%s%s%s", folder, length && folder[length - 1] != '/' ? "/" : "", name);
+    tri_buffer_printf(&path, "%s%s%s", folder, length && folder[length - 1] != '/' ? "/" : "",
+                      name);
     return tri_buffer_take(&path);
 }
 

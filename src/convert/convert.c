@@ -1,0 +1,114 @@
+#include "convert/convert.h"
+
+#include <stdlib.h>
+
+#include "base/impostor.h"
+#include "convert/hf/hf.h"
+#include "convert/trit.h"
+#include "format/trit.h"
+#include "os/file.h"
+#include "os/path.h"
+
+static bool begins_with(const tri_mapping *file, size_t offset, const char *text) {
+    const size_t length = strlen(text);
+    return file->size >= offset + length && memcmp(file->data + offset, text, length) == 0;
+}
+
+static bool is_trit(const tri_mapping *file) {
+    return begins_with(file, 0, TRI_TRIT_MAGIC);
+}
+
+typedef struct format {
+    const char *name;
+    bool (*recognise)(const tri_mapping *file);
+    tri_source_fn *source;
+    tri_sink_fn *sink;
+} format;
+
+static const format FORMATS[] = {
+    {"trit", is_trit, tri_trit_import, tri_trit_export},
+};
+
+static tritium_status choose_sink(const tritium_convert_options *options, tri_sink_fn **sink,
+                                  tritium_error *error) {
+    const char *name = options->format ? options->format : "trit";
+    if (options->ternary_type && strcmp(name, "gguf") != 0)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "only the format gguf has a ternary type");
+    for (size_t i = 0; i < TRI_COUNT(FORMATS); i++) {
+        *sink = FORMATS[i].sink;
+        if (strcmp(name, FORMATS[i].name) == 0) return TRITIUM_OK;
+    }
+    return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "the format %s is not trit, gguf or w2a8", name);
+}
+
+static const char *describe_stranger(const tri_mapping *file) {
+    if (begins_with(file, 8, "{\"") || begins_with(file, 0, "{"))
+        return "no model by itself; for a Hugging Face model, name its folder";
+    if (begins_with(file, 0, "PK\3\4"))
+        return "a zip or PyTorch archive; unpack it, or save the model as safetensors";
+    const char *impostor = tri_describe_impostor(file->data, file->size);
+    return impostor ? impostor : "not a .trit, GGUF or W2A8 file, nor a Hugging Face folder";
+}
+
+static tritium_status choose_source(const char *path, tri_source_fn **source,
+                                    tritium_error *error) {
+    *source = tri_file_stat(path).kind == TRI_FOLDER ? tri_hf_import : NULL;
+    if (*source) return TRITIUM_OK;
+    tri_mapping file;
+    TRI_TRY(tri_mapping_open(path, &file, error));
+    for (size_t i = 0; i < TRI_COUNT(FORMATS) && !*source; i++)
+        if (FORMATS[i].recognise(&file)) *source = FORMATS[i].source;
+    const char *stranger = *source ? NULL : describe_stranger(&file);
+    tri_mapping_close(&file);
+    return *source ? TRITIUM_OK : TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", path, stranger);
+}
+
+static bool is_model_file(const char *name) {
+    return strstr(name, ".json") ||
+           (strncmp(name, "model", 5) == 0 && strstr(name, ".safetensors"));
+}
+
+static tritium_status protect_source(const char *source, const char *destination,
+                                     tritium_error *error) {
+    char *folder = tri_path_parent(destination);
+    if (!folder) return TRI_NO_MEMORY(error, "a path");
+    const bool is_part = tri_file_same(source, folder) && is_model_file(tri_path_name(destination));
+    free(folder);
+    if (!is_part && !tri_file_same(source, destination)) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                    "writing %s would damage the source; choose another name", destination);
+}
+
+tritium_status tri_convert_checkpoint(tri_checkpoint *checkpoint, const char *name,
+                                      const char *destination, const tri_job *job,
+                                      tritium_error *error) {
+    tri_sink_fn *sink;
+    TRI_TRY(choose_sink(&job->options, &sink, error));
+    tritium_status status = tri_checkpoint_arrange(checkpoint, error);
+    if (status == TRITIUM_OK) status = sink(checkpoint, destination, job, error);
+    if (status == TRITIUM_BAD_FILE || status == TRITIUM_UNSUPPORTED)
+        tri_error_prefix(error, "%s", name);
+    return status;
+}
+
+static tritium_status convert(const char *path, const char *destination, const tri_job *job,
+                              tri_checkpoint *checkpoint, tritium_error *error) {
+    tri_source_fn *source;
+    TRI_TRY(choose_source(path, &source, error));
+    TRI_TRY(protect_source(path, destination, error));
+    TRI_TRY(source(path, job, checkpoint, error));
+    return tri_convert_checkpoint(checkpoint, path, destination, job, error);
+}
+
+tritium_status tritium_convert(const char *source, const char *destination,
+                               const tritium_convert_options *options, tritium_error *error) {
+    if (!source || !destination)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "converting needs a source and a destination");
+    tri_job job;
+    tri_checkpoint checkpoint = tri_checkpoint_empty();
+    tritium_status status = tri_job_begin(&job, options, error);
+    if (status == TRITIUM_OK) status = convert(source, destination, &job, &checkpoint, error);
+    tri_checkpoint_free(&checkpoint);
+    tri_job_end(&job);
+    return status;
+}

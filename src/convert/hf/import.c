@@ -1,0 +1,169 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "convert/hf/hf.h"
+#include "convert/hf/projection.h"
+#include "convert/hf/shards.h"
+#include "format/trit.h"
+#include "os/file.h"
+#include "os/path.h"
+
+enum { MAX_TOKENIZER_JSON = 256 << 20 };
+
+// Leaves `text.data` NULL when the folder has no such file.
+static tritium_status read_if_present(const char *folder, const char *name, size_t limit,
+                                      tri_buffer *text, tritium_error *error) {
+    char *path = tri_path_join(folder, name);
+    if (!path) return TRI_NO_MEMORY(error, "a path");
+    tritium_status status = TRITIUM_OK;
+    if (tri_file_stat(path).kind != TRI_MISSING) status = tri_file_read(path, limit, text, error);
+    free(path);
+    return status;
+}
+
+static tritium_status read_config(const char *folder, tri_checkpoint *checkpoint,
+                                  tri_hf_storage *storage, tritium_error *error) {
+    tri_buffer *text = &checkpoint->config_json;
+    TRI_TRY(read_if_present(folder, "config.json", TRI_MAX_CONFIG, text, error));
+    if (!text->data)
+        return TRI_FAIL(
+            error, TRITIUM_BAD_FILE,
+            "it has no config.json; name the folder of a Hugging Face model, or a file");
+    TRI_TRY(tri_config_parse(text->data, text->size, &checkpoint->config, error));
+    json_t *root;
+    TRI_TRY(tri_json_parse(text->data, text->size, "config.json", &root, error));
+    const tritium_status status =
+        tri_hf_storage_of(root, checkpoint->config.traits, storage, error);
+    json_decref(root);
+    if (status != TRITIUM_OK) tri_error_prefix(error, "config.json");
+    return status;
+}
+
+static tritium_status read_defaults(const char *folder, tri_checkpoint *checkpoint,
+                                    tritium_error *error) {
+    static const char NAME[] = "generation_config.json";
+    const tri_buffer *config = &checkpoint->config_json;
+    tri_defaults *defaults = &checkpoint->defaults;
+    TRI_TRY(tri_defaults_read(defaults, config->data, config->size, "config.json", error));
+    tri_buffer text = {0};
+    tritium_status status = read_if_present(folder, NAME, TRI_MAX_CONFIG, &text, error);
+    if (status == TRITIUM_OK && text.data)
+        status = tri_defaults_read(defaults, text.data, text.size, NAME, error);
+    tri_buffer_free(&text);
+    return status;
+}
+
+static tritium_status read_tokenizer(const char *folder, const tri_job *job,
+                                     tri_checkpoint *checkpoint, tritium_error *error) {
+    static const char *const NAMES[] = {"tokenizer.json", "tokenizer_config.json",
+                                        "chat_template.jinja"};
+    tri_buffer texts[TRI_COUNT(NAMES)] = {{0}};
+    tritium_status status = TRITIUM_OK;
+    for (size_t i = 0; i < TRI_COUNT(NAMES) && status == TRITIUM_OK; i++)
+        status = read_if_present(folder, NAMES[i], MAX_TOKENIZER_JSON, &texts[i], error);
+
+    const tri_tokenizer_files files = {.tokenizer_json = {texts[0].data, texts[0].size},
+                                       .config_json = {texts[1].data, texts[1].size},
+                                       .chat_template = {texts[2].data, texts[2].size},
+                                       .bos = checkpoint->defaults.bos,
+                                       .eos = checkpoint->defaults.eos};
+    if (status == TRITIUM_OK && files.tokenizer_json.data)
+        status = tri_tokenizer_compile_json(&files, &checkpoint->tokenizer, error);
+    else if (status == TRITIUM_OK)
+        tri_job_notice(job,
+                       "%s has no tokenizer.json, so the model will take token ids only, "
+                       "unless it is given a tokenizer",
+                       folder);
+    for (size_t i = 0; i < TRI_COUNT(NAMES); i++) tri_buffer_free(&texts[i]);
+    return status;
+}
+
+static bool ends_with(const char *name, const char *suffix) {
+    const size_t length = strlen(name), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(name + length - suffix_length, suffix) == 0;
+}
+
+// The tensor named like `name`, with `suffix` in place of its last `drop` bytes.
+static const tri_safetensor *relative(const tri_shards *shards, const char *name, size_t drop,
+                                      const char *suffix) {
+    char other[TRI_MAX_NAME];
+    const int length =
+        snprintf(other, sizeof other, "%.*s%s", (int)(strlen(name) - drop), name, suffix);
+    return (size_t)length < sizeof other ? tri_shards_find(shards, other) : NULL;
+}
+
+static tritium_status open_dense(const tri_safetensor *tensor, tri_stream *stream,
+                                 tritium_error *error) {
+    tri_float_type type;
+    if (!tri_safetensor_float_type(tensor, &type))
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "it is %s, not F32, BF16 or F16",
+                        tensor->dtype);
+    *stream = (tri_stream){.tensor = {.name = tensor->name,
+                                      .dtype = tri_dtype_from_float(type),
+                                      .shape = tensor->shape,
+                                      .scale = 1,
+                                      .data = tensor->data},
+                           .read = tri_stream_copy_mapped};
+    return TRITIUM_OK;
+}
+
+static tritium_status add_tensor(const tri_shards *shards, const tri_safetensor *tensor,
+                                 tri_hf_storage storage, tri_checkpoint *checkpoint,
+                                 tritium_error *error) {
+    static const char SCALE[] = "_scale";
+    const char *name = tensor->name;
+    // A scale goes with its weight, and old checkpoints store what follows from rope_theta.
+    if (ends_with(name, "_proj.weight_scale") && relative(shards, name, strlen(SCALE), ""))
+        return TRITIUM_OK;
+    if (ends_with(name, ".rotary_emb.inv_freq")) return TRITIUM_OK;
+
+    tri_stream stream;
+    const tritium_status status =
+        ends_with(name, "_proj.weight")
+            ? tri_hf_projection(storage, tensor, relative(shards, name, 0, SCALE), &stream, error)
+            : open_dense(tensor, &stream, error);
+    if (status == TRITIUM_OK) return tri_checkpoint_add(checkpoint, &stream, error);
+    tri_error_prefix(error, "%s", name);
+    return status;
+}
+
+static void close_shards(void *shards) {
+    tri_shards_close(shards);
+    free(shards);
+}
+
+static tritium_status read_tensors(const char *folder, tri_hf_storage storage, const tri_job *job,
+                                   tri_checkpoint *checkpoint, tritium_error *error) {
+    tri_shards *shards = tri_alloc(1, sizeof *shards);
+    if (!shards) return TRI_NO_MEMORY(error, "the list of tensors");
+    checkpoint->source = shards;
+    checkpoint->close_source = close_shards;
+    TRI_TRY(tri_shards_open(folder, shards, error));
+
+    uint64_t done = 0, total = 0;
+    for (size_t i = 0; i < shards->count; i++) total += shards->tensors[i].size;
+    for (size_t i = 0; i < shards->count; i++) {
+        TRI_TRY(add_tensor(shards, &shards->tensors[i], storage, checkpoint, error));
+        done += shards->tensors[i].size;
+        if (storage == TRI_HF_MASTER)
+            TRI_TRY(tri_job_progress(job, "finding scales", done, total, error));
+    }
+    return TRITIUM_OK;
+}
+
+static tritium_status read_folder(const char *folder, const tri_job *job,
+                                  tri_checkpoint *checkpoint, tritium_error *error) {
+    tri_hf_storage storage;
+    TRI_TRY(read_config(folder, checkpoint, &storage, error));
+    TRI_TRY(read_defaults(folder, checkpoint, error));
+    TRI_TRY(read_tensors(folder, storage, job, checkpoint, error));
+    return read_tokenizer(folder, job, checkpoint, error);
+}
+
+tritium_status tri_hf_import(const char *path, const tri_job *job, tri_checkpoint *checkpoint,
+                             tritium_error *error) {
+    const tritium_status status = read_folder(path, job, checkpoint, error);
+    if (status != TRITIUM_OK) tri_error_prefix(error, "%s", path);
+    return status;
+}

@@ -1,0 +1,186 @@
+// Every row is a function of the seed, the tensor and the row's number, so nothing is stored.
+#include "convert/synth.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/elementary.h"
+#include "base/random.h"
+#include "convert/convert.h"
+
+typedef struct shape {
+    const char *name;
+    int vocab, hidden, ffn, layers, heads, kv_heads, context;
+} shape;
+
+static const shape SHAPES[] = {
+    {"2b4t", 128256, 2560, 6912, 30, 20, 5, 4096},
+    {"small", 4096, 256, 704, 4, 4, 2, 4096},
+};
+
+#define NONZERO_SHARE (37.0 / 64)
+#define LOGIT_SPREAD 3.0
+
+enum { SPECIAL_TOKENS = 3, NORMALS = 1 << 12 };
+
+// The values from which the embedding is drawn, in BF16.
+typedef struct palette {
+    uint16_t normal[NORMALS];
+} palette;
+
+const char *tri_synth_shape_name(size_t index) {
+    return index < TRI_COUNT(SHAPES) ? SHAPES[index].name : NULL;
+}
+
+static double uniform(uint64_t *state) {
+    return ((double)(tri_random_next(state) >> 12) + 0.5) * 0x1p-52;
+}
+
+// Box-Muller, with each value's negative beside it so that the mean is zero.
+static void mix_palette(palette *colours, double deviation) {
+    uint64_t state = 0;
+    for (size_t i = 0; i < NORMALS; i += 2) {
+        const double radius = deviation * sqrt(-2 * tri_log(uniform(&state)));
+        double sine, cosine;
+        tri_sincos(2 * M_PI * uniform(&state), &sine, &cosine);
+        colours->normal[i] = tri_bf16_narrow((float)(radius * cosine));
+        colours->normal[i + 1] = tri_bf16_narrow((float)(-radius * cosine));
+    }
+}
+
+static uint64_t row_state(const tri_stream *stream, size_t row) {
+    return tri_mix64(stream->argument + row);
+}
+
+// OR with a random word moves a bit's chance halfway to 1, and AND halves it: 37/64 is 0.100101.
+static tri_beat random_beat(uint64_t *state) {
+    uint64_t nonzero = tri_random_next(state);
+    nonzero &= tri_random_next(state);
+    nonzero |= tri_random_next(state);
+    nonzero &= tri_random_next(state);
+    nonzero &= tri_random_next(state);
+    nonzero |= tri_random_next(state);
+    const uint64_t sign = tri_random_next(state);
+    return (tri_beat){nonzero & sign, nonzero & ~sign};
+}
+
+// Every shape's widths are whole beats.
+static tritium_status read_trits(const tri_stream *stream, size_t first, size_t count, void *rows,
+                                 tritium_error *error) {
+    (void)error;
+    tri_beat *beat = rows;
+    for (size_t row = first; row < first + count; row++) {
+        uint64_t state = row_state(stream, row);
+        for (size_t i = 0; i < tri_row_beats(stream->tensor.shape.dims[1]); i++)
+            *beat++ = random_beat(&state);
+    }
+    return TRITIUM_OK;
+}
+
+static tritium_status read_gain(const tri_stream *stream, size_t first, size_t count, void *rows,
+                                tritium_error *error) {
+    (void)count, (void)error;
+    uint64_t state = row_state(stream, first);
+    float *gain = rows;
+    for (size_t i = 0; i < stream->tensor.shape.dims[0]; i++)
+        gain[i] = (float)(0.9 + 0.2 * uniform(&state));
+    return TRITIUM_OK;
+}
+
+// The special tokens' rows are faint, so that their logits stay near zero and no reply stops early.
+static tritium_status read_embedding(const tri_stream *stream, size_t first, size_t count,
+                                     void *rows, tritium_error *error) {
+    (void)error;
+    const palette *colours = stream->source;
+    const size_t vocab = stream->tensor.shape.dims[0], cols = stream->tensor.shape.dims[1];
+    for (size_t row = first; row < first + count; row++) {
+        uint16_t *values = (uint16_t *)rows + (row - first) * cols;
+        uint64_t state = row_state(stream, row);
+        for (size_t col = 0; col < cols; col += 4) {
+            const uint64_t bits = tri_random_next(&state);
+            values[col] = colours->normal[bits % NORMALS];
+            values[col + 1] = colours->normal[(bits >> 16) % NORMALS];
+            values[col + 2] = colours->normal[(bits >> 32) % NORMALS];
+            values[col + 3] = colours->normal[(bits >> 48) % NORMALS];
+        }
+        if (row + SPECIAL_TOKENS >= vocab)
+            for (size_t col = 0; col < cols; col++)
+                values[col] = tri_bf16_narrow(tri_bf16_widen(values[col]) / 8);
+    }
+    return TRITIUM_OK;
+}
+
+// Each projection keeps its input's size. The layers then outweigh the token's own embedding in the
+// residual stream, which a tied head would otherwise answer with the same token for ever.
+static tri_stream make_stream(const tri_slot *slot, const palette *colours, uint64_t key) {
+    tri_stream stream = {.tensor = {slot->name, TRI_DTYPE_F32, slot->shape, .scale = 1},
+                         .read = read_gain,
+                         .source = colours,
+                         .argument = key};
+    if (slot->ternary) {
+        const float scale = (float)(1 / sqrt(NONZERO_SHARE * slot->shape.dims[1]));
+        stream.tensor.dtype = TRI_DTYPE_TERNARY;
+        stream.tensor.scale = tri_bf16_widen(tri_bf16_narrow(scale)); // exact in every format
+        stream.read = read_trits;
+    } else if (slot->role == TRI_ROLE_EMBEDDING) {
+        stream.tensor.dtype = TRI_DTYPE_BF16;
+        stream.read = read_embedding;
+    }
+    return stream;
+}
+
+static tritium_status describe(const shape *size, tri_checkpoint *checkpoint,
+                               tritium_error *error) {
+    tri_buffer *json = &checkpoint->config_json;
+    const int bos = size->vocab - SPECIAL_TOKENS;
+    tri_buffer_printf(
+        json,
+        "{\"architectures\": [\"BitNetForCausalLM\"], \"model_type\": \"bitnet\", "
+        "\"synthetic\": true, \"vocab_size\": %d, \"hidden_size\": %d, \"intermediate_size\": %d, "
+        "\"num_hidden_layers\": %d, \"num_attention_heads\": %d, \"num_key_value_heads\": %d, "
+        "\"max_position_embeddings\": %d, \"hidden_act\": \"relu2\", \"rms_norm_eps\": 1e-05, "
+        "\"rope_theta\": 500000.0, \"tie_word_embeddings\": true, \"bos_token_id\": %d, "
+        "\"eos_token_id\": [%d, %d]}",
+        size->vocab, size->hidden, size->ffn, size->layers, size->heads, size->kv_heads,
+        size->context, bos, bos + 1, bos + 2);
+    if (json->failed) return TRI_NO_MEMORY(error, "the config");
+    TRI_TRY(tri_config_parse(json->data, json->size, &checkpoint->config, error));
+    TRI_TRY(tri_defaults_read(&checkpoint->defaults, json->data, json->size, "config.json", error));
+    return tri_tokenizer_synthesise(checkpoint->config.vocab, &checkpoint->tokenizer, error);
+}
+
+static tritium_status invent(const shape *size, uint64_t seed, palette *colours,
+                             tri_checkpoint *checkpoint, tritium_error *error) {
+    TRI_TRY(describe(size, checkpoint, error));
+    mix_palette(colours, LOGIT_SPREAD / sqrt(size->hidden));
+    tri_slot *slots;
+    size_t count;
+    tritium_status status = tri_slots_list(&checkpoint->config, &slots, &count, error);
+    uint64_t state = tri_mix64(seed);
+    for (size_t i = 0; i < count && status == TRITIUM_OK; i++) {
+        const tri_stream stream = make_stream(&slots[i], colours, tri_random_next(&state));
+        status = tri_checkpoint_add(checkpoint, &stream, error);
+    }
+    free(slots);
+    return status;
+}
+
+tritium_status tri_synth(const char *shape_name, uint64_t seed, const char *destination,
+                         const tritium_convert_options *options, tritium_error *error) {
+    const shape *size = NULL;
+    for (size_t i = 0; i < TRI_COUNT(SHAPES); i++)
+        if (strcmp(shape_name, SHAPES[i].name) == 0) size = &SHAPES[i];
+    if (!size)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "the shape %s is not 2b4t or small",
+                        shape_name);
+    tri_job job;
+    palette colours;
+    tri_checkpoint checkpoint = tri_checkpoint_empty();
+    tritium_status status = tri_job_begin(&job, options, error);
+    if (status == TRITIUM_OK) status = invent(size, seed, &colours, &checkpoint, error);
+    if (status == TRITIUM_OK)
+        status = tri_convert_checkpoint(&checkpoint, shape_name, destination, &job, error);
+    tri_checkpoint_free(&checkpoint);
+    tri_job_end(&job);
+    return status;
+}

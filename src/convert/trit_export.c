@@ -1,0 +1,139 @@
+// The payload is the sections, then the weights as the forward pass reads them, then the screen.
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "convert/trit.h"
+#include "model/weights.h"
+
+enum { SECTIONS = 2, SCREEN_CHUNK_BYTES = 4 << 20 };
+
+typedef struct exporter {
+    const tri_checkpoint *checkpoint;
+    const tri_job *job;
+    tri_buffer generation;
+    tri_tensor *tensors;
+    size_t count, section_count;
+    tri_trit_writer *writer;
+    uint64_t done, total; // bytes
+} exporter;
+
+static void plan_tensor(exporter *out, tri_tensor tensor) {
+    tensor.size =
+        tri_shape_rows(&tensor.shape) * tri_row_bytes(tensor.dtype, tri_shape_cols(&tensor.shape));
+    out->tensors[out->count++] = tensor;
+    out->total += tensor.size;
+}
+
+static void plan_section(exporter *out, const char *name, const tri_buffer *bytes) {
+    if (bytes->size == 0) return;
+    plan_tensor(out, (tri_tensor){.name = name,
+                                  .dtype = TRI_DTYPE_BYTES,
+                                  .shape = tri_vector_shape(bytes->size),
+                                  .scale = 1,
+                                  .data = bytes->data});
+    out->section_count++;
+}
+
+static tritium_status plan(exporter *out, tritium_error *error) {
+    const tri_checkpoint *checkpoint = out->checkpoint;
+    tri_defaults_write(&checkpoint->defaults, &out->generation);
+    out->tensors =
+        tri_alloc(SECTIONS + checkpoint->stream_count + TRI_SCREEN_PARTS, sizeof *out->tensors);
+    if (!out->tensors || out->generation.failed) return TRI_NO_MEMORY(error, "the header");
+
+    plan_section(out, TRI_SECTION_GENERATION, &out->generation);
+    plan_section(out, TRI_SECTION_TOKENIZER, &checkpoint->tokenizer);
+    for (size_t i = 0; i < checkpoint->stream_count; i++) {
+        tri_tensor tensor = checkpoint->streams[i].tensor;
+        if (tensor.shape.ndim == 1) tensor.dtype = TRI_DTYPE_F32; // gains are used in place
+        plan_tensor(out, tensor);
+    }
+    if (out->job->options.no_screen) return TRITIUM_OK;
+    for (tri_screen_part part = 0; part < TRI_SCREEN_PARTS; part++)
+        plan_tensor(out, tri_screen_record(&checkpoint->config, part));
+    return TRITIUM_OK;
+}
+
+static tritium_status emit(exporter *out, const void *bytes, size_t size, tritium_error *error) {
+    TRI_TRY(tri_trit_write(out->writer, bytes, size, error));
+    out->done += size;
+    return tri_job_progress(out->job, "converting", out->done, out->total, error);
+}
+
+static tritium_status emit_rows(void *context, const tri_stream *stream, size_t first, size_t count,
+                                const void *rows, tritium_error *error) {
+    (void)first;
+    const tri_tensor *tensor = &stream->tensor;
+    return emit(context, rows, count * tri_row_bytes(tensor->dtype, tensor->shape.dims[1]), error);
+}
+
+static tritium_status emit_gain(exporter *out, const tri_stream *stream, tritium_error *error) {
+    const size_t length = stream->tensor.shape.dims[0];
+    float *gain = tri_alloc(length, sizeof *gain);
+    if (!gain) return TRI_NO_MEMORY(error, stream->tensor.name);
+    tritium_status status = tri_stream_read_floats(stream, 0, gain, error);
+    if (status == TRITIUM_OK) status = emit(out, gain, length * sizeof *gain, error);
+    free(gain);
+    return status;
+}
+
+static tritium_status emit_screen_part(exporter *out, tri_screen_builder *builder,
+                                       tri_screen_part part, tritium_error *error) {
+    const tri_config *config = &out->checkpoint->config;
+    const tri_screen_tensor tensor = tri_screen_describe(part, config->vocab, config->hidden);
+    const size_t step = tri_min(tri_ceil_div(SCREEN_CHUNK_BYTES, tensor.row_bytes), tensor.rows);
+    void *rows = tri_alloc_aligned(step, tensor.row_bytes);
+    if (!rows) return TRI_NO_MEMORY(error, "the head's screen");
+    tritium_status status = TRITIUM_OK;
+    for (size_t first = 0; first < tensor.rows && status == TRITIUM_OK; first += step) {
+        const size_t count = tri_min(step, tensor.rows - first);
+        tri_screen_builder_emit(builder, part, first, count, rows);
+        status = emit(out, rows, count * tensor.row_bytes, error);
+    }
+    tri_free_aligned(rows);
+    return status;
+}
+
+// The whole head has been written by now, so reading it again cannot fail.
+static void read_head_row(const void *stream, size_t row, float *values) {
+    tri_stream_read_floats(stream, row, values, NULL);
+}
+
+static tritium_status emit_screen(exporter *out, tritium_error *error) {
+    const tri_config *config = &out->checkpoint->config;
+    const tri_role role = config->tied_head ? TRI_ROLE_EMBEDDING : TRI_ROLE_HEAD;
+    const tri_head_source head = {config->vocab, config->hidden, read_head_row,
+                                  tri_checkpoint_find(out->checkpoint, role, 0)};
+    tri_screen_builder *builder;
+    TRI_TRY(tri_screen_builder_create(&head, out->job->pool, &builder, error));
+    tritium_status status = TRITIUM_OK;
+    for (tri_screen_part part = 0; part < TRI_SCREEN_PARTS && status == TRITIUM_OK; part++)
+        status = emit_screen_part(out, builder, part, error);
+    tri_screen_builder_destroy(builder);
+    return status;
+}
+
+static tritium_status write_file(exporter *out, const char *path, tritium_error *error) {
+    const tri_checkpoint *checkpoint = out->checkpoint;
+    TRI_TRY(plan(out, error));
+    TRI_TRY(tri_trit_writer_open(path, checkpoint->config_json.data, checkpoint->config_json.size,
+                                 out->tensors, out->count, &out->writer, error));
+    for (size_t i = 0; i < out->section_count; i++)
+        TRI_TRY(emit(out, out->tensors[i].data, out->tensors[i].size, error));
+    for (size_t i = 0; i < checkpoint->stream_count; i++) {
+        const tri_stream *stream = &checkpoint->streams[i];
+        TRI_TRY(stream->tensor.shape.ndim == 1 ? emit_gain(out, stream, error)
+                                               : tri_stream_each(stream, 1, emit_rows, out, error));
+    }
+    return out->job->options.no_screen ? TRITIUM_OK : emit_screen(out, error);
+}
+
+tritium_status tri_trit_export(const tri_checkpoint *checkpoint, const char *path,
+                               const tri_job *job, tritium_error *error) {
+    exporter out = {.checkpoint = checkpoint, .job = job};
+    tritium_status status = write_file(&out, path, error);
+    status = tri_trit_writer_close(out.writer, status, error);
+    free(out.tensors);
+    tri_buffer_free(&out.generation);
+    return status;
+}

@@ -1,0 +1,32 @@
+#include "convert/trit.h"
+#include "model/model.h"
+
+static void close_model(void *model) {
+    tritium_model_close(model);
+}
+
+tritium_status tri_trit_import(const char *path, const tri_job *job, tri_checkpoint *checkpoint,
+                               tritium_error *error) {
+    const tritium_model_options options = {.size = sizeof options, .threads = job->options.threads};
+    tritium_model *model;
+    TRI_TRY(tritium_model_open(path, &options, &model, error));
+    checkpoint->source = model;
+    checkpoint->close_source = close_model;
+
+    // Otherwise damage would come out under fresh checksums.
+    const tri_trit *file = &model->file;
+    TRI_TRY(tri_trit_check_sums(file, job->options.progress, job->options.context, error));
+
+    tri_buffer_append(&checkpoint->config_json, file->config, file->config_size);
+    checkpoint->defaults = model->defaults;
+    if (model->tokenizer) {
+        const tri_span blob = tri_tokenizer_blob(model->tokenizer);
+        tri_buffer_append(&checkpoint->tokenizer, blob.data, blob.size);
+    }
+    for (size_t i = 0; i < file->tensor_count; i++) {
+        const tri_stream stream = {.tensor = file->tensors[i], .read = tri_stream_copy_mapped};
+        if (!tri_is_auxiliary(stream.tensor.name))
+            TRI_TRY(tri_checkpoint_add(checkpoint, &stream, error));
+    }
+    return TRITIUM_OK;
+}

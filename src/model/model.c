@@ -1,0 +1,154 @@
+#include "model/model.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/version.h"
+#include "os/file.h"
+#include "os/path.h"
+
+// Below this, starting threads takes longer than the check that they would share.
+enum { SMALL_FILE = 16 << 20 };
+
+tritium_status tri_vocabulary_admit(const tri_config *config, const tritium_tokenizer *tokenizer,
+                                    const tri_defaults *defaults, tritium_error *error) {
+    if (tokenizer && tri_tokenizer_size(tokenizer) > config->vocab)
+        return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                        "the tokenizer has %zu tokens, but the model only %zu; use the model's own",
+                        tri_tokenizer_size(tokenizer), config->vocab);
+    for (size_t i = 0; i < defaults->stop_count; i++)
+        if ((size_t)defaults->stop_tokens[i] >= config->vocab)
+            return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                            "eos_token_id names the token %d, but the model has only %zu",
+                            defaults->stop_tokens[i], config->vocab);
+    return TRITIUM_OK;
+}
+
+// Everything but the large matrices is cheap enough to check at every open.
+static tritium_status check_small_tensors(const tri_trit *file, tritium_error *error) {
+    enum { FEW_ROWS = 8 };
+    for (size_t i = 0; i < file->tensor_count; i++)
+        if (tri_shape_rows(&file->tensors[i].shape) <= FEW_ROWS)
+            TRI_TRY(tri_trit_check_tensor(file, &file->tensors[i], error));
+    return TRITIUM_OK;
+}
+
+static tritium_status check_beats(const tri_trit *file, size_t threads, tritium_error *error) {
+    tri_pool *pool = NULL;
+    if (file->size >= SMALL_FILE) TRI_TRY(tri_pool_create(threads, &pool, error));
+    const tritium_status status = tri_trit_check_beats(file, pool, error);
+    if (pool) tri_pool_destroy(pool);
+    return status;
+}
+
+static tritium_status read_defaults(tritium_model *model, tritium_error *error) {
+    const tri_trit *file = &model->file;
+    const tri_tensor *section = tri_trit_find(file, TRI_SECTION_GENERATION);
+    model->defaults = tri_defaults_standard();
+    if (section)
+        return tri_defaults_read(&model->defaults, section->data, section->size,
+                                 TRI_SECTION_GENERATION, error);
+    return tri_defaults_read(&model->defaults, file->config, file->config_size, "config.json",
+                             error);
+}
+
+static tritium_status open_tokenizer_beside(tritium_model *model, tritium_error *error) {
+    char *folder = tri_path_parent(model->file.path);
+    char *path = folder ? tri_path_join(folder, "tokenizer.json") : NULL;
+    free(folder);
+    if (!path) return TRI_NO_MEMORY(error, "a path");
+    tritium_status status = TRITIUM_OK;
+    if (tri_file_stat(path).kind != TRI_MISSING)
+        status = tritium_tokenizer_open(path, &model->tokenizer, error);
+    free(path);
+    return status;
+}
+
+static tritium_status open_tokenizer(tritium_model *model, const char *path, tritium_error *error) {
+    if (path) return tritium_tokenizer_open(path, &model->tokenizer, error);
+    const tri_tensor *section = tri_trit_find(&model->file, TRI_SECTION_TOKENIZER);
+    if (section) return tri_tokenizer_view(section->data, section->size, &model->tokenizer, error);
+    if (model->file.version == 1 && model->file.mapping.data)
+        return open_tokenizer_beside(model, error);
+    return TRITIUM_OK;
+}
+
+static tritium_status interpret(tritium_model *model, const char *tokenizer_path,
+                                tritium_error *error) {
+    const tri_trit *file = &model->file;
+    TRI_TRY(tri_config_parse(file->config, file->config_size, &model->config, error));
+    TRI_TRY(tri_weights_bind(file, &model->config, &model->weights, error));
+    TRI_TRY(read_defaults(model, error));
+    TRI_TRY(open_tokenizer(model, tokenizer_path, error));
+    return tri_vocabulary_admit(&model->config, model->tokenizer, &model->defaults, error);
+}
+
+static tritium_status load(tritium_model *model, const tritium_model_options *given,
+                           tritium_error *error) {
+    tritium_model_options options = TRITIUM_INIT(tritium_model_options);
+    TRI_TRY(tri_struct_import(&options, sizeof options, given, error));
+    TRI_TRY(check_small_tensors(&model->file, error));
+    const tritium_status status = interpret(model, options.tokenizer_path, error);
+    if (status == TRITIUM_OK) return check_beats(&model->file, options.threads, error);
+    tri_error_prefix(error, "%s", model->file.path);
+    return status;
+}
+
+// Takes `file`, even when it fails.
+static tritium_status adopt(tri_trit *file, const tritium_model_options *options,
+                            tritium_model **model, tritium_error *error) {
+    tritium_model *fresh = tri_alloc(1, sizeof *fresh);
+    if (!fresh) {
+        tri_trit_close(file);
+        return TRI_NO_MEMORY(error, "a model");
+    }
+    fresh->file = *file;
+    const tritium_status status = load(fresh, options, error);
+    if (status == TRITIUM_OK)
+        *model = fresh;
+    else
+        tritium_model_close(fresh);
+    return status;
+}
+
+tritium_status tritium_model_open(const char *path, const tritium_model_options *options,
+                                  tritium_model **model, tritium_error *error) {
+    if (model) *model = NULL;
+    if (!path || !model)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "opening a model needs a path and a result");
+    tri_trit file;
+    TRI_TRY(tri_trit_open(path, &file, error));
+    return adopt(&file, options, model, error);
+}
+
+tritium_status tri_model_parse(const void *bytes, size_t size, const tritium_model_options *options,
+                               tritium_model **model, tritium_error *error) {
+    *model = NULL;
+    tri_trit file;
+    TRI_TRY(tri_trit_parse(bytes, size, "the model", &file, error));
+    return adopt(&file, options, model, error);
+}
+
+void tritium_model_close(tritium_model *model) {
+    if (!model) return;
+    tritium_tokenizer_close(model->tokenizer);
+    tri_weights_free(&model->weights);
+    tri_trit_close(&model->file);
+    free(model);
+}
+
+void tritium_model_describe(const tritium_model *model, tritium_model_info *info) {
+    const tri_config *config = &model->config;
+    const tritium_model_info ours = {.size = sizeof ours,
+                                     .family = config->family,
+                                     .vocab_size = (uint32_t)config->vocab,
+                                     .context_length = (uint32_t)config->context,
+                                     .layers = (uint32_t)config->layers,
+                                     .hidden_size = (uint32_t)config->hidden,
+                                     .file_bytes = model->file.size};
+    tri_struct_export(info, &ours, sizeof ours);
+}
+
+const tritium_tokenizer *tritium_model_tokenizer(const tritium_model *model) {
+    return model->tokenizer;
+}
