@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "base/impostor.h"
+#include "convert/gguf/gguf.h"
 #include "convert/hf/hf.h"
 #include "convert/trit.h"
+#include "convert/w2a8/w2a8.h"
 #include "format/trit.h"
 #include "os/file.h"
 #include "os/path.h"
@@ -18,6 +20,15 @@ static bool is_trit(const tri_mapping *file) {
     return begins_with(file, 0, TRI_TRIT_MAGIC);
 }
 
+static bool is_gguf(const tri_mapping *file) {
+    return begins_with(file, 0, "GGUF");
+}
+
+// W2A8 is the only model that is one safetensors file; its source refuses any other.
+static bool is_safetensors(const tri_mapping *file) {
+    return begins_with(file, sizeof(uint64_t), "{");
+}
+
 typedef struct format {
     const char *name;
     bool (*recognise)(const tri_mapping *file);
@@ -27,6 +38,8 @@ typedef struct format {
 
 static const format FORMATS[] = {
     {"trit", is_trit, tri_trit_import, tri_trit_export},
+    {"gguf", is_gguf, tri_gguf_import, tri_gguf_export},
+    {"w2a8", is_safetensors, tri_w2a8_import, tri_w2a8_export},
 };
 
 static tritium_status choose_sink(const tritium_convert_options *options, tri_sink_fn **sink,
@@ -42,7 +55,7 @@ static tritium_status choose_sink(const tritium_convert_options *options, tri_si
 }
 
 static const char *describe_stranger(const tri_mapping *file) {
-    if (begins_with(file, 8, "{\"") || begins_with(file, 0, "{"))
+    if (begins_with(file, 0, "{"))
         return "no model by itself; for a Hugging Face model, name its folder";
     if (begins_with(file, 0, "PK\3\4"))
         return "a zip or PyTorch archive; unpack it, or save the model as safetensors";
