@@ -1,5 +1,5 @@
-// Follows docs/numerics.md line by line, under the same names. Each matrix is unpacked once and
-// meets every token, so only one is ever held at a byte a weight.
+// Follows docs/numerics.md line by line, under the same names. A row of weights is unpacked to
+// int8 once and meets every token, so a model of any size fits in memory.
 #include "oracle/oracle.h"
 
 #include <math.h>
@@ -30,9 +30,8 @@ typedef struct pass {
     float *steps;
     projected out, gate, up;
 
-    int8_t *trits; // one matrix
-    float *z;      // one row
-    double *t;     // one row
+    float *z;  // one row
+    double *t; // one row
 } pass;
 
 static float must_be_finite(pass *p, float value) {
@@ -94,31 +93,35 @@ static void quantise_intmlp(pass *p, size_t token, const tri_norm *norm) {
 // ---- Projections ----
 
 // A beat is 8 bytes of +1 bits and then 8 bytes of -1 bits, lowest column first.
-static void unpack(const tri_ternary *matrix, int8_t *trits) {
-    const size_t row_bytes = (matrix->cols + 63) / 64 * 16;
-    for (size_t row = 0; row < matrix->rows; row++) {
-        const uint8_t *bytes = (const uint8_t *)matrix->beats + row * row_bytes;
-        for (size_t col = 0; col < matrix->cols; col++) {
-            const uint8_t *pos = bytes + col / 64 * 16 + col % 64 / 8, *neg = pos + 8;
-            *trits++ = (int8_t)((*pos >> col % 8 & 1) - (*neg >> col % 8 & 1));
+static void unpack(const uint8_t *row, size_t cols, int8_t *weight) {
+    for (size_t col = 0; col < cols; col++) {
+        const uint8_t *pos = row + col / 64 * 16 + col % 64 / 8, *neg = pos + 8;
+        weight[col] = (int8_t)((*pos >> col % 8 & 1) - (*neg >> col % 8 & 1));
+    }
+}
+
+static void products(const tri_ternary *matrix, const int8_t *codes, size_t tokens, int32_t *sums) {
+    const size_t rows = matrix->rows, cols = matrix->cols, row_bytes = (cols + 63) / 64 * 16;
+    int8_t weight[TRI_MAX_COLS];
+    for (size_t row = 0; row < rows; row++) {
+        unpack((const uint8_t *)matrix->beats + row * row_bytes, cols, weight);
+        for (size_t token = 0; token < tokens; token++) {
+            int32_t sum = 0;
+            for (size_t i = 0; i < cols; i++) sum += weight[i] * codes[token * cols + i];
+            sums[token * rows + row] = sum;
         }
     }
 }
 
+void tri_oracle_product(const tri_ternary *matrix, const int8_t *codes, int32_t *sums) {
+    products(matrix, codes, 1, sums);
+}
+
 static void multiply(pass *p, const tri_ternary *matrix, projected *y) {
-    const size_t rows = matrix->rows, cols = matrix->cols;
-    unpack(matrix, p->trits);
-    for (size_t row = 0; row < rows; row++) {
-        for (size_t token = 0; token < p->tokens; token++) {
-            const int8_t *weight = p->trits + row * cols, *code = p->codes + token * cols;
-            int32_t sum = 0;
-            for (size_t i = 0; i < cols; i++) sum += weight[i] * code[i];
-            y->sums[token * rows + row] = sum;
-        }
-    }
+    products(matrix, p->codes, p->tokens, y->sums);
     for (size_t token = 0; token < p->tokens; token++)
         y->scales[token] = p->steps[token] * matrix->scale;
-    y->rows = rows;
+    y->rows = matrix->rows;
     if (p->oracle->observer && !p->overflow)
         p->oracle->observer(p->oracle->observer_context, p->layer, matrix, y->sums, p->tokens);
 }
@@ -150,8 +153,8 @@ static void add_to_residual(pass *p, const projected *y) {
 // ---- RoPE ----
 
 static double frequency(const tri_rope_config *rope, size_t j, size_t d) {
-    const double f = tri_oracle_exp64(-((2.0 * (double)j) / (double)d) *
-                                      tri_oracle_log64(rope->theta));
+    const double f =
+        tri_oracle_exp64(-((2.0 * (double)j) / (double)d) * tri_oracle_log64(rope->theta));
     if (rope->scaling == TRI_ROPE_PLAIN) return f;
     if (rope->scaling == TRI_ROPE_LINEAR) return f / rope->factor;
     const double low = rope->low_freq_factor, high = rope->high_freq_factor;
@@ -307,9 +310,8 @@ static void *take(blocks *memory, size_t count, size_t size) {
 }
 
 static void allocate(pass *p, blocks *memory) {
-    const size_t hidden = p->config->hidden;
     const size_t inner = tri_max(p->config->ffn, p->config->heads * p->config->head_dim);
-    const size_t widest = tri_max(hidden, inner);
+    const size_t widest = tri_max(p->config->hidden, inner);
     float **rows[] = {&p->x, &p->q, &p->k, &p->v, &p->attended, &p->gated};
     for (size_t i = 0; i < TRI_COUNT(rows); i++)
         *rows[i] = take(memory, p->tokens, widest * sizeof(float));
@@ -320,7 +322,6 @@ static void allocate(pass *p, blocks *memory) {
     }
     p->codes = take(memory, p->tokens, widest);
     p->steps = take(memory, p->tokens, sizeof(float));
-    p->trits = take(memory, hidden, inner);
     p->z = take(memory, widest, sizeof(float));
     p->t = take(memory, widest, sizeof(double));
 }

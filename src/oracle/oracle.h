@@ -24,3 +24,6 @@ static inline tri_oracle tri_oracle_like(const tritium_engine *engine) {
 // logits[count][vocab], for tokens that start at position 0.
 tritium_status tri_oracle_logits(const tri_oracle *oracle, const tritium_token *tokens,
                                  size_t count, float *logits, tritium_error *error);
+
+// Its integer product alone, for one token: sums[row] = matrix[row] . codes.
+void tri_oracle_product(const tri_ternary *matrix, const int8_t *codes, int32_t *sums);
