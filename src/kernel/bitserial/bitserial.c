@@ -1,0 +1,64 @@
+// The ternary product by counting bits. It is here as a third, independent formulation, not for
+// speed; the rest of the set is scalar's.
+//
+// A code is the sum of its bits, the top one worth -128. So the codes are cut into eight planes,
+// and a plane's share is its worth times (its ones under `pos` - its ones under `neg`).
+#include "kernel/scalar/scalar.h"
+
+enum { PLANES = 8 };
+
+// The 64 codes that one beat meets: bit k of planes[p] is bit p of code k.
+typedef struct code_planes {
+    uint64_t planes[PLANES];
+} code_planes;
+
+static void arrange(const int8_t *codes, size_t cols, int8_t *arranged) {
+    for (size_t first = 0; first < cols; first += TRI_BEAT_COLS) {
+        code_planes cut = {0};
+        for (size_t k = 0; k < TRI_BEAT_COLS; k++)
+            for (size_t p = 0; p < PLANES; p++)
+                cut.planes[p] |= (uint64_t)((uint8_t)codes[first + k] >> p & 1) << k;
+        memcpy(arranged + first, &cut, sizeof cut);
+    }
+}
+
+// The ones under `neg` are all of `neg` less its zeros, so one count serves a plane. The planes'
+// worths add up to -1, which leaves `neg` counted once.
+static int32_t beat_sum(tri_beat beat, const int8_t *arranged) {
+    code_planes cut;
+    memcpy(&cut, arranged, sizeof cut);
+    int32_t sum = __builtin_popcountll(beat.neg);
+    for (size_t p = 0; p < PLANES; p++) {
+        const int32_t worth = p == PLANES - 1 ? INT8_MIN : 1 << p;
+        sum +=
+            worth * __builtin_popcountll((beat.pos & cut.planes[p]) | (beat.neg & ~cut.planes[p]));
+    }
+    return sum;
+}
+
+static void multiply(const tri_ternary_task *task) {
+    const size_t beats = tri_row_beats(task->cols);
+    for (size_t row = 0; row < task->rows; row++) {
+        for (size_t token = 0; token < task->tokens; token++) {
+            const int8_t *arranged = task->arranged + token * tri_arranged_bytes(task->cols);
+            int32_t sum = 0;
+            for (size_t b = 0; b < beats; b++)
+                sum += beat_sum(task->beats[row * beats + b], arranged + b * TRI_BEAT_COLS);
+            task->sums[token * task->sums_stride + row] = sum;
+        }
+    }
+}
+
+static const tri_ternary_kernel ternary = {arrange, multiply, .row_tile = 1};
+
+const tri_kernels tri_bitserial_kernels = {
+    .name = "bitserial",
+    .single = &ternary,
+    .batch = &ternary,
+    .batch_from = 2,
+    .screen = tri_scalar_screen,
+    .dense = tri_scalar_dense,
+    .attend = tri_scalar_attend,
+    .row = &tri_scalar_row,
+    .stream = tri_scalar_stream,
+};

@@ -1,0 +1,5 @@
+add_executable(test_kernels)
+tritium_folder_sources(test_kernels)
+target_link_libraries(test_kernels PRIVATE test_support)
+set_target_properties(test_kernels PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+add_test(NAME test_kernels COMMAND test_kernels)

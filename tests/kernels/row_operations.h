@@ -1,0 +1,26 @@
+// Every row kernel behind one signature, so that the checks and the timing share one list.
+#pragma once
+
+#include "kernels/harness.h"
+
+typedef struct row_inputs {
+    size_t n;
+    float *x, *y;
+    float *gain; // may be NULL
+    int32_t *gate, *up;
+    float factor;       // brings x * gain within +-127
+    double wide_factor; // the same for the gated product
+} row_inputs;
+
+typedef struct row_operation {
+    const char *name;
+    run_fn *run; // takes a row_inputs
+    element type;
+    size_t count; // of outputs; 0 for n
+} row_operation;
+
+// NULL past the last.
+const row_operation *row_operation_at(size_t index);
+
+// In guarded buffers: x and y up to `limit`, and sums up to `sum_limit`.
+row_inputs draw_row_inputs(size_t n, float limit, int32_t sum_limit, bool with_gain);

@@ -1,0 +1,139 @@
+// The ternary products. A set's two kernels each take any shape, so each meets every case.
+#include "kernels/harness.h"
+
+typedef struct product {
+    size_t rows, cols, tokens;
+    size_t sums_stride, codes_stride;
+    tri_beat *beats;
+    int8_t *codes;
+} product;
+
+static product begin_product(size_t rows, size_t cols, size_t tokens) {
+    begin_case("%zu rows, %zu columns, %zu tokens", rows, cols, tokens);
+    product p = {rows, cols, tokens, .sums_stride = rows + draw_between(0, 2),
+                 .codes_stride = tri_round_up(cols, TRI_BEAT_COLS)};
+    p.beats = guarded(rows * tri_row_beats(cols), sizeof *p.beats);
+    p.codes = guarded(tokens, p.codes_stride);
+    memset(p.beats, 0, rows * tri_row_beats(cols) * sizeof *p.beats);
+    memset(p.codes, 0, tokens * p.codes_stride);
+    return p;
+}
+
+static size_t sums_count(const product *p) {
+    return (p->tokens - 1) * p->sums_stride + p->rows;
+}
+
+static void multiply(const tri_ternary_kernel *kernel, const product *p, int32_t *sums) {
+    const size_t bytes = tri_arranged_bytes(p->cols);
+    int8_t *arranged = guarded(p->tokens, bytes);
+    for (size_t token = 0; token < p->tokens; token++)
+        kernel->arrange(p->codes + token * p->codes_stride, p->cols, arranged + token * bytes);
+    kernel->multiply(&(tri_ternary_task){.beats = p->beats,
+                                         .rows = p->rows,
+                                         .cols = p->cols,
+                                         .arranged = arranged,
+                                         .tokens = p->tokens,
+                                         .sums = sums,
+                                         .sums_stride = p->sums_stride,
+                                         .scratch = guarded(1, TRI_TERNARY_SCRATCH)});
+}
+
+static void run_both_kernels(const tri_kernels *set, const void *inputs, void *out) {
+    const size_t count = sums_count(inputs);
+    multiply(set->single, inputs, out);
+    if (set->batch == set->single) return;
+    int32_t *batch_sums = guarded(count, sizeof *batch_sums);
+    multiply(set->batch, inputs, batch_sums);
+    for (size_t i = 0; i < count; i++)
+        if (batch_sums[i] != ((const int32_t *)out)[i])
+            fail_msg("sum %zu is %d from the batch kernel and %d from the single one", i,
+                     batch_sums[i], ((const int32_t *)out)[i]);
+}
+
+static const int32_t *check(const product *p) {
+    return check_all_sets(run_both_kernels, p, INT32, sums_count(p));
+}
+
+// Codes take all 256 values.
+static void check_random(size_t rows, size_t cols, size_t tokens) {
+    const product p = begin_product(rows, cols, tokens);
+    draw_beats(p.beats, rows, cols);
+    for (size_t token = 0; token < tokens; token++)
+        draw_bytes(p.codes + token * p.codes_stride, cols);
+    check(&p);
+}
+
+static void set_trit(const product *p, size_t row, size_t col, int trit) {
+    tri_beat *beat = &p->beats[row * tri_row_beats(p->cols) + col / TRI_BEAT_COLS];
+    beat->pos |= (uint64_t)(trit > 0) << col % TRI_BEAT_COLS;
+    beat->neg |= (uint64_t)(trit < 0) << col % TRI_BEAT_COLS;
+}
+
+void ternary_widths_around_every_edge(void **state) {
+    (void)state;
+    for (size_t cols = 1; cols <= 8192 + 1; cols++) {
+        const bool at_edge = (cols + 1) % TRI_BEAT_COLS <= 2;
+        if ((cols <= 260 || at_edge) && in_sample())
+            check_random(draw_between(1, 19), cols, draw_between(1, 7));
+    }
+    end_of_cases();
+}
+
+void ternary_every_count_of_rows_and_tokens(void **state) {
+    (void)state;
+    for (size_t count = 1; count <= 130; count++) {
+        if (in_sample()) check_random(count, draw_between(1, 700), draw_between(1, 20));
+        if (in_sample()) check_random(draw_between(1, 70), draw_between(1, 300), count);
+    }
+    end_of_cases();
+}
+
+// Large enough that a kernel must split them to fit its scratch.
+void ternary_model_sized_and_widest_rows(void **state) {
+    (void)state;
+    static const size_t shapes[][3] = {{133, 2560, 1},  {70, 2560, 33}, {67, 6912, 13},
+                                       {1030, 192, 18}, {9, 1100, 261}, {35, TRI_MAX_COLS - 1, 2}};
+    for (size_t i = 0; i < TRI_COUNT(shapes); i++)
+        if (in_sample()) check_random(shapes[i][0], shapes[i][1], shapes[i][2]);
+    check_random(3, TRI_MAX_COLS, 2);
+    end_of_cases();
+}
+
+// Whatever a kernel adds up in a lane (w * x, (w + 1) * x, or the planes apart), it grows fastest
+// when every weight has one sign and every code is -128 or 127. So on the widest row these cases
+// take each narrow accumulator to the bound that its kernel states; docs/gates.md lists them.
+// They also catch a negation in 8 bits, where -(-128) is -128.
+void ternary_accumulators_hold_the_extremes(void **state) {
+    (void)state;
+    static const size_t widths[] = {1, 64, 2560, 6912, 8191, TRI_MAX_COLS};
+    static const int trits[] = {-1, 1, 0}, codes[] = {-128, 127};
+    for (size_t i = 0; i < TRI_COUNT(widths); i++) {
+        const size_t cols = widths[i], rows = cols < TRI_MAX_COLS ? 35 : 9, tokens = 5;
+        const product p = begin_product(rows, cols, tokens);
+        for (size_t row = 0; row < rows; row++)
+            for (size_t col = 0; col < cols; col++) set_trit(&p, row, col, trits[row % 3]);
+        for (size_t token = 0; token < tokens; token++)
+            memset(p.codes + token * p.codes_stride, codes[token % 2], cols);
+
+        const int32_t *sums = check(&p);
+        for (size_t token = 0; token < tokens; token++)
+            for (size_t row = 0; row < rows; row++)
+                assert_int_equal(sums[token * p.sums_stride + row],
+                                 trits[row % 3] * codes[token % 2] * (int)cols);
+        if (cols == 6912) assert_int_equal(sums[0], 884736);
+    }
+    end_of_cases();
+}
+
+// Pins scalar itself to the format: a row with one weight picks out that column's code.
+void ternary_each_column_counts_once(void **state) {
+    (void)state;
+    const size_t cols = TRI_ARRANGED_BLOCK + 70;
+    const product p = begin_product(cols, cols, 1);
+    draw_bytes(p.codes, cols);
+    for (size_t col = 0; col < cols; col++) set_trit(&p, col, col, col % 3 ? 1 : -1);
+    const int32_t *sums = check(&p);
+    for (size_t col = 0; col < cols; col++)
+        assert_int_equal(sums[col], col % 3 ? p.codes[col] : -p.codes[col]);
+    end_of_cases();
+}

@@ -1,0 +1,191 @@
+// The speed of every kernel on one thread, at 2B4T's shapes. The sets take turns and each keeps
+// its best time, so that a busy machine is unfair to none.
+#include <math.h>
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "kernels/row_operations.h"
+#include "os/clock.h"
+
+enum { HIDDEN = 2560, FFN = 6912, HEAD_DIM = 128, ROUNDS = 9, MAX_SETS = 16 };
+
+// Larger than any cache. "From memory" walks through it, so that no bytes are met twice running.
+enum { FAR_BYTES = 512 << 20 };
+
+static const char *only;
+static uint8_t *far_memory;
+
+// Runs once, and returns the work done in the measurement's unit.
+typedef double work_fn(const tri_kernels *set, void *context);
+
+static double rate_of(work_fn *work, const tri_kernels *set, void *context) {
+    const double start = tri_now();
+    double done = 0, elapsed = 0;
+    for (size_t calls = 1; elapsed < 0.005; calls *= 2) {
+        for (size_t i = 0; i < calls; i++) done += work(set, context);
+        elapsed = tri_now() - start;
+    }
+    return done / elapsed / 1e9;
+}
+
+static void measure(const char *name, const char *unit, work_fn *work, void *context) {
+    if (!strstr(name, only)) return;
+    double best[MAX_SETS] = {0};
+    for (size_t round = 0; round < ROUNDS; round++)
+        for (size_t i = 0; set_at(i); i++)
+            best[i] = fmax(best[i], rate_of(work, set_at(i), context));
+    printf("%-36s %-8s", name, unit);
+    for (size_t i = 0; set_at(i); i++) printf(" %10.2f", best[i]);
+    putchar('\n');
+}
+
+// Its words are valid beats, and as BF16 or F16 they are finite and not subnormal.
+static void fill_far_memory(void) {
+    far_memory = tri_alloc_aligned(FAR_BYTES, 1);
+    assert_non_null(far_memory);
+    tri_beat *beats = (tri_beat *)far_memory;
+    for (size_t i = 0; i < FAR_BYTES / sizeof *beats; i++) {
+        const uint64_t bits = draw_bits(), low = 0x03FF03FF03FF03FF;
+        beats[i] =
+            (tri_beat){(bits & low) | 0x3000300030003000, (~bits & low) | 0x4000400040004000};
+    }
+}
+
+static const void *weights(size_t size, bool from_memory) {
+    static size_t next;
+    if (!from_memory) return far_memory;
+    if (next + size > FAR_BYTES) next = 0;
+    next += size;
+    return far_memory + next - size;
+}
+
+// ---- Products: `rows` rows of weights against `count` tokens or vectors ----
+
+typedef struct product {
+    size_t rows, cols, count;
+    bool from_memory;
+    unsigned bits; // of a weight
+    const tri_ternary_kernel *arranged_for;
+    void *inputs, *arranged, *outputs, *scratch;
+} product;
+
+static size_t weight_bytes(const product *p) {
+    return p->rows * p->cols * p->bits / 8;
+}
+
+// One token is bound by bytes, and several by multiply-adds.
+static double work_done(const product *p) {
+    return (double)(p->count == 1 ? weight_bytes(p) : p->rows * p->cols * p->count);
+}
+
+static double ternary(const tri_kernels *set, void *context) {
+    product *p = context;
+    const tri_ternary_kernel *kernel = p->count < set->batch_from ? set->single : set->batch;
+    for (size_t i = 0; p->arranged_for != kernel && i < p->count; i++)
+        kernel->arrange((int8_t *)p->inputs + i * p->cols, p->cols,
+                        (int8_t *)p->arranged + i * tri_arranged_bytes(p->cols));
+    p->arranged_for = kernel;
+    kernel->multiply(&(tri_ternary_task){weights(weight_bytes(p), p->from_memory), p->rows, p->cols,
+                                         p->arranged, p->count, p->outputs, p->rows, p->scratch});
+    return work_done(p);
+}
+
+static double screen(const tri_kernels *set, void *context) {
+    const product *p = context;
+    set->screen(&(tri_screen_task){weights(weight_bytes(p), p->from_memory), p->bits, p->cols, NULL,
+                                   p->rows, p->inputs, p->count, p->outputs, p->rows});
+    return work_done(p);
+}
+
+static double dense(const tri_kernels *set, void *context) {
+    const product *p = context;
+    const tri_dense matrix = {weights(weight_bytes(p), p->from_memory), TRI_BF16, p->rows, p->cols};
+    set->dense(&(tri_dense_task){matrix, NULL, p->rows, p->inputs, p->count, p->outputs, p->rows});
+    return work_done(p);
+}
+
+static double stream(const tri_kernels *set, void *context) {
+    const product *p = context;
+    set->stream(weights(weight_bytes(p), p->from_memory), weight_bytes(p));
+    return work_done(p);
+}
+
+// One span of f16 keys and values: `rows` is twice its positions.
+static double attention(const tri_kernels *set, void *context) {
+    const product *p = context;
+    const uint8_t *keys = weights(weight_bytes(p), p->from_memory);
+    set->attend(&(tri_attention_task){
+        p->inputs, p->count, p->cols, keys, keys + weight_bytes(p) / 2, TRI_F16, TRI_SPAN, 0.01F,
+        p->from_memory ? keys + weight_bytes(p) : NULL, p->scratch, p->outputs});
+    return work_done(p);
+}
+
+static void time_product(const char *kind, work_fn *work, unsigned bits, size_t rows, size_t cols,
+                         size_t count, bool from_memory) {
+    char name[64];
+    snprintf(name, sizeof name, "%s %zux%zu by %zu, %s", kind, rows, cols, count,
+             from_memory ? "memory" : "cache");
+    begin_case("%s", name);
+    product p = {rows, cols, count, from_memory, .bits = bits};
+    p.inputs = guarded(count * cols, sizeof(float));
+    p.arranged = guarded(count, tri_arranged_bytes(cols));
+    p.outputs = guarded(count * rows, sizeof(float));
+    p.scratch = guarded(1, TRI_TERNARY_SCRATCH);
+    draw_floats(p.inputs, TRI_F32, count * cols, 1);
+    measure(name, count == 1 ? "GB/s" : "G mac/s", work, &p);
+}
+
+// ---- Rows ----
+
+typedef struct row_work {
+    const row_operation *operation;
+    row_inputs inputs;
+    void *out;
+} row_work;
+
+static double row(const tri_kernels *set, void *context) {
+    const row_work *work = context;
+    work->operation->run(set, &work->inputs, work->out);
+    return HIDDEN;
+}
+
+static double arrange(const tri_kernels *set, void *context) {
+    const row_work *work = context;
+    set->single->arrange((const int8_t *)work->inputs.x, HIDDEN, work->out);
+    return HIDDEN;
+}
+
+static void time_rows(void) {
+    begin_case("rows");
+    row_work work = {.inputs = draw_row_inputs(HIDDEN, 3, 5000, true)};
+    work.out = guarded(HIDDEN, sizeof(float));
+    measure("arrange", "G val/s", arrange, &work);
+    for (size_t i = 0; (work.operation = row_operation_at(i)); i++)
+        measure(work.operation->name, "G val/s", row, &work);
+}
+
+void time_all_sets(const char *filter) {
+    only = filter;
+    fill_far_memory();
+    printf("%-45s", "");
+    for (size_t i = 0; set_at(i); i++) printf(" %10s", set_at(i)->name);
+    putchar('\n');
+
+    static const size_t batches[] = {2, 3, 4, 6, 8, 16, 32, 128};
+    for (size_t far = 0; far < 2; far++) {
+        time_product("stream", stream, 8, 64, HIDDEN, 1, far);
+        time_product("ternary", ternary, 2, 192, HIDDEN, 1, far);
+        time_product("ternary", ternary, 2, 96, FFN, 1, far);
+        time_product("screen4", screen, 4, 128, HIDDEN, 1, far);
+        time_product("screen5", screen, 5, 128, HIDDEN, 1, far);
+        time_product("dense", dense, 16, 48, HIDDEN, 1, far);
+        time_product("attention", attention, 16, 2 * TRI_SPAN, HEAD_DIM, 4, far);
+    }
+    for (size_t i = 0; i < TRI_COUNT(batches); i++)
+        time_product("ternary", ternary, 2, 192, HIDDEN, batches[i], true);
+    time_product("ternary", ternary, 2, 96, FFN, 128, true);
+    time_product("screen4", screen, 4, 128, HIDDEN, 4, true);
+    time_product("dense", dense, 16, 48, HIDDEN, 16, true);
+    time_rows();
+    tri_free_aligned(far_memory);
+}
