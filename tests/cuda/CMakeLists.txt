@@ -1,0 +1,26 @@
+if(NOT TARGET tritium_cuda_image)
+  add_test(NAME cuda COMMAND ${CMAKE_COMMAND} -E echo "SKIPPED: this build has no CUDA backend")
+  set_tests_properties(cuda PROPERTIES SKIP_REGULAR_EXPRESSION SKIPPED)
+  return()
+endif()
+
+# In a folder of its own, so that only LD_LIBRARY_PATH makes a program take it for the driver.
+set(stand_in_folder ${CMAKE_CURRENT_BINARY_DIR}/stand-in)
+add_library(cuda_stand_in SHARED stand_in_driver.c stand_in_grid.c)
+target_include_directories(cuda_stand_in PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(cuda_stand_in SYSTEM PRIVATE ${TRITIUM_CUDA_INCLUDE})
+set_source_files_properties(stand_in_grid.c PROPERTIES COMPILE_OPTIONS -Wno-unknown-pragmas)
+set_target_properties(cuda_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+  C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${stand_in_folder})
+
+foreach(name test_cuda test_cuda_failures cuda_bandwidth)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE test_support)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
+target_link_libraries(test_cuda_failures PRIVATE cuda_stand_in)
+add_dependencies(test_cuda cuda_stand_in)
+
+add_test(NAME test_cuda_emulated COMMAND test_cuda)
+add_test(NAME test_cuda_failures COMMAND test_cuda_failures)
+set_tests_properties(test_cuda_emulated PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${stand_in_folder})
