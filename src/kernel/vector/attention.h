@@ -6,16 +6,22 @@
 
 enum { QUERIES = 4, TILE_LANES = ATTENTION_VECTORS * LANES };
 
-// Fetches what is needed next at the pace at which the present data is used.
+// Fetches what is needed next, in bands, at the pace at which the present data is used.
 typedef struct lookahead {
-    uintptr_t address;
-    bool wanted;
+    uintptr_t address; // 0 when all is in cache
+    size_t band_bytes;
+    size_t steps;
 } lookahead;
 
+TILE lookahead look_at(const void *address, size_t bytes) {
+    return (lookahead){(uintptr_t)address, tri_round_up(bytes / BANDS, TRI_CACHE_LINE), 0};
+}
+
 TILE void look_ahead(lookahead *ahead, size_t bytes) {
-    if (!ahead->wanted) return;
-    UNROLLED (size_t b = 0; b < bytes; b += TRI_CACHE_LINE) prefetch_far(ahead->address + b);
-    ahead->address += bytes;
+    if (!ahead->address) return;
+    const size_t at = ahead->steps % BANDS * ahead->band_bytes + ahead->steps / BANDS * bytes;
+    UNROLLED (size_t b = 0; b < bytes; b += TRI_CACHE_LINE) prefetch_far(ahead->address + at + b);
+    ahead->steps++;
 }
 
 // sums[q][v] = the sum, in order of i, of factors[q][i] * data[at[v] + i * stride].
@@ -94,11 +100,12 @@ TILE void attend_queries(const tri_attention_task *task, tri_float_type type, si
     const bool from_memory = task->upcoming && first == 0;
     _Alignas(TRI_CACHE_LINE) float scores[QUERIES][TRI_SPAN];
     score(task, type, task->queries + first * task->dim, queries, scores,
-          (lookahead){(uintptr_t)task->values, from_memory});
+          look_at(from_memory ? task->values : NULL, task->count * stride * tri_float_size(type)));
 
     for (size_t q = 0; q < queries; q++) task->softmax[first + q] = weigh(scores[q], task->count);
 
-    lookahead ahead = {(uintptr_t)task->upcoming, from_memory};
+    lookahead ahead =
+        look_at(from_memory ? task->upcoming : NULL, TRI_SPAN * task->dim * tri_float_size(type));
     const float *weights = (const float *)scores;
     float *mixed = task->mixed + first * stride;
     size_t i = 0;

@@ -19,10 +19,7 @@ TILE void prefetch_far(uintptr_t address) {
 
 // One core reads memory faster from several places at once, because the hardware prefetches in
 // each. So a kernel cuts its rows into bands, and takes a row from each band in turn.
-#ifndef BANDS_
-#define BANDS_ 8
-#endif
-enum { BANDS = BANDS_ };
+enum { BANDS = 8 };
 
 typedef struct band_walk {
     size_t count, band_rows;
@@ -36,11 +33,10 @@ TILE band_walk first_row(size_t count) {
 }
 
 TILE void next_row(band_walk *walk) {
-    const size_t stride = walk->upcoming - walk->row;
     walk->row += walk->band_rows;
     walk->upcoming += walk->band_rows;
     if (walk->row < walk->count) return;
     const size_t depth = walk->row % walk->band_rows + 1;
     walk->row = depth < walk->band_rows ? depth : walk->count;
-    walk->upcoming = depth + 1 < walk->band_rows ? depth + stride : walk->count;
+    walk->upcoming = depth + 1 < walk->band_rows ? depth + 1 : walk->count;
 }

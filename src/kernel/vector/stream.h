@@ -3,6 +3,8 @@
 
 #include "kernel/vector/common.h"
 
+enum { STREAM_ROW = 10 * TRI_CACHE_LINE };
+
 typedef uint64_t words __attribute__((vector_size(sizeof(floats))));
 
 TILE words read_line(const uint8_t *line) {
@@ -17,13 +19,15 @@ TILE words read_line(const uint8_t *line) {
 
 TILE uint64_t vector_stream(const void *bytes, size_t size) {
     const uint8_t *data = bytes;
-    // An odd count of lines, so that the bands fall in different cache sets.
-    const size_t lines = size / TRI_CACHE_LINE / BANDS;
-    const size_t band = (lines > 0 && lines % 2 == 0 ? lines - 1 : lines) * TRI_CACHE_LINE;
+    const size_t rows = size / STREAM_ROW;
     words total = {0};
-    for (size_t at = 0; at < band; at += TRI_CACHE_LINE)
-        UNROLLED (size_t b = 0; b < BANDS; b++) total ^= read_line(data + b * band + at);
-    for (size_t at = BANDS * band; at < size; at += TRI_CACHE_LINE) total ^= read_line(data + at);
+    for (band_walk walk = first_row(rows); walk.row < rows; next_row(&walk))
+        UNROLLED (size_t at = 0; at < STREAM_ROW; at += TRI_CACHE_LINE) {
+            prefetch((uintptr_t)data + walk.upcoming * STREAM_ROW + at);
+            total ^= read_line(data + walk.row * STREAM_ROW + at);
+        }
+    for (size_t at = rows * STREAM_ROW; at < size; at += TRI_CACHE_LINE)
+        total ^= read_line(data + at);
 
     uint64_t folded = 0;
     for (size_t i = 0; i < sizeof total / sizeof folded; i++) folded ^= total[i];

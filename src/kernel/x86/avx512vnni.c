@@ -1,7 +1,7 @@
 #include "kernel/x86/bytes512.h"
 
 #define HAS_VNNI 1
-#define DPBUSD _mm512_dpbusd_epi32
+#define VNNI_PREFIX ""
 
 #include "kernel/x86/floats.h"
 #include "kernel/x86/screen.h"
@@ -14,7 +14,7 @@ const tri_kernels tri_avx512vnni_kernels = {
     .cpu_features = TRI_CPU_AVX2 | TRI_CPU_AVX512BW | TRI_CPU_AVX512VNNI,
     .single = &SINGLE,
     .batch = &BATCH,
-    .batch_from = 3,
+    .batch_from = 5,
     .screen = screen,
     .dense = tri_avx512_dense,
     .attend = tri_avx512_attend,

@@ -1,7 +1,7 @@
 #include "kernel/x86/bytes256.h"
 
 #define HAS_VNNI 1
-#define DPBUSD _mm256_dpbusd_avx_epi32
+#define VNNI_PREFIX "%{vex%} " // the encoding that needs no AVX-512
 
 #include "kernel/x86/floats.h"
 #include "kernel/x86/screen.h"

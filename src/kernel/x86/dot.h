@@ -12,6 +12,20 @@ TILE bytes splat_byte(int value) {
     return MM(set1_epi8)((char)value);
 }
 
+// With the intrinsics, GCC copies and spills the tallies, and prompts run at half the speed. They
+// remain for builds that emulate the instruction set.
+#ifdef SIMDE_ENABLE_NATIVE_ALIASES
+#define DOT_IN_ASSEMBLY 0
+#else
+#define DOT_IN_ASSEMBLY 1
+#endif
+
+#ifdef __clang__ // which would take the memory form every time
+#define DOT_OPERAND "v"
+#else
+#define DOT_OPERAND "vm"
+#endif
+
 #if HAS_VNNI
 
 TILE bytes open_tally(bytes sums) {
@@ -19,7 +33,14 @@ TILE bytes open_tally(bytes sums) {
 }
 
 TILE bytes dot(bytes tally, bytes unsigned_bytes, bytes signed_bytes) {
-    return DPBUSD(tally, unsigned_bytes, signed_bytes);
+#if DOT_IN_ASSEMBLY
+    __asm__(VNNI_PREFIX "vpdpbusd %2, %1, %0"
+            : "+v"(tally)
+            : "v"(unsigned_bytes), DOT_OPERAND(signed_bytes));
+    return tally;
+#else
+    return MM(dpbusd_epi32)(tally, unsigned_bytes, signed_bytes);
+#endif
 }
 
 TILE bytes close_tally(bytes sums, bytes tally) {
@@ -35,7 +56,13 @@ TILE bytes open_tally(bytes sums) {
 }
 
 TILE bytes dot(bytes tally, bytes unsigned_bytes, bytes signed_bytes) {
-    return MM(add_epi16)(tally, MM(maddubs_epi16)(unsigned_bytes, signed_bytes));
+    const bytes pairs = MM(maddubs_epi16)(unsigned_bytes, signed_bytes);
+#if DOT_IN_ASSEMBLY
+    __asm__("vpaddw %1, %0, %0" : "+v"(tally) : "v"(pairs));
+    return tally;
+#else
+    return MM(add_epi16)(tally, pairs);
+#endif
 }
 
 TILE bytes close_tally(bytes sums, bytes tally) {

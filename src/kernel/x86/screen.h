@@ -2,9 +2,6 @@
 #pragma once
 
 #include "kernel/x86/dot.h"
-#ifndef PF
-#define PF prefetch
-#endif
 
 enum { TALLY_FIELDS = 4 };
 _Static_assert(31 * TALLY_FIELDS <= TALLY_LIMIT, "a tally holds its fields");
@@ -40,7 +37,8 @@ TILE void screen_row(const tri_screen_task *task, unsigned bits, size_t index, c
     const int8_t *x = task->vectors + first_vector * task->cols;
     for (size_t col = 0; col < task->cols; col += TRI_SCREEN_BLOCK) {
         const size_t at = col / 8 * bits;
-        UNROLLED (size_t line = 0; line < bits; line++) PF(upcoming + at + line * TRI_CACHE_LINE);
+        UNROLLED (size_t line = 0; line < bits; line++)
+            prefetch(upcoming + at + line * TRI_CACHE_LINE);
         for (size_t j = 0; j < TRI_CACHE_LINE; j += WIDTH)
             screen_block(row + at + j, bits, x + col + j, task->cols, vectors, sums);
     }

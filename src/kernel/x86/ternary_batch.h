@@ -5,14 +5,11 @@
 
 #include "kernel/x86/fields.h"
 
-#ifndef PB
-#define PB 4
-#endif
 enum {
     VECTOR_ROWS = WIDTH / 4,
     PANEL_ROWS = PANEL_VECTORS * VECTOR_ROWS,
     DOTS_PER_BEAT = TRI_BEAT_COLS / 4,
-    PANEL_BEATS = HAS_VNNI ? PB : TALLY_LIMIT / 2 / DOTS_PER_BEAT,
+    PANEL_BEATS = TALLY_LIMIT / 2 / DOTS_PER_BEAT, // as many as a tally holds
     TILE_TOKENS = 6,
     GROUP_TOKENS = 256 // expanding again for each group costs about 1 %
 };
@@ -91,11 +88,14 @@ TILE void multiply_tile(panel_pass *pass, const int8_t *codes, size_t tokens, by
     do {
         prefetch_far(pass->upcoming);
         pass->upcoming += pass->upcoming_step;
+        bytes weights[PANEL_VECTORS];
+        UNROLLED (size_t v = 0; v < PANEL_VECTORS; v++) weights[v] = w[v];
         UNROLLED (size_t t = 0; t < tokens; t++) {
             int32_t four_codes;
             memcpy(&four_codes, codes + t * pass->code_stride, sizeof four_codes);
             const bytes x = MM(set1_epi32)(four_codes);
-            UNROLLED (size_t v = 0; v < PANEL_VECTORS; v++) tally[t][v] = dot(tally[t][v], w[v], x);
+            UNROLLED (size_t v = 0; v < PANEL_VECTORS; v++)
+                tally[t][v] = dot(tally[t][v], weights[v], x);
         }
         codes += 4;
         w += PANEL_VECTORS;
