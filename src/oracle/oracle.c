@@ -65,7 +65,8 @@ static void quantise(pass *p, size_t token, const float *x, size_t n, const tri_
     }
 
     float m = 1e-5F * r;
-    for (size_t i = 0; i < n; i++) m = fmaxf(m, fabsf(must_be_finite(p, z[i])));
+    for (size_t i = 0; i < n; i++)
+        if (fabsf(must_be_finite(p, z[i])) > m) m = fabsf(z[i]);
     p->steps[token] = must_be_finite(p, m / (127 * r));
     if (p->overflow) return;
     for (size_t i = 0; i < n; i++) p->codes[token * n + i] = (int8_t)rintf(z[i] * (127 / m));
@@ -83,7 +84,8 @@ static void quantise_intmlp(pass *p, size_t token, const tri_norm *norm) {
     const double r = sqrt((k * k) * (tri_oracle_sum16_f64(t, t, n) / (double)n) + norm->eps) / k;
 
     double m = 1e-5 * r;
-    for (size_t i = 0; i < n; i++) m = fmax(m, fabs(t[i] * norm->gain[i]));
+    for (size_t i = 0; i < n; i++)
+        if (fabs(t[i] * norm->gain[i]) > m) m = fabs(t[i] * norm->gain[i]);
     p->steps[token] = must_be_finite(p, (float)(m / (127 * r)));
     if (p->overflow) return;
     for (size_t i = 0; i < n; i++)
