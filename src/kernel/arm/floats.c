@@ -1,0 +1,21 @@
+#include "kernel/arm/floats.h"
+
+#include "kernel/arm/arm.h"
+#include "kernel/vector/attention.h"
+#include "kernel/vector/dense.h"
+#include "kernel/vector/row.h"
+#include "kernel/vector/stream.h"
+
+const tri_row_kernels tri_arm_row = VECTOR_ROW_KERNELS;
+
+void tri_arm_dense(const tri_dense_task *task) {
+    vector_dense(task);
+}
+
+void tri_arm_attend(const tri_attention_task *task) {
+    vector_attend(task);
+}
+
+uint64_t tri_arm_stream(const void *bytes, size_t size) {
+    return vector_stream(bytes, size);
+}
