@@ -2,7 +2,7 @@
 
 file(GLOB frame CONFIGURE_DEPENDS frame/*.c)
 add_library(tritium_cli_frame STATIC ${frame})
-target_link_libraries(tritium_cli_frame PUBLIC tritium_core)
+target_link_libraries(tritium_cli_frame PUBLIC tritium_hub)
 
 file(GLOB commands CONFIGURE_DEPENDS *.c bench/*.c)
 list(FILTER commands EXCLUDE REGEX "/(serve|chat)[^/]*$")

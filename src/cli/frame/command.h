@@ -61,6 +61,9 @@ typedef struct cli_option {
     bool exclusive; // at most one of a group's exclusive options may be given
 } cli_option;
 
+#define CLI_JSON_OPTION(offset) \
+    {"json", 0, CLI_FLAG, offset, .help = "print the result as one line of JSON"}
+
 // Options that fill one struct, at `offset` within the command's arguments. An option whose name
 // an earlier group already has is left out, so a command can redefine a shared one.
 typedef struct cli_group {

@@ -1,6 +1,7 @@
 #include "cli/frame/output.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -78,26 +79,42 @@ void cli_note(const char *format, ...) {
     fputc('\n', stderr);
 }
 
-json_t *cli_json_text(const char *text) {
+json_t *cli_json_bytes(const char *bytes, size_t size) {
     tri_buffer valid = {0};
-    for (size_t i = 0, size = strlen(text); i < size;) {
-        const size_t length = character_length((const unsigned char *)text + i, size - i);
-        tri_buffer_append(&valid, length ? text + i : REPLACEMENT,
+    for (size_t i = 0; i < size;) {
+        const size_t length = character_length((const unsigned char *)bytes + i, size - i);
+        tri_buffer_append(&valid, length ? bytes + i : REPLACEMENT,
                           length ? length : sizeof REPLACEMENT - 1);
         i += tri_max(length, 1);
     }
-    json_t *string = valid.failed ? NULL : json_string(valid.data ? valid.data : "");
+    json_t *string = valid.failed ? NULL : json_stringn(valid.data ? valid.data : "", valid.size);
     tri_buffer_free(&valid);
     return string;
 }
 
+json_t *cli_json_text(const char *text) {
+    return cli_json_bytes(text, strlen(text));
+}
+
+json_t *cli_json_number(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *cli_json_push(json_t *array, json_t *item) {
+    if (json_array_append_new(array, item) == 0) return array;
+    json_decref(array);
+    return NULL;
+}
+
+json_t *cli_json_merge(json_t *object, json_t *more) {
+    if (json_object_update_new(object, more) == 0) return object;
+    json_decref(object);
+    return NULL;
+}
+
 json_t *cli_json_tokens(const tritium_token *tokens, size_t count) {
     json_t *array = json_array();
-    for (size_t i = 0; i < count; i++) {
-        if (json_array_append_new(array, json_integer(tokens[i])) == 0) continue;
-        json_decref(array);
-        return NULL;
-    }
+    for (size_t i = 0; i < count; i++) array = cli_json_push(array, json_integer(tokens[i]));
     return array;
 }
 

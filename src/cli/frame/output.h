@@ -24,7 +24,18 @@ tritium_status cli_emit_json(json_t *root, tritium_error *error);
 void cli_note(const char *format, ...) TRI_PRINTF(1, 2);
 
 // A JSON string of any bytes, with U+FFFD for those that are not UTF-8.
+json_t *cli_json_bytes(const char *bytes, size_t size);
 json_t *cli_json_text(const char *text);
+
+// JSON's null for a number that is not finite.
+json_t *cli_json_number(double value);
+
+// Appends `item` and returns `array`. If either is NULL or memory runs out, releases both and
+// returns NULL.
+json_t *cli_json_push(json_t *array, json_t *item);
+
+// The same for adding the members of one object to another.
+json_t *cli_json_merge(json_t *object, json_t *more);
 
 json_t *cli_json_tokens(const tritium_token *tokens, size_t count);
 

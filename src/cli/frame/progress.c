@@ -62,7 +62,7 @@ bool cli_progress_report(void *context, const char *stage, uint64_t done, uint64
         progress->started = progress->shown = now;
         progress->first = done;
     }
-    if (now - progress->shown < BAR_INTERVAL) return !tri_interrupted();
+    if (total == 0 || now - progress->shown < BAR_INTERVAL) return !tri_interrupted();
 
     char line[256];
     describe(progress, done, total, now, line, sizeof line);
@@ -77,4 +77,18 @@ bool cli_progress_report(void *context, const char *stage, uint64_t done, uint64
         progress->shown = now;
     }
     return !tri_interrupted();
+}
+
+tritium_status cli_progress_step(cli_progress *progress, const char *stage, uint64_t done,
+                                 uint64_t total, tritium_error *error) {
+    if (cli_progress_report(progress, stage, done, total)) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_CANCELLED, "interrupted");
+}
+
+tritium_convert_options cli_progress_conversion(cli_progress *progress, uint32_t threads) {
+    return (tritium_convert_options){.size = sizeof(tritium_convert_options),
+                                     .threads = threads,
+                                     .progress = cli_progress_report,
+                                     .notice = cli_progress_notice,
+                                     .context = progress};
 }

@@ -20,3 +20,10 @@ void cli_progress_end(cli_progress *progress);
 // The library's callbacks; `context` is the cli_progress.
 tritium_progress_fn cli_progress_report;
 void cli_progress_notice(void *context, const char *message);
+
+// cli_progress_report for the program's own loops: TRITIUM_CANCELLED after Ctrl-C.
+tritium_status cli_progress_step(cli_progress *progress, const char *stage, uint64_t done,
+                                 uint64_t total, tritium_error *error);
+
+// Conversion options that report here, and are otherwise the defaults.
+tritium_convert_options cli_progress_conversion(cli_progress *progress, uint32_t threads);

@@ -1,25 +1,19 @@
 #include "cli/frame/session.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/memory.h"
-#include "os/pool.h"
+#include "cli/frame/progress.h"
 
 #define FIELD(name) offsetof(cli_engine_flags, name)
 
-#define THREADS_OPTION                                                            \
-    {"threads", 't', CLI_INTEGER, FIELD(threads), "N",                            \
-     .help = "threads to use (default: the physical cores this process may use)", \
-     .min = 1, .max = TRI_MAX_THREADS}
 #define TOKENIZER_OPTION                                 \
     {"tokenizer", 0, CLI_PATH, FIELD(tokenizer), "FILE", \
      .help = "a tokenizer.json to use instead of the model's own"}
 
-const cli_option cli_model_options[] = {THREADS_OPTION, TOKENIZER_OPTION, {0}};
+const cli_option cli_model_options[] = {CLI_THREADS_OPTION(FIELD(threads)), TOKENIZER_OPTION, {0}};
 
 const cli_option cli_engine_options[] = {
-    THREADS_OPTION,
+    CLI_THREADS_OPTION(FIELD(threads)),
     {"ctx", 'c', CLI_INTEGER, FIELD(context), "N",
      .help = "tokens of context (default: the model's)", .min = 1},
     {"batch", 'b', CLI_INTEGER, FIELD(batch), "N",
@@ -39,11 +33,14 @@ const cli_option cli_engine_options[] = {
     TOKENIZER_OPTION,
     {0}};
 
-tritium_status cli_resolve_model(const char *model, uint32_t threads, char **path,
-                                 tritium_error *error) {
-    (void)threads;
-    *path = tri_copy_string(model, strlen(model));
-    return *path ? TRITIUM_OK : TRI_NO_MEMORY(error, "a path");
+tritium_status cli_resolve_model(const char *model, tri_freshness freshness, uint32_t threads,
+                                 char **path, tritium_error *error) {
+    cli_progress progress;
+    cli_progress_begin(&progress, NULL);
+    const tritium_convert_options options = cli_progress_conversion(&progress, threads);
+    const tritium_status status = tri_cache_resolve(model, freshness, &options, path, error);
+    cli_progress_end(&progress);
+    return status;
 }
 
 tritium_engine_options cli_engine_choices(const cli_engine_flags *flags) {
@@ -64,7 +61,7 @@ tritium_status cli_session_open_model(cli_session *session, const cli_engine_fla
     tritium_model_options options = TRITIUM_INIT(tritium_model_options);
     options.tokenizer_path = flags->tokenizer;
     options.threads = (uint32_t)flags->threads.value;
-    TRI_TRY(cli_resolve_model(flags->model, options.threads, &session->path, error));
+    TRI_TRY(cli_resolve_model(flags->model, TRI_KEEP_CACHED, options.threads, &session->path, error));
     TRI_TRY(tritium_model_open(session->path, &options, &session->model, error));
     session->tokenizer = tritium_model_tokenizer(session->model);
     return TRITIUM_OK;

@@ -2,11 +2,18 @@
 #pragma once
 
 #include "cli/frame/command.h"
+#include "hub/cache.h"
+#include "os/pool.h"
 
 // The last paragraph of the description of a command that takes a MODEL.
 #define CLI_ABOUT_MODEL                                                                         \
     "MODEL is a .trit file, a Hugging Face folder, a GGUF file, or a hub name such as "         \
     "microsoft/bitnet-b1.58-2B-4T. Anything but a .trit file is converted once, into the cache."
+
+#define CLI_THREADS_OPTION(offset) \
+    {"threads", 't', CLI_INTEGER, offset, "N", \
+     .help = "threads to use (default: the physical cores that this process may use)", \
+     .min = 1, .max = TRI_MAX_THREADS}
 
 typedef struct cli_engine_flags {
     const char *model; // the command's operand
@@ -29,7 +36,7 @@ typedef struct cli_session {
 } cli_session;
 
 // The .trit file for MODEL, downloaded and converted if need be. Release `*path` with free.
-tritium_status cli_resolve_model(const char *model, uint32_t threads, char **path,
+tritium_status cli_resolve_model(const char *model, tri_freshness freshness, uint32_t threads, char **path,
                                  tritium_error *error);
 
 // Opens the model alone. `flags` must outlive the session. Close it after a failure too.

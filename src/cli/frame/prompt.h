@@ -1,0 +1,30 @@
+// A prompt, from -p, -f, --ids or standard input, as tokens.
+#pragma once
+
+#include "cli/frame/sampling.h"
+
+typedef struct cli_prompt_flags {
+    const char *text, *file, *ids;
+    bool no_bos, special;
+} cli_prompt_flags;
+
+extern const cli_option cli_prompt_options[];
+
+// For a command's `misuse`.
+const char *cli_prompt_misuse(const cli_prompt_flags *flags);
+
+// Release `tokens` with free, after a failure too.
+typedef struct cli_prompt {
+    tritium_token *tokens;
+    size_t count;
+} cli_prompt;
+
+// At least one token for the session's model. With `chat`, the text is a user's message.
+tritium_status cli_prompt_read(const cli_prompt_flags *flags, const cli_session *session,
+                               const cli_template_flags *chat, cli_prompt *prompt,
+                               tritium_error *error);
+
+// The tokens of the very bytes, a byte order mark included. There may be none.
+tritium_status cli_prompt_read_exactly(const cli_prompt_flags *flags,
+                                       const tritium_tokenizer *tokenizer, cli_prompt *prompt,
+                                       tritium_error *error);

@@ -1,0 +1,207 @@
+// tritium inspect
+#include <string.h>
+
+#include "base/json.h"
+#include "cli/commands.h"
+#include "cli/frame/container.h"
+#include "cli/frame/output.h"
+#include "model/model.h"
+#include "model/numerics.h"
+#include "text/chat.h"
+
+typedef struct inspect_arguments {
+    cli_engine_flags model;
+    bool json;
+} inspect_arguments;
+
+typedef struct census {
+    uint64_t weights, zeros, bytes; // of ternary tensors
+} census;
+
+// What decoding one token reads.
+typedef struct traffic {
+    uint64_t ternary, full_head;
+    uint64_t head;         // the least: with a screen, its first stage
+    uint64_t kv_per_token; // for each token in the context, in f16
+} traffic;
+
+static census count_tensor(const tri_tensor *tensor) {
+    if (tensor->dtype != TRI_DTYPE_TERNARY) return (census){0};
+    const tri_ternary matrix = tri_tensor_ternary(tensor);
+    uint64_t set = 0;
+    for (size_t i = 0; i < tensor->size / TRI_BEAT_BYTES; i++)
+        set += (uint64_t)__builtin_popcountll(matrix.beats[i].pos | matrix.beats[i].neg);
+    const uint64_t weights = (uint64_t)matrix.rows * matrix.cols;
+    return (census){.weights = weights, .zeros = weights - set, .bytes = tensor->size};
+}
+
+static void add_census(census *total, census part) {
+    total->weights += part.weights;
+    total->zeros += part.zeros;
+    total->bytes += part.bytes;
+}
+
+static double zero_share(census c) {
+    return c.weights ? (double)c.zeros / (double)c.weights : 0;
+}
+
+static traffic measure_traffic(const tritium_model *model, census ternary) {
+    const tri_config *c = &model->config;
+    traffic t = {.ternary = ternary.bytes,
+                 .full_head = (uint64_t)c->vocab * c->hidden * tri_float_size(model->weights.head.type),
+                 .kv_per_token = (uint64_t)c->layers * c->kv_heads * c->head_dim * 2 * 2};
+    t.head = model->weights.screen.rows
+                 ? c->vocab * tri_screen_describe(TRI_SCREEN_COARSE, c->vocab, c->hidden).row_bytes
+                 : t.full_head;
+    return t;
+}
+
+static const char *template_name(const tritium_tokenizer *tokenizer) {
+    const tri_span jinja = tri_tokenizer_template(tokenizer);
+    const char *name = tri_chat_template_recognise(jinja);
+    return name ? name : jinja.size ? "not recognised" : "none";
+}
+
+// ---- For people ----
+
+static census print_tensors(const tri_trit *file) {
+    size_t width = strlen("tensor");
+    for (size_t i = 0; i < file->tensor_count; i++)
+        width = tri_max(width, strlen(file->tensors[i].name));
+    printf("%-*s  %-8s %-16s %8s %7s  %s\n", (int)width, "tensor", "type", "shape", "size", "zeros",
+           "scale");
+    census total = {0};
+    for (size_t i = 0; i < file->tensor_count; i++) {
+        const tri_tensor *tensor = &file->tensors[i];
+        const census part = count_tensor(tensor);
+        add_census(&total, part);
+        cli_write_untrusted(stdout, tensor->name, strlen(tensor->name));
+        printf("%*s  %-8s %-16s %8s", (int)(width - strlen(tensor->name)), "",
+               tri_dtype_name(tensor->dtype), tri_shape_describe(&tensor->shape).text,
+               cli_size(tensor->size).text);
+        if (part.weights) printf(" %5.1f %%  %g", 100 * zero_share(part), (double)tensor->scale);
+        putchar('\n');
+    }
+    return total;
+}
+
+static void print_model(const tritium_model *model, census ternary) {
+    const tri_config *c = &model->config;
+    const tri_defaults *d = &model->defaults;
+    printf("family      %s, %s\n", c->family, c->activation == TRI_RELU2 ? "relu2" : "silu");
+    printf("shape       %zu layers, hidden %zu, MLP %zu, %zu heads (%zu KV) of %zu\n", c->layers,
+           c->hidden, c->ffn, c->heads, c->kv_heads, c->head_dim);
+    printf("context     %zu tokens, RoPE base %g\n", c->context, c->rope.theta);
+    printf("vocabulary  %zu; the head is %s, %s, %s a screen\n", c->vocab,
+           tri_dtype_name(tri_dtype_from_float(model->weights.head.type)),
+           c->tied_head ? "tied" : "untied", model->weights.screen.rows ? "with" : "without");
+    if (model->tokenizer)
+        printf("tokenizer   %zu tokens; chat template: %s\n", tri_tokenizer_size(model->tokenizer),
+               template_name(model->tokenizer));
+    else
+        puts("tokenizer   none");
+    printf("sampling    temperature %g, top-k %u, top-p %g\n", (double)d->temperature,
+           (unsigned)d->top_k, (double)d->top_p);
+    tri_numerics numerics;
+    if (tri_numerics_choose(NULL, c, &model->weights, &numerics, NULL) == TRITIUM_OK)
+        printf("numerics    %s by default\n", tri_numerics_name(numerics));
+    const traffic t = measure_traffic(model, ternary);
+    printf("a token     reads %s: ternary %s, head %s (%s in full)\n",
+           cli_size(t.ternary + t.head).text, cli_size(t.ternary).text, cli_size(t.head).text,
+           cli_size(t.full_head).text);
+    printf("KV cache    %s a token in f16\n", cli_size(t.kv_per_token).text);
+}
+
+static void print_report(const tri_trit *file, const tritium_model *model) {
+    const census ternary = print_tensors(file);
+    fputs("\nfile        ", stdout);
+    cli_write_untrusted(stdout, file->path, strlen(file->path));
+    printf("\nformat      .trit version %u, %s, %zu tensors\n", (unsigned)file->version,
+           cli_size(file->size).text, file->tensor_count);
+    printf("ternary     %llu weights, %.1f %% zeros\n", (unsigned long long)ternary.weights,
+           100 * zero_share(ternary));
+    if (model) print_model(model, ternary);
+}
+
+// ---- For programs ----
+
+static json_t *tensor_as_json(const tri_tensor *tensor, census part) {
+    json_t *shape = json_array();
+    for (size_t i = 0; i < tensor->shape.ndim; i++)
+        shape = cli_json_push(shape, json_integer(tensor->shape.dims[i]));
+    return json_pack("{so ss so sI sf so}", "name", cli_json_text(tensor->name), "type",
+                     tri_dtype_name(tensor->dtype), "shape", shape, "bytes",
+                     (json_int_t)tensor->size, "scale", (double)tensor->scale, "zero_share",
+                     part.weights ? json_real(zero_share(part)) : json_null());
+}
+
+static json_t *model_as_json(const tritium_model *model, census ternary) {
+    const traffic t = measure_traffic(model, ternary);
+    // clang-format off
+    return json_pack("{ss sb sb ss? sI sI sI}",
+        "family", model->config.family,
+        "screen", model->weights.screen.rows > 0,
+        "tokenizer", model->tokenizer != NULL,
+        "template", model->tokenizer ? tri_chat_template_recognise(tri_tokenizer_template(model->tokenizer)) : NULL,
+        "bytes_per_token", (json_int_t)(t.ternary + t.head),
+        "bytes_per_token_full_head", (json_int_t)(t.ternary + t.full_head),
+        "kv_bytes_per_token", (json_int_t)t.kv_per_token);
+    // clang-format on
+}
+
+static tritium_status emit_report(const tri_trit *file, const tritium_model *model,
+                                  tritium_error *error) {
+    json_t *config;
+    TRI_TRY(tri_json_parse(file->config, file->config_size, "the config", &config, error));
+    census ternary = {0};
+    json_t *tensors = json_array();
+    for (size_t i = 0; i < file->tensor_count; i++) {
+        const census part = count_tensor(&file->tensors[i]);
+        add_census(&ternary, part);
+        tensors = cli_json_push(tensors, tensor_as_json(&file->tensors[i], part));
+    }
+    // clang-format off
+    json_t *root = json_pack("{so sI sI so sI sf so}",
+        "path", cli_json_text(file->path),
+        "version", (json_int_t)file->version,
+        "file_bytes", (json_int_t)file->size,
+        "config", config,
+        "ternary_weights", (json_int_t)ternary.weights,
+        "zero_share", zero_share(ternary),
+        "tensors", tensors);
+    // clang-format on
+    return cli_emit_json(model ? cli_json_merge(root, model_as_json(model, ternary)) : root, error);
+}
+
+static tritium_status inspect(const void *data, tritium_error *error) {
+    const inspect_arguments *arguments = data;
+    tri_trit file;
+    TRI_TRY(cli_container_open(&arguments->model, &file, error));
+    cli_session session = {0};
+    tritium_status status = cli_container_is_model(&file)
+                                ? cli_session_open_model(&session, &arguments->model, error)
+                                : tri_trit_check_beats(&file, NULL, error);
+    if (status == TRITIUM_OK && arguments->json)
+        status = emit_report(&file, session.model, error);
+    else if (status == TRITIUM_OK)
+        print_report(&file, session.model);
+    cli_session_close(&session);
+    tri_trit_close(&file);
+    return status;
+}
+
+#define FIELD(name) offsetof(inspect_arguments, name)
+
+static const cli_option OPTIONS[] = {CLI_JSON_OPTION(FIELD(json)), {0}};
+
+const cli_command cli_inspect_command = {
+    .name = "inspect",
+    .summary = "describe a model and its tensors",
+    .description = "Lists a model's tensors with their share of zeros, then its shape, its "
+                   "defaults, and the bytes that decoding one token reads.\n" CLI_ABOUT_MODEL,
+    .examples = {"tritium inspect model.trit", "tritium inspect model.trit --json | jq .config"},
+    .operand = "MODEL",
+    .operand_offset = FIELD(model.model),
+    .groups = {{"Options", OPTIONS, 0}, {"Model", cli_model_options, FIELD(model)}},
+    .arguments_size = sizeof(inspect_arguments),
+    .run = inspect};

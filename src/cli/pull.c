@@ -1,0 +1,58 @@
+// tritium pull
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/frame/output.h"
+#include "cli/frame/session.h"
+
+typedef struct pull_arguments {
+    const char *name;
+    bool no_update, json;
+    cli_integer threads;
+} pull_arguments;
+
+static tritium_status pull(const void *data, tritium_error *error) {
+    const pull_arguments *arguments = data;
+    char *path;
+    TRI_TRY(cli_resolve_model(arguments->name,
+                              arguments->no_update ? TRI_KEEP_CACHED : TRI_ASK_THE_HUB,
+                              (uint32_t)arguments->threads.value, &path, error));
+    tritium_status status = TRITIUM_OK;
+    if (arguments->json) {
+        status = cli_emit_json(json_pack("{so}", "path", cli_json_text(path)), error);
+    } else {
+        cli_write_untrusted(stdout, path, strlen(path));
+        putchar('\n');
+    }
+    free(path);
+    return status;
+}
+
+#define FIELD(name) offsetof(pull_arguments, name)
+
+static const cli_option OPTIONS[] = {
+    {"no-update", 0, CLI_FLAG, FIELD(no_update),
+     .help = "do not ask the hub about a model that is in the cache"},
+    CLI_JSON_OPTION(FIELD(json)),
+    CLI_THREADS_OPTION(FIELD(threads)),
+    {0}};
+
+const cli_command cli_pull_command = {
+    .name = "pull",
+    .summary = "download a model into the cache, or bring it up to date",
+    .description =
+        "Downloads a model from the Hugging Face hub, converts it, and prints the path of its "
+        ".trit file. An interrupted download goes on where it stopped, every file is checked "
+        "against its checksum, and files in the Hugging Face cache are not downloaded again.\n"
+        "NAME is OWNER/NAME, with :FILE.gguf to pick one file and @REVISION to pick a branch, tag "
+        "or commit; or the address of the model's page. A local folder or file works too.\n"
+        "HF_TOKEN, HF_ENDPOINT, HF_HOME, HF_HUB_CACHE and HF_HUB_OFFLINE have their usual meaning. "
+        "TRITIUM_CACHE moves the cache.",
+    .examples = {"tritium pull microsoft/bitnet-b1.58-2B-4T",
+                 "tritium pull https://huggingface.co/microsoft/bitnet-b1.58-2B-4T-gguf"},
+    .operand = "NAME",
+    .operand_offset = FIELD(name),
+    .groups = {{"Options", OPTIONS, 0}},
+    .arguments_size = sizeof(pull_arguments),
+    .run = pull};

@@ -1,0 +1,50 @@
+// One model's folder in the cache:
+//
+//   model.trit    the model
+//   entry.json    its name, and what it was converted from and by
+//   blobs/        files from the hub, named by their checksums; source/ holds links to them
+//
+// Both files are replaced in one step, and the record holds the model's checksum. So wherever a
+// writer is killed, the pair either agrees or is seen not to. Writers hold the lock; readers need
+// none.
+#pragma once
+
+#include "base/json.h"
+#include "convert/job.h"
+#include "hub/stamp.h"
+#include "os/file.h"
+
+typedef struct tri_entry {
+    char *folder, *model_path;
+    json_t *record; // NULL when there is none that can be read
+    tri_lock *lock;
+} tri_entry;
+
+// The folder that holds all entries. Release `*folder` with free.
+tritium_status tri_entries_folder(char **folder, tritium_error *error);
+
+// `name` is a hub name or an absolute path. Creates nothing. Close the entry after a failure too.
+tritium_status tri_entry_open(tri_entry *entry, const char *name, tritium_error *error);
+
+// The same, by the name of its folder.
+tritium_status tri_entry_open_folder(tri_entry *entry, const char *folder_name,
+                                     tritium_error *error);
+void tri_entry_close(tri_entry *entry);
+
+// Waits for any other writer, then reads the record again.
+tritium_status tri_entry_lock(tri_entry *entry, const tri_job *job, tritium_error *error);
+
+// A text of the record, or "": "name", "source", "stamp", "converter" or "checksum".
+const char *tri_entry_field(const tri_entry *entry, const char *key);
+
+// The model is the one that the record describes; and, for `current`, this converter made it.
+bool tri_entry_is_whole(const tri_entry *entry);
+bool tri_entry_is_current(const tri_entry *entry);
+
+// The rest need the lock.
+
+// Makes the folder, and records the name if it is new.
+tritium_status tri_entry_create(tri_entry *entry, const char *name, tritium_error *error);
+
+tritium_status tri_entry_convert(tri_entry *entry, const char *source, const tri_stamp *stamp,
+                                 const tri_job *job, tritium_error *error);

@@ -1,0 +1,121 @@
+#include "hub/name.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/size.h"
+#include "base/string.h"
+#include "hub/settings.h"
+#include "os/path.h"
+
+static const char *const HUB_ADDRESSES[] = {"huggingface.co/", "www.huggingface.co/", "hf.co/"};
+static const char *const FILE_ENDINGS[] = {".trit", ".gguf", ".safetensors", ".json", ".bin"};
+
+// Moves `*text` up to the first of `ends`. False when the part is too long.
+static bool take(const char **text, const char *ends, bool percent_encoded, char part[TRI_HUB_PART]) {
+    size_t length = 0;
+    for (const char *c = *text; *c && !strchr(ends, *c); *text = ++c) {
+        if (length + 1 == TRI_HUB_PART) return false;
+        part[length++] = *c;
+        if (percent_encoded && c[0] == '%' && isxdigit((unsigned char)c[1]) &&
+            isxdigit((unsigned char)c[2])) {
+            const char digits[] = {c[1], c[2], '\0'};
+            part[length - 1] = (char)strtol(digits, NULL, 16);
+            c += 2;
+        }
+    }
+    part[length] = '\0';
+    return strlen(part) == length;
+}
+
+static bool skip(const char **text, const char *prefix) {
+    if (!tri_starts_with(*text, prefix)) return false;
+    *text += strlen(prefix);
+    return true;
+}
+
+static size_t repo_part_length(const char *text) {
+    if (!isalnum((unsigned char)text[0]) && text[0] != '_') return 0;
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || (text[length] && strchr("_-.", text[length])))
+        length++;
+    return length;
+}
+
+static bool take_repo(const char **text, char repo[TRI_HUB_PART]) {
+    const size_t owner = repo_part_length(*text);
+    const size_t name = owner && (*text)[owner] == '/' ? repo_part_length(*text + owner + 1) : 0;
+    if (name == 0 || owner + 1 + name >= TRI_HUB_PART) return false;
+    memcpy(repo, *text, owner + 1 + name);
+    *text += owner + 1 + name;
+    return true;
+}
+
+static bool parse_short(const char *text, tri_hub_name *name) {
+    if (!take_repo(&text, name->repo)) return false;
+    for (size_t i = 0; i < TRI_COUNT(FILE_ENDINGS); i++)
+        if (tri_ends_with(name->repo, FILE_ENDINGS[i])) return false; // a mistyped path
+    if (skip(&text, ":") && !(take(&text, "@", false, name->file) && tri_gguf_rank(name->file)))
+        return false;
+    if (skip(&text, "@") && !take(&text, "", false, name->revision)) return false;
+    return *text == '\0';
+}
+
+// What follows the host: OWNER/NAME, then any of the repository's pages.
+static bool parse_page(const char *text, tri_hub_name *name) {
+    if (!take_repo(&text, name->repo) || !strchr("/?#", *text)) return false;
+    if (tri_ends_with(name->repo, ".git")) name->repo[strlen(name->repo) - 4] = '\0';
+    if (!skip(&text, "/tree/") && !skip(&text, "/blob/") && !skip(&text, "/resolve/")) return true;
+    if (!take(&text, "/?#", true, name->revision)) return false;
+    if (skip(&text, "/") && !take(&text, "?#", true, name->file)) return false;
+    if (!tri_gguf_rank(name->file)) name->file[0] = '\0'; // the other files only work together
+    return true;
+}
+
+static const char *after_hub_address(const char *text) {
+    size_t length;
+    const char *endpoint = tri_hub_endpoint(&length);
+    if (strncmp(text, endpoint, length) == 0 && text[length] == '/' && length > 0)
+        return text + length + 1;
+    if (skip(&text, "hf://")) return text;
+    if (!skip(&text, "https://")) skip(&text, "http://");
+    for (size_t i = 0; i < TRI_COUNT(HUB_ADDRESSES); i++)
+        if (skip(&text, HUB_ADDRESSES[i])) return text;
+    return NULL;
+}
+
+tritium_status tri_hub_name_parse(const char *text, tri_hub_name *name, tritium_error *error) {
+    *name = (tri_hub_name){.revision = "main"};
+    const char *page = after_hub_address(text);
+    if (!page && strstr(text, "://"))
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                        "%s is not an address on the hub; download the model and give its path, or "
+                        "set HF_ENDPOINT to a mirror",
+                        text);
+    const bool valid = (page ? parse_page(page, name) : parse_short(text, name)) &&
+                       tri_path_is_contained(name->revision) &&
+                       (!name->file[0] || tri_path_is_contained(name->file));
+    if (!valid && page)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "%s is not the address of a model's page", text);
+    if (!valid)
+        return TRI_FAIL(error, TRITIUM_IO_ERROR,
+                        "%s: No such file or directory, and not a hub name such as owner/name", text);
+    const bool on_main = strcmp(name->revision, "main") == 0;
+    snprintf(name->text, sizeof name->text, "%s%s%s%s%s", name->repo, name->file[0] ? ":" : "",
+             name->file, on_main ? "" : "@", on_main ? "" : name->revision);
+    return TRITIUM_OK;
+}
+
+unsigned tri_gguf_rank(const char *file) {
+    static const char *const TERNARY_TYPES[] = {"tq1_0", "tq2_0", "i2_s"};
+    char lower[TRI_HUB_PART] = "";
+    if (strlen(file) >= sizeof lower) return 0;
+    for (size_t i = 0; file[i]; i++) lower[i] = (char)tolower((unsigned char)file[i]);
+    if (!tri_ends_with(lower, ".gguf")) return 0;
+    unsigned rank = 1;
+    for (unsigned i = 0; i < TRI_COUNT(TERNARY_TYPES); i++)
+        if (strstr(lower, TERNARY_TYPES[i])) rank = 2 + i;
+    return rank;
+}

@@ -1,0 +1,9 @@
+// A file of the repository, on this machine and checked.
+#pragma once
+
+#include "hub/remote/api.h"
+
+// Looks in the folder `blobs`, then in the Hugging Face cache, and otherwise downloads into
+// `blobs`, going on from any earlier attempt. Release `*path`, which is absolute, with free.
+tritium_status tri_blob_obtain(tri_repository *repository, const tri_remote_file *file,
+                               const char *blobs, char **path, tritium_error *error);

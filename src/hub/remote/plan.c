@@ -1,0 +1,141 @@
+#include "hub/remote/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/size.h"
+#include "hub/remote/blob.h"
+#include "model/config.h"
+#include "os/file.h"
+
+enum { MAX_FILES = 1024, MAX_JSON = 16 << 20 };
+
+static const char CONFIG[] = "config.json", WEIGHTS[] = "model.safetensors",
+                  INDEX[] = "model.safetensors.index.json";
+static const char OFFICIAL_GGUF[] = "ggml-model-i2_s.gguf";
+static const char *const COMPANIONS[] = {"generation_config.json", "tokenizer_config.json",
+                                         "chat_template.jinja", "tokenizer.json"};
+
+typedef struct planner {
+    tri_repository *repository;
+    const char *blobs;
+    tri_plan *plan;
+    tritium_error *error;
+} planner;
+
+static const tri_remote_file *find(const tri_plan *plan, const char *name) {
+    for (size_t i = 0; i < plan->count; i++)
+        if (strcmp(plan->files[i].name, name) == 0) return &plan->files[i];
+    return NULL;
+}
+
+static tritium_status add_if_present(planner *p, const char *name) {
+    if (find(p->plan, name)) return TRITIUM_OK;
+    if (p->plan->count == MAX_FILES)
+        return TRI_FAIL(p->error, TRITIUM_BAD_FILE, "the model has over %d files", MAX_FILES);
+    bool exists;
+    TRI_TRY(tri_api_describe(p->repository, name, &p->plan->files[p->plan->count], &exists, p->error));
+    p->plan->count += exists;
+    return TRITIUM_OK;
+}
+
+static tritium_status add(planner *p, const char *name) {
+    TRI_TRY(add_if_present(p, name));
+    if (find(p->plan, name)) return TRITIUM_OK;
+    return TRI_FAIL(p->error, TRITIUM_IO_ERROR, "the file %s was not found on the hub", name);
+}
+
+static tritium_status read_json(planner *p, const tri_remote_file *file, tri_buffer *text) {
+    if (file->size > MAX_JSON && file->size != TRI_UNKNOWN_SIZE)
+        return TRI_FAIL(p->error, TRITIUM_BAD_FILE, "%s is over the limit of %d MiB", file->name,
+                        MAX_JSON >> 20);
+    char *path;
+    TRI_TRY(tri_blob_obtain(p->repository, file, p->blobs, &path, p->error));
+    const tritium_status status = tri_file_read(path, MAX_JSON, text, p->error);
+    free(path);
+    return status;
+}
+
+// ---- safetensors ----
+
+static tritium_status check_config(planner *p, const tri_remote_file *file) {
+    tri_buffer text = {0};
+    tri_config config;
+    tritium_status status = read_json(p, file, &text);
+    if (status == TRITIUM_OK) status = tri_config_parse(text.data, text.size, &config, p->error);
+    tri_buffer_free(&text);
+    return status;
+}
+
+static tritium_status add_shards(planner *p, const tri_remote_file *index) {
+    tri_buffer text = {0};
+    json_t *root = NULL, *shard;
+    tritium_status status = read_json(p, index, &text);
+    if (status == TRITIUM_OK) status = tri_json_parse(text.data, text.size, INDEX, &root, p->error);
+    const char *tensor;
+    json_object_foreach(tri_json_member(root, "weight_map"), tensor, shard) {
+        if (status == TRITIUM_OK && json_is_string(shard)) status = add(p, json_string_value(shard));
+    }
+    json_decref(root);
+    tri_buffer_free(&text);
+    return status;
+}
+
+static tritium_status plan_safetensors(planner *p, const tri_remote_file *config) {
+    TRI_TRY(check_config(p, config));
+    for (size_t i = 0; i < TRI_COUNT(COMPANIONS); i++) TRI_TRY(add_if_present(p, COMPANIONS[i]));
+    const tri_remote_file *index = find(p->plan, INDEX);
+    return index ? add_shards(p, index) : TRITIUM_OK;
+}
+
+// ---- GGUF ----
+
+static tritium_status add_best_gguf(planner *p, const json_t *names) {
+    const char *best = "", *rival = NULL;
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        if (tri_gguf_rank(name) > tri_gguf_rank(best)) {
+            best = name;
+            rival = NULL;
+        } else if (*best && tri_gguf_rank(name) == tri_gguf_rank(best)) {
+            rival = name;
+        }
+    }
+    if (rival)
+        return TRI_FAIL(p->error, TRITIUM_UNSUPPORTED,
+                        "there are several GGUF files, such as %s; name a ternary one, as in %s:%s",
+                        rival, p->repository->name->repo, best);
+    return *best ? add(p, best) : TRITIUM_OK;
+}
+
+static tritium_status plan_gguf(planner *p) {
+    *p->plan = (tri_plan){.files = p->plan->files, .is_gguf = true};
+    if (p->repository->name->file[0]) return add(p, p->repository->name->file);
+    json_t *names;
+    TRI_TRY(tri_api_list(p->repository, &names, p->error));
+    const bool listed = names != NULL;
+    const tritium_status status = listed ? add_best_gguf(p, names) : add_if_present(p, OFFICIAL_GGUF);
+    json_decref(names);
+    if (status != TRITIUM_OK || p->plan->count > 0) return status;
+    if (listed)
+        return TRI_FAIL(p->error, TRITIUM_UNSUPPORTED,
+                        "the repository has neither %s with %s, nor a GGUF file", CONFIG, WEIGHTS);
+    return TRI_FAIL(p->error, TRITIUM_IO_ERROR,
+                    "not found on the hub, or it has no %s with %s; check the name, or name a GGUF "
+                    "file as in %s:FILE.gguf",
+                    CONFIG, WEIGHTS, p->repository->name->repo);
+}
+
+// Files are asked for by name, since mirrors often serve files but no listing.
+tritium_status tri_plan_make(tri_repository *repository, const char *blobs, tri_plan *plan,
+                             tritium_error *error) {
+    *plan = (tri_plan){.files = tri_alloc(MAX_FILES, sizeof *plan->files)};
+    if (!plan->files) return TRI_NO_MEMORY(error, "a list of files");
+    planner p = {repository, blobs, plan, error};
+    if (repository->name->file[0]) return plan_gguf(&p);
+    TRI_TRY(add_if_present(&p, CONFIG));
+    if (plan->count == 1) TRI_TRY(add_if_present(&p, WEIGHTS));
+    if (plan->count == 1) TRI_TRY(add_if_present(&p, INDEX));
+    return plan->count == 2 ? plan_safetensors(&p, &plan->files[0]) : plan_gguf(&p);
+}

@@ -1,0 +1,152 @@
+// Brings a model into the cache, or finds it there.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/string.h"
+#include "format/trit.h"
+#include "hub/cache.h"
+#include "hub/entry.h"
+#include "hub/hf_cache.h"
+#include "hub/remote/repository.h"
+#include "hub/settings.h"
+#include "os/path.h"
+
+static bool is_trit(const char *path) {
+    const tri_file_kind kind = tri_file_stat(path).kind;
+    if (kind != TRI_REGULAR) return kind != TRI_FOLDER; // the reader will say what it is instead
+    tri_mapping file = {0};
+    const bool begins_like_one = tri_mapping_open(path, &file, NULL) == TRITIUM_OK &&
+                                 file.size >= 4 && memcmp(file.data, TRI_TRIT_MAGIC, 4) == 0;
+    tri_mapping_close(&file);
+    return begins_like_one || tri_ends_with(path, ".trit");
+}
+
+static bool holds(const tri_entry *entry, const tri_stamp *stamp) {
+    return strcmp(tri_entry_field(entry, "stamp"), stamp->text) == 0 && tri_entry_is_current(entry);
+}
+
+// After a failure the folder stays only if it has a model, or downloads worth resuming.
+static void tidy(const tri_entry *entry, tritium_status failure) {
+    if (!entry->lock || tri_file_stat(entry->model_path).kind != TRI_MISSING) return;
+    char *blobs = tri_path_join(entry->folder, "blobs");
+    tri_listing downloads = {0};
+    if (blobs && tri_folder_list(blobs, &downloads, NULL) == TRITIUM_OK &&
+        (downloads.count == 0 || failure == TRITIUM_UNSUPPORTED))
+        tri_file_remove(entry->folder, NULL);
+    tri_listing_free(&downloads);
+    free(blobs);
+}
+
+// ---- A folder or a file ----
+
+static tritium_status update_local(tri_entry *entry, const char *name, const char *source,
+                                   const tri_job *job, tritium_error *error) {
+    tri_stamp stamp;
+    TRI_TRY(tri_entry_open(entry, name, error));
+    TRI_TRY(tri_stamp_path(source, &stamp, error));
+    if (holds(entry, &stamp)) return TRITIUM_OK;
+    TRI_TRY(tri_entry_lock(entry, job, error));
+    if (holds(entry, &stamp)) return TRITIUM_OK;
+    TRI_TRY(tri_entry_create(entry, name, error));
+    return tri_entry_convert(entry, source, &stamp, job, error);
+}
+
+static tritium_status resolve_local(tri_entry *entry, const char *source, const tri_job *job,
+                                    tritium_error *error) {
+    char *name;
+    TRI_TRY(tri_path_resolve(source, &name, error));
+    const tritium_status status = update_local(entry, name, source, job, error);
+    free(name);
+    return status;
+}
+
+// ---- A hub name ----
+
+// From the files of the last conversion, if they are still there.
+static bool convert_again(tri_entry *entry, const tri_job *job) {
+    tri_stamp stamp = {0};
+    strncpy(stamp.text, tri_entry_field(entry, "stamp"), sizeof stamp.text - 1);
+    const char *source = tri_entry_field(entry, "source");
+    return tri_file_stat(source).kind != TRI_MISSING &&
+           tri_entry_convert(entry, source, &stamp, job, NULL) == TRITIUM_OK;
+}
+
+// `error` already says why the hub cannot be asked, and stands if nothing here can replace it.
+static tritium_status make_do(tri_entry *entry, const tri_hub_name *name, tritium_status failure,
+                              const tri_job *job, tritium_error *error) {
+    if (tri_entry_is_current(entry) || convert_again(entry, job)) {
+        tri_job_notice(job, "Using the cached copy: %s", error->message);
+        return TRITIUM_OK;
+    }
+    char *snapshot = tri_hf_cache_snapshot(name);
+    if (!snapshot) {
+        tri_error_prefix(error, "%s is not on this machine", name->text);
+        return failure;
+    }
+    tri_job_notice(job, "Using the Hugging Face cache's copy: %s", error->message);
+    tri_stamp stamp;
+    tritium_status status = tri_stamp_path(snapshot, &stamp, error);
+    if (status == TRITIUM_OK) status = tri_entry_convert(entry, snapshot, &stamp, job, error);
+    free(snapshot);
+    return status;
+}
+
+static tritium_status ask_the_hub(tri_fetch *fetch, tritium_error *error) {
+    fetch->unreachable = true;
+    if (tri_hub_is_offline())
+        return TRI_FAIL(error, TRITIUM_IO_ERROR, "HF_HUB_OFFLINE is set, so the hub is not asked");
+#ifdef TRITIUM_HAS_HUB
+    return tri_repository_fetch(fetch, error);
+#else
+    return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                    "this build cannot download; build with `make CMAKE_FLAGS=-DTRITIUM_HUB=ON`");
+#endif
+}
+
+static tritium_status resolve_hub(tri_entry *entry, const char *model, tri_freshness freshness,
+                                  const tri_job *job, tritium_error *error) {
+    tri_hub_name name;
+    TRI_TRY(tri_hub_name_parse(model, &name, error));
+    TRI_TRY(tri_entry_open(entry, name.text, error));
+    if (freshness == TRI_KEEP_CACHED && tri_entry_is_current(entry)) return TRITIUM_OK;
+    TRI_TRY(tri_entry_lock(entry, job, error));
+    TRI_TRY(tri_entry_create(entry, name.text, error));
+    const bool current = tri_entry_is_current(entry);
+    if (freshness == TRI_KEEP_CACHED && (current || convert_again(entry, job))) return TRITIUM_OK;
+
+    tri_fetch fetch = {.name = &name,
+                       .folder = entry->folder,
+                       .known_stamp = current ? tri_entry_field(entry, "stamp") : "",
+                       .job = job};
+    tritium_status status = ask_the_hub(&fetch, error);
+    if (status != TRITIUM_OK && fetch.unreachable) return make_do(entry, &name, status, job, error);
+    if (status == TRITIUM_OK && fetch.source)
+        status = tri_entry_convert(entry, fetch.source, &fetch.stamp, job, error);
+    else if (status == TRITIUM_OK)
+        tri_job_notice(job, "%s is up to date", name.text);
+    if (status != TRITIUM_OK) tri_error_prefix(error, "%s", name.text);
+    free(fetch.source);
+    return status;
+}
+
+tritium_status tri_cache_resolve(const char *model, tri_freshness freshness,
+                                 const tritium_convert_options *options, char **path,
+                                 tritium_error *error) {
+    const bool local = tri_file_stat(model).kind != TRI_MISSING;
+    if (local && is_trit(model)) {
+        *path = tri_format("%s", model);
+        return *path ? TRITIUM_OK : TRI_NO_MEMORY(error, "a path");
+    }
+    const tri_job job = {.options = *options};
+    tri_entry entry = {0};
+    const tritium_status status = local ? resolve_local(&entry, model, &job, error)
+                                        : resolve_hub(&entry, model, freshness, &job, error);
+    if (status == TRITIUM_OK) {
+        *path = entry.model_path;
+        entry.model_path = NULL;
+    } else {
+        tidy(&entry, status);
+    }
+    tri_entry_close(&entry);
+    return status;
+}

@@ -1,0 +1,97 @@
+#include "hub/settings.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "base/size.h"
+#include "base/string.h"
+#include "os/file.h"
+
+enum { MAX_TOKEN_FILE = 4096 };
+
+const char *tri_setting(const char *name, const char *fallback) {
+    const char *value = getenv(name);
+    if ((!value || !*value) && fallback) value = getenv(fallback);
+    return value && *value ? value : NULL;
+}
+
+// A quoted "~/..." reaches us with the tilde still in it.
+static char *expand(const char *path, const char *below) {
+    const char *home = tri_setting("HOME", NULL);
+    if (home && tri_starts_with(path, "~/")) return tri_format("%s%s%s", home, path + 1, below);
+    return tri_format("%s%s", path, below);
+}
+
+static char *in_user_cache(const char *program, const char *below) {
+    const char *xdg = tri_setting("XDG_CACHE_HOME", NULL), *home = tri_setting("HOME", NULL);
+    if (xdg) return tri_format("%s/%s%s", xdg, program, below);
+    return home ? tri_format("%s/.cache/%s%s", home, program, below) : NULL;
+}
+
+static char *in_hf_home(const char *below) {
+    const char *home = tri_setting("HF_HOME", NULL);
+    return home ? expand(home, below) : in_user_cache("huggingface", below);
+}
+
+tritium_status tri_cache_folder(char **folder, tritium_error *error) {
+    const char *chosen = tri_setting("TRITIUM_CACHE", NULL);
+    if (!chosen && !tri_setting("XDG_CACHE_HOME", "HOME"))
+        return TRI_FAIL(error, TRITIUM_IO_ERROR,
+                        "HOME is not set, so there is no place for the cache; set TRITIUM_CACHE");
+    *folder = chosen ? expand(chosen, "") : in_user_cache("tritium", "");
+    return *folder ? TRITIUM_OK : TRI_NO_MEMORY(error, "a path");
+}
+
+char *tri_hf_cache_folder(void) {
+    const char *chosen = tri_setting("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE");
+    return chosen ? expand(chosen, "") : in_hf_home("/hub");
+}
+
+const char *tri_hub_endpoint(size_t *length) {
+    const char *endpoint = tri_setting("HF_ENDPOINT", NULL);
+    if (!endpoint) endpoint = "https://huggingface.co";
+    for (*length = strlen(endpoint); *length > 0 && endpoint[*length - 1] == '/';) --*length;
+    return endpoint;
+}
+
+static tritium_status copy_token(const char *text, char **token, tritium_error *error) {
+    static const char BLANKS[] = " \t\r\n";
+    text += strspn(text, BLANKS);
+    size_t length = 0;
+    while (isgraph((unsigned char)text[length])) length++;
+    if (text[length + strspn(text + length, BLANKS)] != '\0')
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                        "the Hugging Face token holds a space or an odd character; check HF_TOKEN "
+                        "and the token file");
+    if (length == 0) return TRITIUM_OK;
+    *token = tri_copy_string(text, length);
+    return *token ? TRITIUM_OK : TRI_NO_MEMORY(error, "the token");
+}
+
+tritium_status tri_hub_token(char **token, tritium_error *error) {
+    *token = NULL;
+    const char *given = tri_setting("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN");
+    if (given) return copy_token(given, token, error);
+
+    const char *chosen = tri_setting("HF_TOKEN_PATH", NULL);
+    char *path = chosen ? expand(chosen, "") : in_hf_home("/token");
+    tri_buffer contents = {0};
+    tritium_status status = TRITIUM_OK;
+    if (path && tri_file_stat(path).kind == TRI_REGULAR)
+        status = tri_file_read(path, MAX_TOKEN_FILE, &contents, error);
+    if (status == TRITIUM_OK && contents.data) status = copy_token(contents.data, token, error);
+    tri_buffer_free(&contents);
+    free(path);
+    return status;
+}
+
+bool tri_hub_is_offline(void) {
+    static const char *const YES[] = {"1", "on", "yes", "true"};
+    const char *value = tri_setting("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE");
+    for (size_t i = 0; value && i < TRI_COUNT(YES); i++)
+        if (strcasecmp(value, YES[i]) == 0) return true;
+    return false;
+}

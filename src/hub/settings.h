@@ -1,0 +1,22 @@
+// Where things are, according to the environment. The HF_* variables mean what they do to
+// huggingface_hub.
+#pragma once
+
+#include "tritium.h"
+
+// Tritium's own cache. Release `*folder` with free.
+tritium_status tri_cache_folder(char **folder, tritium_error *error);
+
+// The Hugging Face cache, which is only ever read; NULL when there is none. Release with free.
+char *tri_hf_cache_folder(void);
+
+// May end with slashes, which `*length` does not count.
+const char *tri_hub_endpoint(size_t *length);
+
+// `*token` is NULL when there is none. Release it with free.
+tritium_status tri_hub_token(char **token, tritium_error *error);
+
+bool tri_hub_is_offline(void);
+
+// The first of two variables that is set and not empty, or NULL. `fallback` may be NULL.
+const char *tri_setting(const char *name, const char *fallback);
