@@ -24,7 +24,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libpcre2-8 jansson libxxhas
 # the shared library exports only tritium.h.
 add_library(tritium_core STATIC)
 target_include_directories(tritium_core PUBLIC include src)
-target_link_libraries(tritium_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+target_link_libraries(tritium_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
 
 # A folder may use those before it, never those after.
 foreach(folder base os format kernel backend text model oracle generate convert hub server cli)
