@@ -1,0 +1,161 @@
+#include "exact/made_model.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "support/check.h"
+
+#define SHAPE(hidden_, ffn_, heads_, kv_heads_, head_dim_)                                      \
+    .family = "made", .vocab = 67, .layers = 2, .context = 512, .norm_eps = 1e-5F,              \
+    .own_norm_eps = 1e-6F, .hidden = (hidden_), .ffn = (ffn_), .heads = (heads_),               \
+    .kv_heads = (kv_heads_), .head_dim = (head_dim_)
+
+static const recipe RECIPES[] = {
+    {"narrow",
+     {SHAPE(40, 70, 4, 2, 10), .rope = {10000}, .tied_head = true},
+     TRI_BF16,
+     .sub_norms = true},
+    {"ragged",
+     {SHAPE(131, 577, 5, 1, 34), .rope = {500000, TRI_ROPE_LINEAR, 3}},
+     TRI_F16,
+     .sub_norms = true},
+    {"silu",
+     {SHAPE(96, 200, 3, 3, 32), .activation = TRI_SILU,
+      .rope = {500000, TRI_ROPE_LLAMA3, 8, 1, 4, 256}},
+     TRI_F32,
+     .sub_norms = false},
+    {"relu2 without sub-norms",
+     {SHAPE(65, 63, 1, 1, 144), .rope = {1e6}},
+     TRI_BF16,
+     .sub_norms = false},
+    {"own norms",
+     {SHAPE(72, 130, 2, 1, 36), .activation = TRI_SILU, .rope = {10000}, .own_norms = true},
+     TRI_BF16,
+     .sub_norms = false},
+    {"own norms and sub-norms",
+     {SHAPE(72, 130, 2, 2, 16), .rope = {10000}, .own_norms = true},
+     TRI_F16,
+     .sub_norms = true},
+    {"own norms alone",
+     {SHAPE(48, 80, 2, 1, 24), .activation = TRI_SILU, .rope = {10000}, .own_norms = true},
+     TRI_F32,
+     .no_layer_norms = true},
+    {"2B4T's magnitudes",
+     {SHAPE(256, 96, 2, 1, 32), .rope = {500000}},
+     TRI_F32,
+     .sub_norms = true,
+     .outlier = 138000,
+     .mlp_scale = 170},
+};
+
+const recipe *recipe_at(size_t index) {
+    return index < TRI_COUNT(RECIPES) ? &RECIPES[index] : NULL;
+}
+
+const recipe *recipe_named(const char *name) {
+    size_t i = 0;
+    while (strcmp(RECIPES[i].name, name) != 0) i++;
+    return &RECIPES[i];
+}
+
+typedef struct made {
+    tritium_model model;
+    const recipe *recipe;
+    uint64_t random;
+    void *blocks[64];
+    size_t block_count;
+} made;
+
+static void *take(made *m, size_t count, size_t size) {
+    assert_true(m->block_count < TRI_COUNT(m->blocks));
+    void *block = m->blocks[m->block_count++] = tri_alloc_aligned(count, size);
+    assert_non_null(block);
+    return block;
+}
+
+// From -1 to 1.
+static float draw(made *m) {
+    return (float)(int32_t)(tri_random_next(&m->random) >> 32) * 0x1p-31F;
+}
+
+// The first gain is 1, and none is larger.
+static tri_norm make_norm(made *m, bool present, size_t n, float eps) {
+    if (!present) return (tri_norm){0};
+    float *gain = take(m, n, sizeof *gain);
+    for (size_t i = 0; i < n; i++) gain[i] = i == 0 ? 1 : 0.4F + 0.6F * draw(m);
+    return (tri_norm){gain, eps};
+}
+
+static tri_projection make_projection(made *m, size_t rows, size_t cols, float scale) {
+    const size_t row_beats = tri_row_beats(cols);
+    tri_beat *beats = take(m, rows * row_beats, sizeof *beats);
+    for (size_t i = 0; i < rows * row_beats; i++) {
+        const size_t padding = (i + 1) % row_beats ? 0 : row_beats * TRI_BEAT_COLS - cols;
+        const uint64_t used = tri_random_next(&m->random) >> padding;
+        const uint64_t sign = tri_random_next(&m->random);
+        beats[i] = (tri_beat){.pos = used & sign, .neg = used & ~sign};
+    }
+    if (scale == 0) scale = (3 + draw(m)) / sqrtf((float)cols);
+    const tri_config *config = &m->model.config;
+    return (tri_projection){{beats, rows, cols, scale, "made"},
+                            make_norm(m, config->own_norms, cols, config->own_norm_eps)};
+}
+
+static void make_layer(made *m, tri_layer *layer) {
+    const recipe *r = m->recipe;
+    const size_t hidden = r->config.hidden, ffn = r->config.ffn;
+    const size_t queries = r->config.heads * r->config.head_dim;
+    const size_t keys = r->config.kv_heads * r->config.head_dim;
+    const float eps = r->config.norm_eps;
+    layer->attention_norm = make_norm(m, !r->no_layer_norms, hidden, eps);
+    layer->q = make_projection(m, queries, hidden, 0);
+    layer->k = make_projection(m, keys, hidden, r->key_scale);
+    layer->v = make_projection(m, keys, hidden, 0);
+    layer->attention_sub_norm = make_norm(m, r->sub_norms, queries, eps);
+    layer->o = make_projection(m, hidden, queries, 0);
+    layer->mlp_norm = make_norm(m, !r->no_layer_norms, hidden, eps);
+    layer->gate = make_projection(m, ffn, hidden, r->mlp_scale);
+    layer->up = make_projection(m, ffn, hidden, r->mlp_scale);
+    layer->mlp_sub_norm = make_norm(m, r->sub_norms, ffn, eps);
+    layer->down = make_projection(m, hidden, ffn, 0);
+}
+
+static tri_dense make_table(made *m, float outlier) {
+    const tri_float_type type = m->recipe->table_type;
+    const size_t rows = m->model.config.vocab, cols = m->model.config.hidden;
+    void *values = take(m, rows * cols, tri_float_size(type));
+    for (size_t i = 0; i < rows * cols; i++) {
+        float value = draw(m);
+        if (i / cols <= FAINT_TOKEN)
+            value *= i / cols == ZERO_TOKEN ? 0 : 2e-8F;
+        else if (outlier != 0)
+            value = i % cols == 0 ? outlier : value * outlier / 20;
+        if (type == TRI_F32)
+            ((float *)values)[i] = value;
+        else
+            ((uint16_t *)values)[i] =
+                type == TRI_F16 ? tri_f16_narrow(value) : tri_bf16_narrow(value);
+    }
+    return (tri_dense){values, type, rows, cols};
+}
+
+tritium_model *make_model(const recipe *r) {
+    made *m = tri_alloc(1, sizeof *m);
+    assert_non_null(m);
+    *m = (made){.model.config = r->config, .recipe = r, .random = r->config.hidden};
+    tri_weights *weights = &m->model.weights;
+    weights->embedding = make_table(m, r->outlier);
+    weights->head = r->config.tied_head ? weights->embedding : make_table(m, 0);
+    weights->final_norm = make_norm(m, true, r->config.hidden, r->config.norm_eps);
+    weights->layers = take(m, r->config.layers, sizeof *weights->layers);
+    for (size_t i = 0; i < r->config.layers; i++) make_layer(m, &weights->layers[i]);
+    return &m->model;
+}
+
+void free_made_model(tritium_model *model) {
+    made *m = (made *)model;
+    for (size_t i = 0; i < m->block_count; i++) tri_free_aligned(m->blocks[i]);
+    free(m);
+}

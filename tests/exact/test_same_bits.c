@@ -1,0 +1,198 @@
+// However the work is divided, shared or resumed, the logits are the oracle's.
+#include <stdlib.h>
+
+#include "exact/made_model.h"
+#include "exact/runs.h"
+#include "model/forward.h"
+#include "model/head.h"
+#include "model/sequence.h"
+#include "os/thread.h"
+
+enum { TEXTS = 3 };
+
+static tritium_model *narrow;
+static answer texts[TEXTS]; // of the narrow model; each reaches into a third span or further
+
+static int ask(void **state) {
+    (void)state;
+    narrow = make_model(recipe_named("narrow"));
+    for (size_t i = 0; i < TEXTS; i++) texts[i] = ask_oracle(narrow, NULL, NULL, i, 400 - 60 * i);
+    return 0;
+}
+
+static int release(void **state) {
+    (void)state;
+    for (size_t i = 0; i < TEXTS; i++) free(texts[i].logits);
+    free_made_model(narrow);
+    return 0;
+}
+
+static void check_threads(const answer *expected, size_t steps) {
+    tritium_engine_options options = expected->options;
+    for (options.threads = 1; options.threads <= 7; options.threads++)
+        check_run(expected, &options, steps);
+}
+
+// The trained model is wide enough for every product to be shared out, and the narrow one's
+// context long enough for attention to be.
+static void threads_1_to_7(void **state) {
+    (void)state;
+    tritium_model *tiny = open_checkpoint(TEST_DATA "/tiny/packed");
+    const answer expected = ask_oracle(tiny, NULL, NULL, 0, 40);
+    check_threads(&expected, 4);
+    check_threads(&texts[0], 20);
+    free(expected.logits);
+    tritium_model_close(tiny);
+}
+
+static void batch_sizes_1_to_130(void **state) {
+    (void)state;
+    tritium_engine_options options = texts[0].options;
+    for (options.batch = 1; options.batch <= 130; options.batch++) {
+        tritium_sequence *sequence = open_run(narrow, &options);
+        append_and_check(&texts[0], sequence, 261, 261);
+        close_run(sequence);
+    }
+}
+
+// Only the last logits are asked for, which lets the runtime leave work out. The first two kernel
+// sets have no tiles and are slow, so they take the shorter prompts only.
+static void prompts_of_1_to_130_tokens_on_every_kernel(void **state) {
+    (void)state;
+    tritium_engine_options options = texts[1].options;
+    options.batch = 130;
+    for (size_t i = 0; (options.kernel = kernel_at(i)); i++) {
+        tritium_sequence *sequence = open_run(narrow, &options);
+        for (size_t count = 1; count <= (i < 2 ? 34 : 130); count++) {
+            tritium_sequence_truncate(sequence, 0);
+            append_and_check(&texts[1], sequence, count, tri_min(count, count % 3 + 1));
+        }
+        close_run(sequence);
+    }
+}
+
+static void check_shared_pass(tritium_sequence **sequences, const size_t counts[TEXTS],
+                              size_t round) {
+    tri_segment segments[TEXTS];
+    size_t outputs = 0;
+    for (size_t i = 0; i < TEXTS; i++) {
+        segments[i] = (tri_segment){sequences[i], texts[i].tokens + sequences[i]->length, counts[i],
+                                    tri_min(counts[i], (round + i) % 4)};
+        outputs += segments[i].outputs;
+    }
+    tritium_engine *engine = sequences[0]->engine;
+    const float *hidden = NULL;
+    float *logits = new_logits(narrow, outputs);
+    assert_ok(tri_forward(engine, segments, TEXTS, &hidden, &test_error));
+    assert_ok(tri_head_logits(engine, hidden, outputs, logits, &test_error));
+    for (size_t i = 0, done = 0; i < TEXTS; done += segments[i++].outputs)
+        assert_answer(&texts[i], engine, logits + done * narrow->config.vocab,
+                      sequences[i]->length - segments[i].outputs, segments[i].outputs);
+    free(logits);
+}
+
+static void several_sequences_in_one_pass(void **state) {
+    (void)state;
+    tritium_engine_options options = texts[0].options;
+    options.batch = 64;
+    for (options.threads = 1; options.threads <= 5; options.threads += 2) {
+        tritium_sequence *sequences[TEXTS] = {open_run(narrow, &options)};
+        for (size_t i = 1; i < TEXTS; i++)
+            assert_ok(tritium_sequence_create(sequences[0]->engine, &sequences[i], &test_error));
+        append_and_check(&texts[1], sequences[1], 250, 0);
+        for (size_t round = 0; round < 18; round++) {
+            const size_t counts[TEXTS] = {round % 2 ? 40 : 1, 1, round % 2 ? round : 1};
+            check_shared_pass(sequences, counts, round);
+        }
+        for (size_t i = 1; i < TEXTS; i++) tritium_sequence_destroy(sequences[i]);
+        close_run(sequences[0]);
+    }
+}
+
+static const size_t CUTS[] = {257, 256, 255, 129, 128, 127, 17, 16, 1, 0};
+
+// Leaves the keys and values of another text past the sequence's end.
+static void append_another_text(tritium_sequence *sequence, size_t count) {
+    assert_ok(tritium_sequence_append(sequence, texts[2].tokens, count, NULL, 0, &test_error));
+}
+
+static void a_truncated_sequence_forgets(void **state) {
+    (void)state;
+    tritium_sequence *sequence = open_run(narrow, &texts[0].options);
+    append_and_check(&texts[0], sequence, 300, 1);
+    for (size_t i = 0; i < TRI_COUNT(CUTS); i++) {
+        tritium_sequence_truncate(sequence, CUTS[i]);
+        append_another_text(sequence, 140);
+        tritium_sequence_truncate(sequence, CUTS[i]);
+        append_and_check(&texts[0], sequence, 1, 1);
+        append_and_check(&texts[0], sequence, 20, 20);
+    }
+    close_run(sequence);
+}
+
+static void a_copy_goes_its_own_way(void **state) {
+    (void)state;
+    tritium_sequence *source = open_run(narrow, &texts[0].options), *copy = NULL;
+    assert_ok(tritium_sequence_create(source->engine, &copy, &test_error));
+    append_and_check(&texts[0], source, 300, 1);
+    for (size_t i = 0; i < TRI_COUNT(CUTS); i++) {
+        assert_ok(tritium_sequence_copy(copy, source, CUTS[i], &test_error));
+        append_and_check(&texts[0], copy, 20, 20);
+        tritium_sequence_truncate(copy, i % 2 ? 0 : CUTS[i] / 2);
+        append_another_text(copy, 140);
+    }
+    append_and_check(&texts[0], source, 20, 20);
+    tritium_sequence_destroy(copy);
+    close_run(source);
+}
+
+// cmocka's assertions belong to the main thread, so a reader only records.
+typedef struct reader {
+    const answer *text;
+    tritium_sequence *sequence;
+    float *logits;
+    tritium_status status;
+} reader;
+
+static void read_text(void *context) {
+    reader *r = context;
+    for (size_t at = 0, count = 1; at < r->text->count && r->status == TRITIUM_OK; at += count) {
+        count = tri_min(at % 2 ? 29 : 1, r->text->count - at);
+        r->status = tritium_sequence_append(r->sequence, r->text->tokens + at, count,
+                                            r->logits + at * narrow->config.vocab, count, NULL);
+    }
+}
+
+static void engines_share_a_model_at_once(void **state) {
+    (void)state;
+    tritium_engine_options options = texts[0].options;
+    options.threads = 3;
+    reader readers[TEXTS];
+    tri_thread *threads[TEXTS];
+    for (size_t i = 0; i < TEXTS; i++) {
+        readers[i] = (reader){&texts[i], open_run(narrow, &options),
+                              new_logits(narrow, texts[i].count), TRITIUM_OK};
+        assert_ok(tri_thread_start(read_text, &readers[i], &threads[i], &test_error));
+    }
+    for (size_t i = 0; i < TEXTS; i++) tri_thread_join(threads[i]);
+    for (size_t i = 0; i < TEXTS; i++) {
+        assert_int_equal(readers[i].status, TRITIUM_OK);
+        assert_answer(&texts[i], readers[i].sequence->engine, readers[i].logits, 0, texts[i].count);
+        free(readers[i].logits);
+        close_run(readers[i].sequence);
+    }
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(threads_1_to_7),
+        cmocka_unit_test(batch_sizes_1_to_130),
+        cmocka_unit_test(prompts_of_1_to_130_tokens_on_every_kernel),
+        cmocka_unit_test(several_sequences_in_one_pass),
+        cmocka_unit_test(a_truncated_sequence_forgets),
+        cmocka_unit_test(a_copy_goes_its_own_way),
+        cmocka_unit_test(engines_share_a_model_at_once),
+    };
+    choose_tests(argc, argv);
+    return cmocka_run_group_tests(tests, ask, release);
+}
