@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# Cross-compiles for 64-bit ARM, and runs the gates under qemu as a Raspberry Pi 4's core, which
+# lacks the dot product of bytes, and as a Pi 5's, which has it.
+set -euo pipefail
+source tests/full/support/builds.bash
+
+command -v apt-get >/dev/null || skip "the ARM libraries come from Debian's packages"
+[[ $(uname -m) == x86_64 ]] || skip "this check cross-compiles from x86-64"
+scripts/install-packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+
+# The arm64 libraries are unpacked beside the build, which leaves this machine's packages alone.
+root=$checks/arm64-root
+libraries=$root/usr/lib/aarch64-linux-gnu
+if [[ ! -e $root/complete ]]; then
+    rm -rf "$root"
+    mkdir -p "$root/apt/lists/partial"
+    touch "$root/apt/status"
+    apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64
+        -o "APT::Sandbox::User=$(id -un)" -o "Dir::State::Lists=$root/apt/lists"
+        -o "Dir::State::status=$root/apt/status" -o "Dir::Cache=$root/apt")
+    "${apt[@]}" update || echo "Some package lists did not arrive; trying the others"
+    (cd "$root/apt" && "${apt[@]}" download libpcre2-dev libpcre2-8-0 libjansson-dev libjansson4 \
+        libxxhash-dev libxxhash0 libcmocka-dev libcmocka0)
+    for package in "$root"/apt/*.deb; do dpkg-deb --extract "$package" "$root"; done
+    rm -r "$root/apt"
+    touch "$root/complete"
+fi
+
+export PKG_CONFIG_LIBDIR=$libraries/pkgconfig PKG_CONFIG_SYSROOT_DIR=$root
+configure aarch64 --toolchain cmake/aarch64-linux-gnu.cmake "${core_only[@]}"
+compile aarch64 tritium test_kernels test_oracle test_same_bits test_frozen_logits test_float \
+    test_elementary test_pool
+
+export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
+tests=$checks/aarch64/tests
+
+pi4() {
+    local cpu=(qemu-aarch64 -cpu cortex-a72)
+    gate "${cpu[@]}" "$tests/test_kernels" --thin 3 --expect "scalar bitserial neon"
+    gate "${cpu[@]}" "$tests/test_frozen_logits" '*_f16'
+    gate "${cpu[@]}" "$tests/test_same_bits" 'several_*'
+    for name in float elementary pool; do gate "${cpu[@]}" "$tests/test_$name"; done
+    check_program neon neondot "${cpu[@]}" "$checks/aarch64/tritium"
+}
+
+pi5() {
+    local cpu=(qemu-aarch64 -cpu cortex-a76)
+    gate "${cpu[@]}" "$tests/test_kernels" --expect "scalar bitserial neon neondot"
+    gate "${cpu[@]}" "$tests/test_frozen_logits" '*_f??'
+    gate "${cpu[@]}" "$tests/test_oracle" 'made_*'
+    check_program neondot avx2 "${cpu[@]}" "$checks/aarch64/tritium"
+}
+
+both pi4 pi5

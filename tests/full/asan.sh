@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# The unit tests and the program's tests under AddressSanitizer and UndefinedBehaviorSanitizer.
+set -euo pipefail
+source tests/full/support/builds.bash
+
+python=$(scripts/python-env tests/requirements.txt)/python
+configure asan "${quick_to_compile[@]}" -DTRITIUM_SANITIZE=address,undefined,float-cast-overflow
+compile asan
+
+# A status of its own, so that a report cannot pass for one of the program's refusals.
+export ASAN_OPTIONS=exitcode=99:allocator_may_return_null=1
+export UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
+
+unit_tests() {
+    ctest --test-dir "$checks/asan" --output-on-failure --no-tests=error | grep -v '^ *Start '
+}
+
+program_tests() {
+    TRITIUM_BUILD=$checks/asan "$python" -m pytest -q tests/cli
+}
+
+both unit_tests program_tests

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Runs the harness on the x86 kernels that a CPU may lack and qemu cannot run, with SIMDe in place
+# of their instructions. That checks their source, not the machine code that users get.
+set -euo pipefail
+source tests/full/support/builds.bash
+
+grep -qw avx2 /proc/cpuinfo || skip "the emulation is built on AVX2, which this CPU lacks"
+scripts/install-packages libsimde-dev
+
+out=$checks/simde shim=tests/full/support/simde
+mkdir -p "$out"
+flags=(-std=c11 -O1 -ffp-contract=off -D_GNU_SOURCE -Iinclude -Isrc -Itests)
+
+# These objects come before the library's, so the linker never takes the real ones.
+printf '%s\n' floats512 avx512bw avx512vnni avxvnni | xargs -P "$(nproc)" -I{} \
+    cc "${flags[@]}" -isystem "$shim" -mavx2 -mfma -mf16c -Wno-psabi -c src/kernel/x86/{}.c \
+    -o "$out/{}.o"
+cc "${flags[@]}" tests/kernels/*.c tests/support/check.c "$shim/features.c" "$out"/*.o \
+    "$TRITIUM_BUILD/libtritium_core.a" -Wl,--wrap=tri_cpu_features -lcmocka -lm -o "$out/test_kernels"
+
+echo "Emulated through SIMDe:"
+sets=(avxvnni avx512bw avx512vnni)
+gate "$out/test_kernels" --expect "scalar ${sets[*]}" "${sets[@]}"
