@@ -84,7 +84,8 @@ module trit_accumulator #(
       total_q <= '0;
       valid_o <= 1'b0;
     end else if (enable_i) begin
-      if (summed) total_q <= row_ends ? head_start : total;
+      if (summed && row_ends) total_q <= head_start;
+      else if (summed) total_q <= total;
       valid_o <= summed && row_ends;
     end
 

@@ -1,0 +1,77 @@
+"""Runs the proofs in this folder. Yosys makes a circuit of each, and its ABC does the solving.
+
+Assertions are proved for all time, by property-directed reachability. No harness assumes anything:
+inputs are made legal by construction. Every cover must be reached, or the proof might be empty.
+"""
+
+import re
+import subprocess
+
+import pytest
+from design import FAULTS, HW, RTL, yosys
+
+FORMAL = HW / "formal"
+
+PROOFS = {
+    "lane": ("lane_proof", {}),
+    "tree_of_lanes": ("tree_proof", {"LEAVES": 64, "WIDTH": 8}),
+    "tree_of_slots": ("tree_proof", {"LEAVES": 8, "WIDTH": 14}),
+    "tree_whole_sum": ("tree_proof", {"LEAVES": 2, "WIDTH": 4, "WHOLE_SUM": 1}),
+    "stream": ("stream_proof", {"BEATS": 1}),
+    "stream_of_two_beats": ("stream_proof", {"BEATS": 2}),
+    "error": ("error_proof", {}),
+}
+
+# Registers start at 0, as on an FPGA. The benches start them unknown.
+TO_CIRCUIT = (
+    "proc; flatten; opt_clean; memory_collect; memory_map; opt_expr; opt_clean; techmap; "
+    "setundef -zero -undriven -init; dffunmap; aigmap; write_aiger"
+)
+
+
+def solve(proof, sources, folder, prepare, solver):
+    top, parameters = PROOFS[proof]
+    flags = "-formal -DPROVE_NO_OVERFLOW" if top == "tree_proof" else "-formal"
+    if top == "stream_proof":
+        stand_in = FORMAL / "slot_stand_in.sv"
+        sources = [stand_in if path.stem == "trit_slot" else path for path in sources]
+    circuit = folder / "circuit.aig"
+    script = f"{prepare}; {TO_CIRCUIT} {circuit}"
+    yosys([*sources, FORMAL / f"{top}.sv"], top, parameters, script, flags)
+    command = ["yosys-abc", "-c", f"read {circuit}; strash; scleanup; lcorr; dc2; {solver}"]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def prove(proof, sources, folder):
+    return solve(proof, sources, folder, "chformal -cover -remove", "scorr; pdr -T 40")
+
+
+@pytest.mark.parametrize("proof", PROOFS)
+def test_assertions_hold(proof, tmp_path):
+    assert "Property proved" in prove(proof, RTL, tmp_path)
+
+
+@pytest.mark.parametrize("proof", PROOFS)
+def test_covers_are_reached(proof, tmp_path):
+    prepare = f"chformal -assert -remove; techmap -map {FORMAL}/cover_to_assert.v t:$cover"
+    log = solve(proof, RTL, tmp_path, prepare, "bmc3 -a -F 40")
+    covers = (FORMAL / f"{PROOFS[proof][0]}.sv").read_text().count(": cover (")
+    assert len(re.findall(r"Output +\d+ was asserted", log)) == covers, log
+
+
+@pytest.mark.parametrize(
+    ("proof", "fault"),
+    [
+        ("lane", "negation_drops_its_carry"),
+        ("tree_of_lanes", "adder_is_a_bit_short"),
+        ("stream", "stall_loses_a_result"),
+        ("stream", "stall_overwrites_a_result"),
+        ("stream", "result_is_repeated"),
+        ("stream", "reset_keeps_the_total"),
+        ("stream_of_two_beats", "next_row_loses_its_start"),
+        ("error", "error_is_not_sticky"),
+        ("error", "last_lane_is_not_checked"),
+    ],
+)
+def test_a_seeded_fault_is_refuted(proof, fault, tmp_path):
+    assert "was asserted in frame" in prove(proof, FAULTS[fault].sources(tmp_path), tmp_path)

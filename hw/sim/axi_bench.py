@@ -1,0 +1,221 @@
+"""The cocotb bench of trit_matvec_axi. It uses the ports and registers as docs/hardware.md says."""
+
+import itertools
+import logging
+import random
+import struct
+
+import cocotb
+import vectors
+from cocotb.clock import Clock
+from cocotb.triggers import ClockCycles, RisingEdge
+from cocotbext.axi import (
+    AxiLiteBus,
+    AxiLiteMaster,
+    AxiResp,
+    AxiStreamBus,
+    AxiStreamSink,
+    AxiStreamSource,
+)
+
+ID, MAX_COLS, BEATS, COLS, ROWS, CONTROL, STATUS, ERROR, CYCLES = range(0, 0x24, 4)
+BUSY, DONE, FAILED = 1, 2, 4
+INVALID_CODE, BAD_SHAPE, OVERRUN = 1, 2, 4
+
+GOLDEN = vectors.load()
+INVALID = GOLDEN.pop("invalid_code")
+
+bench_test = cocotb.test(timeout_time=200, timeout_unit="us")
+
+
+def random_pauses(share):
+    """Runs of stalls and of none, some longer than the pipeline."""
+    while True:
+        yield from itertools.repeat(random.random() < share, random.choice((1, 1, 1, 2, 3, 20)))
+
+
+def padded(data, unit):
+    """What lies past the end of a job must not matter: here, invalid codes and -1."""
+    return data + b"\xff" * (-len(data) % unit)
+
+
+class Bench:
+    def __init__(self, dut):
+        self.dut = dut
+        self.beats = int(dut.BEATS.value)
+        logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
+
+        def attach(model, bus, prefix):
+            return model(bus.from_prefix(dut, prefix), dut.aclk, dut.aresetn, False)
+
+        self.registers = attach(AxiLiteMaster, AxiLiteBus, "s_axil")
+        self.activations = attach(AxiStreamSource, AxiStreamBus, "s_axis_activation")
+        self.weights = attach(AxiStreamSource, AxiStreamBus, "s_axis_weight")
+        self.results = attach(AxiStreamSink, AxiStreamBus, "m_axis_result")
+
+    @classmethod
+    async def power_up(cls, dut):
+        bench = cls(dut)
+        cocotb.start_soon(Clock(dut.aclk, 10, "ns").start(start_high=False))
+        await bench.reset()
+        cocotb.start_soon(bench.check_that_stalled_results_hold_still())
+        return bench
+
+    async def reset(self):
+        """For one cycle, which is all that the core may need."""
+        self.dut.aresetn.value = 0
+        await RisingEdge(self.dut.aclk)
+        for stream in (self.activations, self.weights, self.results):
+            stream.clear()
+        self.dut.aresetn.value = 1
+        await RisingEdge(self.dut.aclk)
+
+    async def check_that_stalled_results_hold_still(self):
+        bus, stalled = self.results.bus, None
+        while True:
+            await RisingEdge(self.dut.aclk)
+            offer = [signal.value.binstr for signal in (bus.tvalid, bus.tdata, bus.tlast)]
+            assert stalled in (None, offer)
+            is_stalled = self.dut.aresetn.value and bus.tvalid.value and not bus.tready.value
+            stalled = offer if is_stalled else None
+
+    def stall(self, inputs, results):
+        write, read = self.registers.write_if, self.registers.read_if
+        channels = (write.aw_channel, write.w_channel, write.b_channel, read.ar_channel)
+        for channel in (*channels, read.r_channel, self.activations, self.weights):
+            channel.set_pause_generator(random_pauses(inputs))
+        self.results.set_pause_generator(random_pauses(results))
+
+    async def read(self, address):
+        return await self.registers.read_dword(address)
+
+    async def write(self, address, value):
+        await self.registers.write_dword(address, value)
+
+    def queue(self, vector):
+        self.activations.send_nowait(padded(vector.activations, 64))
+        self.weights.send_nowait(padded(vector.weights, 16 * self.beats))
+
+    async def start(self, cols, rows):
+        await self.write(COLS, cols)
+        await self.write(ROWS, rows)
+        await self.write(CONTROL, 1)
+
+    async def expect(self, vector):
+        frame = await self.results.recv()
+        sums = [total for (total,) in struct.iter_unpack("<i", frame.tdata)]
+        assert sums == vector.sums, vector.name
+
+    async def run(self, vector):
+        self.queue(vector)
+        await self.start(vector.cols, vector.rows)
+        await self.expect(vector)
+
+
+@bench_test
+async def golden_vectors_without_a_bubble(dut):
+    bench = await Bench.power_up(dut)
+    assert GOLDEN["extreme_positive"].sums == [884736]
+    for vector in GOLDEN.values():
+        await bench.run(vector)
+        assert await bench.read(STATUS) == DONE
+
+        latency = 12 + bench.beats.bit_length() - 1
+        cycles = vector.row_beats + weight_cycles(vector, bench.beats) + latency
+        assert await bench.read(CYCLES) == cycles, vector.name
+
+
+def weight_cycles(vector, beats):
+    """One for each word; and if rows are shorter than a word, one for each row that starts in it."""
+    words = -(-vector.rows * vector.row_beats // beats)
+    if vector.row_beats >= beats:
+        return words
+    return words + sum(row * vector.row_beats % beats != 0 for row in range(vector.rows))
+
+
+@bench_test
+async def random_stalls(dut):
+    """All the data waits on the streams from the start, so a word too many taken would show."""
+    bench = await Bench.power_up(dut)
+    narrow = [vector for vector in GOLDEN.values() if vector.cols < 600]
+    for inputs, results in ((0, 0.8), (0.3, 0.3)):
+        bench.stall(inputs, results)
+        random.shuffle(narrow)
+        for vector in narrow:
+            bench.queue(vector)
+        for vector in narrow:
+            await bench.start(vector.cols, vector.rows)
+            await bench.expect(vector)
+        assert await bench.read(STATUS) == DONE
+        assert bench.results.empty()
+
+
+@bench_test
+async def reset_in_mid_stream(dut):
+    """While loading, with the pipeline filling, inside a row, and with a stalled result."""
+    bench = await Bench.power_up(dut)
+    interrupted = GOLDEN["trained_down"]
+    for cycles in (3, 14, 27, 60):
+        bench.results.pause = True
+        bench.queue(interrupted)
+        await bench.start(interrupted.cols, interrupted.rows)
+        await ClockCycles(dut.aclk, cycles)
+        assert await bench.read(STATUS) == BUSY
+        await bench.reset()
+        bench.results.pause = False
+        assert await bench.read(STATUS) == 0
+        await bench.run(GOLDEN["padded_130"])
+        assert await bench.read(STATUS) == DONE
+
+
+@bench_test
+async def invalid_code_is_sticky(dut):
+    bench = await Bench.power_up(dut)
+    for vector in (INVALID, GOLDEN["padded_65"]):
+        await bench.run(vector)
+        assert await bench.read(ERROR) == INVALID_CODE
+        assert await bench.read(STATUS) == DONE | FAILED
+    await bench.write(ERROR, BAD_SHAPE | OVERRUN)
+    assert await bench.read(ERROR) == INVALID_CODE
+    await bench.write(ERROR, INVALID_CODE)
+    assert await bench.read(STATUS) == DONE
+
+    await bench.run(INVALID)
+    await bench.reset()
+    assert await bench.read(ERROR) == 0
+
+
+@bench_test
+async def bad_starts_are_refused(dut):
+    bench = await Bench.power_up(dut)
+    too_wide = await bench.read(MAX_COLS) + 1
+    for cols, rows in ((0, 1), (too_wide, 1), (1 << 31 | 64, 1), (64, 0), (64, 1 << 20 | 1)):
+        await bench.start(cols, rows)
+        assert await bench.read(ERROR) == BAD_SHAPE
+        await bench.write(ERROR, BAD_SHAPE)
+        assert await bench.read(STATUS) == 0
+
+    vector = GOLDEN["padded_300"]
+    await bench.start(vector.cols, vector.rows)
+    await bench.start(64, 1)
+    assert await bench.read(ERROR) == OVERRUN
+    bench.queue(vector)
+    await bench.expect(vector)
+
+
+@bench_test
+async def register_map(dut):
+    bench = await Bench.power_up(dut)
+    assert await bench.read(ID) == 0x54524901
+    assert await bench.read(MAX_COLS) == int(dut.MAX_COLS.value)
+    assert await bench.read(BEATS) == bench.beats
+
+    for address in (COLS, ROWS):
+        await bench.write(address, 0x11223344)
+        await bench.registers.write_byte(address + 2, 0xAA)
+        assert await bench.read(address) == 0x11AA3344
+
+    assert (await bench.registers.write(COLS, bytes(4))).resp == AxiResp.OKAY
+    assert (await bench.registers.read(CYCLES, 4)).resp == AxiResp.OKAY
+    assert (await bench.registers.write(STATUS, bytes(4))).resp == AxiResp.SLVERR
+    assert (await bench.registers.read(CYCLES + 4, 4)).resp == AxiResp.SLVERR

@@ -1,0 +1,147 @@
+// The simulated core behind the backend interface, against the oracle.
+#include <stdlib.h>
+
+#include "backend/backend.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "oracle/oracle.h"
+#include "support/check.h"
+
+typedef struct rig {
+    tri_pool *pool;
+    tri_backend *backend;
+} rig;
+
+static uint64_t random_state = 5;
+
+static void *allocate(size_t count, size_t size) {
+    void *memory = tri_alloc(count, size);
+    if (!memory) check_failed(__FILE__, __LINE__, "memory");
+    return memory;
+}
+
+// Skips the test in a build that lacks the core, once it has been refused with the way out.
+static rig open_rig(size_t threads) {
+    rig made = {0};
+#ifndef TRITIUM_HAS_RTL
+    assert_fails(tri_backend_create("rtl", &(tri_backend_setup){0}, &made.backend, &test_error),
+                 TRITIUM_UNSUPPORTED, "Verilator");
+    skip();
+#endif
+    assert_ok(tri_pool_create(threads, &made.pool, &test_error));
+    const tri_backend_setup setup = {.pool = made.pool};
+    assert_ok(tri_backend_create("rtl", &setup, &made.backend, &test_error));
+    return made;
+}
+
+static void close_rig(rig *done) {
+    done->backend->destroy(done->backend);
+    tri_pool_destroy(done->pool);
+}
+
+static tri_ternary random_matrix(size_t rows, size_t cols) {
+    const size_t row_beats = tri_row_beats(cols);
+    tri_beat *beats = allocate(rows * row_beats, sizeof *beats);
+    for (size_t i = 0; i < rows * row_beats; i++) {
+        const size_t used = tri_min(TRI_BEAT_COLS, cols - i % row_beats * TRI_BEAT_COLS);
+        const uint64_t nonzero = tri_random_next(&random_state) >> (TRI_BEAT_COLS - used);
+        const uint64_t sign = tri_random_next(&random_state);
+        beats[i] = (tri_beat){.pos = nonzero & ~sign, .neg = nonzero & sign};
+    }
+    return (tri_ternary){.beats = beats, .rows = rows, .cols = cols, .name = "random.weight"};
+}
+
+// Multiplies matrices of these heights (0 for none) in one call, and gives the cycles that it took.
+static uint64_t check_products(tri_backend *backend, size_t tokens, size_t cols,
+                               const size_t heights[TRI_MAX_PRODUCTS]) {
+    const size_t stride = tri_round_up(cols, TRI_BEAT_COLS);
+    int8_t *codes = allocate(tokens, stride);
+    for (size_t i = 0; i < tokens * stride; i++)
+        if (i % stride < cols) codes[i] = (int8_t)tri_random_next(&random_state);
+
+    tri_ternary matrices[TRI_MAX_PRODUCTS];
+    tri_product products[TRI_MAX_PRODUCTS];
+    size_t count = 0;
+    for (; count < TRI_MAX_PRODUCTS && heights[count]; count++) {
+        matrices[count] = random_matrix(heights[count], cols);
+        products[count].weights = &matrices[count];
+        products[count].sums = allocate(tokens * heights[count], sizeof(int32_t));
+        products[count].sums[0] = -1; // must be overwritten, not added to
+    }
+
+    const uint64_t before = backend->cycles;
+    const tri_codes input = {.values = codes, .tokens = tokens, .stride = stride};
+    assert_ok(backend->multiply(backend, &input, products, count, &test_error));
+
+    for (size_t i = 0; i < count; i++) {
+        const size_t rows = heights[i];
+        int32_t *expected = allocate(tokens * rows, sizeof *expected);
+        for (size_t token = 0; token < tokens; token++)
+            tri_oracle_product(&matrices[i], codes + token * stride, expected + token * rows);
+        assert_memory_equal(products[i].sums, expected, tokens * rows * sizeof *expected);
+        free(expected);
+        free(products[i].sums);
+        free((void *)matrices[i].beats);
+    }
+    free(codes);
+    return backend->cycles - before;
+}
+
+static void any_width_is_exact_even_beyond_the_cores_memory(void **state) {
+    (void)state;
+    static const size_t widths[] = {1, 63, 64, 65, 200, 6912, 8191, 8192, 8193, TRI_MAX_COLS};
+    rig core = open_rig(1);
+    for (size_t i = 0; i < TRI_COUNT(widths); i++)
+        check_products(core.backend, 2, widths[i], (size_t[]){3, 1, 2});
+    close_rig(&core);
+}
+
+static void cycles_are_one_cores_whatever_the_threads(void **state) {
+    (void)state;
+    // Each token is 1538 rows of 3 beats in 5 jobs. A job adds 3 cycles of loading and 13 more.
+    for (size_t threads = 1; threads <= 3; threads++) {
+        rig core = open_rig(threads);
+        assert_int_equal(check_products(core.backend, 2, 130, (size_t[]){513, 1, 1024}),
+                         2 * (1538 * 3 + 5 * (3 + 13)));
+        close_rig(&core);
+    }
+}
+
+// A token of BitNet 2B4T is this layer 30 times.
+static void a_2b4t_layer_sustains_99_beats_in_100_cycles(void **state) {
+    (void)state;
+    const uint64_t beats = (2560 * (2560 + 640 + 640 + 2560 + 2 * 6912) + 6912 * 2560) / 64;
+    rig core = open_rig(2);
+    const uint64_t cycles = check_products(core.backend, 1, 2560, (size_t[]){2560, 640, 640}) +
+                            check_products(core.backend, 1, 2560, (size_t[]){2560, 0, 0}) +
+                            check_products(core.backend, 1, 2560, (size_t[]){6912, 6912, 0}) +
+                            check_products(core.backend, 1, 6912, (size_t[]){2560, 0, 0});
+    assert_in_range(cycles, beats, beats * 100 / 99);
+    close_rig(&core);
+}
+
+static void an_invalid_code_is_named_and_then_forgotten(void **state) {
+    (void)state;
+    static const tri_beat beats[] = {{.pos = 1}, {.pos = 6, .neg = 4}};
+    static const int8_t codes[TRI_BEAT_COLS];
+    const tri_ternary matrix = {.beats = beats, .rows = 2, .cols = 3, .name = "damaged.weight"};
+    int32_t sums[2];
+    const tri_codes input = {.values = codes, .tokens = 1, .stride = TRI_BEAT_COLS};
+    const tri_product product = {.weights = &matrix, .sums = sums};
+
+    rig core = open_rig(1);
+    assert_fails(core.backend->multiply(core.backend, &input, &product, 1, &test_error),
+                 TRITIUM_BAD_FILE, "damaged.weight");
+    check_products(core.backend, 1, 64, (size_t[]){2, 0, 0});
+    close_rig(&core);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_width_is_exact_even_beyond_the_cores_memory),
+        cmocka_unit_test(cycles_are_one_cores_whatever_the_threads),
+        cmocka_unit_test(a_2b4t_layer_sustains_99_beats_in_100_cycles),
+        cmocka_unit_test(an_invalid_code_is_named_and_then_forgotten),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
