@@ -1,0 +1,37 @@
+"""Runs ternary (BitNet b1.58) language models.
+
+>>> import tritium
+>>> model = tritium.Model("microsoft/bitnet-b1.58-2B-4T")
+>>> print(model.chat("Why is the sky blue?"))
+"""
+
+from ._c import library as _library
+from ._convert import convert
+from ._errors import (
+    ArgumentError,
+    ContextFullError,
+    Error,
+    FileError,
+    OutOfMemoryError,
+    UnsupportedError,
+)
+from ._model import Messages, Model, Prompt
+from ._options import Options
+from ._reply import Reply
+
+__version__: str = _library.tritium_version().decode()
+
+__all__ = [
+    "ArgumentError",
+    "ContextFullError",
+    "Error",
+    "FileError",
+    "Messages",
+    "Model",
+    "Options",
+    "OutOfMemoryError",
+    "Prompt",
+    "Reply",
+    "UnsupportedError",
+    "convert",
+]

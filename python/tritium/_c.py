@@ -1,0 +1,182 @@
+"""tritium.h, as ctypes sees it. ctypes releases the GIL during every call."""
+
+import ctypes as c
+import operator
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ._errors import BY_STATUS, ArgumentError, Error
+
+_NATIVE = Path(__file__).parent / "_native"
+PROGRAM = _NATIVE / "tritium"
+library = c.CDLL(str(_NATIVE / f"libtritium.{'dylib' if sys.platform == 'darwin' else 'so'}"))
+
+ADD_BOS, SPECIAL = 1, 2
+FINISH_REASONS = {1: "stop", 2: "length"}
+
+StrPath = str | os.PathLike[str]
+Progress = c.CFUNCTYPE(c.c_bool, c.c_void_p, c.c_char_p, c.c_uint64, c.c_uint64)
+Notice = c.CFUNCTYPE(None, c.c_void_p, c.c_char_p)
+
+
+def _fields(kind: type, names: str) -> list[tuple[str, type]]:
+    return [(name, kind) for name in names.split()]
+
+
+class Sized(c.Structure):
+    """A struct that begins with its own size."""
+
+    def __init__(self, **values: object) -> None:
+        super().__init__(size=c.sizeof(self), **values)
+
+
+class tritium_error(c.Structure):
+    _fields_ = [("status", c.c_int), ("message", c.c_char * 1020)]
+
+
+class tritium_message(c.Structure):
+    _fields_ = [*_fields(c.c_char_p, "role content"), ("content_length", c.c_size_t)]
+
+
+class tritium_model_options(Sized):
+    _fields_ = [("size", c.c_size_t), ("tokenizer_path", c.c_char_p), ("threads", c.c_uint32)]
+
+
+class tritium_model_info(Sized):
+    _fields_ = [
+        ("size", c.c_size_t),
+        ("family", c.c_char_p),
+        *_fields(c.c_uint32, "vocab_size context_length layers hidden_size"),
+        ("file_bytes", c.c_uint64),
+    ]
+
+
+class tritium_convert_options(Sized):
+    _fields_ = [
+        ("size", c.c_size_t),
+        *_fields(c.c_char_p, "format ternary_type"),
+        ("no_screen", c.c_bool),
+        ("threads", c.c_uint32),
+        ("progress", Progress),
+        ("notice", Notice),
+        ("context", c.c_void_p),
+    ]
+
+
+class tritium_engine_options(Sized):
+    _fields_ = [
+        ("size", c.c_size_t),
+        *_fields(c.c_uint32, "threads context_length batch"),
+        *_fields(c.c_char_p, "kernel backend numerics kv head"),
+    ]
+
+
+class tritium_token_value(c.Structure):
+    _fields_ = [("token", c.c_int32), ("value", c.c_float)]
+
+
+class tritium_generation_options(Sized):
+    _fields_ = [
+        ("size", c.c_size_t),
+        ("max_tokens", c.c_uint32),
+        ("logit_bias", c.POINTER(tritium_token_value)),
+        ("logit_bias_count", c.c_size_t),
+        ("repeat_penalty", c.c_float),
+        ("repeat_window", c.c_uint32),
+        *_fields(c.c_float, "frequency_penalty presence_penalty temperature"),
+        ("top_k", c.c_uint32),
+        *_fields(c.c_float, "top_p min_p"),
+        ("seed", c.c_uint64),
+        ("stop", c.POINTER(c.c_char_p)),
+        ("stop_count", c.c_size_t),
+        ("ignore_eos", c.c_bool),
+        ("json_schema", c.c_char_p),
+        ("draft", c.c_uint32),
+        *_fields(c.c_bool, "logprobs prompt_logprobs"),
+        ("top_logprobs", c.c_uint32),
+    ]
+
+
+class tritium_piece(c.Structure):
+    _fields_ = [
+        ("token", c.c_int32),
+        ("in_prompt", c.c_bool),
+        ("text", c.c_void_p),
+        ("text_length", c.c_size_t),
+        ("logprob", c.c_float),
+        ("top", c.POINTER(tritium_token_value)),
+        ("top_count", c.c_size_t),
+    ]
+
+
+class tritium_generation_report(Sized):
+    _fields_ = [
+        ("size", c.c_size_t),
+        ("finish", c.c_int),
+        ("error", c.POINTER(tritium_error)),
+        *_fields(c.c_uint64, "prompt_tokens cached_tokens reply_tokens"),
+        *_fields(c.c_uint64, "drafted accepted head_rows_exact"),
+    ]
+
+
+def _declare(name: str, result: type | None, arguments: str) -> None:
+    """Each letter is an argument: a pointer, a size_t or an unsigned."""
+    kinds = {"p": c.c_void_p, "z": c.c_size_t, "u": c.c_uint}
+    function = getattr(library, f"tritium_{name}")
+    function.restype = result
+    function.argtypes = [kinds[letter] for letter in arguments]
+
+
+_declare("version", c.c_char_p, "")
+_declare("free", None, "p")
+_declare("tokenize", c.c_int, "ppzuppp")
+_declare("detokenize", c.c_int, "ppzuppp")
+_declare("tokenize_chat", c.c_int, "pppzppp")
+_declare("model_open", c.c_int, "pppp")
+_declare("model_close", None, "p")
+_declare("model_describe", None, "pp")
+_declare("model_tokenizer", c.c_void_p, "p")
+_declare("convert", c.c_int, "pppp")
+_declare("engine_create", c.c_int, "pppp")
+_declare("engine_destroy", None, "p")
+_declare("engine_describe", None, "pp")
+_declare("sequence_create", c.c_int, "ppp")
+_declare("sequence_destroy", None, "p")
+_declare("sequence_append", c.c_int, "ppzpzp")
+_declare("generation_defaults", None, "pp")
+_declare("generation_start", c.c_int, "ppzppp")
+_declare("generation_destroy", None, "p")
+_declare("step", c.c_int, "pzp")
+_declare("generation_read", c.POINTER(tritium_piece), "p")
+_declare("generation_describe", None, "pp")
+
+
+def call(function: Any, *arguments: object) -> None:
+    """Calls a function whose last argument is the error, and raises that error."""
+    error = tritium_error()
+    status = function(*arguments, c.byref(error))
+    if status:
+        raise BY_STATUS.get(status, Error)(error.message.decode(errors="replace"))
+
+
+def unsigned(name: str, value: int, bits: int = 32) -> int:
+    """ctypes would wrap a number that does not fit."""
+    if not 0 <= operator.index(value) < 1 << bits:
+        raise ArgumentError(f"{name} must be from 0 to {(1 << bits) - 1}, not {value}")
+    return operator.index(value)
+
+
+def string(name: str, value: StrPath | None) -> bytes | None:
+    """C would stop at a NUL."""
+    encoded = None if value is None else os.fsencode(value)
+    if encoded and b"\0" in encoded:
+        raise ArgumentError(f"{name} holds a NUL character")
+    return encoded
+
+
+def token_array(tokens: Iterable[int]) -> "c.Array[c.c_int32]":
+    checked = [unsigned("a token id", token, 31) for token in tokens]
+    return (c.c_int32 * len(checked))(*checked)

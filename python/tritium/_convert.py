@@ -1,0 +1,81 @@
+"""From a checkpoint to a .trit file."""
+
+import ctypes as c
+import os
+import subprocess
+import sys
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from . import _c
+from ._errors import FileError
+
+
+def convert(
+    source: _c.StrPath,
+    destination: _c.StrPath,
+    *,
+    format: str = "trit",
+    ternary_type: str | None = None,
+    screen: bool = True,
+    threads: int = 0,
+) -> None:
+    """Converts a Hugging Face folder, or a GGUF, W2A8 or .trit file.
+
+    `destination` appears whole or not at all. What had to be corrected is reported as a warning.
+    """
+    cancelled = threading.Event()
+    notices: list[bytes] = []
+    options = _c.tritium_convert_options(
+        format=_c.string("format", format),
+        ternary_type=_c.string("ternary_type", ternary_type),
+        no_screen=not screen,
+        threads=_c.unsigned("threads", threads),
+        progress=_c.Progress(lambda *_: not cancelled.is_set()),
+        notice=_c.Notice(lambda _, message: notices.append(message)),
+    )
+    paths = _c.string("source", source), _c.string("destination", destination)
+    # On a thread of its own, since ctypes would swallow a KeyboardInterrupt inside a callback.
+    with ThreadPoolExecutor(1) as worker:
+        try:
+            worker.submit(_c.call, _c.library.tritium_convert, *paths, c.byref(options)).result()
+        finally:
+            cancelled.set()
+    for notice in notices:
+        warnings.warn(notice.decode(errors="replace"), stacklevel=2)
+
+
+def _is_trit(path: _c.StrPath) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return file.read(4) == b"TRIT"
+    except OSError:
+        return False
+
+
+def resolve(model: _c.StrPath) -> Path:
+    """The .trit file for a model. The command does the rest, so the two share one cache."""
+    _c.string("model", model)
+    if _is_trit(model):
+        return Path(model)
+    command = [_c.PROGRAM, "pull", "--no-update", "--", model]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout and process.stderr
+        failure = ""
+        try:
+            for raw in process.stderr:
+                line = raw.decode(errors="replace")
+                if failure or line.startswith("tritium: "):
+                    failure += line
+                else:
+                    sys.stderr.write(line)  # progress
+            path = process.stdout.read().removesuffix(b"\n")
+        except BaseException:
+            process.terminate()
+            raise
+    if process.returncode:
+        cause = failure.removeprefix("tritium: ").strip()
+        raise FileError(cause or f"`tritium pull` ended with status {process.returncode}")
+    return Path(os.fsdecode(path))

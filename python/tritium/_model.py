@@ -1,0 +1,249 @@
+"""A model with its engine."""
+
+from __future__ import annotations
+
+import ctypes as c
+import weakref
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from . import _c, _options
+from ._c import library
+from ._convert import resolve
+from ._errors import ArgumentError, ContextFullError, UnsupportedError
+from ._handles import Handles
+from ._options import Options
+from ._reply import Reply
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+    from typing_extensions import Unpack
+
+Prompt = str | bytes | Sequence[int]
+"""Text, which gets the tokenizer's BOS; or token ids, taken as they are."""
+
+Messages = str | Sequence[Mapping[str, str]]
+"""One message from the user; or a list of {"role": ..., "content": ...}."""
+
+
+def _encode(text: str | bytes) -> bytes:
+    if isinstance(text, bytes):
+        return text
+    if not isinstance(text, str):
+        raise TypeError(f"text must be str or bytes, not {type(text).__name__}")
+    return text.encode(errors="surrogateescape")
+
+
+def _exhaust(stream: Generator[str, None, Reply]) -> Reply:
+    while True:
+        try:
+            next(stream)
+        except StopIteration as end:
+            reply: Reply = end.value
+            return reply
+
+
+class Model:
+    """A .trit file, a Hugging Face folder, a GGUF file or a hub name, ready to run.
+
+    Anything but a .trit file is converted once, into the cache that the `tritium` command uses.
+    The other arguments are the command's engine flags. Threads may share a model, and take turns.
+    """
+
+    def __init__(
+        self,
+        model: _c.StrPath,
+        *,
+        threads: int = 0,
+        context_length: int = 0,
+        batch: int = 0,
+        kernel: str | None = None,
+        backend: str | None = None,
+        numerics: str | None = None,
+        kv: str | None = None,
+        head: str | None = None,
+        tokenizer: _c.StrPath | None = None,
+        template: str | None = None,
+    ) -> None:
+        counts = dict(threads=threads, context_length=context_length, batch=batch)
+        names = dict(kernel=kernel, backend=backend, numerics=numerics, kv=kv, head=head)
+        engine = _c.tritium_engine_options(
+            **{name: _c.unsigned(name, value) for name, value in counts.items()},
+            **{name: _c.string(name, value) for name, value in names.items()},
+        )
+        opening = _c.tritium_model_options(
+            tokenizer_path=_c.string("tokenizer", tokenizer), threads=threads
+        )
+        self.path = resolve(model)
+        self._template = _c.string("template", template)
+        self._handles = Handles()
+        self._spare: list[c.c_void_p] = []  # the last reply's sequence, kept for its prefix
+        weakref.finalize(self, self._handles.close)
+        self._model = self._handles.create(
+            library.tritium_model_open, library.tritium_model_close, bytes(self.path), c.byref(opening)
+        )
+        self._engine = self._handles.create(
+            library.tritium_engine_create, library.tritium_engine_destroy, self._model, c.byref(engine)
+        )
+
+        info = _c.tritium_model_info()
+        library.tritium_model_describe(self._model, c.byref(info))
+        library.tritium_engine_describe(self._engine, c.byref(engine))
+        self.family: str = info.family.decode()
+        self.vocab_size: int = info.vocab_size
+        self.context_length: int = engine.context_length
+        self.threads: int = engine.threads
+        self.kernel: str = engine.kernel.decode()
+        self._batch: int = engine.batch
+
+    def close(self) -> None:
+        """Releases the memory and the threads now, rather than when the model is collected."""
+        self._handles.close()
+
+    def __enter__(self) -> Model:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"tritium.Model({str(self.path)!r})"
+
+    # ---- Text ----
+
+    def tokenize(self, text: str | bytes, *, bos: bool = True, special: bool = False) -> list[int]:
+        """Special tokens' names are plain text unless `special`."""
+        data = _encode(text)
+        flags = (_c.ADD_BOS if bos else 0) | (_c.SPECIAL if special else 0)
+        return self._ask_tokenizer(library.tritium_tokenize, c.c_int32, data, len(data), flags)
+
+    def detokenize(self, tokens: Sequence[int], *, special: bool = False) -> str:
+        """Special tokens are left out unless `special`. Bytes that are not UTF-8 become U+FFFD."""
+        ids, flags = _c.token_array(tokens), _c.SPECIAL if special else 0
+        data = self._ask_tokenizer(library.tritium_detokenize, c.c_uint8, ids, len(ids), flags)
+        return bytes(data).decode(errors="replace")
+
+    def tokenize_chat(self, messages: Messages) -> list[int]:
+        """The prompt that `chat` would use."""
+        if isinstance(messages, str):
+            messages = [{"role": "user", "content": messages}]
+        native = (_c.tritium_message * len(messages))()
+        for index, message in enumerate(messages):
+            if "role" not in message or "content" not in message:
+                raise ArgumentError(f'message {index} needs a "role" and a "content"')
+            content = _encode(message["content"])
+            native[index] = (_c.string("role", message["role"]), content, len(content))
+        function = library.tritium_tokenize_chat
+        return self._ask_tokenizer(function, c.c_int32, self._template, native, len(native))
+
+    def _ask_tokenizer(self, function: Any, item: Any, *arguments: object) -> list[int]:
+        items, count = c.POINTER(item)(), c.c_size_t()
+        with self._handles.in_use():
+            tokenizer = library.tritium_model_tokenizer(self._model)
+            if not tokenizer:
+                raise UnsupportedError(f"{self.path} holds no tokenizer; pass tokenizer=")
+            try:
+                _c.call(function, tokenizer, *arguments, c.byref(items), c.byref(count))
+                return list(items[: count.value])
+            finally:
+                library.tritium_free(items)
+
+    # ---- Running ----
+
+    def generate(self, prompt: Prompt, **options: Unpack[Options]) -> Reply:
+        """Continues a raw prompt."""
+        return _exhaust(self.stream(prompt, **options))
+
+    def chat(self, messages: Messages, **options: Unpack[Options]) -> Reply:
+        """The assistant's next message. What the last call has read is not read again."""
+        return self.generate(self.tokenize_chat(messages), **options)
+
+    def stream(self, prompt: Prompt, **options: Unpack[Options]) -> Generator[str, None, Reply]:
+        """Yields the text of `generate` as it is written."""
+        native = _c.tritium_generation_options()
+        with self._handles.in_use():
+            library.tritium_generation_defaults(self._model, c.byref(native))
+        _options.apply(options, native)
+        return self._stream(self._prompt_ids(prompt), native)
+
+    def stream_chat(
+        self, messages: Messages, **options: Unpack[Options]
+    ) -> Generator[str, None, Reply]:
+        """Yields the text of `chat` as it is written."""
+        return self.stream(self.tokenize_chat(messages), **options)
+
+    def logits(self, prompt: Prompt) -> NDArray[np.float32]:
+        """The logits after each token of the prompt, in the shape (tokens, vocab_size)."""
+        import numpy as np  # here, so that the command starts without it
+
+        ids = np.asarray(self._prompt_ids(prompt), dtype=np.int32)
+        logits = np.empty((len(ids), self.vocab_size), dtype=np.float32)
+        sequence = self._new_sequence()
+        try:
+            for start in range(0, len(ids), self._batch):  # Ctrl-C is seen between passes
+                part, out = ids[start : start + self._batch], logits[start:]
+                arguments = part.ctypes.data, len(part), out.ctypes.data, len(part)
+                with self._handles.in_use():
+                    _c.call(library.tritium_sequence_append, sequence, *arguments)
+        finally:
+            self._handles.destroy(sequence)
+        return logits
+
+    def _prompt_ids(self, prompt: Prompt) -> c.Array[c.c_int32]:
+        ids = _c.token_array(self.tokenize(prompt) if isinstance(prompt, str | bytes) else prompt)
+        if len(ids) > self.context_length:
+            raise ContextFullError(
+                f"the prompt has {len(ids)} tokens, but the context holds {self.context_length}"
+            )
+        return ids
+
+    def _new_sequence(self) -> c.c_void_p:
+        return self._handles.create(
+            library.tritium_sequence_create, library.tritium_sequence_destroy, self._engine
+        )
+
+    @contextmanager
+    def _generation(
+        self, ids: c.Array[c.c_int32], options: _c.tritium_generation_options
+    ) -> Iterator[c.c_void_p]:
+        with self._handles.in_use():
+            sequence = self._spare.pop() if self._spare else self._new_sequence()
+        generation = c.c_void_p()
+        try:
+            functions = library.tritium_generation_start, library.tritium_generation_destroy
+            generation = self._handles.create(*functions, sequence, ids, len(ids), c.byref(options))
+            yield generation
+        finally:
+            self._handles.destroy(generation)
+            if self._spare:
+                self._handles.destroy(sequence)
+            else:
+                self._spare.append(sequence)
+
+    def _stream(
+        self, ids: c.Array[c.c_int32], options: _c.tritium_generation_options
+    ) -> Generator[str, None, Reply]:
+        texts: list[str] = []
+        tokens: list[int] = []
+        logprobs: list[float] = []
+        report = _c.tritium_generation_report()
+        with self._generation(ids, options) as generation:
+            while not report.finish:  # one pass at a time, so that Ctrl-C is seen in a long prompt
+                known = len(texts)
+                with self._handles.in_use():
+                    _c.call(library.tritium_step, c.byref(generation), 1)
+                    while pointer := library.tritium_generation_read(generation):
+                        piece = pointer.contents
+                        texts.append(c.string_at(piece.text, piece.text_length).decode())
+                        tokens.append(piece.token)
+                        logprobs.append(piece.logprob)
+                    library.tritium_generation_describe(generation, c.byref(report))
+                yield from filter(None, texts[known:])
+
+        reply = Reply("".join(texts))
+        reply.tokens, reply.logprobs = tokens, logprobs if options.logprobs else None
+        reply.finish_reason, reply.seed = _c.FINISH_REASONS[report.finish], options.seed
+        reply.prompt_tokens, reply.cached_tokens = report.prompt_tokens, report.cached_tokens
+        return reply

@@ -1,0 +1,22 @@
+"""What a model answers."""
+
+
+class Reply(str):
+    """The text of a reply, with how it came about."""
+
+    tokens: list[int]
+    """With the stop token, if one ended it."""
+
+    logprobs: list[float] | None
+    """One for each token, when asked for."""
+
+    finish_reason: str
+    """Either "stop" or "length"."""
+
+    prompt_tokens: int
+
+    cached_tokens: int
+    """Of the prompt's tokens, those that an earlier call had already read."""
+
+    seed: int
+    """Gives this reply again, on any machine."""
