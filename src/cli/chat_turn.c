@@ -1,0 +1,158 @@
+#include "cli/chat_turn.h"
+
+#include <string.h>
+
+#include "base/size.h"
+#include "cli/frame/output.h"
+#include "os/clock.h"
+#include "os/interrupt.h"
+
+typedef struct prompt {
+    tritium_token *tokens;
+    size_t count;
+} prompt;
+
+size_t chat_first_turn(const chat_state *chat) {
+    return chat->conversation.count && strcmp(chat->conversation.messages->role, "system") == 0;
+}
+
+// Encodes the conversation as it would be without its oldest `dropped` turns.
+static tritium_status encode(chat_state *chat, size_t dropped, prompt *out, tritium_error *error) {
+    tritium_free(out->tokens);
+    out->tokens = NULL;
+    tritium_message *start = chat->conversation.messages + 2 * dropped;
+    const tritium_message covered = *start;
+    if (chat_first_turn(chat)) *start = chat->conversation.messages[0];
+    const tritium_status status =
+        tritium_tokenize_chat(chat->tokenizer, chat->template_name, start,
+                              chat->conversation.count - 2 * dropped, &out->tokens, &out->count, error);
+    *start = covered;
+    return status;
+}
+
+// Dropping a turn means reading all the others again, so when that must be, half the context is
+// freed at once. Nothing is dropped for a message that would not fit anyway.
+static tritium_status fit(chat_state *chat, prompt *out, tritium_error *error) {
+    const size_t context = chat->context_length;
+    const size_t reply_room = tri_max(1, tri_min(chat->options->max_tokens, context / 4));
+    const size_t turns = (chat->conversation.count - chat_first_turn(chat)) / 2;
+    TRI_TRY(encode(chat, 0, out, error));
+    if (out->count + reply_room <= context) return TRITIUM_OK;
+
+    size_t dropped = 0;
+    while (dropped < turns && out->count > context / 2) TRI_TRY(encode(chat, ++dropped, out, error));
+    if (out->count >= context)
+        return TRI_FAIL(error, TRITIUM_CONTEXT_FULL,
+                        "That message makes a prompt of %zu tokens, but the context holds %zu. It "
+                        "was not sent; shorten it.",
+                        out->count, context);
+    if (!dropped) return TRITIUM_OK;
+    tri_conversation_remove(&chat->conversation, chat_first_turn(chat), 2 * dropped);
+    cli_note("[The context of %zu tokens is nearly full, so the model forgets the oldest %zu of %zu "
+             "turns.]",
+             context, dropped, turns);
+    return TRITIUM_OK;
+}
+
+// `*seconds` is the time from the first token to the last.
+static tritium_status stream(tritium_generation *generation, tri_buffer *reply,
+                             tritium_generation_report *report, double *seconds,
+                             tritium_error *error) {
+    double first = 0;
+    // Step by step, so that Ctrl-C is also seen during a long prompt.
+    while (report->finish == TRITIUM_RUNNING && !tri_interrupts_take()) {
+        TRI_TRY(tritium_step(&generation, 1, error));
+        for (const tritium_piece *piece; (piece = tritium_generation_read(generation));) {
+            if (first == 0) first = tri_now();
+            *seconds = tri_now() - first;
+            tri_buffer_append(reply, piece->text, piece->text_length);
+            TRI_TRY(cli_emit(piece->text, piece->text_length, error));
+        }
+        tritium_generation_describe(generation, report);
+    }
+    return cli_emit("\n", 1, error);
+}
+
+static void note_outcome(const chat_state *chat, const tritium_generation_report *report,
+                         double seconds) {
+    const char *ending = "";
+    if (report->finish == TRITIUM_RUNNING) ending = "; stopped";
+    if (report->finish == TRITIUM_FINISH_LENGTH)
+        ending = report->reply_tokens < chat->options->max_tokens ? "; cut off by a full context"
+                                                                  : "; cut off by -n";
+    const bool timed = report->reply_tokens > 1 && seconds > 0;
+    cli_note("[prompt %llu tokens, %llu new; reply %llu tokens, %.1f/s%s]",
+             (unsigned long long)report->prompt_tokens,
+             (unsigned long long)(report->prompt_tokens - report->cached_tokens),
+             (unsigned long long)report->reply_tokens,
+             timed ? (double)(report->reply_tokens - 1) / seconds : 0, ending);
+}
+
+// What was said before Ctrl-C stays in the conversation; if that is nothing, the question goes too.
+static tritium_status reply_to(chat_state *chat, const prompt *question, tritium_error *error) {
+    tritium_generation *generation;
+    TRI_TRY(tritium_generation_start(chat->sequence, question->tokens, question->count,
+                                     chat->options, &generation, error));
+    tri_buffer reply = {0};
+    tritium_generation_report report = TRITIUM_INIT(tritium_generation_report);
+    double seconds = 0;
+    tritium_status status = stream(generation, &reply, &report, &seconds, error);
+    if (status == TRITIUM_OK) {
+        note_outcome(chat, &report, seconds);
+        if (report.reply_tokens)
+            status = tri_conversation_add(&chat->conversation, "assistant", &reply, error);
+        else
+            tri_conversation_remove(&chat->conversation, chat->conversation.count - 1, 1);
+    }
+    tri_buffer_free(&reply);
+    tritium_generation_destroy(generation);
+    return status;
+}
+
+tritium_status chat_answer(chat_state *chat, tri_buffer *message, tritium_error *error) {
+    TRI_TRY(tri_conversation_add(&chat->conversation, "user", message, error));
+    prompt question = {0};
+    tritium_status status = fit(chat, &question, error);
+    if (status == TRITIUM_OK) {
+        status = reply_to(chat, &question, error);
+    } else if (status == TRITIUM_CONTEXT_FULL) {
+        cli_note("[%s]", error->message);
+        tri_conversation_remove(&chat->conversation, chat->conversation.count - 1, 1);
+        status = TRITIUM_OK;
+    }
+    tritium_free(question.tokens);
+    return status;
+}
+
+// A failure here loses only a head start: the turn that needs these tokens will report it.
+static void read_ahead(void *context) {
+    chat_state *chat = context;
+    prompt next;
+    if (tri_conversation_anticipate(&chat->conversation, chat->tokenizer, chat->template_name,
+                                    &next.tokens, &next.count, NULL) != TRITIUM_OK)
+        return;
+    tritium_generation_options options = *chat->options;
+    options.max_tokens = 1;
+    tritium_generation *generation = NULL;
+    tritium_status status =
+        tritium_generation_start(chat->sequence, next.tokens, next.count, &options, &generation, NULL);
+    tritium_generation_report report = TRITIUM_INIT(tritium_generation_report);
+    while (status == TRITIUM_OK && report.finish == TRITIUM_RUNNING &&
+           !atomic_load(&chat->reader_must_stop)) {
+        status = tritium_step(&generation, 1, NULL);
+        tritium_generation_describe(generation, &report);
+    }
+    tritium_generation_destroy(generation);
+    tritium_free(next.tokens);
+}
+
+void chat_start_reading_ahead(chat_state *chat) {
+    atomic_store(&chat->reader_must_stop, false);
+    if (chat->conversation.count) (void)tri_thread_start(read_ahead, chat, &chat->reader, NULL);
+}
+
+void chat_stop_reading_ahead(chat_state *chat) {
+    atomic_store(&chat->reader_must_stop, true);
+    tri_thread_join(chat->reader);
+    chat->reader = NULL;
+}
