@@ -1,0 +1,71 @@
+#include "server/cache.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+// A prompt's last tokens may merge with what follows them in the next turn's.
+enum { UNSTABLE_TAIL = 2 };
+
+tritium_status tri_cache_init(tri_cache *cache, tritium_engine *engine, size_t count,
+                              tritium_error *error) {
+    *cache = (tri_cache){.entries = tri_alloc(count, sizeof *cache->entries)};
+    if (!cache->entries) return TRI_NO_MEMORY(error, "the server's slots");
+    for (; cache->count < count; cache->count++)
+        TRI_TRY(tritium_sequence_create(engine, &cache->entries[cache->count].sequence, error));
+    return TRITIUM_OK;
+}
+
+void tri_cache_free(tri_cache *cache) {
+    for (size_t i = 0; i < cache->count; i++) tritium_sequence_destroy(cache->entries[i].sequence);
+    free(cache->entries);
+}
+
+static size_t shared_length(const tri_cache_entry *entry, const tri_prompt *prompt) {
+    size_t held;
+    const tritium_token *tokens = tritium_sequence_tokens(entry->sequence, &held);
+    size_t length = 0;
+    while (length < held && length < prompt->count && tokens[length] == prompt->tokens[length])
+        length++;
+    return length;
+}
+
+// A prompt goes where it continues the last one, for then nothing of value is overwritten. Sharing
+// only a system message is not enough: that is copied to the entry that has rested longest.
+static size_t choose_entry(const tri_cache *cache, const tri_prompt *prompt) {
+    size_t oldest = cache->count;
+    size_t continued = cache->count;
+    size_t continued_length = 0;
+    for (size_t i = 0; i < cache->count; i++) {
+        const tri_cache_entry *entry = &cache->entries[i];
+        if (entry->taken) continue;
+        if (oldest == cache->count || entry->last_used < cache->entries[oldest].last_used) oldest = i;
+        const size_t length = shared_length(entry, prompt);
+        if (length > continued_length && length + UNSTABLE_TAIL >= entry->prompt_count) {
+            continued = i;
+            continued_length = length;
+        }
+    }
+    return continued < cache->count ? continued : oldest;
+}
+
+tritium_status tri_cache_prepare(tri_cache *cache, const tri_prompt *prompt, size_t *index,
+                                 tritium_error *error) {
+    *index = choose_entry(cache, prompt);
+    tri_cache_entry *entry = &cache->entries[*index];
+    entry->last_used = ++cache->uses;
+
+    const tri_cache_entry *source = entry;
+    size_t longest = shared_length(entry, prompt);
+    for (size_t i = 0; i < cache->count; i++) {
+        const size_t length = shared_length(&cache->entries[i], prompt);
+        if (length <= longest) continue;
+        source = &cache->entries[i];
+        longest = length;
+    }
+    if (entry->prompt_count > longest) entry->prompt_count = longest;
+    if (source != entry)
+        return tritium_sequence_copy(entry->sequence, source->sequence, longest, error);
+    tritium_sequence_truncate(entry->sequence, longest);
+    return TRITIUM_OK;
+}

@@ -1,0 +1,28 @@
+// The server's sequences, which double as its cache of prefixes: a finished reply leaves its keys
+// and values in place until the room is needed. Belongs to the engine's thread.
+#pragma once
+
+#include "server/request.h"
+
+typedef struct tri_cache_entry {
+    tritium_sequence *sequence;
+    size_t prompt_count; // of its last request: the part that is likely to be sent again
+    uint64_t last_used;
+    bool taken;
+} tri_cache_entry;
+
+typedef struct tri_cache {
+    tri_cache_entry *entries;
+    size_t count;
+    uint64_t uses;
+} tri_cache;
+
+// Call tri_cache_free even after a failure.
+tritium_status tri_cache_init(tri_cache *cache, tritium_engine *engine, size_t count,
+                              tritium_error *error);
+void tri_cache_free(tri_cache *cache);
+
+// Picks an entry that is not taken, of which there must be one, and leaves in it the longest start
+// of `prompt` that any entry holds.
+tritium_status tri_cache_prepare(tri_cache *cache, const tri_prompt *prompt, size_t *index,
+                                 tritium_error *error);

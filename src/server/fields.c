@@ -1,0 +1,92 @@
+#include "server/fields.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+
+bool tri_fields_open(tri_fields *fields, const void *body, size_t size, tri_fault *fault) {
+    *fields = (tri_fields){.fault = fault};
+    if (!size) return TRI_REFUSE(fault, NULL, "the request has no body; send a JSON object");
+    tritium_error error;
+    if (tri_json_parse(body, size, "the request's body", &fields->root, &error) != TRITIUM_OK)
+        return TRI_REFUSE_FOR(fault, NULL, &error);
+    if (!json_is_object(fields->root))
+        return TRI_REFUSE(fault, NULL, "the request's body must be a JSON object");
+    // Not json_copy, which drops members silently when memory runs out.
+    fields->unread = json_object();
+    return json_object_update(fields->unread, fields->root) == 0 || TRI_EXHAUSTED(fault);
+}
+
+void tri_fields_close(tri_fields *fields) {
+    json_decref(fields->unread);
+    json_decref(fields->root);
+}
+
+json_t *tri_field(tri_fields *fields, const char *key) {
+    json_object_del(fields->unread, key);
+    return tri_json_member(fields->root, key);
+}
+
+bool tri_field_flag(tri_fields *fields, const char *key, bool *value) {
+    const json_t *member = tri_field(fields, key);
+    if (!member) return true;
+    if (!json_is_boolean(member))
+        return TRI_REFUSE(fields->fault, key, "`%s` must be true or false", key);
+    *value = json_is_true(member);
+    return true;
+}
+
+static bool is_within(const json_t *member, double low, double high) {
+    const double number = json_number_value(member);
+    return json_is_number(member) && number >= low && number <= high;
+}
+
+bool tri_field_count(tri_fields *fields, const char *key, uint32_t low, uint32_t high,
+                     uint32_t *value) {
+    const json_t *member = tri_field(fields, key);
+    if (!member) return true;
+    const double number = json_number_value(member);
+    if (!is_within(member, low, high) || number != floor(number))
+        return TRI_REFUSE(fields->fault, key, "`%s` must be a whole number from %u to %u", key, low,
+                          high);
+    *value = (uint32_t)number;
+    return true;
+}
+
+bool tri_field_number(tri_fields *fields, const char *key, double low, double high, float *value) {
+    const json_t *member = tri_field(fields, key);
+    if (!member) return true;
+    if (!is_within(member, low, high))
+        return TRI_REFUSE(fields->fault, key, "`%s` must be a number from %g to %g", key, low, high);
+    *value = (float)json_number_value(member);
+    return true;
+}
+
+bool tri_fields_all_read(const tri_fields *fields) {
+    const char *key;
+    const json_t *member;
+    json_object_foreach(fields->unread, key, member) {
+        if (json_is_null(member)) continue;
+        tri_fault_set(fields->fault, 400, "unsupported_parameter", key,
+                      "`%.200s` is not supported on this route; leave it out", key);
+        return false;
+    }
+    return true;
+}
+
+bool tri_read_tokens(const json_t *array, const char *param, size_t vocab_size,
+                     tritium_token **tokens, size_t *count, tri_fault *fault) {
+    if (!json_is_array(array))
+        return TRI_REFUSE(fault, param, "`%s` must be an array of token ids", param);
+    *count = json_array_size(array);
+    *tokens = tri_alloc(*count, sizeof **tokens);
+    if (!*tokens) return TRI_EXHAUSTED(fault);
+    for (size_t i = 0; i < *count; i++) {
+        const json_t *id = json_array_get(array, i);
+        if (!json_is_integer(id) || !is_within(id, 0, (double)vocab_size - 1))
+            return TRI_REFUSE(fault, param, "item %zu of `%s` is not a token id from 0 to %zu", i,
+                              param, vocab_size - 1);
+        (*tokens)[i] = (tritium_token)json_integer_value(id);
+    }
+    return true;
+}

@@ -1,0 +1,79 @@
+// Where the connections' threads meet the engine's. A job carries a request one way and records of
+// its tokens the other. Records pile up until they are read, so the engine never waits for a client;
+// the context's length bounds the pile. One lock guards everything, and is never held during work.
+#pragma once
+
+#include "server/metrics.h"
+#include "server/request.h"
+
+typedef struct tri_queue tri_queue;
+typedef struct tri_job tri_job;
+
+// One token of a choice; or its end, when `finish` is set and only the counts mean anything.
+typedef struct tri_record {
+    size_t choice;
+    tritium_piece piece;
+    tritium_finish finish;
+    uint64_t cached_tokens;
+    uint64_t reply_tokens;
+} tri_record;
+
+// `capacity` counts running jobs too. NULL when memory runs out.
+tri_queue *tri_queue_create(size_t capacity, tri_metrics *metrics);
+void tri_queue_destroy(tri_queue *queue);
+
+// Turns away new jobs and those that have not started; with `running_too`, fails the rest as well.
+void tri_queue_close(tri_queue *queue, bool running_too);
+bool tri_queue_is_open(tri_queue *queue, tri_fault *fault);
+bool tri_queue_is_empty(tri_queue *queue);
+
+// ---- For a connection's thread ----
+
+// In the order that they can come.
+typedef enum tri_job_state {
+    TRI_JOB_QUEUED,
+    TRI_JOB_RUNNING,
+    TRI_JOB_DONE,
+    TRI_JOB_FAILED
+} tri_job_state;
+
+// `request` outlives the job.
+bool tri_job_submit(tri_queue *queue, const tri_request *request, tri_job **job, tri_fault *fault);
+
+// Waits at most `seconds` for news, and fetches the records so far. Read them before waiting again.
+tri_job_state tri_job_wait(tri_job *job, double seconds, tri_fault *fault);
+
+// The next fetched record, or NULL. Valid until the next wait.
+const tri_record *tri_job_read(tri_job *job);
+
+// Cancels what is left of it, and waits for the engine to let go. Accepts NULL.
+void tri_job_release(tri_job *job);
+
+// Takes over tokens that a later prompt is likely to begin with. Old ones are dropped for new.
+void tri_queue_anticipate(tri_queue *queue, tri_prompt prompt);
+
+// ---- For the engine's thread ----
+
+// A choice to be written. It keeps its job alive from tri_queue_claim to tri_task_end.
+typedef struct tri_task {
+    tri_job *job;
+    const tri_request *request;
+    size_t choice;
+} tri_task;
+
+// Waits at most `seconds` for anything to be submitted, anticipated or closed; false if nothing was.
+bool tri_queue_wait(tri_queue *queue, double seconds);
+
+// Jobs take turns, so one with many choices cannot keep the others out.
+bool tri_queue_claim(tri_queue *queue, tri_task *task);
+
+// The newest anticipated prompt. The caller frees its tokens.
+bool tri_queue_take_anticipated(tri_queue *queue, tri_prompt *prompt);
+
+// The library has accepted the request, so a stream may send its status.
+void tri_task_begin(const tri_task *task);
+void tri_task_deliver(const tri_task *task, const tritium_piece *piece);
+bool tri_task_is_wanted(const tri_task *task);
+
+// `report` is NULL for a task that is no longer wanted.
+void tri_task_end(const tri_task *task, const tritium_generation_report *report);

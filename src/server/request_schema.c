@@ -1,0 +1,184 @@
+// Response formats and forced tool calls both come down to one JSON schema for the reply.
+#include <string.h>
+
+#include "server/request_parts.h"
+#include "server/tool_call.h"
+
+
+
+static int append_dumped(const char *text, size_t size, void *buffer) {
+    tri_buffer_append(buffer, text, size);
+    return 0;
+}
+
+static void append_json(tri_buffer *out, const json_t *value) {
+    if (json_dump_callback(value, append_dumped, out, JSON_COMPACT) != 0) out->failed = true;
+}
+
+static bool enforce(tri_request *request, tri_buffer *schema, tri_fault *fault) {
+    request->options.json_schema = request->schema = tri_buffer_take(schema);
+    return request->schema || TRI_EXHAUSTED(fault);
+}
+
+bool tri_read_format(tri_fields *fields, tri_request *request) {
+    const json_t *format = tri_field(fields, "response_format");
+    const json_t *type = json_object_get(format, "type");
+    if (!format || tri_json_equals(type, "text")) return true;
+
+    const json_t *schema = json_object_get(json_object_get(format, "json_schema"), "schema");
+    tri_buffer text = {0};
+    if (tri_json_equals(type, "json_object") && !tri_json_member(format, "schema"))
+        tri_buffer_append_string(&text, "{\"type\":\"object\"}");
+    else if (tri_json_equals(type, "json_schema") && json_is_object(schema))
+        append_json(&text, schema);
+    else
+        return TRI_REFUSE(fields->fault, "response_format",
+                          "`response_format` must be {\"type\": \"text\"}, {\"type\": "
+                          "\"json_object\"} or {\"type\": \"json_schema\", \"json_schema\": "
+                          "{\"name\": ..., \"schema\": {...}}}");
+    return enforce(request, &text, fields->fault);
+}
+
+// ---- Tools ----
+
+// NULL unless `tool` is a function with a name that OpenAI would take.
+static const char *name_of(const json_t *tool) {
+    static const char ALLOWED[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+    const json_t *name = json_object_get(json_object_get(tool, "function"), "name");
+    const size_t length = json_string_length(name);
+    const bool fit = tri_json_equals(json_object_get(tool, "type"), "function") && length &&
+                     length <= TRI_MAX_TOOL_NAME && strspn(json_string_value(name), ALLOWED) == length;
+    return fit ? json_string_value(name) : NULL;
+}
+
+static json_t *parameters_of(const json_t *tool) {
+    return tri_json_member(json_object_get(tool, "function"), "parameters");
+}
+
+// The index of the first tool of that name, or the number of tools.
+static size_t find_tool(const json_t *tools, const char *name) {
+    size_t i = 0;
+    while (i < json_array_size(tools) && strcmp(name_of(json_array_get(tools, i)), name) != 0) i++;
+    return i;
+}
+
+static bool check_tools(const json_t *tools, tri_fault *fault) {
+    if (tools && (!json_is_array(tools) || json_array_size(tools) > TRI_MAX_TOOLS))
+        return TRI_REFUSE(fault, "tools", "`tools` must be an array of at most %d functions",
+                          TRI_MAX_TOOLS);
+    for (size_t i = 0; i < json_array_size(tools); i++) {
+        const json_t *tool = json_array_get(tools, i);
+        const char *name = name_of(tool);
+        if (!name || (parameters_of(tool) && !json_is_object(parameters_of(tool))))
+            return TRI_REFUSE(fault, "tools",
+                              "`tools[%zu]` must be {\"type\": \"function\", \"function\": "
+                              "{\"name\": ..., \"parameters\": {...}}}, with a name of at most %d "
+                              "letters, digits, _ and -",
+                              i, TRI_MAX_TOOL_NAME);
+        if (find_tool(tools, name) != i)
+            return TRI_REFUSE(fault, "tools", "two tools are named %s", name);
+    }
+    return true;
+}
+
+// A tool's schema moves to #/$defs/NAME, so its references to itself must follow.
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the document, which the JSON parser limits
+static bool move_references(json_t *node, const char *name) {
+    for (size_t i = 0; i < json_array_size(node); i++)
+        if (!move_references(json_array_get(node, i), name)) return false;
+    const char *key;
+    json_t *member;
+    json_object_foreach(node, key, member) {
+        const char *target = strcmp(key, "$ref") == 0 ? json_string_value(member) : NULL;
+        if (target && target[0] == '#') {
+            json_t *moved = json_sprintf("#/$defs/%s%s", name, target + 1);
+            if (json_object_set_new(node, key, moved) != 0) return false;
+        } else if (!move_references(member, name)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// The reply is a call of one of the tools from `first` to before `end`.
+static void write_call_schema(tri_buffer *out, const json_t *tools, size_t first, size_t end) {
+    tri_buffer_append_string(out, "{\"anyOf\":[");
+    for (size_t i = first; i < end; i++) {
+        const char *name = name_of(json_array_get(tools, i));
+        tri_buffer_printf(out,
+                          "%s{\"type\":\"object\",\"properties\":{\"name\":{\"const\":\"%s\"},"
+                          "\"arguments\":{\"$ref\":\"#/$defs/%s\"}},"
+                          "\"required\":[\"name\",\"arguments\"],\"additionalProperties\":false}",
+                          i > first ? "," : "", name, name);
+    }
+    tri_buffer_append_string(out, "],\"$defs\":{");
+    for (size_t i = first; i < end; i++) {
+        const json_t *tool = json_array_get(tools, i);
+        json_t *parameters = parameters_of(tool);
+        tri_buffer_printf(out, "%s\"%s\":", i > first ? "," : "", name_of(tool));
+        if (!json_object_size(parameters))
+            tri_buffer_append_string(out, "{\"type\":\"object\",\"additionalProperties\":false}");
+        else if (move_references(parameters, name_of(tool)))
+            append_json(out, parameters);
+        else
+            out->failed = true;
+    }
+    tri_buffer_append_string(out, "}}");
+}
+
+// The schema holds the model to the form; only this note tells it what the tools mean.
+static bool describe_tools(tri_conversation *conversation, const json_t *tools, size_t first,
+                           size_t end, tri_fault *fault) {
+    tri_buffer note = {0};
+    const tritium_message *opening = conversation->messages;
+    if (strcmp(opening->role, "system") == 0) {
+        tri_buffer_append(&note, opening->content, opening->content_length);
+        tri_buffer_append_string(&note, "\n\n");
+        tri_conversation_remove(conversation, 0, 1);
+    }
+    tri_buffer_append_string(&note, "Call a function by replying "
+                                    "{\"name\": ..., \"arguments\": {...}}. The functions:");
+    for (size_t i = first; i < end; i++) {
+        tri_buffer_append_string(&note, "\n");
+        append_json(&note, json_object_get(json_array_get(tools, i), "function"));
+    }
+    tritium_error error;
+    return tri_conversation_insert(conversation, 0, "system", &note, &error) == TRITIUM_OK ||
+           TRI_REFUSE_FOR(fault, "tools", &error);
+}
+
+bool tri_read_tools(tri_fields *fields, tri_request *request) {
+    tri_fault *fault = fields->fault;
+    const json_t *tools = tri_field(fields, "tools");
+    const json_t *choice = tri_field(fields, "tool_choice");
+    if (!check_tools(tools, fault)) return false;
+
+    size_t first = 0;
+    size_t end = json_array_size(tools);
+    const bool automatic = !choice || tri_json_equals(choice, "auto");
+    if (tri_json_equals(choice, "none") || (automatic && !end)) return true;
+    if (automatic)
+        return TRI_REFUSE(fault, "tool_choice",
+                          "`tools` with `tool_choice` \"auto\" (the default) is not supported, "
+                          "because the model's chat template has no way to signal a call; set "
+                          "`tool_choice` to \"required\", to one function, or to \"none\"");
+    const char *name = name_of(choice);
+    if (!name && !tri_json_equals(choice, "required"))
+        return TRI_REFUSE(fault, "tool_choice",
+                          "`tool_choice` must be \"none\", \"required\" or {\"type\": "
+                          "\"function\", \"function\": {\"name\": ...}}");
+    if (name) first = find_tool(tools, name);
+    if (first == end)
+        return TRI_REFUSE(fault, "tool_choice", "`tool_choice` asks for %s, but `tools` has none%s",
+                          name ? name : "a call", name ? " of that name" : "");
+    if (name) end = first + 1;
+    if (request->schema)
+        return TRI_REFUSE(fault, "response_format",
+                          "a reply cannot both fit `response_format` and be a forced tool call");
+
+    if (!describe_tools(&request->conversation, tools, first, end, fault)) return false;
+    tri_buffer schema = {0};
+    write_call_schema(&schema, tools, first, end);
+    request->calls_tool = true;
+    return enforce(request, &schema, fault);
+}

@@ -1,0 +1,102 @@
+// The tokenizer's routes. OpenAI has none, so they take both vLLM's fields and llama.cpp's.
+#include <stdlib.h>
+
+#include "server/fields.h"
+#include "server/quote.h"
+#include "server/routes.h"
+#include "text/tokenizer.h"
+
+static bool tokenize(const tritium_tokenizer *tokenizer, tri_fields *fields, tri_buffer *out) {
+    const json_t *prompt = tri_field(fields, "prompt");
+    const json_t *text = prompt ? prompt : tri_field(fields, "content");
+    if (!json_is_string(text))
+        return TRI_REFUSE(fields->fault, "prompt", "send the text as the string `prompt` or `content`");
+    bool bos = prompt != NULL; // each field keeps the default of the server it comes from
+    bool special = true;
+    if (!tri_field_flag(fields, "add_special_tokens", &bos) ||
+        !tri_field_flag(fields, "add_special", &bos) ||
+        !tri_field_flag(fields, "parse_special", &special) || !tri_fields_all_read(fields))
+        return false;
+
+    tritium_token *tokens;
+    size_t count;
+    tritium_error error;
+    const unsigned flags = (bos ? TRITIUM_ADD_BOS : 0U) | (special ? TRITIUM_SPECIAL : 0U);
+    if (tritium_tokenize(tokenizer, json_string_value(text), json_string_length(text), flags,
+                         &tokens, &count, &error) != TRITIUM_OK)
+        return TRI_REFUSE_FOR(fields->fault, "prompt", &error);
+    tri_buffer_printf(out, "{\"count\":%zu,\"tokens\":[", count);
+    for (size_t i = 0; i < count; i++) tri_buffer_printf(out, i ? ",%d" : "%d", tokens[i]);
+    tri_buffer_append_string(out, "]}\n");
+    tritium_free(tokens);
+    return true;
+}
+
+static bool write_text(const tritium_tokenizer *tokenizer, const tritium_token *tokens, size_t count,
+                       tri_buffer *out, tri_fault *fault) {
+    char *text;
+    size_t size;
+    tritium_error error;
+    if (tritium_detokenize(tokenizer, tokens, count, TRITIUM_SPECIAL, &text, &size, &error))
+        return TRI_REFUSE_FOR(fault, "tokens", &error);
+    tri_buffer_append_string(out, "{\"prompt\":");
+    tri_quote(out, text, size);
+    tri_buffer_append_string(out, ",\"content\":");
+    tri_quote(out, text, size);
+    tri_buffer_append_string(out, "}\n");
+    tritium_free(text);
+    return true;
+}
+
+static bool detokenize(const tritium_tokenizer *tokenizer, tri_fields *fields, tri_buffer *out) {
+    tritium_token *tokens = NULL;
+    size_t count = 0;
+    const bool good = tri_read_tokens(tri_field(fields, "tokens"), "tokens",
+                                      tri_tokenizer_size(tokenizer), &tokens, &count, fields->fault) &&
+                      tri_fields_all_read(fields) &&
+                      write_text(tokenizer, tokens, count, out, fields->fault);
+    free(tokens);
+    return good;
+}
+
+static bool with_fields(bool (*answer)(const tritium_tokenizer *, tri_fields *, tri_buffer *),
+                        tri_service *service, tri_exchange *exchange, tri_fault *fault) {
+    tri_service_begin_parsing(service, exchange);
+    tri_fields fields;
+    bool good = tri_fields_open(&fields, exchange->body.data, exchange->body.size, fault);
+    if (good) {
+        tri_field(&fields, "model");
+        good = answer(service->model.tokenizer, &fields, &exchange->output);
+    }
+    tri_fields_close(&fields);
+    tri_service_end_parsing(service, exchange);
+    return good;
+}
+
+bool tri_route_tokenize(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
+    return with_fields(tokenize, service, exchange, fault);
+}
+
+bool tri_route_detokenize(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
+    return with_fields(detokenize, service, exchange, fault);
+}
+
+static void write_token(tri_buffer *out, const char *key, const tritium_tokenizer *tokenizer,
+                        tritium_token token) {
+    size_t size;
+    const char *name = tritium_token_bytes(tokenizer, token, &size);
+    tri_separate(out);
+    tri_buffer_printf(out, name ? "\"%s\":" : "\"%s\":null", key);
+    if (name) tri_quote(out, name, size);
+}
+
+// With this route, lm-evaluation-harness needs no copy of the tokenizer.
+bool tri_route_tokenizer_info(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
+    (void)fault;
+    const tritium_tokenizer *tokenizer = service->model.tokenizer;
+    tri_buffer_append_string(&exchange->output, "{");
+    write_token(&exchange->output, "bos_token", tokenizer, tri_tokenizer_bos(tokenizer));
+    write_token(&exchange->output, "eos_token", tokenizer, tri_tokenizer_eos(tokenizer));
+    tri_buffer_append_string(&exchange->output, "}\n");
+    return true;
+}

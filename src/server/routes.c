@@ -1,0 +1,135 @@
+#include "server/routes.h"
+
+#include <string.h>
+
+#include "base/size.h"
+#include "server/page.h"
+#include "server/quote.h"
+
+enum { LARGE_BODY = 64 << 10 };
+
+void tri_service_begin_parsing(tri_service *service, const tri_exchange *exchange) {
+    if (exchange->body.size > LARGE_BODY) tri_mutex_lock(service->large_body);
+}
+
+void tri_service_end_parsing(tri_service *service, const tri_exchange *exchange) {
+    if (exchange->body.size > LARGE_BODY) tri_mutex_unlock(service->large_body);
+}
+
+static const struct {
+    const char *path;
+    const char *type;
+    const tri_span *content;
+} PAGE_FILES[] = {
+    {"/", "text/html; charset=utf-8", &tri_page_index_html},
+    {"/chat.css", "text/css; charset=utf-8", &tri_page_chat_css},
+    {"/chat.js", "text/javascript; charset=utf-8", &tri_page_chat_js},
+    {"/icon.svg", "image/svg+xml", &tri_page_icon_svg},
+};
+
+static size_t find_page_file(const char *path) {
+    size_t i = 0;
+    while (i < TRI_COUNT(PAGE_FILES) && strcmp(PAGE_FILES[i].path, path) != 0) i++;
+    return i;
+}
+
+static bool serve_page(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
+    (void)service, (void)fault;
+    const size_t file = find_page_file(exchange->path);
+    exchange->content_type = PAGE_FILES[file].type;
+    tri_buffer_append(&exchange->output, PAGE_FILES[file].content->data,
+                      PAGE_FILES[file].content->size);
+    tri_exchange_add_header(exchange, "Content-Security-Policy",
+                            "default-src 'self'; base-uri 'none'; form-action 'none'; "
+                            "frame-ancestors 'none'");
+    return true;
+}
+
+// By now the origin is known to be allowed.
+static bool serve_preflight(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
+    (void)service, (void)fault;
+    const char *headers = tri_exchange_header(exchange, "Access-Control-Request-Headers");
+    if (headers && headers[0])
+        tri_exchange_add_header(exchange, "Access-Control-Allow-Headers", headers);
+    tri_exchange_add_header(exchange, "Access-Control-Allow-Methods", "GET, POST");
+    tri_exchange_add_header(exchange, "Access-Control-Max-Age", "600");
+    exchange->status = 204;
+    return true;
+}
+
+static bool serve_health(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
+    tri_buffer_append_string(&exchange->output, "{\"status\":\"ok\"}\n");
+    return tri_queue_is_open(service->queue, fault);
+}
+
+static bool serve_metrics(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
+    (void)fault;
+    exchange->content_type = "text/plain; version=0.0.4; charset=utf-8";
+    tri_metrics_write(&service->metrics, &exchange->output);
+    return true;
+}
+
+static void write_model(const tri_service *service, tri_buffer *out) {
+    tri_buffer_append_string(out, "{\"id\":");
+    tri_quote_string(out, service->model.name);
+    tri_buffer_printf(out,
+                      ",\"object\":\"model\",\"created\":%lld,\"owned_by\":\"tritium\","
+                      "\"max_model_len\":%u}",
+                      service->started, service->model.context_length);
+}
+
+static bool serve_models(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
+    (void)fault;
+    tri_buffer_append_string(&exchange->output, "{\"object\":\"list\",\"data\":[");
+    write_model(service, &exchange->output);
+    tri_buffer_append_string(&exchange->output, "]}\n");
+    return true;
+}
+
+static bool serve_model(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
+    if (strcmp(exchange->path + strlen("/v1/models/"), service->model.name) != 0)
+        return TRI_DENY(fault, 404, "model_not_found", "the only model here is \"%s\"",
+                        service->model.name);
+    write_model(service, &exchange->output);
+    return true;
+}
+
+static const tri_route PAGE = {"GET", NULL, serve_page, true};
+static const tri_route PREFLIGHT = {"OPTIONS", NULL, serve_preflight, true};
+static const tri_route ROUTES[] = {
+    {"POST", "/v1/chat/completions", tri_route_chat, false},
+    {"POST", "/v1/completions", tri_route_completion, false},
+    {"GET", "/v1/models", serve_models, false},
+    {"GET", "/v1/models/*", serve_model, false},
+    {"POST", "/tokenize", tri_route_tokenize, false},
+    {"POST", "/detokenize", tri_route_detokenize, false},
+    {"GET", "/tokenizer_info", tri_route_tokenizer_info, false},
+    {"GET", "/health", serve_health, true},
+    {"GET", "/metrics", serve_metrics, false},
+};
+
+static const tri_route *find_path(const char *path) {
+    for (size_t i = 0; i < TRI_COUNT(ROUTES); i++) {
+        const char *pattern = ROUTES[i].path;
+        const size_t fixed = strcspn(pattern, "*");
+        if (strncmp(path, pattern, fixed) == 0 && (pattern[fixed] || !path[fixed])) return &ROUTES[i];
+    }
+    return find_page_file(path) < TRI_COUNT(PAGE_FILES) ? &PAGE : NULL;
+}
+
+const tri_route *tri_route_find(tri_exchange *exchange, tri_fault *fault) {
+    const tri_route *route = find_path(exchange->path);
+    if (!route) {
+        (void)TRI_DENY(fault, 404, "unknown_url",
+                       "there is no route %.200s; text is generated at /v1/chat/completions and "
+                       "/v1/completions",
+                       exchange->path);
+        return NULL;
+    }
+    const char *method = strcmp(exchange->method, "HEAD") == 0 ? "GET" : exchange->method;
+    if (strcmp(method, route->method) == 0) return route;
+    if (strcmp(method, PREFLIGHT.method) == 0) return &PREFLIGHT;
+    tri_exchange_add_header(exchange, "Allow", route->method);
+    (void)TRI_DENY(fault, 405, "method_not_allowed", "%.200s takes %s", exchange->path, route->method);
+    return NULL;
+}

@@ -1,0 +1,28 @@
+// The log probabilities of one choice, gathered as text in either route's layout. Start from {0}.
+#pragma once
+
+#include "server/request.h"
+#include "text/stream.h"
+
+typedef struct tri_scores {
+    tri_buffer tokens; // for a chat, whole entries; the other lists stay empty
+    tri_buffer logprobs;
+    tri_buffer tops;
+    tri_buffer offsets;
+
+    tri_stream *decoder; // counts the characters of the prompt and the reply so far
+    size_t characters;
+    size_t unseen; // bytes that decoding drops from the prompt's start
+} tri_scores;
+
+// For /v1/completions, whose offsets count from the start of the prompt. `text_size` is the length
+// of the prompt when decoded. Unless `scored`, its tokens will not be added one by one.
+void tri_scores_start_prompt(tri_scores *scores, const tritium_tokenizer *tokenizer,
+                             const tri_prompt *prompt, size_t text_size, bool scored);
+
+void tri_scores_add(tri_scores *scores, tri_api api, const tritium_tokenizer *tokenizer,
+                    const tritium_piece *piece);
+
+// Appends the `logprobs` object for the tokens added since the last call.
+void tri_scores_flush(tri_scores *scores, tri_api api, tri_buffer *out);
+void tri_scores_free(tri_scores *scores);

@@ -1,0 +1,53 @@
+// The OpenAI API and a chat page, for one model.
+//
+//   http -> access -> routes -> request -> queue -> scheduler -> cache and engine
+//   http <------------ routes <- reply <--- queue <-'
+#pragma once
+
+#include "tritium.h"
+
+typedef struct tri_server tri_server;
+
+typedef struct tri_names {
+    const char *const *names; // "*" stands for any
+    size_t count;
+} tri_names;
+
+// Whatever these point to outlives the server.
+typedef struct tri_server_options {
+    const char *host;
+    uint16_t port; // 0 picks a free one
+
+    const char *model_name;
+    const char *template_name; // NULL for the model's own
+    tritium_generation_options defaults;
+    bool seeded; // a request that has no seed takes the default's rather than a fresh one
+
+    uint32_t slots; // replies written at once
+    uint32_t queue; // requests that may wait beyond those
+    uint32_t max_body;
+    uint32_t max_connections;
+    uint32_t idle_seconds;
+    uint32_t rate_limit; // requests a second; 0 is no limit
+
+    const char *api_key; // NULL for none
+    tri_names origins;   // sites whose pages may call the API
+    tri_names hosts;     // names to answer to, besides addresses and localhost
+
+    // Called from any thread after each response, unless NULL. The line is printable ASCII.
+    void (*log)(const char *request_line, unsigned status, double seconds);
+} tri_server_options;
+
+// The model has a tokenizer. The engine belongs to the server until it stops.
+tritium_status tri_server_start(const tritium_model *model, tritium_engine *engine,
+                                const tri_server_options *options, tri_server **server,
+                                tritium_error *error);
+
+uint16_t tri_server_port(const tri_server *server);
+bool tri_server_is_loopback(const tri_server *server);
+
+// Answers 503 from now on, but lets running replies go on. Returns true once none is left.
+bool tri_server_drain(tri_server *server);
+
+// Ends running replies with an error, and releases everything. Accepts NULL.
+void tri_server_stop(tri_server *server);
