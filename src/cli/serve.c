@@ -28,7 +28,8 @@ typedef struct serve_arguments {
 static void name_model(const char *model, char name[NAME_SIZE]) {
     char *resolved = NULL;
     const tri_file_kind kind = tri_file_stat(model).kind;
-    if (kind == TRI_FOLDER && tri_path_resolve(model, &resolved, NULL) == TRITIUM_OK) model = resolved;
+    if (kind == TRI_FOLDER && tri_path_resolve(model, &resolved, NULL) == TRITIUM_OK)
+        model = resolved;
     snprintf(name, NAME_SIZE, "%s", kind == TRI_MISSING ? model : tri_path_name(model));
     char *extension = strrchr(name, '.');
     if (kind == TRI_REGULAR && extension && extension != name) *extension = '\0';
@@ -154,7 +155,8 @@ static const cli_option OPTIONS[] = {
 
 static const cli_option LIMITS[] = {
     {"parallel", 0, CLI_INTEGER, FIELD(parallel), "N",
-     .help = "replies written at once, each with a whole context (default: 8)", .min = 1, .max = 256},
+     .help = "replies written at once, each with a whole context (default: 8)", .min = 1,
+     .max = 256},
     {"queue", 0, CLI_INTEGER, FIELD(queue), "N",
      .help = "further requests that may wait; more get 503 (default: 64)", .max = 4096},
     {"rate-limit", 0, CLI_INTEGER, FIELD(rate_limit), "N",
@@ -173,9 +175,10 @@ static const cli_option LIMITS[] = {
 const cli_command cli_serve_command = {
     .name = "serve",
     .summary = "serve the OpenAI API and a chat page",
-    .description = "Serves /v1/chat/completions, /v1/completions and a chat page at /. Requests "
-                   "share each pass over the weights, and reuse what earlier ones have read. The "
-                   "sampling options are defaults, which a request's own fields replace.\n" CLI_ABOUT_MODEL,
+    .description =
+        "Serves /v1/chat/completions, /v1/completions and a chat page at /. Requests "
+        "share each pass over the weights, and reuse what earlier ones have read. The "
+        "sampling options are defaults, which a request's own fields replace.\n" CLI_ABOUT_MODEL,
     .examples = {"tritium serve microsoft/bitnet-b1.58-2B-4T",
                  "TRITIUM_API_KEY=secret tritium serve model.trit --host 0.0.0.0 --port 8000"},
     .operand = "MODEL",

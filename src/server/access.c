@@ -35,15 +35,15 @@ bool tri_access_check_site(const tri_server_options *options, bool loopback, tri
                            tri_fault *fault) {
     const char *host = tri_exchange_header(exchange, "Host");
     if (host && (loopback || options->hosts.count) && !is_our_host(options, host))
-        return TRI_DENY(fault, 403, "host_not_allowed",
-                        "this server does not answer to \"%.200s\"; start it with --allow-host NAME",
-                        host);
+        return TRI_DENY(
+            fault, 403, "host_not_allowed",
+            "this server does not answer to \"%.200s\"; start it with --allow-host NAME", host);
     const char *origin = tri_exchange_header(exchange, "Origin");
     if (!origin || is_same_origin(origin, host)) return true;
     if (!origin[0] || !is_listed(&options->origins, origin))
-        return TRI_DENY(fault, 403, "origin_not_allowed",
-                        "pages from \"%.200s\" may not use this server; start it with --cors ORIGIN",
-                        origin);
+        return TRI_DENY(
+            fault, 403, "origin_not_allowed",
+            "pages from \"%.200s\" may not use this server; start it with --cors ORIGIN", origin);
     tri_exchange_add_header(exchange, "Access-Control-Allow-Origin", origin);
     tri_exchange_add_header(exchange, "Vary", "Origin");
     return true;
@@ -63,7 +63,8 @@ bool tri_access_check_key(const char *key, tri_exchange *exchange, tri_fault *fa
     static const char SCHEME[] = "Bearer ";
     if (!key) return true;
     const char *sent = tri_exchange_header(exchange, "Authorization");
-    if (sent && strncasecmp(sent, SCHEME, strlen(SCHEME)) == 0 && is_key(sent + strlen(SCHEME), key))
+    if (sent && strncasecmp(sent, SCHEME, strlen(SCHEME)) == 0 &&
+        is_key(sent + strlen(SCHEME), key))
         return true;
     tri_exchange_add_header(exchange, "WWW-Authenticate", "Bearer");
     return TRI_DENY(fault, 401, "invalid_api_key", "%s; send it as `Authorization: Bearer KEY`",
@@ -79,7 +80,7 @@ bool tri_access_check_rate(tri_rate_limit *limit, tri_fault *fault) {
     const bool allowed = limit->owed + 1 <= limit->per_second;
     limit->owed += allowed;
     tri_mutex_unlock(limit->mutex);
-    return allowed || TRI_DENY(fault, 429, "rate_limit_exceeded",
-                               "over the limit of %u requests a second; try again shortly",
-                               limit->per_second);
+    return allowed ||
+           TRI_DENY(fault, 429, "rate_limit_exceeded",
+                    "over the limit of %u requests a second; try again shortly", limit->per_second);
 }

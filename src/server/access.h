@@ -1,5 +1,6 @@
 // Who may ask. Any page that the user visits can send requests to a server on loopback, so being
-// local is not enough: a request must also be meant for this server, and not come from another site.
+// local is not enough: a request must also be meant for this server, and not come from another
+// site.
 #pragma once
 
 #include "os/thread.h"

@@ -39,7 +39,8 @@ static size_t choose_entry(const tri_cache *cache, const tri_prompt *prompt) {
     for (size_t i = 0; i < cache->count; i++) {
         const tri_cache_entry *entry = &cache->entries[i];
         if (entry->taken) continue;
-        if (oldest == cache->count || entry->last_used < cache->entries[oldest].last_used) oldest = i;
+        if (oldest == cache->count || entry->last_used < cache->entries[oldest].last_used)
+            oldest = i;
         const size_t length = shared_length(entry, prompt);
         if (length > continued_length && length + UNSTABLE_TAIL >= entry->prompt_count) {
             continued = i;

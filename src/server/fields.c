@@ -22,13 +22,13 @@ void tri_fields_close(tri_fields *fields) {
     json_decref(fields->root);
 }
 
-json_t *tri_field(tri_fields *fields, const char *key) {
+json_t *tri_fields_take(tri_fields *fields, const char *key) {
     json_object_del(fields->unread, key);
     return tri_json_member(fields->root, key);
 }
 
-bool tri_field_flag(tri_fields *fields, const char *key, bool *value) {
-    const json_t *member = tri_field(fields, key);
+bool tri_fields_flag(tri_fields *fields, const char *key, bool *value) {
+    const json_t *member = tri_fields_take(fields, key);
     if (!member) return true;
     if (!json_is_boolean(member))
         return TRI_REFUSE(fields->fault, key, "`%s` must be true or false", key);
@@ -41,9 +41,9 @@ static bool is_within(const json_t *member, double low, double high) {
     return json_is_number(member) && number >= low && number <= high;
 }
 
-bool tri_field_count(tri_fields *fields, const char *key, uint32_t low, uint32_t high,
-                     uint32_t *value) {
-    const json_t *member = tri_field(fields, key);
+bool tri_fields_count(tri_fields *fields, const char *key, uint32_t low, uint32_t high,
+                      uint32_t *value) {
+    const json_t *member = tri_fields_take(fields, key);
     if (!member) return true;
     const double number = json_number_value(member);
     if (!is_within(member, low, high) || number != floor(number))
@@ -53,11 +53,12 @@ bool tri_field_count(tri_fields *fields, const char *key, uint32_t low, uint32_t
     return true;
 }
 
-bool tri_field_number(tri_fields *fields, const char *key, double low, double high, float *value) {
-    const json_t *member = tri_field(fields, key);
+bool tri_fields_number(tri_fields *fields, const char *key, double low, double high, float *value) {
+    const json_t *member = tri_fields_take(fields, key);
     if (!member) return true;
     if (!is_within(member, low, high))
-        return TRI_REFUSE(fields->fault, key, "`%s` must be a number from %g to %g", key, low, high);
+        return TRI_REFUSE(fields->fault, key, "`%s` must be a number from %g to %g", key, low,
+                          high);
     *value = (float)json_number_value(member);
     return true;
 }
@@ -65,7 +66,7 @@ bool tri_field_number(tri_fields *fields, const char *key, double low, double hi
 bool tri_fields_all_read(const tri_fields *fields) {
     const char *key;
     const json_t *member;
-    json_object_foreach(fields->unread, key, member) {
+    json_object_foreach (fields->unread, key, member) {
         if (json_is_null(member)) continue;
         tri_fault_set(fields->fault, 400, "unsupported_parameter", key,
                       "`%.200s` is not supported on this route; leave it out", key);

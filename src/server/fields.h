@@ -16,12 +16,12 @@ bool tri_fields_open(tri_fields *fields, const void *body, size_t size, tri_faul
 void tri_fields_close(tri_fields *fields);
 
 // NULL when it is absent or null. Valid until the fields are closed.
-json_t *tri_field(tri_fields *fields, const char *key);
+json_t *tri_fields_take(tri_fields *fields, const char *key);
 
-bool tri_field_flag(tri_fields *fields, const char *key, bool *value);
-bool tri_field_count(tri_fields *fields, const char *key, uint32_t low, uint32_t high,
-                     uint32_t *value);
-bool tri_field_number(tri_fields *fields, const char *key, double low, double high, float *value);
+bool tri_fields_flag(tri_fields *fields, const char *key, bool *value);
+bool tri_fields_count(tri_fields *fields, const char *key, uint32_t low, uint32_t high,
+                      uint32_t *value);
+bool tri_fields_number(tri_fields *fields, const char *key, double low, double high, float *value);
 
 // Refuses the request if it has a member, other than a null, that no reader took.
 bool tri_fields_all_read(const tri_fields *fields);

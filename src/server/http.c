@@ -115,7 +115,8 @@ static enum MHD_Result respond(transfer *at) {
 
     struct MHD_Response *response =
         exchange->source.more && !at->fault.status
-            ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK, read_stream, at, NULL)
+            ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK, read_stream, at,
+                                                NULL)
             : MHD_create_response_from_buffer(exchange->output.size, exchange->output.data,
                                               MHD_RESPMEM_PERSISTENT);
     if (!response) return MHD_NO;
@@ -207,7 +208,8 @@ static void complete(void *context, struct MHD_Connection *connection, void **st
     if (!at) return;
     tri_exchange *exchange = &at->exchange;
     if (exchange->source.release) exchange->source.release(exchange->source.context);
-    const bool sent = at->queued && (how == MHD_REQUEST_TERMINATED_COMPLETED_OK || at->fault.status);
+    const bool sent =
+        at->queued && (how == MHD_REQUEST_TERMINATED_COMPLETED_OK || at->fault.status);
     http->options.done(http->options.context, at->request_line,
                        sent ? exchange->status : CLIENT_LEFT, tri_now() - at->began);
     if (at->responding) atomic_fetch_sub(&http->responding, 1);
@@ -229,7 +231,8 @@ tritium_status tri_http_start(const tri_http_options *options, tri_http **http,
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEADER_BYTES, NULL},
         {MHD_OPTION_END, 0, NULL},
     };
-    const unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC;
+    const unsigned flags =
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC;
     made->daemon = MHD_start_daemon(flags, 0, NULL, NULL, handle, made, MHD_OPTION_ARRAY, settings,
                                     MHD_OPTION_NOTIFY_COMPLETED, complete, made, MHD_OPTION_END);
     if (!made->daemon) {

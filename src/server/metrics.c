@@ -65,7 +65,8 @@ void tri_metrics_write(tri_metrics *metrics, tri_buffer *out) {
     write_heading(out, "responses_total", "counter", "HTTP responses, by status.");
     for (unsigned status = 0; status < TRI_HTTP_STATUSES; status++) {
         const unsigned long long count = atomic_load(&metrics->responses[status]);
-        if (count) tri_buffer_printf(out, "tritium_responses_total{code=\"%u\"} %llu\n", status, count);
+        if (count)
+            tri_buffer_printf(out, "tritium_responses_total{code=\"%u\"} %llu\n", status, count);
     }
     write_histogram(out, "first_token_seconds", "From joining the queue to the first token.",
                     &metrics->first_token);

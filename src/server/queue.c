@@ -159,9 +159,10 @@ static bool admit(tri_queue *queue, tri_job *job, tri_fault *fault) {
     if (!job->news) return TRI_EXHAUSTED(fault);
     if (queue->closed) return refuse_closed(fault);
     if (queue->count == queue->capacity)
-        return TRI_DENY(fault, 503, "queue_full",
-                        "the queue is full, with %zu requests running or waiting; try again shortly",
-                        queue->count);
+        return TRI_DENY(
+            fault, 503, "queue_full",
+            "the queue is full, with %zu requests running or waiting; try again shortly",
+            queue->count);
     link_last(queue, job);
     tri_metrics_add(queue->metrics, TRI_QUEUED_REQUESTS, 1);
     return true;

@@ -1,6 +1,7 @@
 // Where the connections' threads meet the engine's. A job carries a request one way and records of
-// its tokens the other. Records pile up until they are read, so the engine never waits for a client;
-// the context's length bounds the pile. One lock guards everything, and is never held during work.
+// its tokens the other. Records pile up until they are read, so the engine never waits for a
+// client; the context's length bounds the pile. One lock guards everything, and is never held
+// during work.
 #pragma once
 
 #include "server/metrics.h"
@@ -61,7 +62,8 @@ typedef struct tri_task {
     size_t choice;
 } tri_task;
 
-// Waits at most `seconds` for anything to be submitted, anticipated or closed; false if nothing was.
+// Waits at most `seconds` for anything to be submitted, anticipated or closed; false if nothing
+// was.
 bool tri_queue_wait(tri_queue *queue, double seconds);
 
 // Jobs take turns, so one with many choices cannot keep the others out.

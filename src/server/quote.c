@@ -26,7 +26,8 @@ void tri_quote_string(tri_buffer *out, const char *text) {
 }
 
 void tri_separate(tri_buffer *list) {
-    if (list->size && !strchr("[{", list->data[list->size - 1])) tri_buffer_append_string(list, ",");
+    if (list->size && !strchr("[{", list->data[list->size - 1]))
+        tri_buffer_append_string(list, ",");
 }
 
 void tri_move_text(tri_buffer *out, tri_buffer *part) {

@@ -139,7 +139,8 @@ static void open_object(const tri_reply *reply, tri_buffer *out) {
 static void send_chunk(tri_reply *reply, size_t index, tri_buffer *out) {
     open_object(reply, out);
     flush_choice(reply, index, out);
-    tri_buffer_append_string(out, reply->request->include_usage ? "],\"usage\":null}\n\n" : "]}\n\n");
+    tri_buffer_append_string(out,
+                             reply->request->include_usage ? "],\"usage\":null}\n\n" : "]}\n\n");
 }
 
 static void close_with_usage(const tri_reply *reply, tri_buffer *out) {

@@ -42,12 +42,12 @@ static bool read_prompt(const json_t *source, const tri_served_model *model, uns
 static bool read_prompts(tri_fields *fields, const tri_served_model *model, tri_request *request) {
     bool bos = true;
     bool special = false;
-    if (!tri_field_flag(fields, "add_special_tokens", &bos) ||
-        !tri_field_flag(fields, "parse_special", &special))
+    if (!tri_fields_flag(fields, "add_special_tokens", &bos) ||
+        !tri_fields_flag(fields, "parse_special", &special))
         return false;
     const unsigned flags = (bos ? TRITIUM_ADD_BOS : 0U) | (special ? TRITIUM_SPECIAL : 0U);
 
-    const json_t *source = tri_field(fields, "prompt");
+    const json_t *source = tri_fields_take(fields, "prompt");
     const json_t *first = json_array_get(source, 0);
     const bool batch = first && !json_is_number(first);
     if (!make_prompts(request, batch ? json_array_size(source) : 1, fields->fault)) return false;
@@ -62,16 +62,17 @@ static bool read_completion(tri_fields *fields, const tri_served_model *model,
                             tri_request *request) {
     tritium_generation_options *options = &request->options;
     uint32_t best_of = request->n;
-    if (!tri_field_count(fields, "best_of", 1, TRI_MAX_CHOICES, &best_of) ||
-        !tri_field_flag(fields, "echo", &request->echo) ||
-        !tri_field_count(fields, "logprobs", 0, TRITIUM_MAX_TOP_LOGPROBS, &options->top_logprobs))
+    if (!tri_fields_count(fields, "best_of", 1, TRI_MAX_CHOICES, &best_of) ||
+        !tri_fields_flag(fields, "echo", &request->echo) ||
+        !tri_fields_count(fields, "logprobs", 0, TRITIUM_MAX_TOP_LOGPROBS, &options->top_logprobs))
         return false;
-    options->logprobs = tri_field(fields, "logprobs") != NULL;
+    options->logprobs = tri_fields_take(fields, "logprobs") != NULL;
     options->prompt_logprobs = options->logprobs && request->echo;
 
     if (best_of != request->n)
-        return TRI_REFUSE(fields->fault, "best_of", "`best_of` is supported only when it equals `n`");
-    const json_t *suffix = tri_field(fields, "suffix");
+        return TRI_REFUSE(fields->fault, "best_of",
+                          "`best_of` is supported only when it equals `n`");
+    const json_t *suffix = tri_fields_take(fields, "suffix");
     if (suffix && !tri_json_equals(suffix, ""))
         return TRI_REFUSE(fields->fault, "suffix",
                           "`suffix` is not supported: the model cannot fill in the middle");
@@ -82,13 +83,13 @@ static bool read_completion(tri_fields *fields, const tri_served_model *model,
 
 static bool read_chat(tri_fields *fields, const tri_served_model *model, tri_request *request) {
     tritium_generation_options *options = &request->options;
-    if (!tri_field_flag(fields, "logprobs", &options->logprobs) ||
-        !tri_field_count(fields, "top_logprobs", 0, TRITIUM_MAX_TOP_LOGPROBS,
-                         &options->top_logprobs))
+    if (!tri_fields_flag(fields, "logprobs", &options->logprobs) ||
+        !tri_fields_count(fields, "top_logprobs", 0, TRITIUM_MAX_TOP_LOGPROBS,
+                          &options->top_logprobs))
         return false;
     if (options->top_logprobs && !options->logprobs)
         return TRI_REFUSE(fields->fault, "top_logprobs", "`top_logprobs` needs `logprobs`: true");
-    const json_t *modalities = tri_field(fields, "modalities");
+    const json_t *modalities = tri_fields_take(fields, "modalities");
     if (modalities && (json_array_size(modalities) != 1 ||
                        !tri_json_equals(json_array_get(modalities, 0), "text")))
         return TRI_REFUSE(fields->fault, "modalities", "`modalities` can only be [\"text\"]");
@@ -107,13 +108,13 @@ static bool read_chat(tri_fields *fields, const tri_served_model *model, tri_req
 // ---- Both ----
 
 static bool read_streaming(tri_fields *fields, tri_request *request) {
-    const json_t *options = tri_field(fields, "stream_options");
+    const json_t *options = tri_fields_take(fields, "stream_options");
     const json_t *usage = tri_json_member(options, "include_usage");
     if ((options && !json_is_object(options)) || (usage && !json_is_boolean(usage)))
         return TRI_REFUSE(fields->fault, "stream_options",
                           "`stream_options` must be like {\"include_usage\": true}");
     request->include_usage = json_is_true(usage);
-    return tri_field_flag(fields, "stream", &request->stream);
+    return tri_fields_flag(fields, "stream", &request->stream);
 }
 
 static bool check_sizes(const tri_served_model *model, const tri_request *request,
@@ -148,8 +149,8 @@ bool tri_request_parse(const tri_served_model *model, tri_api api, const void *b
     tri_fields fields;
     bool good = tri_fields_open(&fields, body, size, fault);
     for (size_t i = 0; good && i < TRI_COUNT(WITHOUT_EFFECT); i++)
-        tri_field(&fields, WITHOUT_EFFECT[i]);
-    good = good && tri_field_count(&fields, "n", 1, TRI_MAX_CHOICES, &request->n) &&
+        tri_fields_take(&fields, WITHOUT_EFFECT[i]);
+    good = good && tri_fields_count(&fields, "n", 1, TRI_MAX_CHOICES, &request->n) &&
            read_streaming(&fields, request) && tri_read_sampling(&fields, model, request) &&
            tri_read_format(&fields, request) &&
            (api == TRI_API_CHAT ? read_chat : read_completion)(&fields, model, request) &&

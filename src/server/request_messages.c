@@ -97,7 +97,7 @@ static const char *rendered_role(const json_t *message) {
 }
 
 bool tri_read_messages(tri_fields *fields, tri_conversation *conversation) {
-    const json_t *messages = tri_field(fields, "messages");
+    const json_t *messages = tri_fields_take(fields, "messages");
     const size_t count = json_array_size(messages);
     if (!count || count > TRI_MAX_MESSAGES)
         return TRI_REFUSE(fields->fault, "messages",
@@ -108,7 +108,7 @@ bool tri_read_messages(tri_fields *fields, tri_conversation *conversation) {
         const char *role = rendered_role(message);
         tri_buffer text = {0};
         flaw found = role ? append_message(&text, message, &calls)
-                                : "needs a `role`: system, developer, user, assistant or tool";
+                          : "needs a `role`: system, developer, user, assistant or tool";
         if (found) {
             tri_buffer_free(&text);
             return TRI_REFUSE(fields->fault, "messages", "`messages[%zu]` %s", i, found);

@@ -10,8 +10,8 @@ enum { COMPLETION_TOKENS = 16 }; // OpenAI's default on the older route
 static bool read_token_limit(tri_fields *fields, tri_request *request) {
     uint32_t older = TRITIUM_UNLIMITED;
     uint32_t newer = TRITIUM_UNLIMITED;
-    if (!tri_field_count(fields, "max_tokens", 0, INT32_MAX, &older) ||
-        !tri_field_count(fields, "max_completion_tokens", 0, INT32_MAX, &newer))
+    if (!tri_fields_count(fields, "max_tokens", 0, INT32_MAX, &older) ||
+        !tri_fields_count(fields, "max_completion_tokens", 0, INT32_MAX, &newer))
         return false;
     if (older != TRITIUM_UNLIMITED && newer != TRITIUM_UNLIMITED && older != newer)
         return TRI_REFUSE(fields->fault, "max_tokens",
@@ -26,14 +26,14 @@ static bool read_token_limit(tri_fields *fields, tri_request *request) {
 }
 
 static bool read_top_k(tri_fields *fields, uint32_t *top_k) {
-    if (json_integer_value(tri_field(fields, "top_k")) != -1)
-        return tri_field_count(fields, "top_k", 0, INT32_MAX, top_k);
+    if (json_integer_value(tri_fields_take(fields, "top_k")) != -1)
+        return tri_fields_count(fields, "top_k", 0, INT32_MAX, top_k);
     *top_k = 0; // vLLM's clients say "off" as -1
     return true;
 }
 
 static bool read_seed(tri_fields *fields, const tri_served_model *model, tri_request *request) {
-    const json_t *seed = tri_field(fields, "seed");
+    const json_t *seed = tri_fields_take(fields, "seed");
     if (seed && !json_is_integer(seed))
         return TRI_REFUSE(fields->fault, "seed", "`seed` must be a whole number");
     request->fresh_seed = !seed && !model->seeded && request->options.temperature > 0;
@@ -44,7 +44,7 @@ static bool read_seed(tri_fields *fields, const tri_served_model *model, tri_req
 }
 
 static bool read_stops(tri_fields *fields, tri_request *request) {
-    const json_t *stop = tri_field(fields, "stop");
+    const json_t *stop = tri_fields_take(fields, "stop");
     if (!stop) return true;
     const size_t count = json_is_array(stop) ? json_array_size(stop) : 1;
     if (count > TRI_MAX_STOPS)
@@ -66,7 +66,7 @@ static bool read_stops(tri_fields *fields, tri_request *request) {
 }
 
 static bool read_biases(tri_fields *fields, uint32_t vocab_size, tri_request *request) {
-    json_t *biases = tri_field(fields, "logit_bias");
+    json_t *biases = tri_fields_take(fields, "logit_bias");
     if (!biases) return true;
     if (!json_is_object(biases) || json_object_size(biases) > TRI_MAX_BIASES)
         return TRI_REFUSE(fields->fault, "logit_bias",
@@ -77,7 +77,7 @@ static bool read_biases(tri_fields *fields, uint32_t vocab_size, tri_request *re
     size_t count = 0;
     const char *key;
     const json_t *bias;
-    json_object_foreach(biases, key, bias) {
+    json_object_foreach (biases, key, bias) {
         const unsigned long id = strtoul(key, NULL, 10);
         if (!key[0] || key[strspn(key, "0123456789")] || id >= vocab_size)
             return TRI_REFUSE(fields->fault, "logit_bias",
@@ -86,7 +86,8 @@ static bool read_biases(tri_fields *fields, uint32_t vocab_size, tri_request *re
         const double value = json_number_value(bias);
         if (!json_is_number(bias) || value < -100 || value > 100)
             return TRI_REFUSE(fields->fault, "logit_bias",
-                              "the `logit_bias` of token %lu must be a number from -100 to 100", id);
+                              "the `logit_bias` of token %lu must be a number from -100 to 100",
+                              id);
         request->biases[count++] = (tritium_token_value){(tritium_token)id, (float)value};
     }
     request->options.logit_bias = request->biases;
@@ -97,14 +98,14 @@ static bool read_biases(tri_fields *fields, uint32_t vocab_size, tri_request *re
 bool tri_read_sampling(tri_fields *fields, const tri_served_model *model, tri_request *request) {
     tritium_generation_options *options = &request->options;
     return read_token_limit(fields, request) &&
-           tri_field_number(fields, "temperature", 0, 2, &options->temperature) &&
+           tri_fields_number(fields, "temperature", 0, 2, &options->temperature) &&
            read_top_k(fields, &options->top_k) &&
-           tri_field_number(fields, "top_p", 0, 1, &options->top_p) &&
-           tri_field_number(fields, "min_p", 0, 1, &options->min_p) &&
-           tri_field_number(fields, "frequency_penalty", -2, 2, &options->frequency_penalty) &&
-           tri_field_number(fields, "presence_penalty", -2, 2, &options->presence_penalty) &&
-           tri_field_number(fields, "repeat_penalty", 0.01, 100, &options->repeat_penalty) &&
-           tri_field_flag(fields, "ignore_eos", &options->ignore_eos) &&
+           tri_fields_number(fields, "top_p", 0, 1, &options->top_p) &&
+           tri_fields_number(fields, "min_p", 0, 1, &options->min_p) &&
+           tri_fields_number(fields, "frequency_penalty", -2, 2, &options->frequency_penalty) &&
+           tri_fields_number(fields, "presence_penalty", -2, 2, &options->presence_penalty) &&
+           tri_fields_number(fields, "repeat_penalty", 0.01, 100, &options->repeat_penalty) &&
+           tri_fields_flag(fields, "ignore_eos", &options->ignore_eos) &&
            read_seed(fields, model, request) && read_stops(fields, request) &&
            read_biases(fields, model->vocab_size, request);
 }

@@ -4,8 +4,6 @@
 #include "server/request_parts.h"
 #include "server/tool_call.h"
 
-
-
 static int append_dumped(const char *text, size_t size, void *buffer) {
     tri_buffer_append(buffer, text, size);
     return 0;
@@ -21,7 +19,7 @@ static bool enforce(tri_request *request, tri_buffer *schema, tri_fault *fault) 
 }
 
 bool tri_read_format(tri_fields *fields, tri_request *request) {
-    const json_t *format = tri_field(fields, "response_format");
+    const json_t *format = tri_fields_take(fields, "response_format");
     const json_t *type = json_object_get(format, "type");
     if (!format || tri_json_equals(type, "text")) return true;
 
@@ -43,11 +41,13 @@ bool tri_read_format(tri_fields *fields, tri_request *request) {
 
 // NULL unless `tool` is a function with a name that OpenAI would take.
 static const char *name_of(const json_t *tool) {
-    static const char ALLOWED[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+    static const char ALLOWED[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
     const json_t *name = json_object_get(json_object_get(tool, "function"), "name");
     const size_t length = json_string_length(name);
     const bool fit = tri_json_equals(json_object_get(tool, "type"), "function") && length &&
-                     length <= TRI_MAX_TOOL_NAME && strspn(json_string_value(name), ALLOWED) == length;
+                     length <= TRI_MAX_TOOL_NAME &&
+                     strspn(json_string_value(name), ALLOWED) == length;
     return fit ? json_string_value(name) : NULL;
 }
 
@@ -88,7 +88,7 @@ static bool move_references(json_t *node, const char *name) {
         if (!move_references(json_array_get(node, i), name)) return false;
     const char *key;
     json_t *member;
-    json_object_foreach(node, key, member) {
+    json_object_foreach (node, key, member) {
         const char *target = strcmp(key, "$ref") == 0 ? json_string_value(member) : NULL;
         if (target && target[0] == '#') {
             json_t *moved = json_sprintf("#/$defs/%s%s", name, target + 1);
@@ -149,8 +149,8 @@ static bool describe_tools(tri_conversation *conversation, const json_t *tools, 
 
 bool tri_read_tools(tri_fields *fields, tri_request *request) {
     tri_fault *fault = fields->fault;
-    const json_t *tools = tri_field(fields, "tools");
-    const json_t *choice = tri_field(fields, "tool_choice");
+    const json_t *tools = tri_fields_take(fields, "tools");
+    const json_t *choice = tri_fields_take(fields, "tool_choice");
     if (!check_tools(tools, fault)) return false;
 
     size_t first = 0;

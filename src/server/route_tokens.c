@@ -7,15 +7,16 @@
 #include "text/tokenizer.h"
 
 static bool tokenize(const tritium_tokenizer *tokenizer, tri_fields *fields, tri_buffer *out) {
-    const json_t *prompt = tri_field(fields, "prompt");
-    const json_t *text = prompt ? prompt : tri_field(fields, "content");
+    const json_t *prompt = tri_fields_take(fields, "prompt");
+    const json_t *text = prompt ? prompt : tri_fields_take(fields, "content");
     if (!json_is_string(text))
-        return TRI_REFUSE(fields->fault, "prompt", "send the text as the string `prompt` or `content`");
+        return TRI_REFUSE(fields->fault, "prompt",
+                          "send the text as the string `prompt` or `content`");
     bool bos = prompt != NULL; // each field keeps the default of the server it comes from
     bool special = true;
-    if (!tri_field_flag(fields, "add_special_tokens", &bos) ||
-        !tri_field_flag(fields, "add_special", &bos) ||
-        !tri_field_flag(fields, "parse_special", &special) || !tri_fields_all_read(fields))
+    if (!tri_fields_flag(fields, "add_special_tokens", &bos) ||
+        !tri_fields_flag(fields, "add_special", &bos) ||
+        !tri_fields_flag(fields, "parse_special", &special) || !tri_fields_all_read(fields))
         return false;
 
     tritium_token *tokens;
@@ -32,8 +33,8 @@ static bool tokenize(const tritium_tokenizer *tokenizer, tri_fields *fields, tri
     return true;
 }
 
-static bool write_text(const tritium_tokenizer *tokenizer, const tritium_token *tokens, size_t count,
-                       tri_buffer *out, tri_fault *fault) {
+static bool write_text(const tritium_tokenizer *tokenizer, const tritium_token *tokens,
+                       size_t count, tri_buffer *out, tri_fault *fault) {
     char *text;
     size_t size;
     tritium_error error;
@@ -51,10 +52,10 @@ static bool write_text(const tritium_tokenizer *tokenizer, const tritium_token *
 static bool detokenize(const tritium_tokenizer *tokenizer, tri_fields *fields, tri_buffer *out) {
     tritium_token *tokens = NULL;
     size_t count = 0;
-    const bool good = tri_read_tokens(tri_field(fields, "tokens"), "tokens",
-                                      tri_tokenizer_size(tokenizer), &tokens, &count, fields->fault) &&
-                      tri_fields_all_read(fields) &&
-                      write_text(tokenizer, tokens, count, out, fields->fault);
+    const bool good =
+        tri_read_tokens(tri_fields_take(fields, "tokens"), "tokens", tri_tokenizer_size(tokenizer),
+                        &tokens, &count, fields->fault) &&
+        tri_fields_all_read(fields) && write_text(tokenizer, tokens, count, out, fields->fault);
     free(tokens);
     return good;
 }
@@ -65,7 +66,7 @@ static bool with_fields(bool (*answer)(const tritium_tokenizer *, tri_fields *, 
     tri_fields fields;
     bool good = tri_fields_open(&fields, exchange->body.data, exchange->body.size, fault);
     if (good) {
-        tri_field(&fields, "model");
+        tri_fields_take(&fields, "model");
         good = answer(service->model.tokenizer, &fields, &exchange->output);
     }
     tri_fields_close(&fields);

@@ -112,7 +112,8 @@ static const tri_route *find_path(const char *path) {
     for (size_t i = 0; i < TRI_COUNT(ROUTES); i++) {
         const char *pattern = ROUTES[i].path;
         const size_t fixed = strcspn(pattern, "*");
-        if (strncmp(path, pattern, fixed) == 0 && (pattern[fixed] || !path[fixed])) return &ROUTES[i];
+        if (strncmp(path, pattern, fixed) == 0 && (pattern[fixed] || !path[fixed]))
+            return &ROUTES[i];
     }
     return find_page_file(path) < TRI_COUNT(PAGE_FILES) ? &PAGE : NULL;
 }
@@ -130,6 +131,7 @@ const tri_route *tri_route_find(tri_exchange *exchange, tri_fault *fault) {
     if (strcmp(method, route->method) == 0) return route;
     if (strcmp(method, PREFLIGHT.method) == 0) return &PREFLIGHT;
     tri_exchange_add_header(exchange, "Allow", route->method);
-    (void)TRI_DENY(fault, 405, "method_not_allowed", "%.200s takes %s", exchange->path, route->method);
+    (void)TRI_DENY(fault, 405, "method_not_allowed", "%.200s takes %s", exchange->path,
+                   route->method);
     return NULL;
 }

@@ -30,5 +30,5 @@ typedef struct tri_route {
 // Refuses with 404 or 405. A browser's preflight has a route of its own.
 const tri_route *tri_route_find(tri_exchange *exchange, tri_fault *fault);
 
-tri_route_fn tri_route_completion, tri_route_chat;                              // route_generate.c
+tri_route_fn tri_route_completion, tri_route_chat;                               // route_generate.c
 tri_route_fn tri_route_tokenize, tri_route_detokenize, tri_route_tokenizer_info; // route_tokens.c

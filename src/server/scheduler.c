@@ -83,7 +83,8 @@ static void collect(tri_scheduler *scheduler, size_t index) {
 static void step(tri_scheduler *scheduler) {
     size_t count = 0;
     for (size_t i = 0; i < scheduler->cache.count; i++)
-        if (scheduler->slots[i].generation) scheduler->batch[count++] = scheduler->slots[i].generation;
+        if (scheduler->slots[i].generation)
+            scheduler->batch[count++] = scheduler->slots[i].generation;
     (void)tritium_step(scheduler->batch, count, NULL); // each failure is in its generation's report
     tri_metrics_add(scheduler->metrics, TRI_STEPS, 1);
     for (size_t i = 0; i < scheduler->cache.count; i++)

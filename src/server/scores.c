@@ -68,7 +68,8 @@ static void count_characters(tri_scores *scores, tri_span text) {
     if (!scores->decoder || skip == text.size) return;
     tri_buffer decided = {0};
     tri_stream_push(scores->decoder, text.data + skip, text.size - skip, &decided);
-    for (size_t i = 0; i < decided.size; i++) scores->characters += (decided.data[i] & 0xC0) != 0x80;
+    for (size_t i = 0; i < decided.size; i++)
+        scores->characters += (decided.data[i] & 0xC0) != 0x80;
     scores->offsets.failed = scores->offsets.failed || decided.failed;
     tri_buffer_free(&decided);
 }
@@ -78,7 +79,8 @@ void tri_scores_start_prompt(tri_scores *scores, const tritium_tokenizer *tokeni
     if (tri_stream_create(NULL, 0, &scores->decoder, NULL) != TRITIUM_OK)
         scores->offsets.failed = true;
     size_t size = 0;
-    for (size_t i = 0; i < prompt->count; i++) size += tri_token_text(tokenizer, prompt->tokens[i]).size;
+    for (size_t i = 0; i < prompt->count; i++)
+        size += tri_token_text(tokenizer, prompt->tokens[i]).size;
     scores->unseen = size - tri_min(size, text_size);
     for (size_t i = 0; !scored && i < prompt->count; i++)
         count_characters(scores, tri_token_text(tokenizer, prompt->tokens[i]));

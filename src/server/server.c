@@ -24,8 +24,9 @@ static bool admit(void *context, tri_exchange *exchange, tri_fault *fault) {
         return false;
     const tri_route *route = tri_route_find(exchange, fault);
     // The key comes first, so that strangers cannot use up the rate.
-    return route && (route->open || (tri_access_check_key(server->options.api_key, exchange, fault) &&
-                                     tri_access_check_rate(&server->rate, fault)));
+    return route &&
+           (route->open || (tri_access_check_key(server->options.api_key, exchange, fault) &&
+                            tri_access_check_rate(&server->rate, fault)));
 }
 
 static bool serve(void *context, tri_exchange *exchange, tri_fault *fault) {
@@ -34,7 +35,8 @@ static bool serve(void *context, tri_exchange *exchange, tri_fault *fault) {
     return route && route->serve(&server->service, exchange, fault);
 }
 
-static void note_response(void *context, const char *request_line, unsigned status, double seconds) {
+static void note_response(void *context, const char *request_line, unsigned status,
+                          double seconds) {
     tri_server *server = context;
     tri_metrics_count_response(&server->service.metrics, status);
     if (server->options.log) server->options.log(request_line, status, seconds);

@@ -1,5 +1,5 @@
-// Takes {"name": "f", "arguments": ...} apart as it arrives. The schema has already held the text to
-// that form, so nothing is checked here. Start from {0}.
+// Takes {"name": "f", "arguments": ...} apart as it arrives. The schema has already held the text
+// to that form, so nothing is checked here. Start from {0}.
 #pragma once
 
 #include "base/buffer.h"
