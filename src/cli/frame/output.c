@@ -69,6 +69,10 @@ tritium_status cli_emit_json(json_t *root, tritium_error *error) {
     return written ? TRITIUM_OK : TRI_NO_MEMORY(error, "the JSON output");
 }
 
+void cli_end_line(void) {
+    fputc('\n', stderr);
+}
+
 void cli_note(const char *format, ...) {
     char line[2048];
     va_list arguments;

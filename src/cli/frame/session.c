@@ -87,3 +87,11 @@ tritium_status cli_require_tokenizer(const cli_session *session, tritium_error *
                     "%s holds no tokenizer; name a tokenizer.json with --tokenizer",
                     session->flags->model);
 }
+
+json_t *cli_engine_json(const tritium_engine *engine) {
+    tritium_engine_options options = TRITIUM_INIT(tritium_engine_options);
+    tritium_engine_describe(engine, &options);
+    return json_pack("{ss ss ss ss ss si}", "kernel", options.kernel, "backend", options.backend,
+                     "numerics", options.numerics, "kv", options.kv, "head", options.head,
+                     "threads", (int)options.threads);
+}

@@ -1,6 +1,8 @@
 // Opening MODEL and an engine for it, with the flags that every such command shares.
 #pragma once
 
+#include <jansson.h>
+
 #include "cli/frame/command.h"
 #include "hub/cache.h"
 #include "os/pool.h"
@@ -52,3 +54,6 @@ void cli_session_close(cli_session *session);
 tritium_status cli_require_tokenizer(const cli_session *session, tritium_error *error);
 
 tritium_engine_options cli_engine_choices(const cli_engine_flags *flags);
+
+// The choices in force, as members for a command's JSON.
+json_t *cli_engine_json(const tritium_engine *engine);

@@ -1,0 +1,188 @@
+// tritium run
+#include <stdlib.h>
+
+#include "base/buffer.h"
+#include "cli/commands.h"
+#include "cli/frame/output.h"
+#include "cli/frame/prompt.h"
+#include "model/engine.h"
+#include "os/clock.h"
+
+typedef struct run_arguments {
+    cli_engine_flags engine;
+    cli_prompt_flags prompt;
+    cli_template_flags conversation;
+    cli_sampling_flags sampling;
+    bool chat, json, quiet;
+} run_arguments;
+
+typedef struct run_reply {
+    tri_buffer text, tokens;
+    double prompt_seconds; // until the first token
+    double reply_seconds;  // from the first token to the last
+    tritium_generation_report report;
+} run_reply;
+
+static bool is_chat(const run_arguments *arguments) {
+    return arguments->chat || arguments->conversation.system ||
+           arguments->conversation.template_name;
+}
+
+static tritium_status collect(tritium_generation *generation, bool stream, run_reply *reply,
+                              tritium_error *error) {
+    const double start = tri_now();
+    for (;;) {
+        const tritium_piece *piece;
+        TRI_TRY(tritium_generation_next(generation, &piece, error));
+        if (!piece) break;
+        const double elapsed = tri_now() - start;
+        if (reply->tokens.size == 0) reply->prompt_seconds = elapsed;
+        reply->reply_seconds = elapsed - reply->prompt_seconds;
+        tri_buffer_append(&reply->tokens, &piece->token, sizeof piece->token);
+        tri_buffer_append(&reply->text, piece->text, piece->text_length);
+        if (reply->tokens.failed || reply->text.failed) return TRI_NO_MEMORY(error, "the reply");
+        if (stream) TRI_TRY(cli_emit(piece->text, piece->text_length, error));
+    }
+    tritium_generation_describe(generation, &reply->report);
+    return TRITIUM_OK;
+}
+
+static tritium_status generate(tritium_engine *engine, const cli_prompt *prompt,
+                               const tritium_generation_options *options, bool stream,
+                               run_reply *reply, tritium_error *error) {
+    tritium_sequence *sequence;
+    TRI_TRY(tritium_sequence_create(engine, &sequence, error));
+    tritium_generation *generation = NULL;
+    tritium_status status = tritium_generation_start(sequence, prompt->tokens, prompt->count,
+                                                     options, &generation, error);
+    if (status == TRITIUM_OK) status = collect(generation, stream, reply, error);
+    tritium_generation_destroy(generation);
+    tritium_sequence_destroy(sequence);
+    return status;
+}
+
+// Jansson's integers are signed, so the upper half of the seeds is written as a string.
+static json_t *seed_json(uint64_t seed) {
+    return seed <= INT64_MAX ? json_integer((json_int_t)seed)
+                             : json_sprintf("%llu", (unsigned long long)seed);
+}
+
+static json_t *reply_json(const tritium_engine *engine, const cli_prompt *prompt, uint64_t seed,
+                          const run_reply *reply) {
+    const tritium_generation_report *report = &reply->report;
+    json_t *root = json_pack(
+        "{so so so ss so}", "prompt_ids", cli_json_tokens(prompt->tokens, prompt->count), "ids",
+        cli_json_tokens((const void *)reply->tokens.data, reply->tokens.size / sizeof(tritium_token)),
+        "text", cli_json_bytes(reply->text.data, reply->text.size), "finish_reason",
+        report->finish == TRITIUM_FINISH_STOP ? "stop" : "length", "seed", seed_json(seed));
+    root = cli_json_merge(root, cli_engine_json(engine));
+    return cli_json_merge(
+        root, json_pack("{sI sI sI sI sf sf}", "head_rows_exact", (json_int_t)report->head_rows_exact,
+                        "drafted", (json_int_t)report->drafted, "accepted",
+                        (json_int_t)report->accepted, "rtl_cycles",
+                        (json_int_t)engine->backend->cycles, "prompt_seconds",
+                        reply->prompt_seconds, "reply_seconds", reply->reply_seconds));
+}
+
+static void note_totals(const tritium_engine *engine, const tritium_generation_options *options,
+                        const run_reply *reply) {
+    const tritium_generation_report *report = &reply->report;
+    tri_buffer line = {0};
+    tri_buffer_printf(&line, "prompt %llu tokens", (unsigned long long)report->prompt_tokens);
+    if (reply->prompt_seconds > 0)
+        tri_buffer_printf(&line, ", %.1f/s", (double)report->prompt_tokens / reply->prompt_seconds);
+    tri_buffer_printf(&line, "; reply %llu tokens", (unsigned long long)report->reply_tokens);
+    if (reply->reply_seconds > 0)
+        tri_buffer_printf(&line, ", %.1f/s",
+                          (double)(report->reply_tokens - 1) / reply->reply_seconds);
+    if (report->drafted)
+        tri_buffer_printf(&line, "; %llu of %llu drafts accepted",
+                          (unsigned long long)report->accepted, (unsigned long long)report->drafted);
+    if (engine->backend->cycles)
+        tri_buffer_printf(&line, "; %llu simulated cycles",
+                          (unsigned long long)engine->backend->cycles);
+    if (options->temperature > 0)
+        tri_buffer_printf(&line, "; seed %llu", (unsigned long long)options->seed);
+    if (!line.failed)
+        cli_note("[%s; %s, %zu threads]", line.data, engine->kernels->name,
+                 tri_pool_threads(engine->pool));
+    tri_buffer_free(&line);
+}
+
+static tritium_status answer(const run_arguments *arguments, tritium_engine *engine,
+                             const cli_prompt *prompt, const tritium_generation_options *options,
+                             tritium_error *error) {
+    run_reply reply = {.report = TRITIUM_INIT(tritium_generation_report)};
+    tritium_status status = generate(engine, prompt, options, !arguments->json, &reply, error);
+    // Standard output holds the reply exactly, so its last line is ended on the other stream.
+    if (!arguments->json && reply.text.size && reply.text.data[reply.text.size - 1] != '\n')
+        cli_end_line();
+    if (status == TRITIUM_OK && reply.report.finish == TRITIUM_FINISH_LENGTH &&
+        reply.report.reply_tokens < options->max_tokens)
+        cli_note("[The reply was cut off: the context of %zu tokens is full.]",
+                 engine->context_length);
+    if (status == TRITIUM_OK && arguments->json)
+        status = cli_emit_json(reply_json(engine, prompt, options->seed, &reply), error);
+    else if (status == TRITIUM_OK && !arguments->quiet)
+        note_totals(engine, options, &reply);
+    tri_buffer_free(&reply.text);
+    tri_buffer_free(&reply.tokens);
+    return status;
+}
+
+static tritium_status run(const void *data, tritium_error *error) {
+    const run_arguments *arguments = data;
+    cli_session session;
+    cli_sampling sampling = {0};
+    cli_prompt prompt = {0};
+    tritium_status status = cli_session_open(&session, &arguments->engine, error);
+    if (status == TRITIUM_OK)
+        status = cli_sampling_make(&sampling, &session, &arguments->sampling, error);
+    if (status == TRITIUM_OK)
+        status = cli_prompt_read(&arguments->prompt, &session,
+                                 is_chat(arguments) ? &arguments->conversation : NULL, &prompt, error);
+    if (status == TRITIUM_OK)
+        status = answer(arguments, session.engine, &prompt, &sampling.options, error);
+    free(prompt.tokens);
+    cli_sampling_free(&sampling);
+    cli_session_close(&session);
+    return status;
+}
+
+static const char *misuse(const void *data) {
+    const run_arguments *arguments = data;
+    const cli_prompt_flags *prompt = &arguments->prompt;
+    if (is_chat(arguments) && (prompt->ids || prompt->no_bos || prompt->special))
+        return "--ids, --no-bos and --special shape a raw prompt, and cannot go with --chat, "
+               "--system or --template";
+    return cli_prompt_misuse(prompt);
+}
+
+#define FIELD(name) offsetof(run_arguments, name)
+
+static const cli_option OPTIONS[] = {
+    {"chat", 0, CLI_FLAG, FIELD(chat),
+     .help = "answer the text as a user's message; --system and --template imply it"},
+    CLI_JSON_OPTION(FIELD(json)),
+    {"quiet", 'q', CLI_FLAG, FIELD(quiet), .help = "leave out the closing line of timings"},
+    {0}};
+
+const cli_command cli_run_command = {
+    .name = "run",
+    .summary = "continue a prompt, or answer one message",
+    .description = "Writes the model's continuation of the prompt to standard output as it comes, "
+                   "and nothing else. With --chat the prompt is first put into the model's chat "
+                   "template.\n" CLI_ABOUT_MODEL,
+    .examples = {"tritium run microsoft/bitnet-b1.58-2B-4T --chat -p \"Why is the sky blue?\"",
+                 "tritium run model.trit -p \"The capital of France is\" -n 16 --temp 0",
+                 "tritium run model.trit --chat -f review.txt --json-schema verdict.json"},
+    .operand = "MODEL",
+    .operand_offset = FIELD(engine.model),
+    .groups = {{"Options", OPTIONS, 0},
+               {"Prompt", cli_prompt_options, FIELD(prompt)},
+               {"Chat", cli_template_options, FIELD(conversation)},
+               {"Sampling", cli_sampling_options, FIELD(sampling)},
+               {"Engine", cli_engine_options, FIELD(engine)}},
+    .arguments_size = sizeof(run_arguments),
+    .misuse = misuse,
+    .run = run};
