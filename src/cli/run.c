@@ -72,16 +72,18 @@ static json_t *reply_json(const tritium_engine *engine, const cli_prompt *prompt
     const tritium_generation_report *report = &reply->report;
     json_t *root = json_pack(
         "{so so so ss so}", "prompt_ids", cli_json_tokens(prompt->tokens, prompt->count), "ids",
-        cli_json_tokens((const void *)reply->tokens.data, reply->tokens.size / sizeof(tritium_token)),
+        cli_json_tokens((const void *)reply->tokens.data,
+                        reply->tokens.size / sizeof(tritium_token)),
         "text", cli_json_bytes(reply->text.data, reply->text.size), "finish_reason",
         report->finish == TRITIUM_FINISH_STOP ? "stop" : "length", "seed", seed_json(seed));
-    root = cli_json_merge(root, cli_engine_json(engine));
+    const tritium_engine_options choices = cli_engine_in_force(engine);
+    root = cli_json_merge(root, cli_engine_json(&choices));
     return cli_json_merge(
-        root, json_pack("{sI sI sI sI sf sf}", "head_rows_exact", (json_int_t)report->head_rows_exact,
-                        "drafted", (json_int_t)report->drafted, "accepted",
-                        (json_int_t)report->accepted, "rtl_cycles",
-                        (json_int_t)engine->backend->cycles, "prompt_seconds",
-                        reply->prompt_seconds, "reply_seconds", reply->reply_seconds));
+        root,
+        json_pack("{sI sI sI sI sf sf}", "head_rows_exact", (json_int_t)report->head_rows_exact,
+                  "drafted", (json_int_t)report->drafted, "accepted", (json_int_t)report->accepted,
+                  "rtl_cycles", (json_int_t)engine->backend->cycles, "prompt_seconds",
+                  reply->prompt_seconds, "reply_seconds", reply->reply_seconds));
 }
 
 static void note_totals(const tritium_engine *engine, const tritium_generation_options *options,
@@ -97,7 +99,8 @@ static void note_totals(const tritium_engine *engine, const tritium_generation_o
                           (double)(report->reply_tokens - 1) / reply->reply_seconds);
     if (report->drafted)
         tri_buffer_printf(&line, "; %llu of %llu drafts accepted",
-                          (unsigned long long)report->accepted, (unsigned long long)report->drafted);
+                          (unsigned long long)report->accepted,
+                          (unsigned long long)report->drafted);
     if (engine->backend->cycles)
         tri_buffer_printf(&line, "; %llu simulated cycles",
                           (unsigned long long)engine->backend->cycles);
@@ -139,8 +142,9 @@ static tritium_status run(const void *data, tritium_error *error) {
     if (status == TRITIUM_OK)
         status = cli_sampling_make(&sampling, &session, &arguments->sampling, error);
     if (status == TRITIUM_OK)
-        status = cli_prompt_read(&arguments->prompt, &session,
-                                 is_chat(arguments) ? &arguments->conversation : NULL, &prompt, error);
+        status =
+            cli_prompt_read(&arguments->prompt, &session,
+                            is_chat(arguments) ? &arguments->conversation : NULL, &prompt, error);
     if (status == TRITIUM_OK)
         status = answer(arguments, session.engine, &prompt, &sampling.options, error);
     free(prompt.tokens);

@@ -4,11 +4,13 @@
 #include "tritium.h"
 
 // Makes `tokens` the reply. Each real choice is still computed, and then set aside: a random model
-// soon repeats itself, which would flatter the screen. With `drafted`, every draft is as long as
-// the `draft` option allows and is taken from `tokens`, so it is always accepted. Call it before
-// the first step. The reply ends with the last of `tokens`, which must outlive the generation.
+// soon repeats itself, which would flatter the screen. Unless `drafts` is NULL, it holds a guess at
+// each of `tokens`, and every draft is taken from it and is as long as the `draft` option allows.
+// Call it before the first step. The reply ends with the last of `tokens`. Both arrays must outlive
+// the generation.
 tritium_status tri_generation_force(tritium_generation *generation, const tritium_token *tokens,
-                                    size_t count, bool drafted, tritium_error *error);
+                                    size_t count, const tritium_token *drafts,
+                                    tritium_error *error);
 
 // Totals over a generation. Where the full head was read, every row counts as exact.
 typedef struct tri_head_counts {

@@ -141,13 +141,14 @@ void tritium_generation_describe(const tritium_generation *generation,
 }
 
 tritium_status tri_generation_force(tritium_generation *generation, const tritium_token *tokens,
-                                    size_t count, bool drafted, tritium_error *error) {
+                                    size_t count, const tritium_token *drafts,
+                                    tritium_error *error) {
     TRI_TRY(
         tri_sequence_admit(generation->sequence, generation->prompt_length, tokens, count, error));
     generation->limit = tri_min(generation->limit, generation->prompt_length + count);
     generation->options.ignore_eos = true;
     generation->forced = tokens;
-    generation->forced_drafts = drafted;
+    generation->forced_drafts = drafts;
     return TRITIUM_OK;
 }
 

@@ -28,7 +28,7 @@ struct tritium_generation {
     tri_pieces pieces;
 
     const tritium_token *forced; // see bench.h
-    bool forced_drafts;
+    const tritium_token *forced_drafts;
 
     tritium_finish finish;
     tritium_error error;

@@ -61,7 +61,8 @@ static size_t write_draft(tritium_generation *generation, size_t room) {
         tri_min(tri_min(generation->options.draft, room), generation->limit - length - 1);
     if (!generation->forced_drafts)
         return tri_drafter_propose(&generation->drafter, generation->tokens, length, most);
-    memcpy(generation->tokens + length, generation->forced + (length - generation->prompt_length),
+    memcpy(generation->tokens + length,
+           generation->forced_drafts + (length - generation->prompt_length),
            most * sizeof *generation->tokens);
     return most;
 }

@@ -62,7 +62,7 @@ typedef struct cli_option {
 } cli_option;
 
 #define CLI_JSON_OPTION(offset) \
-    {"json", 0, CLI_FLAG, offset, .help = "print the result as one line of JSON"}
+    { "json", 0, CLI_FLAG, offset, .help = "print the result as one line of JSON" }
 
 // Options that fill one struct, at `offset` within the command's arguments. An option whose name
 // an earlier group already has is left out, so a command can redefine a shared one.

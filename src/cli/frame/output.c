@@ -61,7 +61,8 @@ tritium_status cli_emit(const char *text, size_t length, tritium_error *error) {
 
 tritium_status cli_emit_json(json_t *root, tritium_error *error) {
     // JSON escapes the C0 controls by itself, but not the C1 ones.
-    const size_t flags = JSON_REAL_PRECISION(10) | (tri_is_terminal(stdout) ? JSON_ENSURE_ASCII : 0);
+    const size_t flags =
+        JSON_REAL_PRECISION(10) | (tri_is_terminal(stdout) ? JSON_ENSURE_ASCII : 0);
     const bool written = root && json_dumpf(root, stdout, flags) == 0;
     json_decref(root);
     if (written) putchar('\n');

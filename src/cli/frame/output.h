@@ -20,7 +20,8 @@ tritium_status cli_emit(const char *text, size_t length, tritium_error *error);
 // Prints one line of JSON and releases `root`. NULL stands for having run out of memory.
 tritium_status cli_emit_json(json_t *root, tritium_error *error);
 
-// Ends an unfinished line of standard output for whoever watches both streams, without adding to it.
+// Ends an unfinished line of standard output for whoever watches both streams, without adding to
+// it.
 void cli_end_line(void);
 
 // One line on standard error.

@@ -33,7 +33,8 @@ bool cli_names_are_close(const char *typed, size_t length, const char *name) {
     while (head + tail < shorter && typed[length - 1 - tail] == name[name_length - 1 - tail])
         tail++;
     if (head == shorter && shorter >= 3) return true;
-    return head + tail >= 1 && tri_max(length, name_length) - head - tail <= tri_min(2, shorter - 1);
+    return head + tail >= 1 &&
+           tri_max(length, name_length) - head - tail <= tri_min(2, shorter - 1);
 }
 
 static tritium_status read_integer(parser *p, const cli_option *option, const char *text,
@@ -116,8 +117,7 @@ static tritium_status store(parser *p, const cli_entry *entry, const char *text)
 static tritium_status take_option(parser *p, size_t index, const char *attached) {
     const cli_option *option = p->entries[index].option;
     p->seen[index] = true;
-    if (option->kind == CLI_FLAG && attached)
-        return MISUSE(p, "--%s takes no value", option->name);
+    if (option->kind == CLI_FLAG && attached) return MISUSE(p, "--%s takes no value", option->name);
     if (option->kind == CLI_FLAG) return store(p, &p->entries[index], "");
     if (!attached && p->words == p->end)
         return MISUSE(p, "--%s needs a value: %s", option->name, option->value);

@@ -6,9 +6,11 @@
 
 #define FIELD(name) offsetof(cli_engine_flags, name)
 
-#define TOKENIZER_OPTION                                 \
-    {"tokenizer", 0, CLI_PATH, FIELD(tokenizer), "FILE", \
-     .help = "a tokenizer.json to use instead of the model's own"}
+#define TOKENIZER_OPTION                                                 \
+    {                                                                    \
+        "tokenizer", 0, CLI_PATH, FIELD(tokenizer), "FILE",              \
+            .help = "a tokenizer.json to use instead of the model's own" \
+    }
 
 const cli_option cli_model_options[] = {CLI_THREADS_OPTION(FIELD(threads)), TOKENIZER_OPTION, {0}};
 
@@ -61,7 +63,8 @@ tritium_status cli_session_open_model(cli_session *session, const cli_engine_fla
     tritium_model_options options = TRITIUM_INIT(tritium_model_options);
     options.tokenizer_path = flags->tokenizer;
     options.threads = (uint32_t)flags->threads.value;
-    TRI_TRY(cli_resolve_model(flags->model, TRI_KEEP_CACHED, options.threads, &session->path, error));
+    TRI_TRY(
+        cli_resolve_model(flags->model, TRI_KEEP_CACHED, options.threads, &session->path, error));
     TRI_TRY(tritium_model_open(session->path, &options, &session->model, error));
     session->tokenizer = tritium_model_tokenizer(session->model);
     return TRITIUM_OK;
@@ -88,10 +91,14 @@ tritium_status cli_require_tokenizer(const cli_session *session, tritium_error *
                     session->flags->model);
 }
 
-json_t *cli_engine_json(const tritium_engine *engine) {
+tritium_engine_options cli_engine_in_force(const tritium_engine *engine) {
     tritium_engine_options options = TRITIUM_INIT(tritium_engine_options);
     tritium_engine_describe(engine, &options);
-    return json_pack("{ss ss ss ss ss si}", "kernel", options.kernel, "backend", options.backend,
-                     "numerics", options.numerics, "kv", options.kv, "head", options.head,
-                     "threads", (int)options.threads);
+    return options;
+}
+
+json_t *cli_engine_json(const tritium_engine_options *options) {
+    return json_pack("{ss ss ss ss ss si}", "kernel", options->kernel, "backend", options->backend,
+                     "numerics", options->numerics, "kv", options->kv, "head", options->head,
+                     "threads", (int)options->threads);
 }

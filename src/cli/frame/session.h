@@ -8,14 +8,16 @@
 #include "os/pool.h"
 
 // The last paragraph of the description of a command that takes a MODEL.
-#define CLI_ABOUT_MODEL                                                                         \
-    "MODEL is a .trit file, a Hugging Face folder, a GGUF file, or a hub name such as "         \
+#define CLI_ABOUT_MODEL                                                                 \
+    "MODEL is a .trit file, a Hugging Face folder, a GGUF file, or a hub name such as " \
     "microsoft/bitnet-b1.58-2B-4T. Anything but a .trit file is converted once, into the cache."
 
-#define CLI_THREADS_OPTION(offset) \
-    {"threads", 't', CLI_INTEGER, offset, "N", \
-     .help = "threads to use (default: the physical cores that this process may use)", \
-     .min = 1, .max = TRI_MAX_THREADS}
+#define CLI_THREADS_OPTION(offset)                                                            \
+    {                                                                                         \
+        "threads", 't', CLI_INTEGER, offset, "N",                                             \
+            .help = "threads to use (default: the physical cores that this process may use)", \
+            .min = 1, .max = TRI_MAX_THREADS                                                  \
+    }
 
 typedef struct cli_engine_flags {
     const char *model; // the command's operand
@@ -38,8 +40,8 @@ typedef struct cli_session {
 } cli_session;
 
 // The .trit file for MODEL, downloaded and converted if need be. Release `*path` with free.
-tritium_status cli_resolve_model(const char *model, tri_freshness freshness, uint32_t threads, char **path,
-                                 tritium_error *error);
+tritium_status cli_resolve_model(const char *model, tri_freshness freshness, uint32_t threads,
+                                 char **path, tritium_error *error);
 
 // Opens the model alone. `flags` must outlive the session. Close it after a failure too.
 tritium_status cli_session_open_model(cli_session *session, const cli_engine_flags *flags,
@@ -55,5 +57,7 @@ tritium_status cli_require_tokenizer(const cli_session *session, tritium_error *
 
 tritium_engine_options cli_engine_choices(const cli_engine_flags *flags);
 
-// The choices in force, as members for a command's JSON.
-json_t *cli_engine_json(const tritium_engine *engine);
+tritium_engine_options cli_engine_in_force(const tritium_engine *engine);
+
+// As members for a command's JSON.
+json_t *cli_engine_json(const tritium_engine_options *options);

@@ -1,0 +1,22 @@
+// What a benchmark is asked to time. A count of 0 leaves its part out.
+#pragma once
+
+#include "cli/frame/sampling.h"
+
+enum {
+    BENCH_SUITE = 4,         // prompts
+    BENCH_SHORT_PROMPT = 16, // tokens in each of them
+    BENCH_MAX_SAMPLES = 100,
+    BENCH_MAX_CLIENTS = 64
+};
+
+typedef struct bench_plan {
+    size_t depth;         // tokens in the context before anything that is timed
+    size_t prompt_tokens; // of the long prompt
+    size_t reply_tokens;  // decoded after each short prompt
+    size_t prompts;       // of the suite
+    size_t runs, starts, roofline_passes;
+    size_t draft, clients;
+    bool own_tokens; // replies are the model's choice, not varied tokens
+    tritium_generation_options sampling;
+} bench_plan;

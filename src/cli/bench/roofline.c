@@ -1,0 +1,82 @@
+#include "cli/bench/roofline.h"
+
+#include <math.h>
+
+#include "base/buffer.h"
+#include "os/clock.h"
+
+// Which grain reads fastest depends on the machine, so each pass tries them all.
+static const size_t GRAINS[] = {256 << 10, 4 << 20};
+
+typedef struct stretch {
+    const uint8_t *bytes;
+    size_t size;
+} stretch;
+
+typedef struct reading {
+    const tri_kernels *kernels;
+    size_t grain;
+    tri_buffer stretches;
+    uint64_t size;
+} reading;
+
+static void add_bytes(reading *r, const void *bytes, size_t size) {
+    size -= size % TRI_CACHE_LINE;
+    r->size += size;
+    for (size_t at = 0; at < size; at += r->grain) {
+        const stretch next = {(const uint8_t *)bytes + at, tri_min(r->grain, size - at)};
+        tri_buffer_append(&r->stretches, &next, sizeof next);
+    }
+}
+
+// What every token reads, whatever it is and whatever came before it.
+static void add_weights(reading *r, const tritium_engine *engine) {
+    for (size_t i = 0; i < engine->config->layers; i++) {
+        const tri_layer *l = &engine->weights->layers[i];
+        const tri_projection *const all[] = {&l->q,    &l->k,  &l->v,   &l->o,
+                                             &l->gate, &l->up, &l->down};
+        for (size_t j = 0; j < TRI_COUNT(all); j++)
+            add_bytes(r, all[j]->matrix.beats, tri_ternary_bytes(&all[j]->matrix));
+    }
+    const tri_dense *head = &engine->weights->head;
+    if (engine->use_screen)
+        add_bytes(r, engine->weights->screen.stages[0].codes,
+                  head->rows * tri_screen_row_bytes(head->cols, tri_screen_bits(0)));
+    else
+        add_bytes(r, head->values, head->rows * head->cols * tri_float_size(head->type));
+}
+
+static void read_stretch(void *context, size_t item, size_t worker) {
+    (void)worker;
+    const reading *r = context;
+    const stretch *next = (const stretch *)(const void *)r->stretches.data + item;
+    r->kernels->stream(next->bytes, next->size);
+}
+
+static tritium_status time_reading(const tritium_engine *engine, reading *r, double *gb_s,
+                                   tritium_error *error) {
+    // The fastest kernel, whichever the engine was told to use.
+    TRI_TRY(tri_kernels_find(NULL, &r->kernels, error));
+    add_weights(r, engine);
+    if (r->stretches.failed) return TRI_NO_MEMORY(error, "the roofline");
+    const double start = tri_now();
+    tri_pool_run(engine->pool, r->stretches.size / sizeof(stretch), read_stretch, r);
+    *gb_s = fmax(*gb_s, (double)r->size / (tri_now() - start) / 1e9);
+    return TRITIUM_OK;
+}
+
+tritium_status bench_roofline(const tritium_engine *engine, size_t passes, bench_result *result,
+                              tritium_error *error) {
+    for (size_t pass = 0; pass < passes; pass++) {
+        double best = 0;
+        for (size_t i = 0; i < TRI_COUNT(GRAINS); i++) {
+            reading r = {.grain = GRAINS[i]};
+            const tritium_status status = time_reading(engine, &r, &best, error);
+            tri_buffer_free(&r.stretches);
+            TRI_TRY(status);
+            result->roofline_bytes = r.size;
+        }
+        bench_add_sample(&result->roofline_gb_s, best);
+    }
+    return TRITIUM_OK;
+}

@@ -1,0 +1,213 @@
+#include "cli/bench/runs.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "cli/bench/workload.h"
+#include "model/sequence.h"
+#include "os/clock.h"
+
+typedef struct client {
+    tritium_sequence *sequence;
+    tritium_token *tokens; // the depth, a prompt, the reply, and wrong drafts of the reply
+} client;
+
+typedef struct runner {
+    tritium_engine *engine;
+    const bench_plan *plan;
+    tri_energy *energy;
+    client clients[BENCH_MAX_CLIENTS];
+    tritium_generation *generations[BENCH_MAX_CLIENTS]; // one for each client that takes part
+    size_t client_count;
+    uint64_t streams; // of varied tokens, used so far
+    tritium_error *error;
+} runner;
+
+// ---- Counting. A test's totals are the engine's counters after it, less those before ----
+
+static void count(const runner *r, size_t clients, int sign, bench_tally *tally) {
+    const uint64_t factor = (uint64_t)sign; // -1 wraps around, and so subtracts
+    const tri_pool_usage pool = tri_pool_usage_so_far(r->engine->pool);
+    tally->seconds += sign * tri_now();
+    tally->pool.loops += factor * pool.loops;
+    tally->pool.parallel_seconds += sign * pool.parallel_seconds;
+    tally->pool.waiting_seconds += sign * pool.waiting_seconds;
+    for (size_t stage = 0; stage < TRI_STAGES; stage++) {
+        tally->stages.seconds[stage] += sign * r->engine->profile.seconds[stage];
+        tally->stages.bytes[stage] += factor * r->engine->profile.bytes[stage];
+    }
+    for (size_t i = 0; i < clients; i++) {
+        tritium_generation_report report = TRITIUM_INIT(tritium_generation_report);
+        tritium_generation_describe(r->generations[i], &report);
+        tally->drafted += factor * report.drafted;
+        tally->accepted += factor * report.accepted;
+        const tri_head_counts head = tri_generation_head_counts(r->generations[i]);
+        tally->head.positions += factor * head.positions;
+        tally->head.rows_refined += factor * head.rows_refined;
+        tally->head.rows_exact += factor * head.rows_exact;
+    }
+}
+
+static bool any_running(const runner *r, size_t clients) {
+    for (size_t i = 0; i < clients; i++) {
+        tritium_generation_report report = TRITIUM_INIT(tritium_generation_report);
+        tritium_generation_describe(r->generations[i], &report);
+        if (report.finish == TRITIUM_RUNNING) return true;
+    }
+    return false;
+}
+
+static tritium_status time_to_the_end(runner *r, size_t clients, bench_tally *tally) {
+    (void)tri_energy_take(r->energy);
+    count(r, clients, -1, tally);
+    while (any_running(r, clients)) {
+        TRI_TRY(tritium_step(r->generations, clients, r->error));
+        tally->passes++;
+        tally->joules += tri_energy_take(r->energy);
+    }
+    count(r, clients, +1, tally);
+    return TRITIUM_OK;
+}
+
+// ---- The tests ----
+
+static void vary(runner *r, tritium_token *tokens, size_t count) {
+    bench_varied_tokens(r->engine->model, ++r->streams, tokens, count);
+}
+
+// Forgets all but the depth, so that no prompt is ever found in the cache.
+static tritium_status start(runner *r, size_t index, size_t prompt, size_t reply, size_t draft) {
+    const client *c = &r->clients[index];
+    tritium_generation_destroy(r->generations[index]);
+    tritium_sequence_truncate(c->sequence, r->plan->depth);
+    tritium_generation_options options = r->plan->sampling;
+    options.max_tokens = (uint32_t)reply;
+    options.draft = (uint32_t)draft;
+    options.ignore_eos = true;
+    return tritium_generation_start(c->sequence, c->tokens, r->plan->depth + prompt, &options,
+                                    &r->generations[index], r->error);
+}
+
+static tritium_status time_prompt(runner *r, size_t length, bench_tally *tally) {
+    vary(r, r->clients[0].tokens + r->plan->depth, length);
+    TRI_TRY(start(r, 0, length, 1, 0));
+    tally->tokens += length;
+    return time_to_the_end(r, 1, tally);
+}
+
+// Goes as far as the first token, which the prompt's pass gives and so is not timed as decoding.
+static tritium_status begin_reply(runner *r, bench_test test, size_t index, size_t prompt,
+                                  size_t decoded) {
+    const size_t length = decoded + 1;
+    tritium_token *text = r->clients[index].tokens + r->plan->depth;
+    tritium_token *reply = text + BENCH_SHORT_PROMPT;
+    tritium_token *wrong = reply + length;
+    TRI_TRY(bench_short_prompt(r->engine->model, prompt, text, r->error));
+    vary(r, reply, length);
+    for (size_t i = 0; i < length; i++) wrong[i] = reply[i] > 0 ? reply[i] - 1 : 1;
+    const tritium_token *drafts = test == BENCH_DRAFTS_ACCEPTED   ? reply
+                                  : test == BENCH_DRAFTS_REJECTED ? wrong
+                                                                  : NULL;
+    TRI_TRY(start(r, index, BENCH_SHORT_PROMPT, length, drafts ? r->plan->draft : 0));
+    if (drafts || !r->plan->own_tokens)
+        TRI_TRY(tri_generation_force(r->generations[index], reply, length, drafts, r->error));
+    const tritium_piece *first;
+    return tritium_generation_next(r->generations[index], &first, r->error);
+}
+
+static tritium_status time_replies(runner *r, bench_test test, size_t clients, size_t first_prompt,
+                                   size_t decoded, bench_tally *tally) {
+    for (size_t i = 0; i < clients; i++)
+        TRI_TRY(begin_reply(r, test, i, first_prompt + i, decoded));
+    tally->tokens += clients * decoded;
+    return time_to_the_end(r, clients, tally);
+}
+
+static tritium_status run_once(runner *r, bench_test test, bench_tally *tally) {
+    const bench_plan *plan = r->plan;
+    if (test == BENCH_PREFILL) return time_prompt(r, plan->prompt_tokens, tally);
+    if (test == BENCH_CLIENTS)
+        return time_replies(r, test, plan->clients, 0, plan->reply_tokens, tally);
+    for (size_t prompt = 0; prompt < plan->prompts; prompt++)
+        TRI_TRY(time_replies(r, test, 1, prompt, plan->reply_tokens, tally));
+    return TRITIUM_OK;
+}
+
+static bool is_planned(const bench_plan *plan, bench_test test) {
+    if (test == BENCH_PREFILL) return plan->prompt_tokens > 0;
+    if (plan->reply_tokens == 0) return false;
+    if (test == BENCH_DECODE) return true;
+    return test == BENCH_CLIENTS ? plan->clients > 0 : plan->draft > 0;
+}
+
+// Brings the weights' pages and the scratch memory in, and the threads up to speed.
+static tritium_status warm_up(runner *r) {
+    bench_tally ignored = {0};
+    if (r->plan->reply_tokens)
+        return time_replies(r, BENCH_DECODE, 1, 0, tri_min(r->plan->reply_tokens, 4), &ignored);
+    return time_prompt(r, tri_min(r->plan->prompt_tokens, BENCH_SHORT_PROMPT), &ignored);
+}
+
+static tritium_status run_all(runner *r, bench_result *result) {
+    TRI_TRY(warm_up(r));
+    for (size_t run = 0; run < r->plan->runs; run++) {
+        for (bench_test test = 0; test < BENCH_TESTS; test++) {
+            if (!is_planned(r->plan, test)) continue;
+            bench_tally *tally = &result->tests[test];
+            const uint64_t tokens = tally->tokens;
+            const double seconds = tally->seconds;
+            TRI_TRY(run_once(r, test, tally));
+            bench_add_sample(&tally->tokens_per_second,
+                             (double)(tally->tokens - tokens) / (tally->seconds - seconds));
+        }
+    }
+    return TRITIUM_OK;
+}
+
+// ---- Setting up ----
+
+// Every client has the same tokens for its depth, and only the first computes them.
+static tritium_status add_client(runner *r) {
+    const bench_plan *plan = r->plan;
+    client *c = &r->clients[r->client_count++];
+    const size_t after_depth =
+        tri_max(plan->prompt_tokens, BENCH_SHORT_PROMPT + 2 * (plan->reply_tokens + 1));
+    c->tokens = tri_alloc(plan->depth + after_depth, sizeof *c->tokens);
+    if (!c->tokens) return TRI_NO_MEMORY(r->error, "the benchmark's tokens");
+    bench_varied_tokens(r->engine->model, 0, c->tokens, plan->depth);
+    TRI_TRY(tritium_sequence_create(r->engine, &c->sequence, r->error));
+    if (plan->depth == 0) return TRITIUM_OK;
+    if (c != r->clients)
+        return tritium_sequence_copy(c->sequence, r->clients[0].sequence, plan->depth, r->error);
+    return tritium_sequence_append(c->sequence, c->tokens, plan->depth, NULL, 0, r->error);
+}
+
+// For the tokens that were held, not for the pages that held them.
+static uint64_t kv_cache_bytes(const runner *r) {
+    const bench_plan *plan = r->plan;
+    const tri_config *config = r->engine->config;
+    const size_t reply = plan->reply_tokens ? BENCH_SHORT_PROMPT + plan->reply_tokens : 0;
+    const uint64_t tokens = plan->depth + tri_max(plan->prompt_tokens, reply) +
+                            (r->client_count - 1) * (plan->depth + reply);
+    return tokens * config->layers * config->kv_heads * config->head_dim * 2 *
+           tri_float_size(r->engine->kv_type);
+}
+
+tritium_status bench_run_tests(tritium_engine *engine, const bench_plan *plan, tri_energy *energy,
+                               bench_result *result, tritium_error *error) {
+    runner r = {.engine = engine, .plan = plan, .energy = energy, .error = error};
+    tritium_status status = TRITIUM_OK;
+    if (plan->runs > 0 && plan->prompt_tokens + plan->reply_tokens > 0) {
+        const size_t clients = is_planned(plan, BENCH_CLIENTS) ? plan->clients : 1;
+        while (status == TRITIUM_OK && r.client_count < clients) status = add_client(&r);
+        if (status == TRITIUM_OK) status = run_all(&r, result);
+        result->kv_cache_bytes = kv_cache_bytes(&r);
+    }
+    result->memory = tri_memory_in_use();
+    for (size_t i = 0; i < r.client_count; i++) {
+        tritium_generation_destroy(r.generations[i]);
+        tritium_sequence_destroy(r.clients[i].sequence);
+        free(r.clients[i].tokens);
+    }
+    return status;
+}

@@ -1,0 +1,23 @@
+#include "os/memory_use.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/string.h"
+
+static void read_field(const char *line, const char *name, uint64_t *bytes) {
+    if (tri_starts_with(line, name)) *bytes = strtoull(line + strlen(name), NULL, 10) * 1024;
+}
+
+tri_memory_use tri_memory_in_use(void) {
+    tri_memory_use use = {0};
+    FILE *status = fopen("/proc/self/status", "r");
+    if (!status) return use;
+    for (char line[256]; fgets(line, sizeof line, status);) {
+        read_field(line, "VmHWM:", &use.peak_resident);
+        read_field(line, "RssAnon:", &use.private_now);
+    }
+    fclose(status);
+    return use;
+}
