@@ -7,7 +7,7 @@
 #include "cli/frame/help.h"
 #include "cli/frame/output.h"
 #include "cli/frame/parse.h"
-#include "os/interrupt.h"
+#include "os/process.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -82,7 +82,7 @@ static int execute(const cli_command *command, char *const *words, size_t count,
 }
 
 int main(int argc, char **argv) {
-    tri_ignore_write_signals();
+    tri_process_begin();
     if (argc < 2) {
         cli_print_overview(stderr, cli_commands);
         return EXIT_USAGE;

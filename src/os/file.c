@@ -1,36 +1,17 @@
 #include "os/file.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <ftw.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/memory.h"
-#include "os/mapping.h"
+#include "os/path.h"
+#include "os/system.h"
 
-static tritium_status system_failure(const char *verb, const char *path, tritium_error *error) {
-    if (errno == ENOMEM) return TRI_NO_MEMORY(error, path);
-    return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot %s %s: %s", verb, path, strerror(errno));
-}
-
-tri_file_info tri_file_stat(const char *path) {
-    struct stat status;
-    if (stat(path, &status) != 0) return (tri_file_info){.kind = TRI_MISSING};
-    tri_file_info info = {.kind = TRI_SPECIAL, .size = (uint64_t)status.st_size};
-    if (S_ISREG(status.st_mode)) info.kind = TRI_REGULAR;
-    if (S_ISDIR(status.st_mode)) info.kind = TRI_FOLDER;
-    info.modified_ns =
-        (int64_t)((uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec);
-    return info;
-}
-
-bool tri_file_same(const char *a, const char *b) {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+static tritium_status outcome(int cause, const char *verb, const char *path, tritium_error *error) {
+    if (cause == 0) return TRITIUM_OK;
+    if (cause == ENOMEM) return TRI_NO_MEMORY(error, path);
+    return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot %s %s: %s", verb, path, strerror(cause));
 }
 
 tritium_status tri_file_read(const char *path, size_t limit, tri_buffer *contents,
@@ -47,63 +28,55 @@ tritium_status tri_file_read(const char *path, size_t limit, tri_buffer *content
 }
 
 tritium_status tri_file_rename(const char *from, const char *to, tritium_error *error) {
-    if (rename(from, to) == 0) return TRITIUM_OK;
+    const int cause = tri_system_rename(from, to);
+    if (cause == 0) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot rename %s to %s: %s", from, to,
-                    strerror(errno));
+                    strerror(cause));
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
-    return remove(path) == 0 || errno == ENOENT ? 0 : errno;
-}
-
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than a path is long
 tritium_status tri_file_remove(const char *path, tritium_error *error) {
-    enum { OPEN_FOLDERS = 16 };
-    const int result = nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-    if (result == 0 || (result < 0 && errno == ENOENT)) return TRITIUM_OK;
-    if (result > 0) errno = result;
-    return system_failure("remove", path, error);
-}
-
-static tritium_status make_one_folder(const char *path, tritium_error *error) {
-    if (mkdir(path, 0777) == 0) return TRITIUM_OK;
-    const int cause = errno;
-    if (tri_file_stat(path).kind == TRI_FOLDER) return TRITIUM_OK;
-    errno = cause;
-    return system_failure("make the folder", path, error);
-}
-
-tritium_status tri_folder_make(const char *path, tritium_error *error) {
-    char *prefix = tri_copy_string(path, strlen(path));
-    if (!prefix) return TRI_NO_MEMORY(error, "a path");
-    tritium_status status = TRITIUM_OK;
-    for (char *end = prefix; *end && status == TRITIUM_OK; end++) {
-        if (*end != '/' || end == prefix) continue;
-        *end = '\0';
-        status = make_one_folder(prefix, error);
-        *end = '/';
+    int cause = tri_system_remove(path);
+    if (cause == ENOTEMPTY) {
+        tri_listing listing;
+        tritium_status status = tri_folder_list(path, &listing, error);
+        for (size_t i = 0; i < listing.count && status == TRITIUM_OK; i++) {
+            char *inside = tri_path_join(path, listing.names[i]);
+            status =
+                inside ? tri_file_remove(inside, error) : outcome(ENOMEM, "remove", path, error);
+            free(inside);
+        }
+        tri_listing_free(&listing);
+        TRI_TRY(status);
+        cause = tri_system_remove(path);
     }
-    free(prefix);
-    return status == TRITIUM_OK ? make_one_folder(path, error) : status;
+    return outcome(cause == ENOENT ? 0 : cause, "remove", path, error);
 }
 
-static bool add_name(tri_listing *listing, const char *name) {
+// NOLINTNEXTLINE(misc-no-recursion): each parent is shorter
+tritium_status tri_folder_make(const char *path, tritium_error *error) {
+    int cause = tri_system_make_folder(path);
+    if (cause == ENOENT) {
+        char *parent = tri_path_parent(path);
+        if (!parent) return TRI_NO_MEMORY(error, "a path");
+        const tritium_status status =
+            strlen(parent) < strlen(path) ? tri_folder_make(parent, error) : TRITIUM_OK;
+        free(parent);
+        TRI_TRY(status);
+        cause = tri_system_make_folder(path);
+    }
+    if (cause != 0 && tri_file_stat(path).kind == TRI_FOLDER) return TRITIUM_OK;
+    return outcome(cause, "make the folder", path, error);
+}
+
+static int add_name(void *context, const char *name) {
+    if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0) return 0;
+    tri_listing *listing = context;
     char **names = tri_resize(listing->names, listing->count + 1, sizeof *names);
-    if (!names) return false;
+    if (!names) return ENOMEM;
     listing->names = names;
     names[listing->count] = tri_copy_string(name, strlen(name));
-    return names[listing->count++] != NULL;
-}
-
-static tritium_status read_names(DIR *folder, const char *path, tri_listing *listing,
-                                 tritium_error *error) {
-    for (;;) {
-        errno = 0;
-        const struct dirent *entry = readdir(folder);
-        if (!entry) return errno ? system_failure("list", path, error) : TRITIUM_OK;
-        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) continue;
-        if (!add_name(listing, entry->d_name)) return TRI_NO_MEMORY(error, "a folder's names");
-    }
+    return names[listing->count++] ? 0 : ENOMEM;
 }
 
 static int compare_names(const void *a, const void *b) {
@@ -112,13 +85,10 @@ static int compare_names(const void *a, const void *b) {
 
 tritium_status tri_folder_list(const char *path, tri_listing *listing, tritium_error *error) {
     *listing = (tri_listing){0};
-    DIR *folder = opendir(path);
-    if (!folder) return errno == ENOENT ? TRITIUM_OK : system_failure("list", path, error);
-    const tritium_status status = read_names(folder, path, listing, error);
-    closedir(folder);
-    if (status != TRITIUM_OK) tri_listing_free(listing);
+    const int cause = tri_system_list(path, add_name, listing);
+    if (cause != 0) tri_listing_free(listing);
     if (listing->count) qsort(listing->names, listing->count, sizeof(char *), compare_names);
-    return status;
+    return outcome(cause == ENOENT ? 0 : cause, "list", path, error);
 }
 
 void tri_listing_free(tri_listing *listing) {

@@ -1,22 +1,19 @@
 // Locks, and the atomic output whose unfinished file is one.
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/size.h"
 #include "os/file.h"
 #include "os/path.h"
+#include "os/system.h"
 
 // Aligned writes of this size let the page cache keep the file in huge pages.
 enum { BLOCK = 4 << 20 };
 
 struct tri_lock {
-    int descriptor;
+    tri_held_file file;
     char path[];
 };
 
@@ -28,30 +25,14 @@ struct tri_output {
     uint8_t *block;
 };
 
-static tritium_status cannot_write(const char *path, int cause, tritium_error *error) {
-    const bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
+static tritium_status outcome(int cause, const char *path, tritium_error *error) {
+    if (cause == 0) return TRITIUM_OK;
+    if (cause == ENOMEM) return TRI_NO_MEMORY(error, path);
+    const char *advice = "";
+    if (cause == ENOSPC || cause == EFBIG) advice = "; free some space, or write to another disk";
+    if (cause == EBUSY) advice = "; close the programs that have it open, or choose another name";
     return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot write %s: %s%s", path, strerror(cause),
-                    full ? "; free some space, or write to another disk" : "");
-}
-
-static bool still_named(int descriptor, const char *path) {
-    struct stat held, named;
-    return fstat(descriptor, &held) == 0 && lstat(path, &named) == 0 &&
-           held.st_dev == named.st_dev && held.st_ino == named.st_ino;
-}
-
-// A descriptor, or -1 and errno.
-static int open_locked(const char *path, bool wait) {
-    for (;;) {
-        const int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
-        if (descriptor < 0) return -1;
-        const int cause = flock(descriptor, wait ? LOCK_EX : LOCK_EX | LOCK_NB) == 0 ? 0 : errno;
-        // The last holder may have removed or renamed the file between the two calls.
-        if (!cause && still_named(descriptor, path)) return descriptor;
-        close(descriptor);
-        errno = cause;
-        if (cause && cause != EINTR) return -1;
-    }
+                    advice);
 }
 
 tritium_status tri_lock_acquire(const char *path, bool wait, tri_lock **lock,
@@ -60,19 +41,16 @@ tritium_status tri_lock_acquire(const char *path, bool wait, tri_lock **lock,
     *lock = tri_alloc(1, sizeof(tri_lock) + size);
     if (!*lock) return TRI_NO_MEMORY(error, "a lock");
     memcpy((*lock)->path, path, size);
-    (*lock)->descriptor = open_locked(path, wait);
-    if ((*lock)->descriptor >= 0) return TRITIUM_OK;
-
-    const int cause = errno;
+    const int cause = tri_system_hold(path, wait, &(*lock)->file);
+    if (cause == 0) return TRITIUM_OK;
     free(*lock);
     *lock = NULL;
-    return cause == EWOULDBLOCK ? TRITIUM_OK : cannot_write(path, cause, error);
+    return cause == EWOULDBLOCK ? TRITIUM_OK : outcome(cause, path, error);
 }
 
 void tri_lock_release(tri_lock *lock) {
     if (!lock) return;
-    if (still_named(lock->descriptor, lock->path)) unlink(lock->path);
-    close(lock->descriptor);
+    tri_system_discard(lock->file, lock->path);
     free(lock);
 }
 
@@ -95,8 +73,7 @@ static tritium_status begin_output(tri_output *output, const char *path, tritium
     if (!output->partial)
         return TRI_FAIL(error, TRITIUM_IO_ERROR,
                         "%s is already being written; wait for that, or choose another name", path);
-    if (ftruncate(output->partial->descriptor, 0) != 0) return cannot_write(path, errno, error);
-    return TRITIUM_OK;
+    return outcome(tri_system_truncate(output->partial->file), path, error);
 }
 
 static void free_output(tri_output *output) {
@@ -125,23 +102,14 @@ tritium_status tri_output_open(const char *path, tri_output **output, tritium_er
 
 static tritium_status write_at(const tri_output *output, uint64_t offset, const uint8_t *bytes,
                                size_t size, tritium_error *error) {
-    for (size_t done = 0; done < size;) {
-        const ssize_t count =
-            pwrite(output->partial->descriptor, bytes + done, size - done, (off_t)(offset + done));
-        if (count < 0 && errno == EINTR) continue;
-        if (count <= 0) return cannot_write(output->path, count ? errno : ENOSPC, error);
-        done += (size_t)count;
-    }
-    return TRITIUM_OK;
+    return outcome(tri_system_write(output->partial->file, offset, bytes, size), output->path,
+                   error);
 }
 
 static tritium_status flush(tri_output *output, tritium_error *error) {
     TRI_TRY(write_at(output, output->flushed, output->block, output->pending, error));
-#ifdef SYNC_FILE_RANGE_WRITE
     // Keeps the disk busy meanwhile, so that the final sync has little left to wait for.
-    sync_file_range(output->partial->descriptor, (off_t)output->flushed, (off_t)output->pending,
-                    SYNC_FILE_RANGE_WRITE);
-#endif
+    tri_system_write_back(output->partial->file, output->flushed, output->pending);
     output->flushed += output->pending;
     output->pending = 0;
     return TRITIUM_OK;
@@ -184,16 +152,9 @@ tritium_status tri_output_patch(tri_output *output, uint64_t offset, const void 
 
 static tritium_status commit(tri_output *output, tritium_error *error) {
     TRI_TRY(flush(output, error));
-    if (fsync(output->partial->descriptor) != 0) return cannot_write(output->path, errno, error);
-    TRI_TRY(tri_file_rename(output->partial->path, output->path, error));
-
-    // Makes the new name last too. Some file systems cannot, and the file is whole either way.
-    const int folder = open(output->folder, O_RDONLY | O_CLOEXEC);
-    if (folder >= 0) {
-        fsync(folder);
-        close(folder);
-    }
-    return TRITIUM_OK;
+    const tri_lock *partial = output->partial;
+    return outcome(tri_system_publish(partial->file, partial->path, output->path, output->folder),
+                   output->path, error);
 }
 
 tritium_status tri_output_close(tri_output *output, tritium_status status, tritium_error *error) {

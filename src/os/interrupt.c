@@ -5,11 +5,11 @@
 #include <stddef.h>
 
 #include "base/size.h"
+#include "os/system.h"
 
 static struct {
     int number;
     bool caught;
-    struct sigaction before;
 } kinds[] = {
     [TRI_INTERRUPT_KEY] = {.number = SIGINT}, [TRI_INTERRUPT_TERMINATE] = {.number = SIGTERM}};
 
@@ -20,10 +20,7 @@ static void note(int number) {
 }
 
 void tri_interrupts_catch(tri_interrupt kind) {
-    if (kinds[kind].caught) return;
-    struct sigaction action = {.sa_handler = note};
-    sigemptyset(&action.sa_mask);
-    kinds[kind].caught = sigaction(kinds[kind].number, &action, &kinds[kind].before) == 0;
+    if (!kinds[kind].caught) kinds[kind].caught = tri_system_catch_signal(kinds[kind].number, note);
 }
 
 bool tri_interrupts_take(void) {
@@ -36,7 +33,7 @@ bool tri_interrupted(void) {
 
 void tri_interrupts_release(void) {
     for (size_t i = 0; i < TRI_COUNT(kinds); i++) {
-        if (kinds[i].caught) sigaction(kinds[i].number, &kinds[i].before, NULL);
+        if (kinds[i].caught) tri_system_restore_signal(kinds[i].number);
         kinds[i].caught = false;
     }
 }
@@ -46,9 +43,4 @@ void tri_interrupt_deliver(void) {
     if (number == 0) return;
     signal(number, SIG_DFL);
     raise(number);
-}
-
-void tri_ignore_write_signals(void) {
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
 }

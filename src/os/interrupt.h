@@ -19,6 +19,3 @@ void tri_interrupts_release(void);
 
 // Ends the process as the noted interrupt would have, so that a calling shell stops too.
 void tri_interrupt_deliver(void);
-
-// Makes a closed pipe and the file size limit fail the write instead of ending the process.
-void tri_ignore_write_signals(void);

@@ -6,23 +6,30 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "os/system.h"
+
+static bool is_separator(char c) {
+    return strchr(tri_path_separators, c) != NULL;
+}
 
 char *tri_path_join(const char *folder, const char *name) {
     const size_t length = strlen(folder);
     tri_buffer path = {0};
-    tri_buffer_printf(&path, "%s%s%s", folder, length && folder[length - 1] != '/' ? "/" : "",
-                      name);
+    tri_buffer_printf(&path, "%s%s%s", folder,
+                      length && !is_separator(folder[length - 1]) ? "/" : "", name);
     return tri_buffer_take(&path);
 }
 
 const char *tri_path_name(const char *path) {
-    const char *separator = strrchr(path, '/');
-    return separator ? separator + 1 : path;
+    const char *name = path + strlen(path);
+    while (name > path && !is_separator(name[-1])) name--;
+    return name;
 }
 
 char *tri_path_parent(const char *path) {
     size_t length = (size_t)(tri_path_name(path) - path);
-    while (length > 1 && path[length - 1] == '/') length--;
+    // A root, such as / or C:/, keeps its separator.
+    while (length > 1 && is_separator(path[length - 1]) && path[length - 2] != ':') length--;
     return length ? tri_copy_string(path, length) : tri_copy_string(".", 1);
 }
 
@@ -38,8 +45,8 @@ bool tri_path_is_contained(const char *name) {
 }
 
 tritium_status tri_path_resolve(const char *path, char **resolved, tritium_error *error) {
-    *resolved = realpath(path, NULL);
-    if (*resolved) return TRITIUM_OK;
-    if (errno == ENOMEM) return TRI_NO_MEMORY(error, "a path");
-    return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot open %s: %s", path, strerror(errno));
+    const int cause = tri_system_resolve(path, resolved);
+    if (cause == 0) return TRITIUM_OK;
+    if (cause == ENOMEM) return TRI_NO_MEMORY(error, "a path");
+    return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot open %s: %s", path, strerror(cause));
 }

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "os/cpu.h"
-#include "os/cpu_limits.h"
 #include "os/file.h"
+#include "os/linux/cpu_limits.h"
 #include "os/path.h"
 #include "support/check.h"
 
@@ -29,15 +29,22 @@ static void put(const char *root, const char *name, const char *text) {
     free(path);
 }
 
+static void join_version_2(const char *root, const char *groups) {
+    put(root, "proc/self/cgroup", groups);
+    put(root, "proc/self/mountinfo",
+        "22 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
+        "30 22 0:26 / /sys/fs/cgroup rw,nosuid shared:4 master:1 - cgroup2 cgroup2 rw\n");
+}
+
 static void no_group_or_no_limit_is_no_quota(void **state) {
     assert_int_equal(tri_cpu_quota(*state), SIZE_MAX);
-    put(*state, "proc/self/cgroup", "0::/\n");
+    join_version_2(*state, "0::/\n");
     put(*state, "sys/fs/cgroup/cpu.max", "max 100000\n");
     assert_int_equal(tri_cpu_quota(*state), SIZE_MAX);
 }
 
 static void the_tightest_ancestor_binds(void **state) {
-    put(*state, "proc/self/cgroup", "0::/pods/one/task\n");
+    join_version_2(*state, "0::/pods/one/task\n");
     put(*state, "sys/fs/cgroup/pods/one/task/cpu.max", "max 100000\n");
     put(*state, "sys/fs/cgroup/pods/one/cpu.max", "800000 100000\n");
     assert_int_equal(tri_cpu_quota(*state), 8);
@@ -46,20 +53,33 @@ static void the_tightest_ancestor_binds(void **state) {
 }
 
 static void a_fraction_of_a_cpu_is_one_thread(void **state) {
-    put(*state, "proc/self/cgroup", "0::/\n");
+    join_version_2(*state, "0::/\n");
     put(*state, "sys/fs/cgroup/cpu.max", "20000 100000\n");
     assert_int_equal(tri_cpu_quota(*state), 1);
 }
 
-static void version_1_in_a_container(void **state) {
-    put(*state, "proc/self/cgroup", "5:cpuset:/other\n4:cpu,cpuacct:/docker/abc\n");
-    put(*state, "sys/fs/cgroup/cpu/other/cpu.cfs_quota_us", "100000\n");
-    put(*state, "sys/fs/cgroup/cpu/other/cpu.cfs_period_us", "100000\n");
-    put(*state, "sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
-    put(*state, "sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+static void a_group_outside_the_namespace_has_not_its_quota(void **state) {
+    join_version_2(*state, "0::/../other\n");
+    put(*state, "sys/fs/cgroup/cpu.max", "100000 100000\n");
     assert_int_equal(tri_cpu_quota(*state), SIZE_MAX);
-    put(*state, "sys/fs/cgroup/cpu/cpu.cfs_quota_us", "400000\n");
+}
+
+static void version_1_is_found_where_a_container_mounts_it(void **state) {
+    put(*state, "proc/self/cgroup", "5:cpuset:/other\n4:cpuacct,cpu:/a\\x2db/job\n0::/\n");
+    put(*state, "proc/self/mountinfo",
+        "40 30 0:30 /a\\134x2db /set ro - cgroup cgroup rw,cpuset\n"
+        "41 30 0:31 /a /set ro - cgroup cgroup rw,cpuacct,cpu\n"
+        "42 30 0:31 /a\\134x2db /my\\040cpu ro master:9 - cgroup cgroup rw,cpuacct,cpu\n");
+    put(*state, "set/cpu.cfs_quota_us", "100000\n");
+    put(*state, "set/cpu.cfs_period_us", "100000\n");
+    put(*state, "my cpu/cpu.cfs_period_us", "100000\n");
+    put(*state, "my cpu/cpu.cfs_quota_us", "-1\n");
+    assert_int_equal(tri_cpu_quota(*state), SIZE_MAX);
+    put(*state, "my cpu/cpu.cfs_quota_us", "400000\n");
     assert_int_equal(tri_cpu_quota(*state), 4);
+    put(*state, "my cpu/job/cpu.cfs_period_us", "50000\n");
+    put(*state, "my cpu/job/cpu.cfs_quota_us", "100000\n");
+    assert_int_equal(tri_cpu_quota(*state), 2);
 }
 
 static void siblings_name_one_core(void **state) {
@@ -90,7 +110,8 @@ int main(void) {
         IN_ROOT(no_group_or_no_limit_is_no_quota),
         IN_ROOT(the_tightest_ancestor_binds),
         IN_ROOT(a_fraction_of_a_cpu_is_one_thread),
-        IN_ROOT(version_1_in_a_container),
+        IN_ROOT(a_group_outside_the_namespace_has_not_its_quota),
+        IN_ROOT(version_1_is_found_where_a_container_mounts_it),
         IN_ROOT(siblings_name_one_core),
         cmocka_unit_test(the_default_obeys_affinity),
     };

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
-#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -64,17 +63,6 @@ tritium_status tri_socket_listen(const char *host, uint16_t port, tri_listener *
     return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot listen on %s, port %s: %s; choose another %s",
                     host, service, strerror(cause),
                     cause == EADDRINUSE || cause == EACCES ? "port" : "address");
-}
-
-bool tri_socket_abandoned(int socket) {
-#ifdef POLLRDHUP
-    struct pollfd watch = {.fd = socket, .events = POLLRDHUP};
-    return poll(&watch, 1, 0) > 0;
-#else
-    struct pollfd watch = {.fd = socket, .events = POLLIN};
-    char next;
-    return poll(&watch, 1, 0) > 0 && recv(socket, &next, 1, MSG_PEEK) <= 0;
-#endif
 }
 
 bool tri_is_numeric_address(const char *host) {

@@ -1,12 +1,9 @@
+#include <cpuid.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "os/cpu.h"
-
-#if defined(__x86_64__)
-
-#include <cpuid.h>
 
 typedef struct registers {
     unsigned eax, ebx, ecx, edx;
@@ -55,46 +52,3 @@ void tri_cpu_name(char *name, size_t capacity) {
     while (length > 0 && brand[length - 1] == ' ') length--;
     snprintf(name, capacity, "%.*s", length, brand);
 }
-
-#elif defined(__aarch64__)
-
-#if defined(__APPLE__)
-#include <sys/sysctl.h>
-#elif defined(__linux__)
-#include <sys/auxv.h>
-#endif
-
-static bool has_dot_product(void) {
-#if defined(__APPLE__)
-    int present = 0;
-    size_t size = sizeof present;
-    return sysctlbyname("hw.optional.arm.FEAT_DotProd", &present, &size, NULL, 0) == 0 && present;
-#elif defined(__linux__)
-    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
-#else
-    return false;
-#endif
-}
-
-unsigned tri_cpu_features(void) {
-    return TRI_CPU_NEON | (has_dot_product() ? TRI_CPU_NEONDOT : 0U);
-}
-
-// ARM cores carry no name; a board's device tree does.
-void tri_cpu_name(char *name, size_t capacity) {
-    FILE *board = fopen("/proc/device-tree/model", "r");
-    if (!board || !fgets(name, (int)capacity, board)) snprintf(name, capacity, "aarch64");
-    if (board) fclose(board);
-}
-
-#else
-
-unsigned tri_cpu_features(void) {
-    return 0;
-}
-
-void tri_cpu_name(char *name, size_t capacity) {
-    snprintf(name, capacity, "unknown");
-}
-
-#endif

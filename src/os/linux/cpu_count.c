@@ -1,18 +1,14 @@
+#include <sched.h>
 #include <unistd.h>
 
 #include "base/size.h"
 #include "os/cpu.h"
+#include "os/linux/cpu_limits.h"
 
 static size_t online_cpus(void) {
     const long count = sysconf(_SC_NPROCESSORS_ONLN);
     return count > 0 ? (size_t)count : 1;
 }
-
-#if defined(__linux__)
-
-#include <sched.h>
-
-#include "os/cpu_limits.h"
 
 static size_t count_cpus(bool one_per_core) {
     cpu_set_t allowed;
@@ -25,27 +21,6 @@ static size_t count_cpus(bool one_per_core) {
             CPU_SET(one_per_core ? tri_first_sibling("", cpu) : cpu, &counted);
     return tri_min(tri_max((size_t)CPU_COUNT(&counted), 1), tri_cpu_quota(""));
 }
-
-#elif defined(__APPLE__)
-
-#include <sys/sysctl.h>
-
-static size_t count_cpus(bool one_per_core) {
-    int cores = 0;
-    size_t size = sizeof cores;
-    if (one_per_core && sysctlbyname("hw.physicalcpu", &cores, &size, NULL, 0) == 0 && cores > 0)
-        return (size_t)cores;
-    return online_cpus();
-}
-
-#else
-
-static size_t count_cpus(bool one_per_core) {
-    (void)one_per_core;
-    return online_cpus();
-}
-
-#endif
 
 size_t tri_usable_cpus(void) {
     return count_cpus(false);

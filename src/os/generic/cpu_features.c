@@ -1,0 +1,12 @@
+// A processor that has no kernels of its own runs the portable ones.
+#include <stdio.h>
+
+#include "os/cpu.h"
+
+unsigned tri_cpu_features(void) {
+    return 0;
+}
+
+void tri_cpu_name(char *name, size_t capacity) {
+    snprintf(name, capacity, "unknown");
+}

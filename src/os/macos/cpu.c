@@ -1,0 +1,31 @@
+// What macOS says about the processor. Never compiled or run.
+#include "os/cpu.h"
+
+#include <sys/sysctl.h>
+#include <sys/types.h>
+
+#include "base/size.h"
+#include "os/system.h"
+
+// 0 when the system has no such value.
+static size_t read_count(const char *name) {
+    int value = 0;
+    size_t size = sizeof value;
+    return sysctlbyname(name, &value, &size, NULL, 0) == 0 && value > 0 ? (size_t)value : 0;
+}
+
+size_t tri_usable_cpus(void) {
+    return tri_max(read_count("hw.logicalcpu"), 1);
+}
+
+size_t tri_default_threads(void) {
+    return tri_max(read_count("hw.physicalcpu"), 1);
+}
+
+bool tri_system_has_arm_dot_product(void) {
+    return read_count("hw.optional.arm.FEAT_DotProd") != 0;
+}
+
+bool tri_system_cpu_name(char *name, size_t capacity) {
+    return sysctlbyname("machdep.cpu.brand_string", name, &capacity, NULL, 0) == 0;
+}

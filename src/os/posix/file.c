@@ -1,0 +1,61 @@
+#include "os/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "os/posix/posix.h"
+#include "os/system.h"
+
+const char tri_path_separators[] = "/";
+
+tri_file_info tri_file_stat(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0) return (tri_file_info){.kind = TRI_MISSING};
+    tri_file_info info = {.kind = TRI_SPECIAL, .size = (uint64_t)status.st_size};
+    if (S_ISREG(status.st_mode)) info.kind = TRI_REGULAR;
+    if (S_ISDIR(status.st_mode)) info.kind = TRI_FOLDER;
+    const struct timespec modified = tri_posix_modified(&status);
+    info.modified_ns =
+        (int64_t)((uint64_t)modified.tv_sec * 1000000000 + (uint64_t)modified.tv_nsec);
+    return info;
+}
+
+bool tri_file_same(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+int tri_system_resolve(const char *path, char **resolved) {
+    *resolved = realpath(path, NULL);
+    return *resolved ? 0 : errno;
+}
+
+int tri_system_rename(const char *from, const char *to) {
+    return rename(from, to) == 0 ? 0 : errno;
+}
+
+int tri_system_remove(const char *path) {
+    if (remove(path) == 0) return 0;
+    return errno == EEXIST ? ENOTEMPTY : errno;
+}
+
+int tri_system_make_folder(const char *path) {
+    return mkdir(path, 0777) == 0 ? 0 : errno;
+}
+
+int tri_system_list(const char *path, int (*add)(void *context, const char *name), void *context) {
+    DIR *folder = opendir(path);
+    if (!folder) return errno;
+    int cause;
+    const struct dirent *entry;
+    do {
+        errno = 0;
+        entry = readdir(folder);
+        cause = entry ? add(context, entry->d_name) : errno;
+    } while (entry && cause == 0);
+    closedir(folder);
+    return cause;
+}

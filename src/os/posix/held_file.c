@@ -1,0 +1,67 @@
+// A held file is a descriptor under flock.
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "os/posix/posix.h"
+#include "os/system.h"
+
+// To a user, a quota that has run out is a full disk.
+static int failure(void) {
+    return errno == EDQUOT ? ENOSPC : errno;
+}
+
+static bool still_named(int descriptor, const char *path) {
+    struct stat held, named;
+    return fstat(descriptor, &held) == 0 && lstat(path, &named) == 0 &&
+           held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
+int tri_system_hold(const char *path, bool wait, tri_held_file *file) {
+    for (;;) {
+        const int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+        if (descriptor < 0) return failure();
+        const int cause = flock(descriptor, wait ? LOCK_EX : LOCK_EX | LOCK_NB) == 0 ? 0 : errno;
+        // The last holder may have removed or renamed the file between the two calls.
+        if (cause == 0 && still_named(descriptor, path)) {
+            *file = descriptor;
+            return 0;
+        }
+        close(descriptor);
+        if (cause != 0 && cause != EINTR) return cause;
+    }
+}
+
+void tri_system_discard(tri_held_file file, const char *path) {
+    if (still_named((int)file, path)) unlink(path);
+    close((int)file);
+}
+
+int tri_system_truncate(tri_held_file file) {
+    return ftruncate((int)file, 0) == 0 ? 0 : failure();
+}
+
+int tri_system_write(tri_held_file file, uint64_t offset, const uint8_t *bytes, size_t size) {
+    for (size_t done = 0; done < size;) {
+        const ssize_t count = pwrite((int)file, bytes + done, size - done, (off_t)(offset + done));
+        if (count < 0 && errno == EINTR) continue;
+        if (count <= 0) return count ? failure() : ENOSPC;
+        done += (size_t)count;
+    }
+    return 0;
+}
+
+int tri_system_publish(tri_held_file file, const char *from, const char *to, const char *folder) {
+    if (!tri_posix_sync((int)file)) return failure();
+    const int cause = tri_system_rename(from, to);
+    if (cause != 0) return cause;
+
+    // Makes the new name last too. Some file systems cannot, and the file is whole either way.
+    const int descriptor = open(folder, O_RDONLY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        tri_posix_sync(descriptor);
+        close(descriptor);
+    }
+    return 0;
+}

@@ -1,0 +1,22 @@
+// Where POSIX systems differ. linux/ and macos/ each define these.
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+#include <time.h>
+
+struct timespec tri_posix_modified(const struct stat *status);
+
+// Waits until the disk has the file. False, with errno set, when it fails.
+bool tri_posix_sync(int descriptor);
+
+// A hint for a file's mapping.
+void tri_posix_prefer_large_pages(void *mapping, size_t size);
+
+// A condition variable whose timeouts are not moved by setting the date, and a wait on one.
+bool tri_posix_init_condition(pthread_cond_t *condition);
+void tri_posix_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, double seconds);
+
+// For their use; in clock.c.
+struct timespec tri_posix_timespec(double seconds);

@@ -1,0 +1,6 @@
+#pragma once
+
+// Makes the process behave alike on every system; for a program's main, never for the library.
+// The standard streams carry bytes unchanged, and a terminal shows them as UTF-8. A closed pipe and
+// the file size limit fail the write instead of ending the process. HOME is the user's folder.
+void tri_process_begin(void);

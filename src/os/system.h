@@ -1,0 +1,61 @@
+// What the portable code in this folder asks of a system. Not for use outside src/os.
+//
+// A function that returns int gives 0 or an errno value, on Windows too, so that each message is
+// written once. Paths are UTF-8.
+#pragma once
+
+#include "os/mapping.h"
+
+// The characters that separate the parts of a path. '/' is always one.
+extern const char tri_path_separators[];
+
+// `*resolved` is released with free.
+int tri_system_resolve(const char *path, char **resolved);
+
+int tri_system_rename(const char *from, const char *to);
+
+// A file, a link or an empty folder. ENOTEMPTY for a folder that is not.
+int tri_system_remove(const char *path);
+
+// ENOENT when the parent is missing.
+int tri_system_make_folder(const char *path);
+
+// Passes each name in a folder to `add`, and stops at the first failure that it returns.
+int tri_system_list(const char *path, int (*add)(void *context, const char *name), void *context);
+
+// EISDIR for a folder and ENODEV for a pipe or a device. An empty file leaves `*mapping` alone.
+int tri_system_map(const char *path, tri_mapping *mapping);
+
+// ---- A file that this process alone holds, for writing ----
+
+typedef intptr_t tri_held_file;
+
+// Makes the file if need be. Without `wait`, EWOULDBLOCK when another holds it.
+int tri_system_hold(const char *path, bool wait, tri_held_file *file);
+
+// Lets go of it, and removes it unless it has been published.
+void tri_system_discard(tri_held_file file, const char *path);
+
+// Only before the first write.
+int tri_system_truncate(tri_held_file file);
+int tri_system_write(tri_held_file file, uint64_t offset, const uint8_t *bytes, size_t size);
+
+// A hint that these bytes may go to the disk now.
+void tri_system_write_back(tri_held_file file, uint64_t offset, size_t size);
+
+// Syncs the file, then moves it over `to`, which lies in `folder`, in one step.
+int tri_system_publish(tri_held_file file, const char *from, const char *to, const char *folder);
+
+// ---- The process and the processor ----
+
+enum { TRI_STACK_BYTES = 8 << 20 }; // of a thread: glibc's usual size, where others give far less
+
+uint32_t tri_system_process_id(void);
+
+// Sends every later SIGINT or SIGTERM to `handler`; and puts back what was there before.
+bool tri_system_catch_signal(int number, void (*handler)(int number));
+void tri_system_restore_signal(int number);
+
+// What an ARM core cannot tell a program by itself.
+bool tri_system_has_arm_dot_product(void);
+bool tri_system_cpu_name(char *name, size_t capacity);

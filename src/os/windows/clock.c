@@ -1,0 +1,16 @@
+#include "os/clock.h"
+
+#include <math.h>
+
+#include "os/windows/win32.h"
+
+double tri_now(void) {
+    LARGE_INTEGER ticks, frequency;
+    QueryPerformanceCounter(&ticks);
+    QueryPerformanceFrequency(&frequency);
+    return (double)ticks.QuadPart / (double)frequency.QuadPart;
+}
+
+void tri_sleep(double seconds) {
+    Sleep((DWORD)ceil(seconds * 1e3));
+}
