@@ -4,18 +4,18 @@
 
 #include "base/error.h"
 #include "base/impostor.h"
+#include "base/json_load.h"
 
 tritium_status tri_json_parse(const void *text, size_t size, const char *what, json_t **root,
                               tritium_error *error) {
     static const char BYTE_ORDER_MARK[3] = {'\xEF', '\xBB', '\xBF'};
     const size_t skip = size >= 3 && memcmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
     json_error_t cause;
-    *root = json_loadb(size ? (const char *)text + skip : "", size - skip,
-                       JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &cause);
+    bool out_of_memory;
+    *root = tri_json_load(size ? (const char *)text + skip : "", size - skip,
+                          JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &cause, &out_of_memory);
     if (*root) return TRITIUM_OK;
-    // Jansson leaves the text empty after most failed allocations.
-    if (!cause.text[0] || json_error_code(&cause) == json_error_out_of_memory)
-        return TRI_NO_MEMORY(error, what);
+    if (out_of_memory) return TRI_NO_MEMORY(error, what);
     const char *impostor = tri_describe_impostor(text, size);
     if (impostor) return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", what, impostor);
     return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is not valid JSON: %s (line %d, column %d)", what,
