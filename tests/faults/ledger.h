@@ -1,0 +1,16 @@
+// Stands between the whole process and its memory, threads and mapped files, so it also sees the
+// requests of Jansson, PCRE2 and the C library. It can refuse them, and knows what was not
+// returned.
+#pragma once
+
+#include <stddef.h>
+
+typedef struct ledger {
+    size_t requests, refused;
+    size_t leaks;      // blocks, threads, mappings and descriptors still held
+    size_t first_leak; // the request that one of them answered; 0 for a descriptor
+} ledger;
+
+// Refuses the requests numbered `first` to `last`, counting from 1, until the ledger is closed.
+void ledger_open(size_t first, size_t last);
+ledger ledger_close(void);
