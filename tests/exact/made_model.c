@@ -7,9 +7,9 @@
 #include "base/random.h"
 #include "support/check.h"
 
-#define SHAPE(hidden_, ffn_, heads_, kv_heads_, head_dim_)                                      \
-    .family = "made", .vocab = 67, .layers = 2, .context = 512, .norm_eps = 1e-5F,              \
-    .own_norm_eps = 1e-6F, .hidden = (hidden_), .ffn = (ffn_), .heads = (heads_),               \
+#define SHAPE(hidden_, ffn_, heads_, kv_heads_, head_dim_)                         \
+    .family = "made", .vocab = 67, .layers = 2, .context = 512, .norm_eps = 1e-5F, \
+    .own_norm_eps = 1e-6F, .hidden = (hidden_), .ffn = (ffn_), .heads = (heads_),  \
     .kv_heads = (kv_heads_), .head_dim = (head_dim_)
 
 static const recipe RECIPES[] = {

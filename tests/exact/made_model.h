@@ -12,9 +12,9 @@ typedef struct recipe {
     tri_float_type table_type; // of the embedding and the head
     bool sub_norms;
     bool no_layer_norms;
-    float outlier;      // unless 0, the first element of every embedding; the rest reach 1/20 of it
-    float mlp_scale;    // unless 0, that of gate and up
-    float key_scale;    // unless 0, that of k
+    float outlier;   // unless 0, the first element of every embedding; the rest reach 1/20 of it
+    float mlp_scale; // unless 0, that of gate and up
+    float key_scale; // unless 0, that of k
 } recipe;
 
 // "narrow" is cheap enough for long contexts. NULL past the last.

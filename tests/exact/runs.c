@@ -58,7 +58,8 @@ void assert_answer(const answer *expected, tritium_engine *engine, const float *
     tritium_engine_options o = TRITIUM_INIT(tritium_engine_options);
     tritium_engine_describe(engine, &o);
     tri_comparison comparison;
-    assert_ok(tri_oracle_compare(engine, expected->tokens, first + count, &comparison, &test_error));
+    assert_ok(
+        tri_oracle_compare(engine, expected->tokens, first + count, &comparison, &test_error));
     fail_msg("logits differ from the oracle's in positions %zu to %zu (hidden size %zu, kernel %s, "
              "%s, KV %s, %u threads, batch %u): %s",
              first, first + count - 1, expected->model->config.hidden, o.kernel, o.numerics, o.kv,

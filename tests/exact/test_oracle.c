@@ -51,13 +51,14 @@ static void made_model_over_three_spans(void **state) {
 static void checkpoints_of_every_family(void **state) {
     (void)state;
     glob_t found;
-    assert_int_equal(glob(TEST_DATA "/{tiny/packed,shapes/*}/config.json", GLOB_BRACE, NULL, &found),
-                     0);
+    assert_int_equal(
+        glob(TEST_DATA "/{tiny/packed,shapes/*}/config.json", GLOB_BRACE, NULL, &found), 0);
     bool seen[8] = {0};
     for (size_t i = 0; i < found.gl_pathc; i++) {
         tritium_model *model = open_checkpoint(dirname(found.gl_pathv[i]));
         check_every_mode(model, 11);
-        for (size_t f = 0; tri_family_at(f); f++) seen[f] |= model->config.traits == tri_family_at(f);
+        for (size_t f = 0; tri_family_at(f); f++)
+            seen[f] |= model->config.traits == tri_family_at(f);
         tritium_model_close(model);
     }
     globfree(&found);
@@ -138,7 +139,8 @@ static tritium_status multiply_wrongly(tri_backend *backend, const tri_codes *in
                                        const tri_product *products, size_t count,
                                        tritium_error *error) {
     const faulty_backend *fault = (const faulty_backend *)backend;
-    const tritium_status status = fault->sound->multiply(fault->sound, input, products, count, error);
+    const tritium_status status =
+        fault->sound->multiply(fault->sound, input, products, count, error);
     for (size_t i = 0; i < count; i++)
         if (products[i].weights == fault->matrix && fault->token < input->tokens)
             products[i].sums[fault->token * fault->matrix->rows + fault->row] += 1;
@@ -165,7 +167,8 @@ static void report_names_the_first_layer_projection_and_row(void **state) {
     for (size_t i = 0; i < model->config.layers * 7; i++) {
         const tri_layer *l = &model->weights.layers[i / 7];
         const tri_projection *all[] = {&l->q, &l->k, &l->v, &l->o, &l->gate, &l->up, &l->down};
-        faulty_backend fault = {{.multiply = multiply_wrongly}, engine->backend, &all[i % 7]->matrix, 3, i + 2};
+        faulty_backend fault = {
+            {.multiply = multiply_wrongly}, engine->backend, &all[i % 7]->matrix, 3, i + 2};
         char phrase[80];
         snprintf(phrase, sizeof phrase, "layer %zu, projection %s, row %zu, at position 3:", i / 7,
                  names[i % 7], fault.row);

@@ -29,24 +29,46 @@ fi
 export PKG_CONFIG_LIBDIR=$libraries/pkgconfig PKG_CONFIG_SYSROOT_DIR=$root
 configure aarch64 --toolchain cmake/aarch64-linux-gnu.cmake "${core_only[@]}"
 compile aarch64 tritium test_kernels test_oracle test_same_bits test_frozen_logits test_float \
-    test_elementary test_pool
+    test_elementary test_pool one_product
 
 export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
 tests=$checks/aarch64/tests
 
+# The emulator logs each instruction that it executes. Says nothing of time.
+count_instructions() {
+    local one_by_one=-singlestep
+    [[ $(qemu-aarch64 -h) == *one-insn-per-tb* ]] && one_by_one=-one-insn-per-tb
+    qemu-aarch64 -cpu cortex-a76 "$one_by_one" -d nochain,exec "$tests/one_product" "$@" \
+        2>&1 >/dev/null | grep -c '^Trace'
+}
+
+# instructions_per_beat SET TOKENS LIMIT
+instructions_per_beat() {
+    local beats with without
+    beats=$(qemu-aarch64 -cpu cortex-a76 "$tests/one_product" "$1" "$2")
+    with=$(count_instructions "$1" "$2")
+    without=$(count_instructions "$1" 0)
+    at_most "$1, batch of $2: instructions a beat and token" \
+        "$(awk "BEGIN { printf \"%.1f\", ($with - $without) / $beats }")" "$3"
+}
+
 pi4() {
     local cpu=(qemu-aarch64 -cpu cortex-a72)
     gate "${cpu[@]}" "$tests/test_kernels" --thin 3 --expect "scalar bitserial neon"
-    gate "${cpu[@]}" "$tests/test_frozen_logits" '*_f16'
+    gate "${cpu[@]}" "$tests/test_frozen_logits" '* f16'
     gate "${cpu[@]}" "$tests/test_same_bits" 'several_*'
     for name in float elementary pool; do gate "${cpu[@]}" "$tests/test_$name"; done
     check_program neon neondot "${cpu[@]}" "$checks/aarch64/tritium"
+    instructions_per_beat neon 1 100
+    instructions_per_beat neon 48 100
+    instructions_per_beat neondot 1 100
+    instructions_per_beat neondot 48 100
 }
 
 pi5() {
     local cpu=(qemu-aarch64 -cpu cortex-a76)
     gate "${cpu[@]}" "$tests/test_kernels" --expect "scalar bitserial neon neondot"
-    gate "${cpu[@]}" "$tests/test_frozen_logits" '*_f??'
+    gate "${cpu[@]}" "$tests/test_frozen_logits" '* f??'
     gate "${cpu[@]}" "$tests/test_oracle" 'made_*'
     check_program neondot avx2 "${cpu[@]}" "$checks/aarch64/tritium"
 }

@@ -11,14 +11,14 @@ tests=$TRITIUM_BUILD/tests
 without_avx() {
     local cpu=(qemu-x86_64 -cpu core2duo)
     gate "${cpu[@]}" "$tests/test_kernels" --thin 20 --expect "scalar bitserial"
-    gate "${cpu[@]}" "$tests/test_frozen_logits" intmlp_f16
+    gate "${cpu[@]}" "$tests/test_frozen_logits" 'tiny/* intmlp f16'
     check_program scalar avx2 "${cpu[@]}" "$TRITIUM_BUILD/tritium"
 }
 
 with_avx2() {
     local cpu=(qemu-x86_64 -cpu "Nehalem,+xsave,+avx,+avx2,+fma,+f16c")
     gate "${cpu[@]}" "$tests/test_kernels" --thin 4 --expect "scalar bitserial avx2"
-    gate "${cpu[@]}" "$tests/test_frozen_logits" '*_f??'
+    gate "${cpu[@]}" "$tests/test_frozen_logits" '* f??'
     check_program avx2 avx512bw "${cpu[@]}" "$TRITIUM_BUILD/tritium"
 }
 

@@ -45,6 +45,13 @@ both() {
     return "$status"
 }
 
+# at_most NAME VALUE LIMIT is a resource gate. Nothing costs nothing, so 0 is a failed measurement.
+at_most() {
+    echo "$1: $2 (limit $3)"
+    awk -v value="$2" -v limit="$3" 'BEGIN { exit !(value + 0 > 0 && value + 0 <= limit + 0) }' ||
+        { echo "FAILED: see docs/gates.md" && return 1; }
+}
+
 skip() {
     echo "skipped: $*"
     exit 77

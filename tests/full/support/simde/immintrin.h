@@ -21,7 +21,7 @@ typedef union two_halves {
 // Applies a 256-bit operation to both halves, or to both quarters that widen into them.
 #define ON_HALVES(type, operation, from, v) \
     ((type)JOINED(operation((from)LOW(v)), operation((from)HIGH(v))))
-#define WIDENED(type, operation, from, v)                                  \
+#define WIDENED(type, operation, from, v)                                \
     ((type)JOINED(operation((from)_mm256_castsi256_si128((__m256i)(v))), \
                   operation((from)_mm256_extracti128_si256((__m256i)(v), 1))))
 

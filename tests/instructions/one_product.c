@@ -1,0 +1,28 @@
+// Runs one ternary product, or none, for an emulator that counts instructions, and prints the
+// number of beats times tokens. No kernel branches on the data, so all of it is zero.
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "kernel/kernel.h"
+
+enum { ROWS = 32, COLS = 2560, BEATS = ROWS * COLS / TRI_BEAT_COLS, MAX_TOKENS = 128 };
+
+static tri_beat beats[BEATS];
+static _Alignas(TRI_CACHE_LINE) int8_t arranged[MAX_TOKENS][COLS + TRI_CACHE_LINE];
+static _Alignas(TRI_CACHE_LINE) uint8_t scratch[TRI_TERNARY_SCRATCH];
+static int32_t sums[MAX_TOKENS][ROWS];
+
+int main(int argc, char **argv) {
+    const tri_kernels *set = NULL;
+    const size_t tokens = argc == 3 ? strtoul(argv[2], NULL, 10) : SIZE_MAX;
+    if (tokens > MAX_TOKENS || tri_kernels_find(argv[1], &set, NULL) != TRITIUM_OK) {
+        fputs("usage: one_product SET TOKENS, for a set that this CPU runs\n", stderr);
+        return 2;
+    }
+    const tri_ternary_kernel *kernel = tokens < set->batch_from ? set->single : set->batch;
+    if (tokens > 0)
+        kernel->multiply(
+            &(tri_ternary_task){beats, ROWS, COLS, arranged[0], tokens, sums[0], ROWS, scratch});
+    printf("%zu\n", BEATS * tokens);
+    return 0;
+}
