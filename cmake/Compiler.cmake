@@ -29,6 +29,7 @@ if(TRITIUM_SANITIZE)
   set(sanitize -fsanitize=${TRITIUM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitize}>")
   add_link_options(${sanitize})
+  add_compile_definitions(TRITIUM_SANITIZED)
 endif()
 
 # Adds the C files of the calling folder to a target.

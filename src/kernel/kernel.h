@@ -21,7 +21,7 @@ typedef struct tri_ternary_task {
 } tri_ternary_task;
 
 enum {
-    TRI_TERNARY_SCRATCH = 256 << 10,
+    TRI_TERNARY_SCRATCH = 512 << 10,
     TRI_ARRANGED_BLOCK = 512 // no kernel takes more columns in one step
 };
 
@@ -30,12 +30,30 @@ static inline size_t tri_arranged_bytes(size_t cols) {
     return tri_round_up(cols, TRI_ARRANGED_BLOCK) + TRI_CACHE_LINE;
 }
 
+// Some of a task's rows and tokens, as a task. An empty one has no place in memory.
+static inline tri_ternary_task tri_ternary_part(const tri_ternary_task *whole, size_t first_row,
+                                                size_t rows, size_t first_token, size_t tokens) {
+    tri_ternary_task part = *whole;
+    part.rows = rows;
+    part.tokens = tokens;
+    if (rows == 0 || tokens == 0) return part;
+    part.beats += first_row * tri_row_beats(whole->cols);
+    part.arranged += first_token * tri_arranged_bytes(whole->cols);
+    part.sums += first_token * whole->sums_stride + first_row;
+    return part;
+}
+
 // The weights never move, so the codes are put in the order in which a kernel meets them.
 typedef struct tri_ternary_kernel {
     // One token; `codes` is zero from `cols` to the end of the last beat.
     void (*arrange)(const int8_t *codes, size_t cols, int8_t *arranged);
     void (*multiply)(const tri_ternary_task *task); // any shape
     size_t row_tile;                                // it is fastest on multiples of this many rows
+    // Set by a kernel that does work for each token which all rows share: it would have tasks cut
+    // to this many rows, and then by multiples of this many tokens.
+    struct {
+        size_t rows, tokens;
+    } long_run;
 } tri_ternary_kernel;
 
 // ---- The head's screen: unsigned codes of 4 or 5 bits against int8 vectors, exactly ----

@@ -91,8 +91,9 @@ void ternary_every_count_of_rows_and_tokens(void **state) {
 // Large enough that a kernel must split them to fit its scratch.
 void ternary_model_sized_and_widest_rows(void **state) {
     (void)state;
-    static const size_t shapes[][3] = {{133, 2560, 1},  {70, 2560, 33}, {67, 6912, 13},
-                                       {1030, 192, 18}, {9, 1100, 261}, {35, TRI_MAX_COLS - 1, 2}};
+    static const size_t shapes[][3] = {{133, 2560, 1},  {70, 2560, 33},           {67, 6912, 13},
+                                       {1030, 192, 18}, {1611, 700, 141},         {331, 2570, 29},
+                                       {9, 1100, 261},  {35, TRI_MAX_COLS - 1, 2}};
     for (size_t i = 0; i < TRI_COUNT(shapes); i++)
         if (in_sample()) check_random(shapes[i][0], shapes[i][1], shapes[i][2]);
     check_random(3, TRI_MAX_COLS, 2);
@@ -108,7 +109,8 @@ void ternary_accumulators_hold_the_extremes(void **state) {
     static const size_t widths[] = {1, 64, 2560, 6912, 8191, TRI_MAX_COLS};
     static const int trits[] = {-1, 1, 0}, codes[] = {-128, 127};
     for (size_t i = 0; i < TRI_COUNT(widths); i++) {
-        const size_t cols = widths[i], rows = cols < TRI_MAX_COLS ? 35 : 9, tokens = 5;
+        const size_t cols = widths[i], many = cols == 2560; // enough for tables of sums
+        const size_t rows = many ? 323 : cols < TRI_MAX_COLS ? 35 : 9, tokens = many ? 13 : 5;
         const product p = begin_product(rows, cols, tokens);
         for (size_t row = 0; row < rows; row++)
             for (size_t col = 0; col < cols; col++) set_trit(&p, row, col, trits[row % 3]);

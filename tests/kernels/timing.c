@@ -171,7 +171,7 @@ void time_all_sets(const char *filter) {
     for (size_t i = 0; set_at(i); i++) printf(" %10s", set_at(i)->name);
     putchar('\n');
 
-    static const size_t batches[] = {2, 3, 4, 6, 8, 16, 32, 128};
+    static const size_t batches[] = {2, 3, 4, 5, 6, 7, 8, 12, 16, 128};
     for (size_t far = 0; far < 2; far++) {
         time_product("stream", stream, 8, 64, HIDDEN, 1, far);
         time_product("ternary", ternary, 2, 192, HIDDEN, 1, far);
@@ -183,7 +183,9 @@ void time_all_sets(const char *filter) {
     }
     for (size_t i = 0; i < TRI_COUNT(batches); i++)
         time_product("ternary", ternary, 2, 192, HIDDEN, batches[i], true);
-    time_product("ternary", ternary, 2, 96, FFN, 128, true);
+    for (size_t tokens = 16; tokens <= 128; tokens *= 2)
+        time_product("ternary", ternary, 2, 1280, HIDDEN, tokens, true);
+    time_product("ternary", ternary, 2, 1280, FFN, 128, true);
     time_product("screen4", screen, 4, 128, HIDDEN, 4, true);
     time_product("dense", dense, 16, 48, HIDDEN, 16, true);
     time_rows();

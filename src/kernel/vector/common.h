@@ -4,8 +4,13 @@
 #include "kernel/scalar/scalar.h"
 
 // Called with constant tile sizes, so that loops unroll and arrays become registers.
+#ifndef TRITIUM_SANITIZED
 #define TILE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16") for
+#else // with a check on every access, each unrolled file takes minutes to compile
+#define TILE static inline __attribute__((unused))
+#define UNROLLED for
+#endif
 
 // A hint that may point anywhere, hence an integer.
 TILE void prefetch(uintptr_t address) {

@@ -4,7 +4,7 @@
 
 #include "kernel/x86/floats.h"
 #include "kernel/x86/screen.h"
-#include "kernel/x86/ternary_batch.h"
+#include "kernel/x86/ternary_lookup.h"
 #include "kernel/x86/ternary_single.h"
 #include "os/cpu.h"
 
@@ -12,8 +12,8 @@ const tri_kernels tri_avx2_kernels = {
     .name = "avx2",
     .cpu_features = TRI_CPU_AVX2,
     .single = &SINGLE,
-    .batch = &BATCH,
-    .batch_from = 3,
+    .batch = &LOOKUP,
+    .batch_from = 4,
     .screen = screen,
     .dense = tri_avx2_dense,
     .attend = tri_avx2_attend,

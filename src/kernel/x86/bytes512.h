@@ -10,7 +10,7 @@ typedef __m512i bytes;
 // An intrinsic that differs between the widths only in its prefix.
 #define MM(operation) _mm512_##operation
 
-enum { SINGLE_TOKENS = 4, PANEL_VECTORS = 4, SCREEN_VECTORS = 8 };
+enum { REGISTERS = 32, PANEL_VECTORS = 4, SCREEN_VECTORS = 8 };
 
 TILE bytes load_bytes(const void *p) {
     return _mm512_loadu_si512(p);

@@ -48,6 +48,10 @@ TILE bytes close_tally(bytes sums, bytes tally) {
     return tally;
 }
 
+TILE bytes add_shifted_tally(bytes tally, bytes other, int shift) {
+    return MM(add_epi32)(tally, MM(sra_epi32)(other, _mm_cvtsi32_si128(shift)));
+}
+
 #else
 
 TILE bytes open_tally(bytes sums) {
@@ -55,18 +59,25 @@ TILE bytes open_tally(bytes sums) {
     return splat_byte(0);
 }
 
-TILE bytes dot(bytes tally, bytes unsigned_bytes, bytes signed_bytes) {
-    const bytes pairs = MM(maddubs_epi16)(unsigned_bytes, signed_bytes);
+TILE bytes add_words(bytes tally, bytes words) {
 #if DOT_IN_ASSEMBLY
-    __asm__("vpaddw %1, %0, %0" : "+v"(tally) : "v"(pairs));
+    __asm__("vpaddw %1, %0, %0" : "+v"(tally) : DOT_OPERAND(words));
     return tally;
 #else
-    return MM(add_epi16)(tally, pairs);
+    return MM(add_epi16)(tally, words);
 #endif
+}
+
+TILE bytes dot(bytes tally, bytes unsigned_bytes, bytes signed_bytes) {
+    return add_words(tally, MM(maddubs_epi16)(unsigned_bytes, signed_bytes));
 }
 
 TILE bytes close_tally(bytes sums, bytes tally) {
     return MM(add_epi32)(sums, MM(madd_epi16)(tally, MM(set1_epi16)(1)));
+}
+
+TILE bytes add_shifted_tally(bytes tally, bytes other, int shift) {
+    return MM(add_epi16)(tally, MM(srai_epi16)(other, shift));
 }
 
 #endif

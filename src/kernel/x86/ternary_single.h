@@ -5,7 +5,7 @@
 #include "kernel/x86/fields.h"
 
 // A step takes two vectors of beats.
-enum { VECTOR_BEATS = WIDTH / TRI_BEAT_BYTES, STEP_BEATS = 2 * VECTOR_BEATS };
+enum { VECTOR_BEATS = WIDTH / TRI_BEAT_BYTES, STEP_BEATS = 2 * VECTOR_BEATS, SINGLE_TOKENS = 4 };
 
 // For each step, a vector of codes for each bit of the plane bytes, in the order that unpacking the
 // step's two vectors leaves those bytes in.
@@ -30,57 +30,57 @@ static void arrange_single(const int8_t *codes, size_t cols, int8_t *arranged) {
     append_code_sum(codes, cols, arranged);
 }
 
-// Each token's sums, in the form that add_step keeps them.
-typedef bytes step_sums[SINGLE_TOKENS][HAS_VNNI ? 4 : 1];
+// How many of a byte's four fields are masked where they lie, which saves shifting them. Field p
+// then counts 4^p times too much, so each place has a tally of its own.
+TILE size_t places_for(size_t tokens) {
+    if (HAS_VNNI) return 4 * tokens <= REGISTERS / 2 ? 4 : 2;
+    return tokens == 1 ? 2 : 1;
+}
 
-#if HAS_VNNI
+// Without VNNI, a step gives a tally eight dots of at most 2, or four of at most 8. With it, the
+// 32-bit lanes grow by at most 2^17 a step, and the widest row has 2^8 steps.
+enum { TALLY_STEPS = TALLY_LIMIT / (4 * 8) };
 
-// A field is masked where it lies, so sums[f] is 4^f times too large until the row ends. Its lanes
-// reach 2^17 a step, and the widest row has 2^8 steps.
-TILE void add_step(step_sums sums, fields w, const int8_t *x, size_t stride, size_t tokens) {
+typedef struct row_sums {
+    bytes tallies[4];
+    bytes closed;
+} row_sums;
+
+TILE void add_step(row_sums *sums, fields w, const int8_t *x, size_t stride, size_t tokens) {
+    const size_t places = places_for(tokens);
     UNROLLED (size_t bit = 0; bit < 8; bit++) {
-        const bytes weights = (bit % 2 ? w.odd : w.even) & splat_byte(3 << bit / 2 * 2);
+        const size_t place = bit / 2 % places;
+        const int shift = 2 * (int)(bit / 2 - place);
+        const bytes all = bit % 2 ? w.odd : w.even;
+        const bytes weights =
+            (shift ? MM(srli_epi16)(all, shift) : all) & splat_byte(3 << 2 * place);
         UNROLLED (size_t t = 0; t < tokens; t++)
-            sums[t][bit / 2] =
-                dot(sums[t][bit / 2], weights, load_bytes(x + t * stride + bit * WIDTH));
+            sums[t].tallies[place] =
+                dot(sums[t].tallies[place], weights, load_bytes(x + t * stride + bit * WIDTH));
     }
 }
 
-TILE int32_t row_total(const bytes sums[4]) {
-    const bytes low = MM(add_epi32)(sums[0], MM(srai_epi32)(sums[1], 2));
-    const bytes high = MM(add_epi32)(sums[2], MM(srai_epi32)(sums[3], 2));
-    return sum_lanes(MM(add_epi32)(low, MM(srai_epi32)(high, 4)));
-}
-
-#else
-
-// Only the two low fields fit 16 bits where they lie: four dots of at most 8 are well inside
-// TALLY_LIMIT. The high ones are shifted down to them.
-TILE void add_step(step_sums sums, fields w, const int8_t *x, size_t stride, size_t tokens) {
-    const bytes halves[4] = {w.even, w.odd, MM(srli_epi16)(w.even, 4), MM(srli_epi16)(w.odd, 4)};
-    bytes tallies[SINGLE_TOKENS][2];
-    UNROLLED (size_t i = 0; i < 8; i++) {
-        const size_t field = i % 2;
-        const size_t bit = i / 4 * 4 + field * 2 + i / 2 % 2;
-        const bytes weights = halves[i / 2] & splat_byte(3 << 2 * field);
-        UNROLLED (size_t t = 0; t < tokens; t++) {
-            const bytes codes = load_bytes(x + t * stride + bit * WIDTH);
-            tallies[t][field] =
-                i < 2 ? MM(maddubs_epi16)(weights, codes) : dot(tallies[t][field], weights, codes);
-        }
+TILE void close_tallies(row_sums *sums, size_t tokens) {
+    UNROLLED (size_t t = 0; t < tokens; t++) {
+        bytes total = sums[t].tallies[0];
+        UNROLLED (size_t place = 1; place < places_for(tokens); place++)
+            total = add_shifted_tally(total, sums[t].tallies[place], 2 * (int)place);
+        sums[t] = (row_sums){.closed = close_tally(sums[t].closed, total)};
     }
-    UNROLLED (size_t t = 0; t < tokens; t++)
-        sums[t][0] =
-            close_tally(sums[t][0], MM(add_epi16)(tallies[t][0], MM(srai_epi16)(tallies[t][1], 2)));
 }
 
-TILE int32_t row_total(const bytes sums[1]) {
-    return sum_lanes(sums[0]);
-}
-
-#endif
-
-TILE fields step_fields(bytes first, bytes second) {
+// The step that starts at `beats`, of which `left` belong to the row.
+TILE fields load_step(const tri_beat *beats, size_t left) {
+    bytes first;
+    bytes second;
+    if (__builtin_expect(left >= STEP_BEATS, 1)) {
+        first = load_bytes(beats);
+        second = load_bytes(beats + VECTOR_BEATS);
+    } else {
+        const size_t half = tri_min(left, VECTOR_BEATS);
+        first = load_beats(beats, half);
+        second = load_beats(beats + half, left - half);
+    }
     return fields_of(MM(unpacklo_epi64)(first, second), MM(unpackhi_epi64)(first, second));
 }
 
@@ -95,28 +95,28 @@ TILE void multiply_row(const tri_ternary_task *task, band_walk walk, size_t firs
     const uintptr_t upcoming = (uintptr_t)task->beats + walk.upcoming * beats * TRI_BEAT_BYTES;
     const int8_t *x = task->arranged + first * stride;
 
-    step_sums sums = {0};
-    size_t b = 0;
-    for (; b + STEP_BEATS <= beats; b += STEP_BEATS) {
+    // Fields are made a step ahead, so that the CPU has work while the dots wait for each other.
+    row_sums sums[SINGLE_TOKENS] = {0};
+    fields w = load_step(row, beats);
+    prefetch_step(upcoming);
+    size_t b = STEP_BEATS;
+    for (; b < beats; b += STEP_BEATS) {
         prefetch_step(upcoming + b * TRI_BEAT_BYTES);
-        const fields w = step_fields(load_bytes(row + b), load_bytes(row + b + VECTOR_BEATS));
-        add_step(sums, w, x + b * TRI_BEAT_COLS, stride, tokens);
+        const fields next = load_step(row + b, beats - b);
+        add_step(sums, w, x + (b - STEP_BEATS) * TRI_BEAT_COLS, stride, tokens);
+        if (!HAS_VNNI && b % (TALLY_STEPS * STEP_BEATS) == 0) close_tallies(sums, tokens);
+        w = next;
     }
-    if (b < beats) {
-        prefetch_step(upcoming + b * TRI_BEAT_BYTES);
-        const size_t half = tri_min(beats - b, VECTOR_BEATS);
-        const fields w =
-            step_fields(load_beats(row + b, half), load_beats(row + b + half, beats - b - half));
-        add_step(sums, w, x + b * TRI_BEAT_COLS, stride, tokens);
-    }
+    add_step(sums, w, x + (b - STEP_BEATS) * TRI_BEAT_COLS, stride, tokens);
+    close_tallies(sums, tokens);
     UNROLLED (size_t t = 0; t < tokens; t++)
         task->sums[(first + t) * task->sums_stride + walk.row] =
-            row_total(sums[t]) - code_sum(x + t * stride, task->cols);
+            sum_lanes(sums[t].closed) - code_sum(x + t * stride, task->cols);
 }
 
 TILE void multiply_tokens(const tri_ternary_task *task, size_t first, size_t tokens) {
     for (band_walk walk = first_row(task->rows); walk.row < task->rows; next_row(&walk))
-        multiply_row(task, walk, first, tri_min(tokens, SINGLE_TOKENS));
+        multiply_row(task, walk, first, tokens);
 }
 
 static void multiply_single(const tri_ternary_task *given) {
