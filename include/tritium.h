@@ -9,10 +9,13 @@
  * in the reverse of the order above; every release function accepts NULL.
  *
  * A function that can fail returns a status and, unless `error` is NULL, describes the cause there.
- * The library never prints, exits or aborts. Paths and text are UTF-8.
+ * It refuses a NULL that it has no use for, and leaves a handle that it could not make NULL. The
+ * other functions need valid arguments. The library never prints, exits or aborts. Paths and text
+ * are UTF-8.
  *
  * A struct that begins with `size` may grow in later releases. Start it with TRITIUM_INIT, which
- * sets that field and zeroes the rest.
+ * sets that field and zeroes the rest. So may tritium_piece, which only the library makes. Enums
+ * may gain values. Nothing that is here will change or go.
  */
 #ifndef TRITIUM_H
 #define TRITIUM_H
@@ -34,8 +37,17 @@ extern "C" {
 #define TRITIUM_VERSION "0.1.0"
 
 /* tritium_engine_options options = TRITIUM_INIT(tritium_engine_options); */
+#ifdef __cplusplus
+#define TRITIUM_INIT(type)           \
+    ([] {                            \
+        type zeroed_{};              \
+        zeroed_.size = sizeof(type); \
+        return zeroed_;              \
+    }())
+#else
 #define TRITIUM_INIT(type) \
     { .size = sizeof(type) }
+#endif
 
 /* ---- Errors and memory ---------------------------------------------------------------------- */
 
@@ -72,8 +84,7 @@ typedef struct tritium_tokenizer tritium_tokenizer; /* immutable; threads may sh
 
 enum {
     TRITIUM_ADD_BOS = 1, /* begin as the tokenizer says a text begins, which may be with nothing */
-    TRITIUM_SPECIAL =
-        2 /* special tokens' names are recognised when encoding, shown when decoding */
+    TRITIUM_SPECIAL = 2  /* special tokens' names: recognised when encoding, shown when decoding */
 };
 
 /* Opens a tokenizer.json by itself. A model has its own: see tritium_model_tokenizer. */

@@ -21,6 +21,9 @@ void tri_error_prefix(tritium_error *error, const char *format, ...) TRI_PRINTF(
 #define TRI_NO_MEMORY(error, what) \
     TRI_FAIL(error, TRITIUM_OUT_OF_MEMORY, "out of memory for %s", what)
 
+#define TRI_GIVEN_NULL(error, function) \
+    TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "%s was given NULL", function)
+
 // Returns a failure to the caller. Only for functions that hold nothing to release.
 #define TRI_TRY(call)                            \
     do {                                         \

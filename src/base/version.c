@@ -18,9 +18,9 @@ tritium_status tri_struct_import(void *ours, size_t our_size, const void *theirs
                                  tritium_error *error) {
     if (!theirs) return TRITIUM_OK;
     const size_t their_size = *(const size_t *)theirs;
-    if (their_size <= sizeof their_size)
+    if (their_size <= sizeof their_size || their_size % sizeof their_size != 0)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
-                        "the options have no size; start them with TRITIUM_INIT");
+                        "the options have no valid size; start them with TRITIUM_INIT");
     if (their_size > our_size)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "the options come from a release newer than this library (%s); upgrade it",

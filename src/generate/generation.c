@@ -72,7 +72,8 @@ static void reuse_prefix(tritium_generation *generation) {
 tritium_status tritium_generation_start(tritium_sequence *sequence, const tritium_token *prompt,
                                         size_t count, const tritium_generation_options *options,
                                         tritium_generation **generation, tritium_error *error) {
-    *generation = NULL;
+    if (generation) *generation = NULL;
+    if (!sequence || (!prompt && count) || !generation) return TRI_GIVEN_NULL(error, __func__);
     tritium_generation *made = tri_alloc(1, sizeof *made);
     if (!made) return TRI_NO_MEMORY(error, "a generation");
     made->sequence = sequence;
@@ -113,6 +114,9 @@ const tritium_piece *tritium_generation_read(tritium_generation *generation) {
 
 tritium_status tritium_generation_next(tritium_generation *generation, const tritium_piece **piece,
                                        tritium_error *error) {
+    if (piece) *piece = NULL;
+    if (!generation || !piece) return TRI_GIVEN_NULL(error, __func__);
+
     // A failure is kept in the generation, and is returned after the pieces made before it.
     for (;;) {
         *piece = tritium_generation_read(generation);

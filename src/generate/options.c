@@ -77,8 +77,9 @@ tritium_status tri_generation_options_import(const tritium_model *model,
     TRI_TRY(tri_struct_import(options, sizeof *options, theirs, error));
     TRI_TRY(check_numbers(options, error));
     TRI_TRY(check_biases(options, model->config.vocab, error));
-    if (options->stop_count > 0 && !options->stop)
-        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "stop is NULL, but its count is not 0");
+    for (size_t i = 0; i < options->stop_count; i++)
+        if (!options->stop || !options->stop[i])
+            return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "stop string %zu is NULL", i);
     if ((options->stop_count > 0 || options->json_schema) && !model->tokenizer)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                         "stop strings and JSON schemas need a tokenizer, and this model has none; "

@@ -79,7 +79,8 @@ static tritium_status start(tritium_engine *engine, const tritium_engine_options
 tritium_status tritium_engine_create(const tritium_model *model,
                                      const tritium_engine_options *options, tritium_engine **engine,
                                      tritium_error *error) {
-    *engine = NULL;
+    if (engine) *engine = NULL;
+    if (!model || !engine) return TRI_GIVEN_NULL(error, __func__);
     tritium_engine_options chosen = TRITIUM_INIT(tritium_engine_options);
     TRI_TRY(tri_struct_import(&chosen, sizeof chosen, options, error));
 

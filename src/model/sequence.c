@@ -9,7 +9,8 @@
 
 tritium_status tritium_sequence_create(tritium_engine *engine, tritium_sequence **sequence,
                                        tritium_error *error) {
-    *sequence = NULL;
+    if (sequence) *sequence = NULL;
+    if (!engine || !sequence) return TRI_GIVEN_NULL(error, __func__);
     tritium_sequence *made = tri_alloc(1, sizeof *made);
     tritium_token *tokens = tri_alloc(engine->context_length, sizeof *tokens);
     if (!made || !tokens) {
@@ -71,6 +72,7 @@ static tritium_status append_in_batches(tritium_sequence *sequence, const tritiu
 tritium_status tritium_sequence_append(tritium_sequence *sequence, const tritium_token *tokens,
                                        size_t count, float *logits, size_t outputs,
                                        tritium_error *error) {
+    if (!sequence || (!tokens && count)) return TRI_GIVEN_NULL(error, __func__);
     if (outputs > count)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "%zu tokens cannot give %zu rows of logits",
                         count, outputs);
@@ -95,6 +97,7 @@ void tritium_sequence_truncate(tritium_sequence *sequence, size_t count) {
 
 tritium_status tritium_sequence_copy(tritium_sequence *sequence, const tritium_sequence *source,
                                      size_t count, tritium_error *error) {
+    if (!sequence || !source) return TRI_GIVEN_NULL(error, __func__);
     if (source->engine != sequence->engine)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                         "the two sequences belong to different engines");
