@@ -12,14 +12,16 @@ static const struct {
                                 {4, 0.65F}, {6, 0.8F},  {12, 0.9F}};
 
 static const float LEARNING_RATE = 0.125F;
-static const float WORTHWHILE = 0.4F; // the least chance of acceptance at which a token is drafted
 
-// The account is kept in passes. An accepted token saves one; a drafted one is charged more than it
-// usually costs; and each token of the reply allows a little waste.
-static const float DRAFT_COST = 0.25F;
-static const float ALLOWANCE = 0.015F;
+// What one more token adds to a pass, as a share of a pass of one token. It errs high even for a
+// CPU on which such a pass is bound by arithmetic, because the account relies on it.
+static const float EXTRA_TOKEN_COST = 0.5F;
+
+// The account is kept in undrafted tokens. An accepted token earns one, a drafted token is paid for
+// in advance, and each token of the reply allows a little waste.
+static const float ALLOWANCE = 0.02F;
 static const float FIRST_CREDIT = 0.5F;
-static const float MOST_CREDIT = 8;
+static const float MOST_CREDIT = 12;
 
 static size_t class_of(size_t match) {
     size_t index = TRI_MATCH_CLASSES - 1;
@@ -64,17 +66,24 @@ void tri_drafter_observe(tri_drafter *drafter, const tritium_token *tokens, size
     }
 }
 
-size_t tri_drafter_propose(tri_drafter *drafter, tritium_token *tokens, size_t length,
-                           size_t most) {
+// Replies that share a pass already split its fixed part, so an accepted token saves less.
+static float price_among(size_t replies) {
+    const float pass = 1 + EXTRA_TOKEN_COST * (float)(replies - 1);
+    return EXTRA_TOKEN_COST * (float)replies / pass;
+}
+
+size_t tri_drafter_propose(tri_drafter *drafter, tritium_token *tokens, size_t length, size_t most,
+                           size_t replies) {
     if (drafter->match == 0) return 0;
+    const float price = price_among(replies);
     size_t count = 0;
     float chance = 1;
-    for (; count < most && drafter->credit >= DRAFT_COST; count++) {
+    for (; count < most && drafter->credit >= price; count++) {
         chance *= drafter->hit_rate[class_of(drafter->match + count)];
-        if (chance < WORTHWHILE) break;
+        if (chance < price) break;
         // The source may run on into the draft itself, which continues a repetition.
         tokens[length + count] = tokens[drafter->source + count];
-        drafter->credit -= DRAFT_COST;
+        drafter->credit -= price;
     }
     return count;
 }

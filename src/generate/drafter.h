@@ -12,7 +12,7 @@ typedef struct tri_drafter {
     size_t source; // where the guess for the next token stands in the context
     size_t match;  // how many tokens before it equal the context's last; 0 for no guess
     float hit_rate[TRI_MATCH_CLASSES];
-    float credit; // passes that may still be wasted
+    float credit; // how many tokens' time may still be wasted
 } tri_drafter;
 
 tri_drafter tri_drafter_start(const tritium_token *tokens, size_t length);
@@ -22,4 +22,6 @@ void tri_drafter_observe(tri_drafter *drafter, const tritium_token *tokens, size
                          bool accepted);
 
 // Writes a draft of at most `most` tokens after the first `length`, and returns its size.
-size_t tri_drafter_propose(tri_drafter *drafter, tritium_token *tokens, size_t length, size_t most);
+// `replies` share the pass, this one included.
+size_t tri_drafter_propose(tri_drafter *drafter, tritium_token *tokens, size_t length, size_t most,
+                           size_t replies);

@@ -147,8 +147,7 @@ void tri_logits_open(tri_logits *logits, size_t position, const uint64_t *mask,
         tri_leaders_reset(&leaders[worker], leader_count);
     for_each_chunk(logits, open_chunk, &(opening){logits, mask});
     for (size_t worker = 1; worker < threads; worker++)
-        for (size_t i = 0; i < leaders[worker].count; i++)
-            tri_leaders_offer(leaders, leaders[worker].entries[i]);
+        tri_leaders_merge(leaders, &leaders[worker]);
     for (size_t i = 0; i < leaders->count; i++)
         tri_logits_request(logits, leaders->entries[i].token);
 }

@@ -30,3 +30,8 @@ void tri_leaders_offer(tri_leaders *leaders, tritium_token_value entry) {
     entries[at] = entry;
     if (leaders->count == leaders->capacity) leaders->bar = entries[leaders->count - 1].value;
 }
+
+void tri_leaders_merge(tri_leaders *leaders, const tri_leaders *others) {
+    for (size_t i = 0; i < others->count && others->entries[i].value >= leaders->bar; i++)
+        tri_leaders_offer(leaders, others->entries[i]);
+}

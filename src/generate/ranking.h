@@ -21,3 +21,4 @@ typedef struct tri_leaders {
 // `capacity` is 1 to TRI_MAX_LEADERS.
 void tri_leaders_reset(tri_leaders *leaders, size_t capacity);
 void tri_leaders_offer(tri_leaders *leaders, tritium_token_value entry);
+void tri_leaders_merge(tri_leaders *leaders, const tri_leaders *others);

@@ -80,7 +80,8 @@ static tritium_status release_text(tritium_generation *generation, tritium_token
     tri_buffer_truncate(&generation->text, 0);
     bool stopped = !generation->options.ignore_eos && tri_is_stop_token(model, token);
     bool cut = false; // by a stop string
-    if (!stopped && generation->grammar) TRI_TRY(tri_grammar_advance(generation->grammar, token, error));
+    if (!stopped && generation->grammar)
+        TRI_TRY(tri_grammar_advance(generation->grammar, token, error));
     if (!stopped && model->tokenizer) {
         const tri_span bytes = tri_token_text(model->tokenizer, token);
         cut = tri_stream_push(generation->stream, bytes.data, bytes.size, &generation->text);

@@ -1,4 +1,6 @@
 // Fits several generations into one pass over the weights, and hands out what comes of it.
+#include <fenv.h>
+
 #include "generate/generation.h"
 
 enum {
@@ -55,12 +57,12 @@ static void plan_replies(pass *p, tritium_generation *const *generations, size_t
     p->engine->chooser->turn = (first + seen) % count;
 }
 
-static size_t write_draft(tritium_generation *generation, size_t room) {
+static size_t write_draft(tritium_generation *generation, size_t room, size_t replies) {
     const size_t length = generation->length;
     const size_t most =
         tri_min(tri_min(generation->options.draft, room), generation->limit - length - 1);
     if (!generation->forced_drafts)
-        return tri_drafter_propose(&generation->drafter, generation->tokens, length, most);
+        return tri_drafter_propose(&generation->drafter, generation->tokens, length, most, replies);
     memcpy(generation->tokens + length,
            generation->forced_drafts + (length - generation->prompt_length),
            most * sizeof *generation->tokens);
@@ -70,7 +72,7 @@ static size_t write_draft(tritium_generation *generation, size_t room) {
 static void plan_drafts(pass *p) {
     const size_t capacity = tri_min(p->engine->batch, DRAFTING_PASS);
     for (size_t i = 0; i < p->count && p->tokens < capacity; i++) {
-        const size_t drafted = write_draft(p->owners[i], capacity - p->tokens);
+        const size_t drafted = write_draft(p->owners[i], capacity - p->tokens, p->count);
         p->owners[i]->drafted += drafted;
         grow_segment(p, i, drafted);
     }
@@ -195,7 +197,8 @@ static void run_pass(const pass *p) {
 
 static tritium_status check_company(tritium_generation *const *generations, size_t count,
                                     tritium_error *error) {
-    for (size_t i = 1; i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
+        if (!generations || !generations[i]) return TRI_GIVEN_NULL(error, "tritium_step");
         if (tri_generation_engine(generations[i]) != tri_generation_engine(generations[0]))
             return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                             "generations that share a step must belong to one engine");
@@ -224,8 +227,13 @@ tritium_status tritium_step(tritium_generation *const *generations, size_t count
     TRI_TRY(check_company(generations, count, error));
     for (size_t i = 0; i < count; i++)
         if (is_running(generations[i])) check_sequence(generations[i]);
+
+    fenv_t callers; // the screen's proof, like the sampler's definition, assumes the default
+    fegetenv(&callers);
+    fesetenv(FE_DFL_ENV);
     const pass p = plan_pass(generations, count);
     run_pass(&p);
+    fesetenv(&callers);
 
     const tritium_error *first_failure = NULL;
     for (size_t i = 0; i < count; i++) {
