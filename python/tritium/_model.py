@@ -82,10 +82,16 @@ class Model:
         self._spare: list[c.c_void_p] = []  # the last reply's sequence, kept for its prefix
         weakref.finalize(self, self._handles.close)
         self._model = self._handles.create(
-            library.tritium_model_open, library.tritium_model_close, bytes(self.path), c.byref(opening)
+            library.tritium_model_open,
+            library.tritium_model_close,
+            bytes(self.path),
+            c.byref(opening),
         )
         self._engine = self._handles.create(
-            library.tritium_engine_create, library.tritium_engine_destroy, self._model, c.byref(engine)
+            library.tritium_engine_create,
+            library.tritium_engine_destroy,
+            self._model,
+            c.byref(engine),
         )
 
         info = _c.tritium_model_info()

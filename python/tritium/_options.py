@@ -48,9 +48,14 @@ def apply(options: Options, native: _c.tritium_generation_options) -> None:
         elif name == "json_schema":
             value = _c.string(name, value if isinstance(value, str) else json.dumps(dict(value)))
         elif name == "stop":
-            stops = [_c.string(name, stop) for stop in ([value] if isinstance(value, str) else value)]
+            stops = [
+                _c.string(name, stop) for stop in ([value] if isinstance(value, str) else value)
+            ]
             value, native.stop_count = (c.c_char_p * len(stops))(*stops), len(stops)
         elif name == "logit_bias":
             pairs = list(zip(_c.token_array(value), value.values(), strict=True))
-            value, native.logit_bias_count = (_c.tritium_token_value * len(pairs))(*pairs), len(pairs)
+            value, native.logit_bias_count = (
+                (_c.tritium_token_value * len(pairs))(*pairs),
+                len(pairs),
+            )
         setattr(native, name, value)

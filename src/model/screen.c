@@ -126,7 +126,8 @@ static void verify_rows(void *context, size_t item, size_t worker) {
     while (row < end && row_holds(job->screen, job->head, row)) row++;
     if (row == end) return;
     size_t seen = atomic_load(&job->first_false);
-    while (row < seen && !atomic_compare_exchange_weak(&job->first_false, &seen, row)) {}
+    while (row < seen && !atomic_compare_exchange_weak(&job->first_false, &seen, row)) {
+    }
 }
 
 tritium_status tri_screen_verify(const tri_screen *screen, const tri_dense *head, tri_pool *pool,

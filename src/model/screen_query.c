@@ -170,16 +170,16 @@ static void scan_rows(void *context, size_t item, size_t worker) {
     const size_t count = tri_min(ROWS_PER_TASK, screen->rows - first);
     const size_t digit_count = scanner->digit_count;
     int32_t sums[TRI_SCREEN_MAX_QUERIES * MAX_DIGITS * ROWS_PER_TASK];
-    scanner->kernels->screen(&(tri_screen_task){
-        .codes = screen->stages[0].codes +
-                 first * tri_screen_row_bytes(screen->cols, tri_screen_bits(0)),
-        .bits = tri_screen_bits(0),
-        .cols = scanner->width,
-        .row_count = count,
-        .vectors = scanner->digits,
-        .vector_count = scanner->query_count * digit_count,
-        .sums = sums,
-        .sums_stride = ROWS_PER_TASK});
+    scanner->kernels->screen(
+        &(tri_screen_task){.codes = screen->stages[0].codes +
+                                    first * tri_screen_row_bytes(screen->cols, tri_screen_bits(0)),
+                           .bits = tri_screen_bits(0),
+                           .cols = scanner->width,
+                           .row_count = count,
+                           .vectors = scanner->digits,
+                           .vector_count = scanner->query_count * digit_count,
+                           .sums = sums,
+                           .sums_stride = ROWS_PER_TASK});
 
     const float *steps = screen->stages[0].step + first;
     for (size_t q = 0; q < scanner->query_count; q++) {

@@ -26,11 +26,11 @@ typedef struct tri_screen_scanner {
     const tri_screen *screen;
     const tri_kernels *kernels;
     tri_pool *pool;
-    size_t width;                           // the columns, rounded up to whole blocks
-    double peakedness[TRI_SCREEN_STAGES];   // a typical residual's peak over its norm
-    int32_t *units;                         // [cols]
-    int8_t *digits;                         // [TRI_SCREEN_MAX_QUERIES * 2][width]
-    size_t digit_count, query_count;        // of the latest scan
+    size_t width;                         // the columns, rounded up to whole blocks
+    double peakedness[TRI_SCREEN_STAGES]; // a typical residual's peak over its norm
+    int32_t *units;                       // [cols]
+    int8_t *digits;                       // [TRI_SCREEN_MAX_QUERIES * 2][width]
+    size_t digit_count, query_count;      // of the latest scan
     tri_screen_query queries[TRI_SCREEN_MAX_QUERIES];
 } tri_screen_scanner;
 

@@ -1,4 +1,5 @@
-// An engine that has a head and its screen and nothing else, to choose tokens from any hidden state.
+// An engine that has a head and its screen and nothing else, to choose tokens from any hidden
+// state.
 #pragma once
 
 #include "generate/chooser.h"

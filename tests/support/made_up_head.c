@@ -12,7 +12,8 @@ enum { DISTINCT_ROWS = 40 };
 // Close enough: the sum of four uniform numbers, with variance 1.
 static float gaussian(uint64_t *random) {
     const uint64_t bits = tri_random_next(random);
-    const uint64_t sum = (bits & 0xFFFF) + (bits >> 16 & 0xFFFF) + (bits >> 32 & 0xFFFF) + (bits >> 48);
+    const uint64_t sum =
+        (bits & 0xFFFF) + (bits >> 16 & 0xFFFF) + (bits >> 32 & 0xFFFF) + (bits >> 48);
     return ((float)sum - 131070) / 37837;
 }
 
@@ -58,5 +59,6 @@ void make_up_state(state_kind kind, uint64_t *random, size_t cols, float *state)
     const float size = kind == STATE_SUBNORMAL ? 0x1p-140F : kind == STATE_OUTLIERS ? 0.25F : 1;
     for (size_t col = 0; col < cols; col++) state[col] = sparse ? 0 : gaussian(random) * size;
     const size_t spikes = kind == STATE_OUTLIERS ? 3 : kind == STATE_ONE_HOT;
-    for (size_t i = 0; i < spikes; i++) state[tri_random_next(random) % cols] = gaussian(random) * 80;
+    for (size_t i = 0; i < spikes; i++)
+        state[tri_random_next(random) % cols] = gaussian(random) * 80;
 }

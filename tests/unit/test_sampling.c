@@ -69,7 +69,8 @@ static tritium_token choose_by_the_book(const trial *t, const float *logits) {
 }
 
 #define PICK(random, ...) \
-    ((const float[]){__VA_ARGS__})[tri_random_next(random) % TRI_COUNT(((const float[]){__VA_ARGS__}))]
+    ((const float[]){     \
+        __VA_ARGS__})[tri_random_next(random) % TRI_COUNT(((const float[]){__VA_ARGS__}))]
 
 // Biases and history name the likeliest tokens, where they make a difference.
 static void make_up_trial(trial *t, uint64_t *random, const float *logits) {

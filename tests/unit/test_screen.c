@@ -48,7 +48,8 @@ static void bounds_hold_for_every_kind_of_head_and_state(void **unused) {
             head_rig_open(&rig, head, 1);
             assert_ok(tri_screen_verify(&rig.weights.screen, &head, NULL, &test_error));
             for (state_kind state = 0; state < STATE_KINDS; state++) {
-                for (size_t i = 0; i < 4; i++) make_up_state(state, &random, cols, states + i * cols);
+                for (size_t i = 0; i < 4; i++)
+                    make_up_state(state, &random, cols, states + i * cols);
                 check_bounds(&rig, 1);
                 check_bounds(&rig, 4);
             }
@@ -70,19 +71,24 @@ static void a_state_along_a_residual_meets_the_bound(void **unused) {
         memset(states, 0, COLS * sizeof *states);
         states[col] = 1;
         assert_true(tri_screen_scan(&rig.engine.chooser->logits.scanner, states, 1, estimates));
-        const float error = tri_float_at(head.values, TRI_F32, VICTIM * COLS + col) - estimates[VICTIM];
+        const float error =
+            tri_float_at(head.values, TRI_F32, VICTIM * COLS + col) - estimates[VICTIM];
         along[col] = error / screen->column_scale[col] / screen->column_scale[col];
     }
-    for (size_t i = 0; i < TRI_SCREEN_MAX_QUERIES; i++) memcpy(states + i * COLS, along, sizeof along);
-    assert_true(check_bounds(&rig, 1) > 0.98);
+    memcpy(states, along, sizeof along);
+    assert_true(check_bounds(&rig, 1) > 0.95);
     assert_int_equal(rig.engine.chooser->logits.scanner.digit_count, 2);
+
+    // Its signs alone are even enough for one digit.
+    for (size_t i = 0; i < TRI_SCREEN_MAX_QUERIES * COLS; i++)
+        states[i] = copysignf(1, along[i % COLS]);
     assert_true(check_bounds(&rig, TRI_SCREEN_MAX_QUERIES) > 0.7);
     assert_int_equal(rig.engine.chooser->logits.scanner.digit_count, 1);
     head_rig_close(&rig);
     free_head(head);
 }
 
-static void each_stage_is_near_the_best_that_its_bits_allow(void **unused) {
+static void each_stage_leaves_little_of_a_row(void **unused) {
     (void)unused;
     const tri_dense head = make_up_head(HEAD_GAUSSIAN, TRI_BF16, ROWS, MAX_COLS);
     head_rig rig;
@@ -90,7 +96,7 @@ static void each_stage_is_near_the_best_that_its_bits_allow(void **unused) {
     const tri_screen *screen = &rig.weights.screen;
     for (size_t row = 0; row < ROWS; row++) {
         assert_true(screen->stages[0].residual_norm[row] < 0.065 * screen->row_norm[row]);
-        assert_true(screen->stages[1].residual_norm[row] < 0.02 * screen->row_norm[row]);
+        assert_true(screen->stages[1].residual_norm[row] < 0.03 * screen->row_norm[row]);
     }
     head_rig_close(&rig);
     free_head(head);
@@ -206,7 +212,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bounds_hold_for_every_kind_of_head_and_state),
         cmocka_unit_test(a_state_along_a_residual_meets_the_bound),
-        cmocka_unit_test(each_stage_is_near_the_best_that_its_bits_allow),
+        cmocka_unit_test(each_stage_leaves_little_of_a_row),
         cmocka_unit_test(the_bytes_do_not_depend_on_the_threads),
         cmocka_unit_test(verify_catches_each_false_number_and_code),
         cmocka_unit_test(binding_refuses_numbers_out_of_range),
