@@ -169,12 +169,24 @@ def unsigned(name: str, value: int, bits: int = 32) -> int:
     return operator.index(value)
 
 
-def string(name: str, value: StrPath | None) -> bytes | None:
+def utf8(name: str, text: str | bytes) -> bytes:
+    if isinstance(text, bytes):
+        return text
+    if not isinstance(text, str):
+        raise TypeError(f"{name} must be str or bytes, not {type(text).__name__}")
+    return text.encode(errors="surrogateescape")
+
+
+def string(name: str, text: str | bytes | None) -> bytes | None:
     """C would stop at a NUL."""
-    encoded = None if value is None else os.fsencode(value)
+    encoded = None if text is None else utf8(name, text)
     if encoded and b"\0" in encoded:
         raise ArgumentError(f"{name} holds a NUL character")
     return encoded
+
+
+def path(name: str, value: StrPath | None) -> bytes | None:
+    return string(name, None if value is None else os.fsencode(value))
 
 
 def token_array(tokens: Iterable[int]) -> "c.Array[c.c_int32]":

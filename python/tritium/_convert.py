@@ -36,7 +36,7 @@ def convert(
         progress=_c.Progress(lambda *_: not cancelled.is_set()),
         notice=_c.Notice(lambda _, message: notices.append(message)),
     )
-    paths = _c.string("source", source), _c.string("destination", destination)
+    paths = _c.path("source", source), _c.path("destination", destination)
     # On a thread of its own, since ctypes would swallow a KeyboardInterrupt inside a callback.
     with ThreadPoolExecutor(1) as worker:
         try:
@@ -57,7 +57,7 @@ def _is_trit(path: _c.StrPath) -> bool:
 
 def resolve(model: _c.StrPath) -> Path:
     """The .trit file for a model. The command does the rest, so the two share one cache."""
-    _c.string("model", model)
+    _c.path("model", model)
     if _is_trit(model):
         return Path(model)
     command = [_c.PROGRAM, "pull", "--no-update", "--", model]

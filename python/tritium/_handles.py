@@ -1,25 +1,29 @@
 """Owns a model's native handles, so that no order of Python calls can use one after it is freed."""
 
 import ctypes as c
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from . import _c
-from ._errors import ArgumentError
+from ._errors import ArgumentError, UnsupportedError
 
 
 class Handles:
     def __init__(self) -> None:
         # Re-entrant, because the garbage collector may close an abandoned stream at any point.
         self._lock = threading.RLock()
-        self._open: list[tuple[c.c_void_p, Any]] = []  # each with its destructor, oldest first
+        self._open: dict[int, tuple[c.c_void_p, Any]] = {}  # with destructors, oldest first
         self._closed = False
+        self._process = os.getpid()  # a forked child has the handles, but not the engine's threads
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """An engine belongs to one thread at a time."""
+        if os.getpid() != self._process:
+            raise UnsupportedError("a model does not survive a fork; open it in this process")
         with self._lock:
             if self._closed:
                 raise ArgumentError("the model is closed")
@@ -29,7 +33,7 @@ class Handles:
         handle = c.c_void_p()
         with self.in_use():
             # Listed first, so that Ctrl-C just after the call cannot lose it.
-            self._open.append((handle, destructor))
+            self._open[id(handle)] = handle, destructor
             try:
                 _c.call(constructor, *arguments, c.byref(handle))
             except BaseException:
@@ -38,15 +42,16 @@ class Handles:
         return handle
 
     def destroy(self, handle: c.c_void_p) -> None:
+        if os.getpid() != self._process:
+            return
         with self._lock:
-            for entry in list(self._open):
-                if entry[0] is handle:
-                    self._open.remove(entry)
-                    entry[1](handle)
+            if entry := self._open.pop(id(handle), None):
+                entry[1](handle)
 
     def close(self) -> None:
+        self._closed = True
+        if os.getpid() != self._process:
+            return
         with self._lock:
-            self._closed = True
-            while self._open:
-                handle, destructor = self._open.pop()
-                destructor(handle)
+            for handle, _ in reversed(self._open.copy().values()):
+                self.destroy(handle)

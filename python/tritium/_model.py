@@ -28,14 +28,6 @@ Messages = str | Sequence[Mapping[str, str]]
 """One message from the user; or a list of {"role": ..., "content": ...}."""
 
 
-def _encode(text: str | bytes) -> bytes:
-    if isinstance(text, bytes):
-        return text
-    if not isinstance(text, str):
-        raise TypeError(f"text must be str or bytes, not {type(text).__name__}")
-    return text.encode(errors="surrogateescape")
-
-
 def _exhaust(stream: Generator[str, None, Reply]) -> Reply:
     while True:
         try:
@@ -74,7 +66,7 @@ class Model:
             **{name: _c.string(name, value) for name, value in names.items()},
         )
         opening = _c.tritium_model_options(
-            tokenizer_path=_c.string("tokenizer", tokenizer), threads=threads
+            tokenizer_path=_c.path("tokenizer", tokenizer), threads=threads
         )
         self.path = resolve(model)
         self._template = _c.string("template", template)
@@ -121,7 +113,7 @@ class Model:
 
     def tokenize(self, text: str | bytes, *, bos: bool = True, special: bool = False) -> list[int]:
         """Special tokens' names are plain text unless `special`."""
-        data = _encode(text)
+        data = _c.utf8("text", text)
         flags = (_c.ADD_BOS if bos else 0) | (_c.SPECIAL if special else 0)
         return self._ask_tokenizer(library.tritium_tokenize, c.c_int32, data, len(data), flags)
 
@@ -139,7 +131,7 @@ class Model:
         for index, message in enumerate(messages):
             if "role" not in message or "content" not in message:
                 raise ArgumentError(f'message {index} needs a "role" and a "content"')
-            content = _encode(message["content"])
+            content = _c.utf8("content", message["content"])
             native[index] = (_c.string("role", message["role"]), content, len(content))
         function = library.tritium_tokenize_chat
         return self._ask_tokenizer(function, c.c_int32, self._template, native, len(native))
@@ -234,6 +226,7 @@ class Model:
         texts: list[str] = []
         tokens: list[int] = []
         logprobs: list[float] = []
+        tops: list[dict[int, float]] = []
         report = _c.tritium_generation_report()
         with self._generation(ids, options) as generation:
             while not report.finish:  # one pass at a time, so that Ctrl-C is seen in a long prompt
@@ -245,11 +238,13 @@ class Model:
                         texts.append(c.string_at(piece.text, piece.text_length).decode())
                         tokens.append(piece.token)
                         logprobs.append(piece.logprob)
+                        tops.append({top.token: top.value for top in piece.top[: piece.top_count]})
                     library.tritium_generation_describe(generation, c.byref(report))
                 yield from filter(None, texts[known:])
 
         reply = Reply("".join(texts))
         reply.tokens, reply.logprobs = tokens, logprobs if options.logprobs else None
+        reply.top_logprobs = tops if options.top_logprobs else None
         reply.finish_reason, reply.seed = _c.FINISH_REASONS[report.finish], options.seed
         reply.prompt_tokens, reply.cached_tokens = report.prompt_tokens, report.cached_tokens
         return reply

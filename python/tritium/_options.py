@@ -28,9 +28,10 @@ class Options(TypedDict, total=False):
     json_schema: Mapping[str, Any] | str | None
     draft: int | None
     logprobs: bool | None
+    top_logprobs: int | None
 
 
-_BITS = {"max_tokens": 32, "top_k": 32, "repeat_window": 32, "draft": 32, "seed": 64}
+_BITS = dict(max_tokens=32, top_k=32, repeat_window=32, draft=32, top_logprobs=32, seed=64)
 
 
 def apply(options: Options, native: _c.tritium_generation_options) -> None:
@@ -59,3 +60,4 @@ def apply(options: Options, native: _c.tritium_generation_options) -> None:
                 len(pairs),
             )
         setattr(native, name, value)
+    native.logprobs |= native.top_logprobs > 0

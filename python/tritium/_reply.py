@@ -10,6 +10,9 @@ class Reply(str):
     logprobs: list[float] | None
     """One for each token, when asked for."""
 
+    top_logprobs: list[dict[int, float]] | None
+    """For each token, the likeliest ones with their log-probabilities, when asked for."""
+
     finish_reason: str
     """Either "stop" or "length"."""
 
