@@ -8,7 +8,7 @@
 #include "model/model.h"
 
 // With the token before them, seven drafted ones make a pass of eight.
-enum { DEFAULT_DRAFT = 7, DEFAULT_REPEAT_WINDOW = 64 };
+enum { DEFAULT_DRAFT = 15, DEFAULT_REPEAT_WINDOW = 64 };
 
 static const float MOST_PENALTY = 1e6F;
 

@@ -8,7 +8,7 @@
 #include "model/model.h"
 #include "model/workspace.h"
 
-enum { DEFAULT_BATCH = 128, MAX_BATCH = 8192, MATRICES_PER_LAYER = 7 };
+enum { DEFAULT_BATCH = 256, MAX_BATCH = 8192, MATRICES_PER_LAYER = 7 };
 
 static tritium_status choose_sizes(tritium_engine *engine, const tritium_engine_options *options,
                                    tritium_error *error) {

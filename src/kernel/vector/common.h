@@ -23,8 +23,13 @@ TILE void prefetch_far(uintptr_t address) {
 }
 
 // One core reads memory faster from several places at once, because the hardware prefetches in
-// each. So a kernel cuts its rows into bands, and takes a row from each band in turn.
+// each. So a kernel cuts its rows into bands, and takes a row from each band in turn. Eight were
+// best on an Ice Lake, and four on a Zen 3.
+#ifdef __AVX512F__
 enum { BANDS = 8 };
+#else
+enum { BANDS = 4 };
+#endif
 
 typedef struct band_walk {
     size_t count, band_rows;

@@ -19,6 +19,11 @@ TILE void store_bytes(void *p, bytes v) {
     _mm256_storeu_si256(p, v);
 }
 
+// a & ~b, for which GCC would spend an instruction on a shared ~b.
+TILE bytes and_not(bytes a, bytes b) {
+    return _mm256_andnot_si256(b, a);
+}
+
 // The first `count` beats at p, and zeros after them.
 TILE bytes load_beats(const tri_beat *p, size_t count) {
     if (count >= 2) return load_bytes(p);

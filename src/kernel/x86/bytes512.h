@@ -19,6 +19,11 @@ TILE void store_bytes(void *p, bytes v) {
     _mm512_storeu_si512(p, v);
 }
 
+// a & ~b, for which GCC would spend an instruction on a shared ~b.
+TILE bytes and_not(bytes a, bytes b) {
+    return _mm512_andnot_si512(b, a);
+}
+
 // The first `count` beats at p, and zeros after them.
 TILE bytes load_beats(const tri_beat *p, size_t count) {
     return _mm512_maskz_loadu_epi64((__mmask8)((1U << 2 * tri_min(count, 4)) - 1), p);

@@ -13,7 +13,8 @@ typedef struct fields {
 TILE fields fields_of(bytes pos, bytes neg) {
     const bytes low = splat_byte(0x55);
     const bytes high = splat_byte(0xAA);
-    return (fields){MM(add_epi8)(pos & low, ~neg & low), MM(avg_epu8)(pos & high, ~neg & high)};
+    return (fields){MM(add_epi8)(pos & low, and_not(low, neg)),
+                    MM(avg_epu8)(pos & high, and_not(high, neg))};
 }
 
 // Transposes 32 codes, four bytes' worth of columns, into eight groups of four: one for each bit.

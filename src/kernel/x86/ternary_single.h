@@ -37,16 +37,18 @@ TILE size_t places_for(size_t tokens) {
     return tokens == 1 ? 2 : 1;
 }
 
-// Without VNNI, a step gives a tally eight dots of at most 2, or four of at most 8. With it, the
-// 32-bit lanes grow by at most 2^17 a step, and the widest row has 2^8 steps.
-enum { TALLY_STEPS = TALLY_LIMIT / (4 * 8) };
+// Without VNNI the tallies are closed after two steps, which give each 16 dots of at most 2, or 8
+// of at most 8. With it they last the row: 32-bit lanes grow by 2^17 a step, for at most 2^8 steps.
+_Static_assert(8 * 8 <= TALLY_LIMIT, "a tally holds two steps");
 
 typedef struct row_sums {
     bytes tallies[4];
     bytes closed;
 } row_sums;
 
-TILE void add_step(row_sums *sums, fields w, const int8_t *x, size_t stride, size_t tokens) {
+// `opens` says that the tallies have just been closed.
+TILE void add_step(row_sums *sums, fields w, const int8_t *x, size_t stride, size_t tokens,
+                   bool opens) {
     const size_t places = places_for(tokens);
     UNROLLED (size_t bit = 0; bit < 8; bit++) {
         const size_t place = bit / 2 % places;
@@ -54,9 +56,12 @@ TILE void add_step(row_sums *sums, fields w, const int8_t *x, size_t stride, siz
         const bytes all = bit % 2 ? w.odd : w.even;
         const bytes weights =
             (shift ? MM(srli_epi16)(all, shift) : all) & splat_byte(3 << 2 * place);
-        UNROLLED (size_t t = 0; t < tokens; t++)
-            sums[t].tallies[place] =
-                dot(sums[t].tallies[place], weights, load_bytes(x + t * stride + bit * WIDTH));
+        UNROLLED (size_t t = 0; t < tokens; t++) {
+            const bytes codes = load_bytes(x + t * stride + bit * WIDTH);
+            sums[t].tallies[place] = !HAS_VNNI && opens && bit == 2 * place
+                                         ? MM(maddubs_epi16)(weights, codes)
+                                         : dot(sums[t].tallies[place], weights, codes);
+        }
     }
 }
 
@@ -65,27 +70,21 @@ TILE void close_tallies(row_sums *sums, size_t tokens) {
         bytes total = sums[t].tallies[0];
         UNROLLED (size_t place = 1; place < places_for(tokens); place++)
             total = add_shifted_tally(total, sums[t].tallies[place], 2 * (int)place);
-        sums[t] = (row_sums){.closed = close_tally(sums[t].closed, total)};
+        sums[t].closed = close_tally(sums[t].closed, total);
     }
 }
 
-// The step that starts at `beats`, of which `left` belong to the row.
-TILE fields load_step(const tri_beat *beats, size_t left) {
-    bytes first;
-    bytes second;
-    if (__builtin_expect(left >= STEP_BEATS, 1)) {
-        first = load_bytes(beats);
-        second = load_bytes(beats + VECTOR_BEATS);
-    } else {
-        const size_t half = tri_min(left, VECTOR_BEATS);
-        first = load_beats(beats, half);
-        second = load_beats(beats + half, left - half);
-    }
+// The step that starts at `beats`, of which `count` belong to the row.
+TILE fields load_step(const tri_beat *beats, size_t count) {
+    const size_t half = tri_min(count, VECTOR_BEATS);
+    const bool whole = count >= STEP_BEATS;
+    const bytes first = whole ? load_bytes(beats) : load_beats(beats, half);
+    const bytes second = whole ? load_bytes(beats + half) : load_beats(beats + half, count - half);
     return fields_of(MM(unpacklo_epi64)(first, second), MM(unpackhi_epi64)(first, second));
 }
 
-TILE void prefetch_step(uintptr_t address) {
-    UNROLLED (size_t b = 0; b < 2 * WIDTH; b += TRI_CACHE_LINE) prefetch(address + b);
+TILE void prefetch_steps(uintptr_t address, size_t steps) {
+    UNROLLED (size_t b = 0; b < steps * 2 * WIDTH; b += TRI_CACHE_LINE) prefetch(address + b);
 }
 
 TILE void multiply_row(const tri_ternary_task *task, band_walk walk, size_t first, size_t tokens) {
@@ -98,17 +97,22 @@ TILE void multiply_row(const tri_ternary_task *task, band_walk walk, size_t firs
     // Fields are made a step ahead, so that the CPU has work while the dots wait for each other.
     row_sums sums[SINGLE_TOKENS] = {0};
     fields w = load_step(row, beats);
-    prefetch_step(upcoming);
-    size_t b = STEP_BEATS;
-    for (; b < beats; b += STEP_BEATS) {
-        prefetch_step(upcoming + b * TRI_BEAT_BYTES);
-        const fields next = load_step(row + b, beats - b);
-        add_step(sums, w, x + (b - STEP_BEATS) * TRI_BEAT_COLS, stride, tokens);
-        if (!HAS_VNNI && b % (TALLY_STEPS * STEP_BEATS) == 0) close_tallies(sums, tokens);
-        w = next;
+    size_t b = 0;
+    for (; b + 2 * STEP_BEATS <= beats; b += 2 * STEP_BEATS) {
+        prefetch_steps(upcoming + b * TRI_BEAT_BYTES, 2);
+        const fields second = load_step(row + b + STEP_BEATS, STEP_BEATS);
+        add_step(sums, w, x + b * TRI_BEAT_COLS, stride, tokens, true);
+        if (b + 3 * STEP_BEATS <= beats) w = load_step(row + b + 2 * STEP_BEATS, STEP_BEATS);
+        add_step(sums, second, x + (b + STEP_BEATS) * TRI_BEAT_COLS, stride, tokens, false);
+        if (!HAS_VNNI) close_tallies(sums, tokens);
     }
-    add_step(sums, w, x + (b - STEP_BEATS) * TRI_BEAT_COLS, stride, tokens);
-    close_tallies(sums, tokens);
+    for (; b < beats; b += STEP_BEATS) {
+        prefetch_steps(upcoming + b * TRI_BEAT_BYTES, 1);
+        add_step(sums, load_step(row + b, beats - b), x + b * TRI_BEAT_COLS, stride, tokens, true);
+        if (!HAS_VNNI) close_tallies(sums, tokens);
+    }
+    if (HAS_VNNI) close_tallies(sums, tokens);
+
     UNROLLED (size_t t = 0; t < tokens; t++)
         task->sums[(first + t) * task->sums_stride + walk.row] =
             sum_lanes(sums[t].closed) - code_sum(x + t * stride, task->cols);
