@@ -3,16 +3,15 @@
 #include "os/pool.h"
 
 #include <fenv.h>
-#include <pthread.h>
-#include <sched.h>
+#include <math.h>
 #include <stdatomic.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/size.h"
 #include "os/clock.h"
 #include "os/cpu.h"
+#include "os/thread.h"
 
 // Longer than the gaps between the loops of a token, and between tokens; too short to notice.
 static const double SPIN_SECONDS = 1e-3;
@@ -23,7 +22,7 @@ typedef struct worker {
     // from the end. Whoever holds an item may read the pool's task, which cannot change meanwhile.
     _Alignas(TRI_CACHE_LINE) _Atomic uint64_t range;
     tri_pool *pool;
-    pthread_t thread;
+    tri_thread *thread;
     double busy_seconds; // written by the owner before it reports items as done
 } worker;
 
@@ -39,8 +38,8 @@ struct tri_pool {
     _Alignas(TRI_CACHE_LINE) atomic_size_t unfinished; // items of the present loop
 
     _Alignas(TRI_CACHE_LINE) atomic_size_t sleepers;
-    pthread_mutex_t mutex;
-    pthread_cond_t wake;
+    tri_mutex *mutex;
+    tri_condition *wake;
     double parallel_seconds;
 
     worker workers[]; // the first is the caller
@@ -48,7 +47,7 @@ struct tri_pool {
 
 static void spin_once(const tri_pool *pool, size_t spins) {
     // Yielding lets a thread that holds an item run, when there are more threads than cores.
-    if (spins % pool->spins_per_yield == 0) sched_yield();
+    if (spins % pool->spins_per_yield == 0) tri_thread_yield();
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
@@ -86,19 +85,19 @@ static void work(tri_pool *pool, size_t self) {
 // The sleeper counts itself and then reads the epoch; the caller does the reverse. Both are
 // sequentially consistent, so one of them sees the other and no wake-up is lost.
 static void sleep_past(tri_pool *pool, uint64_t seen) {
-    pthread_mutex_lock(&pool->mutex);
+    tri_mutex_lock(pool->mutex);
     atomic_fetch_add(&pool->sleepers, 1);
-    while (atomic_load(&pool->epoch) == seen) pthread_cond_wait(&pool->wake, &pool->mutex);
+    while (atomic_load(&pool->epoch) == seen) tri_condition_wait(pool->wake, pool->mutex, INFINITY);
     atomic_fetch_sub(&pool->sleepers, 1);
-    pthread_mutex_unlock(&pool->mutex);
+    tri_mutex_unlock(pool->mutex);
 }
 
 static void announce(tri_pool *pool) {
     atomic_fetch_add(&pool->epoch, 1);
     if (atomic_load(&pool->sleepers) == 0) return;
-    pthread_mutex_lock(&pool->mutex);
-    pthread_cond_broadcast(&pool->wake);
-    pthread_mutex_unlock(&pool->mutex);
+    tri_mutex_lock(pool->mutex);
+    tri_condition_wake_all(pool->wake);
+    tri_mutex_unlock(pool->mutex);
 }
 
 static uint64_t next_epoch(tri_pool *pool, uint64_t seen) {
@@ -111,13 +110,13 @@ static uint64_t next_epoch(tri_pool *pool, uint64_t seen) {
     }
 }
 
-static void *serve(void *argument) {
+static void serve(void *argument) {
     worker *self = argument;
     tri_pool *pool = self->pool;
     fesetenv(FE_DFL_ENV); // the host program may have changed rounding or flushed subnormals
     for (uint64_t epoch = 0;;) {
         epoch = next_epoch(pool, epoch);
-        if (atomic_load_explicit(&pool->stopping, memory_order_relaxed)) return NULL;
+        if (atomic_load_explicit(&pool->stopping, memory_order_relaxed)) return;
         work(pool, (size_t)(self - pool->workers));
     }
 }
@@ -132,17 +131,21 @@ tritium_status tri_pool_create(size_t threads, tri_pool **pool_out, tritium_erro
     if (!pool) return TRI_NO_MEMORY(error, "the thread pool");
     pool->threads = threads;
     pool->spins_per_yield = threads > tri_usable_cpus() ? 1 : SPINS_PER_YIELD;
-    pool->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    pool->wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    pool->mutex = tri_mutex_create();
+    pool->wake = tri_condition_create();
+    if (!pool->mutex || !pool->wake) {
+        tri_pool_destroy(pool);
+        return TRI_NO_MEMORY(error, "the thread pool");
+    }
 
     for (pool->started = 1; pool->started < threads; pool->started++) {
         worker *next = &pool->workers[pool->started];
         next->pool = pool;
-        const int cause = pthread_create(&next->thread, NULL, serve, next);
-        if (cause == 0) continue;
+        const tritium_status status = tri_thread_start(serve, next, &next->thread, error);
+        if (status == TRITIUM_OK) continue;
         tri_pool_destroy(pool);
-        return TRI_FAIL(error, TRITIUM_OUT_OF_MEMORY, "cannot start %zu threads (%s); use fewer",
-                        threads, strerror(cause));
+        tri_error_prefix(error, "cannot start %zu threads; use fewer", threads);
+        return status;
     }
     *pool_out = pool;
     return TRITIUM_OK;
@@ -152,9 +155,9 @@ void tri_pool_destroy(tri_pool *pool) {
     if (!pool) return;
     atomic_store_explicit(&pool->stopping, true, memory_order_relaxed);
     announce(pool);
-    for (size_t i = 1; i < pool->started; i++) pthread_join(pool->workers[i].thread, NULL);
-    pthread_cond_destroy(&pool->wake);
-    pthread_mutex_destroy(&pool->mutex);
+    for (size_t i = 1; i < pool->started; i++) tri_thread_join(pool->workers[i].thread);
+    tri_condition_destroy(pool->wake);
+    tri_mutex_destroy(pool->mutex);
     tri_free_aligned(pool);
 }
 

@@ -2,6 +2,8 @@
 //
 //     tally = open_tally(sums);  tally = dot(tally, u, s); ...  sums = close_tally(sums, tally);
 //
+// first_dot(sums, u, s) opens a tally and takes a dot in one step.
+//
 // With VNNI a tally is the sums themselves. Without, it has 16-bit lanes, each of which takes two
 // products of at least -128 * u from every dot: so the largest u times the dots may not pass 128.
 #pragma once
@@ -10,6 +12,11 @@ enum { WIDTH = sizeof(bytes), TALLY_LIMIT = 128 };
 
 TILE bytes splat_byte(int value) {
     return MM(set1_epi8)((char)value);
+}
+
+// The count's type differs between the compilers' headers, and this one converts to either.
+TILE bytes shift_right(bytes words, uint8_t count) {
+    return count ? MM(srli_epi16)(words, count) : words;
 }
 
 // With the intrinsics, GCC copies and spills the tallies, and prompts run at half the speed. They
@@ -43,13 +50,17 @@ TILE bytes dot(bytes tally, bytes unsigned_bytes, bytes signed_bytes) {
 #endif
 }
 
+TILE bytes first_dot(bytes sums, bytes unsigned_bytes, bytes signed_bytes) {
+    return dot(sums, unsigned_bytes, signed_bytes);
+}
+
 TILE bytes close_tally(bytes sums, bytes tally) {
     (void)sums;
     return tally;
 }
 
-TILE bytes add_shifted_tally(bytes tally, bytes other, int shift) {
-    return MM(add_epi32)(tally, MM(sra_epi32)(other, _mm_cvtsi32_si128(shift)));
+TILE bytes add_shifted_tally(bytes tally, bytes other, uint8_t shift) {
+    return MM(add_epi32)(tally, MM(srai_epi32)(other, shift));
 }
 
 #else
@@ -72,11 +83,16 @@ TILE bytes dot(bytes tally, bytes unsigned_bytes, bytes signed_bytes) {
     return add_words(tally, MM(maddubs_epi16)(unsigned_bytes, signed_bytes));
 }
 
+TILE bytes first_dot(bytes sums, bytes unsigned_bytes, bytes signed_bytes) {
+    (void)sums;
+    return MM(maddubs_epi16)(unsigned_bytes, signed_bytes);
+}
+
 TILE bytes close_tally(bytes sums, bytes tally) {
     return MM(add_epi32)(sums, MM(madd_epi16)(tally, MM(set1_epi16)(1)));
 }
 
-TILE bytes add_shifted_tally(bytes tally, bytes other, int shift) {
+TILE bytes add_shifted_tally(bytes tally, bytes other, uint8_t shift) {
     return MM(add_epi16)(tally, MM(srai_epi16)(other, shift));
 }
 

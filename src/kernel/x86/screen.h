@@ -12,7 +12,8 @@ TILE bytes screen_codes(const uint8_t *block, unsigned bits, int field) {
     const bytes low = (field % 2 ? MM(srli_epi16)(line, 4) : line) & splat_byte(15);
     if (bits == 4) return low;
     const bytes tops = load_bytes(block + 4 * TRI_CACHE_LINE);
-    const bytes top = field < 4 ? MM(slli_epi16)(tops, 4 - field) : MM(srli_epi16)(tops, field - 4);
+    const bytes top = field < 4 ? MM(slli_epi16)(tops, (uint8_t)(4 - field))
+                                : shift_right(tops, (uint8_t)(field - 4));
     return low | (top & splat_byte(16));
 }
 
@@ -20,11 +21,13 @@ TILE void screen_block(const uint8_t *block, unsigned bits, const int8_t *x, siz
                        size_t vectors, bytes sums[SCREEN_VECTORS]) {
     UNROLLED (int first = 0; first < 8; first += TALLY_FIELDS) {
         bytes tally[SCREEN_VECTORS];
-        UNROLLED (size_t v = 0; v < vectors; v++) tally[v] = open_tally(sums[v]);
         UNROLLED (int field = first; field < first + TALLY_FIELDS; field++) {
             const bytes codes = screen_codes(block, bits, field);
-            UNROLLED (size_t v = 0; v < vectors; v++)
-                tally[v] = dot(tally[v], codes, load_bytes(x + v * cols + field * TRI_CACHE_LINE));
+            UNROLLED (size_t v = 0; v < vectors; v++) {
+                const bytes inputs = load_bytes(x + v * cols + field * TRI_CACHE_LINE);
+                tally[v] = field == first ? first_dot(sums[v], codes, inputs)
+                                          : dot(tally[v], codes, inputs);
+            }
         }
         UNROLLED (size_t v = 0; v < vectors; v++) sums[v] = close_tally(sums[v], tally[v]);
     }

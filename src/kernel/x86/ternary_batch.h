@@ -32,8 +32,8 @@ static void arrange_batch(const int8_t *codes, size_t cols, int8_t *arranged) {
 TILE void expand_half(bytes pos, bytes neg, bytes *out) {
     const fields w = fields_of(pos, neg);
     UNROLLED (int f = 0; f < 4; f++) {
-        out[2 * f * PANEL_VECTORS] = MM(srli_epi16)(w.even, 2 * f) & splat_byte(3);
-        out[(2 * f + 1) * PANEL_VECTORS] = MM(srli_epi16)(w.odd, 2 * f) & splat_byte(3);
+        out[2 * f * PANEL_VECTORS] = shift_right(w.even, (uint8_t)(2 * f)) & splat_byte(3);
+        out[(2 * f + 1) * PANEL_VECTORS] = shift_right(w.odd, (uint8_t)(2 * f)) & splat_byte(3);
     }
 }
 

@@ -46,21 +46,20 @@ typedef struct row_sums {
     bytes closed;
 } row_sums;
 
-// `opens` says that the tallies have just been closed.
+// `opens` says that the tallies may just have been closed.
 TILE void add_step(row_sums *sums, fields w, const int8_t *x, size_t stride, size_t tokens,
                    bool opens) {
     const size_t places = places_for(tokens);
     UNROLLED (size_t bit = 0; bit < 8; bit++) {
         const size_t place = bit / 2 % places;
-        const int shift = 2 * (int)(bit / 2 - place);
+        const uint8_t shift = (uint8_t)(2 * (bit / 2 - place));
         const bytes all = bit % 2 ? w.odd : w.even;
-        const bytes weights =
-            (shift ? MM(srli_epi16)(all, shift) : all) & splat_byte(3 << 2 * place);
+        const bytes weights = shift_right(all, shift) & splat_byte(3 << 2 * place);
         UNROLLED (size_t t = 0; t < tokens; t++) {
             const bytes codes = load_bytes(x + t * stride + bit * WIDTH);
-            sums[t].tallies[place] = !HAS_VNNI && opens && bit == 2 * place
-                                         ? MM(maddubs_epi16)(weights, codes)
-                                         : dot(sums[t].tallies[place], weights, codes);
+            bytes *tally = &sums[t].tallies[place];
+            *tally = opens && bit == 2 * place ? first_dot(*tally, weights, codes)
+                                               : dot(*tally, weights, codes);
         }
     }
 }
@@ -69,7 +68,7 @@ TILE void close_tallies(row_sums *sums, size_t tokens) {
     UNROLLED (size_t t = 0; t < tokens; t++) {
         bytes total = sums[t].tallies[0];
         UNROLLED (size_t place = 1; place < places_for(tokens); place++)
-            total = add_shifted_tally(total, sums[t].tallies[place], 2 * (int)place);
+            total = add_shifted_tally(total, sums[t].tallies[place], (uint8_t)(2 * place));
         sums[t].closed = close_tally(sums[t].closed, total);
     }
 }
