@@ -5,9 +5,11 @@
 #include "cli/commands.h"
 #include "cli/frame/output.h"
 #include "cli/frame/sampling.h"
+#include "model/model.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/interrupt.h"
+#include "os/lease.h"
 #include "os/path.h"
 #include "server/server.h"
 #include "text/chat.h"
@@ -86,14 +88,30 @@ static tritium_status announce(const tri_server *server, const tri_server_option
     return cli_emit(line, strlen(line), error);
 }
 
-static void wait_for_the_end(tri_server *server, uint64_t grace) {
-    while (!tri_interrupts_take()) tri_sleep(POLL_SECONDS);
-    if (tri_server_drain(server)) return;
+// Sleeps a moment. Should the model's file be about to change, moves the model out of it.
+static tritium_status keep_watch(const tritium_model *model, tri_lease **lease,
+                                 tritium_error *error) {
+    tri_sleep(POLL_SECONDS);
+    if (!tri_lease_is_contested(*lease)) return TRITIUM_OK;
+    TRI_TRY(tri_lease_detach(&model->file.mapping, error));
+    cli_note("%s is being overwritten. The old model is now served from memory; restart to serve "
+             "the new one.",
+             model->file.path);
+    tri_lease_release(*lease);
+    *lease = NULL;
+    return TRITIUM_OK;
+}
+
+static tritium_status wait_for_the_end(tri_server *server, const tritium_model *model,
+                                       tri_lease **lease, uint64_t grace, tritium_error *error) {
+    while (!tri_interrupts_take()) TRI_TRY(keep_watch(model, lease, error));
+    if (tri_server_drain(server)) return TRITIUM_OK;
     cli_note("Stopping; running replies have %u s to finish. Interrupt again to end them now.",
              (unsigned)grace);
     const double deadline = tri_now() + (double)grace;
     while (!tri_server_drain(server) && tri_now() < deadline && !tri_interrupts_take())
-        tri_sleep(POLL_SECONDS);
+        TRI_TRY(keep_watch(model, lease, error));
+    return TRITIUM_OK;
 }
 
 static tritium_status run_server(const serve_arguments *arguments, const cli_session *session,
@@ -106,9 +124,13 @@ static tritium_status run_server(const serve_arguments *arguments, const cli_ses
 
     tri_server *server;
     TRI_TRY(tri_server_start(session->model, session->engine, &options, &server, error));
-    const tritium_status status = announce(server, &options, error);
-    if (status == TRITIUM_OK) wait_for_the_end(server, cli_integer_or(arguments->grace, 8));
+    tri_lease *lease = tri_lease_take(session->path);
+    tritium_status status = announce(server, &options, error);
+    if (status == TRITIUM_OK)
+        status = wait_for_the_end(server, session->model, &lease,
+                                  cli_integer_or(arguments->grace, 8), error);
     tri_server_stop(server);
+    tri_lease_release(lease);
     return status;
 }
 

@@ -13,6 +13,9 @@ typedef struct tri_listener {
 tritium_status tri_socket_listen(const char *host, uint16_t port, tri_listener *listener,
                                  tritium_error *error);
 
+// Raises the process's limit on open files, if need be, to leave room for `count` connections.
+tritium_status tri_socket_reserve(uint32_t count, tritium_error *error);
+
 // True once the peer has closed its side or the connection has broken. Never waits.
 bool tri_socket_abandoned(int socket);
 

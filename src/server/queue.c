@@ -305,7 +305,9 @@ bool tri_task_is_wanted(const tri_task *task) {
 static void record_end(const tri_task *task, const tritium_generation_report *report) {
     tri_job *job = task->job;
     if (report->finish == TRITIUM_FINISH_ERROR) {
-        tri_fault_adopt(&job->fault, NULL, report->error);
+        // Parsing has checked all of a request but its schema.
+        const char *source = job->request->calls_tool ? "tools" : "response_format";
+        tri_fault_adopt(&job->fault, job->request->schema ? source : NULL, report->error);
         conclude(job, TRI_JOB_FAILED);
         return;
     }

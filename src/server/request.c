@@ -125,10 +125,11 @@ static bool check_sizes(const tri_served_model *model, const tri_request *reques
     for (size_t i = 0; i < request->prompt_count; i++) {
         const size_t count = request->prompts[i].count;
         if (!count) return TRI_REFUSE(fault, param, "a prompt needs at least one token");
-        if (count > model->context_length) {
+        if (count + (options->max_tokens > 0) > model->context_length) {
             tri_fault_set(fault, 400, "context_length_exceeded", param,
-                          "the prompt has %zu tokens, but the context holds %u; shorten it", count,
-                          model->context_length);
+                          "the prompt has %zu tokens, but the context holds %u, reply included; "
+                          "shorten it",
+                          count, model->context_length);
             return false;
         }
         scored += tri_min(options->max_tokens, model->context_length - count);

@@ -1,16 +1,12 @@
 // Response formats and forced tool calls both come down to one JSON schema for the reply.
 #include <string.h>
 
+#include "base/json_write.h"
 #include "server/request_parts.h"
 #include "server/tool_call.h"
 
-static int append_dumped(const char *text, size_t size, void *buffer) {
-    tri_buffer_append(buffer, text, size);
-    return 0;
-}
-
 static void append_json(tri_buffer *out, const json_t *value) {
-    if (json_dump_callback(value, append_dumped, out, JSON_COMPACT) != 0) out->failed = true;
+    if (!tri_json_append(value, JSON_COMPACT, out)) out->failed = true;
 }
 
 static bool enforce(tri_request *request, tri_buffer *schema, tri_fault *fault) {
@@ -21,7 +17,9 @@ static bool enforce(tri_request *request, tri_buffer *schema, tri_fault *fault) 
 bool tri_read_format(tri_fields *fields, tri_request *request) {
     const json_t *format = tri_fields_take(fields, "response_format");
     const json_t *type = json_object_get(format, "type");
-    if (!format || tri_json_equals(type, "text")) return true;
+    if (!format) return true;
+    request->options.json_schema = NULL; // the server's default
+    if (tri_json_equals(type, "text")) return true;
 
     const json_t *schema = json_object_get(json_object_get(format, "json_schema"), "schema");
     tri_buffer text = {0};

@@ -82,6 +82,7 @@ static bool generate(tri_api api, tri_service *service, tri_exchange *exchange, 
     const bool parsed = tri_request_parse(&service->model, api, exchange->body.data,
                                           exchange->body.size, &at->request, fault);
     tri_service_end_parsing(service, exchange);
+    tri_buffer_free(&exchange->body); // the request may have long to wait
     if (!parsed) return false;
     at->reply = tri_reply_create(&service->model, &at->request);
     if (!at->reply) return TRI_EXHAUSTED(fault);

@@ -59,6 +59,21 @@ static tri_served_model describe(const tritium_model *model, const tritium_engin
     };
 }
 
+// A default that the library refuses, such as a bad schema, would otherwise fail every request.
+static tritium_status check_defaults(tritium_engine *engine,
+                                     const tritium_generation_options *defaults,
+                                     tritium_error *error) {
+    tritium_sequence *sequence;
+    TRI_TRY(tritium_sequence_create(engine, &sequence, error));
+    const tritium_token any = 0;
+    tritium_generation *generation = NULL;
+    const tritium_status status =
+        tritium_generation_start(sequence, &any, 1, defaults, &generation, error);
+    tritium_generation_destroy(generation);
+    tritium_sequence_destroy(sequence);
+    return status;
+}
+
 static tritium_status start(tri_server *server, tritium_engine *engine, tritium_error *error) {
     const tri_server_options *options = &server->options;
     tri_service *service = &server->service;
@@ -69,6 +84,9 @@ static tritium_status start(tri_server *server, tritium_engine *engine, tritium_
     if (!service->queue || !service->large_body || !server->rate.mutex)
         return TRI_NO_MEMORY(error, "the server");
 
+    TRI_TRY(check_defaults(engine, &options->defaults, error));
+    // Out of descriptors, libmicrohttpd's listening thread would spin.
+    TRI_TRY(tri_socket_reserve(options->max_connections, error));
     TRI_TRY(tri_scheduler_start(engine, options->slots, service->queue, &service->metrics,
                                 &server->scheduler, error));
     TRI_TRY(tri_socket_listen(options->host, options->port, &server->listener, error));

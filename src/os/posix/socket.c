@@ -6,6 +6,7 @@
 #include <netinet/in.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -63,6 +64,19 @@ tritium_status tri_socket_listen(const char *host, uint16_t port, tri_listener *
     return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot listen on %s, port %s: %s; choose another %s",
                     host, service, strerror(cause),
                     cause == EADDRINUSE || cause == EACCES ? "port" : "address");
+}
+
+tritium_status tri_socket_reserve(uint32_t count, tritium_error *error) {
+    enum { OTHER_FILES = 32 };
+    struct rlimit limit;
+    const rlim_t needed = (rlim_t)count + OTHER_FILES;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) return TRITIUM_OK;
+    limit.rlim_cur = needed;
+    if (setrlimit(RLIMIT_NOFILE, &limit) == 0) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_IO_ERROR,
+                    "%u connections need %llu open files, more than this process may have; raise "
+                    "`ulimit -n`, or lower --max-connections",
+                    count, (unsigned long long)needed);
 }
 
 bool tri_is_numeric_address(const char *host) {
