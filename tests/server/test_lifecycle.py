@@ -1,0 +1,120 @@
+"""Starting, stopping, watching, and changing the model's file meanwhile."""
+
+import fcntl
+import json
+import resource
+import shutil
+import signal
+import socket
+
+import pytest
+from support.program import refusal, run
+from support.server import COMPLETIONS, ENDLESS_REPLY, PATIENCE, Response, parse_events, wait_until
+
+
+def test_a_port_in_use(server, tiny):
+    message = refusal("serve", tiny, "--port", server.port, timeout=PATIENCE)
+    assert f"port {server.port}" in message and "in use" in message
+
+
+def test_more_connections_than_open_files(tiny):
+    def restrict():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))
+
+    message = refusal("serve", tiny, "--port", 0, preexec_fn=restrict, timeout=PATIENCE)
+    assert "--max-connections" in message
+
+
+def test_a_restart_can_take_the_same_port(serve, tiny):
+    first = serve(tiny)
+    with first.begin({"prompt": "a"}) as kept_alive:
+        Response.read(kept_alive)
+        first.process.send_signal(signal.SIGINT)
+        assert first.process.wait(PATIENCE) == 0
+    assert serve(tiny, port=first.port).get("/health").json() == {"status": "ok"}
+
+
+def test_sigterm_lets_running_replies_finish_and_turns_the_rest_away(serve, roomy):
+    server = serve(roomy, "--parallel", 2, "--grace", 3600)
+    endless = server.begin(ENDLESS_REPLY)
+    server.await_metrics(slots_busy=1)
+    with endless, server.begin(ENDLESS_REPLY | {"max_tokens": 600, "stream": True}) as finite:
+        assert finite.recv(1, socket.MSG_PEEK)  # a stream's status comes once it runs
+        server.process.terminate()
+        wait_until(lambda: server.get("/health").status == 503)
+        assert server.post(COMPLETIONS, prompt="a").error(503)["code"] == "shutting_down"
+        last = parse_events(Response.read(finite).body)[-1]
+        assert last["choices"][0]["finish_reason"] == "length"
+    assert server.process.wait(PATIENCE) == 0
+
+
+@pytest.mark.parametrize("grace", [0, 3600], ids=["grace runs out", "second signal"])
+def test_replies_that_are_cut_short_end_with_an_error(serve, roomy, grace):
+    server = serve(roomy, "--parallel", 2, "--grace", grace)
+    plain, stream = server.begin(ENDLESS_REPLY), server.begin(ENDLESS_REPLY | {"stream": True})
+    server.await_metrics(slots_busy=2)
+    assert stream.recv(1, socket.MSG_PEEK)
+    with plain, stream, server.begin(ENDLESS_REPLY) as waiting:
+        server.await_metrics(requests_queued=1)
+        server.process.terminate()
+        assert Response.read(waiting).error(503)["code"] == "shutting_down"
+        if grace:
+            server.process.terminate()
+        last = Response.read(stream).body.decode().split("\n\n")[-2].removeprefix("data: ")
+        assert json.loads(last)["error"] == Response.read(plain).error(503)
+    assert server.process.wait(PATIENCE) == 0
+
+
+def convert_over(model, other):
+    run("convert", other, "-o", model)
+
+
+def copy_over(model, other):
+    shutil.copyfile(other, model)  # as `cp` does: it truncates the very file that is mapped
+
+
+def delete(model, _):
+    model.unlink()
+
+
+@pytest.mark.parametrize("replace", [convert_over, copy_over, delete])
+def test_replacing_the_file_does_not_harm_a_running_server(serve, roomy, tmp_path, replace):
+    model, other = shutil.copy(roomy, tmp_path / "model.trit"), tmp_path / "other.trit"
+    run("synth", "--shape", "small", "-o", other, "-t", 1)
+    if replace is copy_over and not grants_leases(model):
+        pytest.skip("this file system grants no leases")
+    server = serve(model)
+    before = server.complete("ROMEO:", echo=True, logprobs=1)["choices"]
+    with server.begin(ENDLESS_REPLY):
+        server.await_metrics(slots_busy=1)
+        replace(model, other)
+        assert server.complete("ROMEO:", echo=True, logprobs=1)["choices"] == before
+        assert server.metrics()["slots_busy"] == 1
+    assert ("being overwritten" in server.log()) == (replace is copy_over)
+    if model.exists():
+        assert serve(model).complete("ROMEO:", echo=True, logprobs=1)["choices"] != before
+
+
+def grants_leases(path):
+    with path.open("rb") as file:
+        try:
+            return fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK) == 0
+        except (AttributeError, OSError):
+            return False
+
+
+def test_metrics_and_the_log_count_what_happened(serve, tiny):
+    server = serve(tiny, "--log-requests")
+    for _ in range(2):
+        server.complete([1, 2, 3], max_tokens=5)
+    server.get("/%1b[2J")
+    server.await_metrics(
+        prompt_tokens_total=6,
+        cached_tokens_total=2,
+        completion_tokens_total=10,
+        first_token_seconds_count=2,
+        slots=8,
+        **{'responses_total{code="404"}': 1, 'reply_seconds_bucket{le="+Inf"}': 2},
+    )
+    wait_until(lambda: "GET /?[2J 404" in server.log())
+    wait_until(lambda: server.log().count("POST /v1/completions 200") == 2)
