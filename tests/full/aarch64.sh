@@ -31,6 +31,10 @@ configure aarch64 --toolchain cmake/aarch64-linux-gnu.cmake "${core_only[@]}"
 compile aarch64 tritium test_kernels test_oracle test_same_bits test_frozen_logits test_float \
     test_elementary test_pool one_product
 
+# What a small board needs: the program without the hub, the server and the chat.
+aarch64-linux-gnu-strip -o "$checks/aarch64/stripped" "$checks/aarch64/tritium"
+at_most "bytes of the stripped program" "$(stat -c %s "$checks/aarch64/stripped")" 1000000
+
 export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
 tests=$checks/aarch64/tests
 
@@ -56,7 +60,7 @@ pi4() {
     local cpu=(qemu-aarch64 -cpu cortex-a72)
     gate "${cpu[@]}" "$tests/test_kernels" --thin 3 --expect "scalar bitserial neon"
     gate "${cpu[@]}" "$tests/test_frozen_logits" '* f16'
-    gate "${cpu[@]}" "$tests/test_same_bits" 'several_*'
+    gate "${cpu[@]}" "$tests/test_same_bits"
     for name in float elementary pool; do gate "${cpu[@]}" "$tests/test_$name"; done
     check_program neon neondot "${cpu[@]}" "$checks/aarch64/tritium"
     instructions_per_beat neon 1 100

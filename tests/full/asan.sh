@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The unit tests and the program's tests under AddressSanitizer and UndefinedBehaviorSanitizer.
+# The unit tests, and those of the commands and the server, under AddressSanitizer and
+# UndefinedBehaviorSanitizer.
 set -euo pipefail
 source tests/full/support/builds.bash
 
@@ -16,7 +17,7 @@ unit_tests() {
 }
 
 program_tests() {
-    TRITIUM_BUILD=$checks/asan "$python" -m pytest -q tests/cli
+    TRITIUM_BUILD=$checks/asan "$python" -m pytest tests/cli tests/server
 }
 
 both unit_tests program_tests
