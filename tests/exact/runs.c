@@ -1,8 +1,6 @@
 #include "exact/runs.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/random.h"
@@ -91,19 +89,6 @@ const char *kernel_at(size_t index) {
     for (size_t i = 0; tritium_kernel_name(i, &available); i++)
         if (available && index-- == 0) return tritium_kernel_name(i, NULL);
     return NULL;
-}
-
-// The mapping outlives the file's name.
-tritium_model *open_checkpoint(const char *path) {
-    char file[] = "/tmp/tritium-exact-XXXXXX";
-    assert_int_equal(close(mkstemp(file)), 0);
-    const tritium_convert_options options = {.size = sizeof options, .no_screen = true};
-    tritium_model *model = NULL;
-    tritium_status status = tritium_convert(path, file, &options, &test_error);
-    if (status == TRITIUM_OK) status = tritium_model_open(file, NULL, &model, &test_error);
-    remove(file);
-    assert_ok(status);
-    return model;
 }
 
 void choose_tests(int argc, char **argv) {

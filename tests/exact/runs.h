@@ -4,6 +4,7 @@
 #include "model/engine.h"
 #include "model/model.h"
 #include "support/check.h"
+#include "support/checkpoint.h"
 
 enum { MAX_TEXT = 512 };
 
@@ -43,9 +44,6 @@ void check_run(const answer *expected, const tritium_engine_options *options, si
 
 // The kernel sets that this CPU runs; NULL past the last.
 const char *kernel_at(size_t index);
-
-// Converts a checkpoint and opens the result.
-tritium_model *open_checkpoint(const char *path);
 
 // Applies a program's optional argument, a pattern of test names.
 void choose_tests(int argc, char **argv);

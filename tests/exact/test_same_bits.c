@@ -55,6 +55,22 @@ static void batch_sizes_1_to_130(void **state) {
     }
 }
 
+// With hundreds of rows, a batch is cut by rows and by tokens, and may change its method.
+static void tall_products_of_1_to_130_tokens(void **state) {
+    (void)state;
+    tritium_model *model = make_model(recipe_named("ragged"));
+    answer expected = ask_oracle(model, NULL, NULL, 0, 130);
+    tritium_engine_options options = expected.options;
+    for (options.batch = 1; options.batch <= 130; options.batch++) {
+        options.threads = options.batch % 3 ? 1 : options.batch % 7 + 1;
+        tritium_sequence *sequence = open_run(model, &options);
+        append_and_check(&expected, sequence, options.batch, options.batch);
+        close_run(sequence);
+    }
+    free(expected.logits);
+    free_made_model(model);
+}
+
 // Only the last logits are asked for, which lets the runtime leave work out. The first two kernel
 // sets have no tiles and are slow, so they take the shorter prompts only.
 static void prompts_of_1_to_130_tokens_on_every_kernel(void **state) {
@@ -187,6 +203,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_1_to_7),
         cmocka_unit_test(batch_sizes_1_to_130),
+        cmocka_unit_test(tall_products_of_1_to_130_tokens),
         cmocka_unit_test(prompts_of_1_to_130_tokens_on_every_kernel),
         cmocka_unit_test(several_sequences_in_one_pass),
         cmocka_unit_test(a_truncated_sequence_forgets),

@@ -60,7 +60,9 @@ pi4() {
     local cpu=(qemu-aarch64 -cpu cortex-a72)
     gate "${cpu[@]}" "$tests/test_kernels" --thin 3 --expect "scalar bitserial neon"
     gate "${cpu[@]}" "$tests/test_frozen_logits" '* f16'
-    gate "${cpu[@]}" "$tests/test_same_bits"
+    for pattern in 'threads_*' 'batch_*' 'several_*'; do
+        gate "${cpu[@]}" "$tests/test_same_bits" "$pattern"
+    done
     for name in float elementary pool; do gate "${cpu[@]}" "$tests/test_$name"; done
     check_program neon neondot "${cpu[@]}" "$checks/aarch64/tritium"
     instructions_per_beat neon 1 100
@@ -74,6 +76,7 @@ pi5() {
     gate "${cpu[@]}" "$tests/test_kernels" --expect "scalar bitserial neon neondot"
     gate "${cpu[@]}" "$tests/test_frozen_logits" '* f??'
     gate "${cpu[@]}" "$tests/test_oracle" 'made_*'
+    gate "${cpu[@]}" "$tests/test_same_bits" 'prompts_*'
     check_program neondot avx2 "${cpu[@]}" "$checks/aarch64/tritium"
 }
 

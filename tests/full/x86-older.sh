@@ -17,7 +17,8 @@ without_avx() {
 
 with_avx2() {
     local cpu=(qemu-x86_64 -cpu "Nehalem,+xsave,+avx,+avx2,+fma,+f16c")
-    gate "${cpu[@]}" "$tests/test_kernels" --thin 4 --expect "scalar bitserial avx2"
+    # qemu 7.2 reads 32 bytes for the 16 of vcvtdq2pd's operand.
+    gate "${cpu[@]}" "$tests/test_kernels" --thin 4 --unguarded --expect "scalar bitserial avx2"
     gate "${cpu[@]}" "$tests/test_frozen_logits" '* f??'
     check_program avx2 avx512bw "${cpu[@]}" "$TRITIUM_BUILD/tritium"
 }

@@ -13,6 +13,11 @@ static struct { uint8_t *end, *start; } slots[SLOTS];
 static size_t slots_taken;
 static char case_name[160];
 static const char *set_name = "";
+static int guard_access = PROT_NONE;
+
+void allow_reads_past_the_end(void) {
+    guard_access = PROT_READ;
+}
 
 void *guarded(size_t count, size_t size) {
     const size_t bytes = count * size, slot = slots_taken++;
@@ -22,7 +27,7 @@ void *guarded(size_t count, size_t size) {
                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         assert_true(base != MAP_FAILED);
         slots[slot].end = base + SLOT_BYTES;
-        assert_int_equal(mprotect(slots[slot].end, GUARD_BYTES, PROT_NONE), 0);
+        assert_int_equal(mprotect(slots[slot].end, GUARD_BYTES, guard_access), 0);
     }
     slots[slot].start = slots[slot].end - bytes;
     memset(slots[slot].start - MARGIN, JUNK, MARGIN + bytes);

@@ -27,6 +27,7 @@ int report_unfinished_case(void **state);
 
 // `size` bytes of junk that end at a page which cannot be read or written.
 void *guarded(size_t count, size_t size);
+void allow_reads_past_the_end(void); // before the first buffer
 
 typedef enum element { INT8, INT32, FLOAT16, FLOAT32, FLOAT64 } element;
 
@@ -55,6 +56,7 @@ const uint32_t *draw_rows(size_t count, size_t limit);
 void ternary_widths_around_every_edge(void **state);
 void ternary_every_count_of_rows_and_tokens(void **state);
 void ternary_model_sized_and_widest_rows(void **state);
+void ternary_tall_matrices(void **state);
 void ternary_accumulators_hold_the_extremes(void **state);
 void ternary_each_column_counts_once(void **state);
 void screen_shapes(void **state);

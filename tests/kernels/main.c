@@ -8,12 +8,13 @@
 #endif
 
 static const char USAGE[] =
-    "usage: test_kernels [--time] [--only TEXT] [--thin N] [--expect 'SET ...'] [SET ...]\n"
-    "  --time     print speeds instead of checking\n"
-    "  --only     the tests or measurements whose names contain TEXT\n"
-    "  --thin     run one case in N of each sweep, and all of the extremes\n"
-    "  --expect   exactly these sets must run (default: those that the CPU can)\n"
-    "  SET        leave out the sets not named, but for scalar\n";
+    "usage: test_kernels [OPTION ...] [SET ...]\n"
+    "  --time              print speeds instead of checking\n"
+    "  --only TEXT         the tests or measurements whose names contain TEXT\n"
+    "  --thin N            run one case in N of each sweep, and all of the extremes\n"
+    "  --expect 'SET ...'  exactly these sets must run (default: those that the CPU can)\n"
+    "  --unguarded         allow reads past a buffer, for an emulator that makes them itself\n"
+    "  SET                 leave out the sets not named, but for scalar\n";
 
 enum { MAX_SETS = 16 };
 
@@ -114,6 +115,8 @@ static bool parse(int argc, char **argv) {
         const bool has_value = i + 1 < argc;
         if (strcmp(argv[i], "--time") == 0)
             options.time = true;
+        else if (strcmp(argv[i], "--unguarded") == 0)
+            allow_reads_past_the_end();
         else if (strcmp(argv[i], "--only") == 0 && has_value)
             options.only = argv[++i];
         else if (strcmp(argv[i], "--expect") == 0 && has_value)
@@ -148,14 +151,23 @@ int main(int argc, char **argv) {
     if (options.time) return time_all_sets(options.only), 0;
 
     const struct CMUnitTest tests[] = {
-        TEST(ternary_widths_around_every_edge),      TEST(ternary_every_count_of_rows_and_tokens),
-        TEST(ternary_model_sized_and_widest_rows),   TEST(ternary_accumulators_hold_the_extremes),
-        TEST(ternary_each_column_counts_once),       TEST(screen_shapes),
-        TEST(screen_accumulators_hold_the_extremes), TEST(dense_shapes_and_types),
-        TEST(dense_widens_every_half_exactly),       TEST(stream_reads_every_word),
-        TEST(attention_counts_and_shapes),           TEST(attention_with_scores_far_apart),
-        TEST(rows_at_every_length_and_magnitude),    TEST(rows_round_ties_to_even),
-        TEST(rows_do_not_hide_an_overflow),          TEST(gated_product_is_the_i64_rounded_once),
+        TEST(ternary_widths_around_every_edge),
+        TEST(ternary_every_count_of_rows_and_tokens),
+        TEST(ternary_model_sized_and_widest_rows),
+        TEST(ternary_accumulators_hold_the_extremes),
+        TEST(ternary_each_column_counts_once),
+        TEST(ternary_tall_matrices),
+        TEST(screen_shapes),
+        TEST(screen_accumulators_hold_the_extremes),
+        TEST(dense_shapes_and_types),
+        TEST(dense_widens_every_half_exactly),
+        TEST(stream_reads_every_word),
+        TEST(attention_counts_and_shapes),
+        TEST(attention_with_scores_far_apart),
+        TEST(rows_at_every_length_and_magnitude),
+        TEST(rows_round_ties_to_even),
+        TEST(rows_do_not_hide_an_overflow),
+        TEST(gated_product_is_the_i64_rounded_once),
     };
     char pattern[128];
     snprintf(pattern, sizeof pattern, "*%s*", options.only);

@@ -100,6 +100,30 @@ void ternary_model_sized_and_widest_rows(void **state) {
     end_of_cases();
 }
 
+// A kernel may change its method once enough rows and tokens share the work, and may flush by the
+// size of the codes that it has met. So one token in a few has large ones, and the rest small.
+void ternary_tall_matrices(void **state) {
+    (void)state;
+    static const size_t rows[] = {319, 320, 327, 1280, 1287, 1601};
+    static const size_t tokens[] = {11, 12, 16, 17, 28, 128, 140};
+    for (size_t r = 0; r < TRI_COUNT(rows); r++) {
+        for (size_t t = 0; t < TRI_COUNT(tokens); t++) {
+            if (!in_sample()) continue;
+            const size_t cols = draw_between(1, 12000000 / (rows[r] * tokens[t]));
+            const product p = begin_product(rows[r], cols, tokens[t]);
+            draw_beats(p.beats, p.rows, cols);
+            for (size_t token = 0; token < p.tokens; token++) {
+                int8_t *codes = p.codes + token * p.codes_stride;
+                draw_bytes(codes, cols);
+                if (draw_between(0, 9) == 0) continue;
+                for (size_t col = 0; col < cols; col++) codes[col] /= 16;
+            }
+            check(&p);
+        }
+    }
+    end_of_cases();
+}
+
 // Whatever a kernel adds up in a lane (w * x, (w + 1) * x, or the planes apart), it grows fastest
 // when every weight has one sign and every code is -128 or 127. So on the widest row these cases
 // take each narrow accumulator to the bound that its kernel states; docs/gates.md lists them.
