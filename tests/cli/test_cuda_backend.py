@@ -1,6 +1,7 @@
 """`--backend cuda` as users meet it. tests/cuda has the kernels' tests."""
 
-import ctypes.util
+import contextlib
+import ctypes
 import os
 
 import pytest
@@ -10,7 +11,8 @@ STAND_IN = BUILD / "tests/cuda/stand-in"
 
 
 def test_without_a_driver_the_program_starts_and_says_what_is_missing(tiny):
-    if ctypes.util.find_library("cuda"):
+    with contextlib.suppress(OSError):
+        ctypes.CDLL("libcuda.so.1")
         pytest.skip("this machine has NVIDIA's driver")
     message = refusal("run", tiny, "-p", "a", "-n", 1, "--backend", "cuda")
     assert ("NVIDIA's driver" if STAND_IN.exists() else "cuda") in message

@@ -79,12 +79,22 @@ def test_the_official_files_faults_are_corrected_and_announced(file, tiny, tmp_p
 
 @pytest.mark.parametrize(
     "encode",
-    [g.to_tq1_0, g.to_tq2_0, lambda t, s: g.to_tq2_0(-t, -s), lambda t, s: g.dense(t * s, np.float16)],
+    [
+        g.to_tq1_0,
+        g.to_tq2_0,
+        lambda t, s: g.to_tq2_0(-t, -s),
+        lambda t, s: g.dense(t * s, np.float16),
+    ],
     ids=["TQ1_0", "TQ2_0", "negative scale", "F16"],
 )
 def test_other_ternary_types_hold_the_same_model(file, expected, encode, tmp_path):
     file.recode(encode)
     assert (logits(file.write(tmp_path / "in.gguf"), tmp_path) == expected).all()
+
+
+def test_nested_arrays_and_any_alignment_of_the_specification_are_read(file, expected, tmp_path):
+    file.keys = {"example.table": [["a", "bc"], [[1, 2], [3]]], "general.alignment": 24} | file.keys
+    assert (logits(file.write(tmp_path / "in.gguf", alignment=24), tmp_path) == expected).all()
 
 
 def test_zero_blocks_may_have_any_scale(file, tmp_path):
@@ -93,7 +103,9 @@ def test_zero_blocks_may_have_any_scale(file, tmp_path):
     trits[:2], scales[0], scales[1], scales[2] = 0, 0, 9, 0
     file.tensors[Q] = g.to_tq2_0(trits, scales)
     trits[2] = 0
-    assert exported(file.write(tmp_path / "in.gguf"), tmp_path).tensors[Q] == g.to_i2_s(trits, scale)
+    assert exported(file.write(tmp_path / "in.gguf"), tmp_path).tensors[Q] == g.to_i2_s(
+        trits, scale
+    )
 
 
 def test_bitnet_25_has_its_copy_of_the_embedding_dropped(file, expected, tmp_path):
@@ -169,7 +181,10 @@ BAD_KEYS = [
     ("general.architecture", "qwen3", 'architecture "qwen3"'),
     ("general.architecture", None, "general.architecture is missing"),
     ("general.architecture", 3, "not a string"),
-    ("general.alignment", 24, "power of two"),
+    ("general.alignment", 12, "not a multiple of 8"),
+    ("general.alignment", 4096, "not aligned to 4096"),
+    ("general.tags", [[[[[[[[[1]]]]]]]]], "more than 8 deep"),
+    (f"{ARCH}.tensor_data_layout", "jploski", 'layout "jploski"'),
     ("general.sampling.top_p", 2.0, "top_p is 2"),
     ("split.count", 3, "one of 3 parts"),
     ("prism.hadamard.block", 128, "prism.hadamard.block is not supported"),
@@ -224,7 +239,7 @@ BAD_TENSORS = [
     (Q, Tensor(g.F32, (2**40, 2**40, 1), b""), "2^31 or more"),
     ("n" * 128, g.dense([1]), "over 127 bytes"),
     ("token_embd.weight", Tensor(10, (2048, 256), b""), "is Q2_K"),
-    ("output_norm.weight", g.dense([np.nan] * 256), "finite"),
+    ("output_norm.weight", g.dense([np.nan] * 256), "an infinity or a NaN"),
     ("blk.0.attn_q.bias", g.dense([0] * 256), "attn_q.bias has no place"),
     ("blk.0.attn_q.scale", g.dense([1] * 256), "holds group scales"),
     ("blk.0.attn_q.scale", g.dense([-1]), "not positive"),
@@ -251,7 +266,6 @@ BAD_BYTES = [
     (b"ggml.bos_token_id", b"ggml.eos_token_id", "eos_token_id appears twice"),
     (b"blk.1.attn_q", b"blk.0.attn_q", "attn_q.weight appears twice"),
     (typed(b"general.name", 8), typed(b"general.name", 13), "unknown value type 13"),
-    (typed(b"ggml.merges", 9, 8), typed(b"ggml.merges", 9, 9), "array of arrays"),
 ]
 
 
@@ -299,7 +313,9 @@ def test_a_round_trip_keeps_every_trit_and_logit(name, tmp_path):
         assert (g.from_i2_s(file.tensors[f"blk.0.{ours}.weight"])[0] == trits).all()
 
     prompt = ["-p", "The naïve sum of 1234 rows"]
-    assert (logits(tmp_path / "out.gguf", tmp_path, *prompt) == logits(folder, tmp_path, *prompt)).all()
+    assert (
+        logits(tmp_path / "out.gguf", tmp_path, *prompt) == logits(folder, tmp_path, *prompt)
+    ).all()
     assert exported(file.write(tmp_path / "in.gguf"), tmp_path) == file
 
 

@@ -88,7 +88,11 @@ def test_what_tiles_cannot_hold_is_refused_by_name(name, phrase, tmp_path):
 
 BAD_TENSORS = [
     (QKV, None, "wqkv.weight is missing"),
-    (QKV, ("I8", [512, 64], b"\xaa" * 32767 + b"\x2a"), "v_proj.weight: row 127, column 255 holds code 0"),
+    (
+        QKV,
+        ("I8", [512, 64], b"\xaa" * 32767 + b"\x2a"),
+        "v_proj.weight: row 127, column 255 holds code 0",
+    ),
     (QKV, ("U8", [512, 64], b"\xaa" * 32768), "is U8, not I8"),
     (QKV, ("I8", [256, 128], b"\xaa" * 32768), "calls for [512, 64]"),
     (QKV + "_scale", ("BF16", [4], struct.pack("<4H", *[0x3F80] * 4)), "disagrees"),

@@ -30,7 +30,9 @@ def llama(tool, *arguments):
 
 def their_answer(model, scratch):
     """The ids of the text, and the logits after it."""
-    llama("debug", "-m", model, "-p", TEXT, "-t", 1, "--save-logits", "--logits-output-dir", scratch)
+    llama(
+        "debug", "-m", model, "-p", TEXT, "-t", 1, "--save-logits", "--logits-output-dir", scratch
+    )
     stem = scratch / f"llamacpp-{model.stem}"
     return np.fromfile(f"{stem}-tokens.bin", np.int32).tolist(), np.fromfile(f"{stem}.bin", "f4")
 
@@ -137,6 +139,8 @@ def test_both_programs_compute_the_same_model(architecture, rope, ternary, flags
 @pytest.mark.parametrize("kind, phrase", [("TQ2_0", "group scales"), ("Q4_0", "is Q4_0")])
 def test_a_dense_model_is_refused_however_it_was_quantised(kind, phrase, tmp_path):
     model = random_model("llama")
-    model.tensors["blk.1.ffn_up.weight"] = g.dense(np.random.default_rng(1).normal(size=(FFN, HIDDEN)))
+    model.tensors["blk.1.ffn_up.weight"] = g.dense(
+        np.random.default_rng(1).normal(size=(FFN, HIDDEN))
+    )
     llama("quantize", model.write(tmp_path / "f16.gguf"), tmp_path / "theirs.gguf", kind, 1)
     assert phrase in refused(tmp_path / "theirs.gguf", tmp_path)

@@ -9,7 +9,7 @@ import numpy as np
 F32, F16, Q8_0, BF16, TQ1_0, TQ2_0, I2_S = 0, 1, 8, 30, 34, 35, 36
 STRING, ARRAY = 8, 9
 FORMATS = dict(enumerate("BbHhIif?")) | {10: "Q", 11: "q", 12: "d"}
-KINDS = {bool: 7, int: 4, float: 6, str: STRING}
+KINDS = {bool: 7, int: 4, float: 6, str: STRING, list: ARRAY}
 
 
 @dataclass
@@ -25,14 +25,13 @@ def _text(string):
 
 
 def _item(kind, value):
+    if kind == ARRAY:
+        kind = 5 if type(value[0]) is int else KINDS[type(value[0])]
+        return struct.pack("<IQ", kind, len(value)) + b"".join(_item(kind, item) for item in value)
     return _text(value) if kind == STRING else struct.pack("<" + FORMATS[kind], value)
 
 
 def _value(value):
-    if isinstance(value, list):
-        kind = 5 if type(value[0]) is int else KINDS[type(value[0])]
-        items = b"".join(_item(kind, item) for item in value)
-        return struct.pack("<IIQ", ARRAY, kind, len(value)) + items
     return struct.pack("<I", KINDS[type(value)]) + _item(KINDS[type(value)], value)
 
 
@@ -58,7 +57,8 @@ class Gguf:
         _, _, tensor_count, key_count = take("4sIQQ")
         keys = {value(STRING): value(*take("I")) for _ in range(key_count)}
         table = [
-            (value(STRING), take(f"{take('I')[0]}Q")[::-1], *take("IQ")) for _ in range(tensor_count)
+            (value(STRING), take(f"{take('I')[0]}Q")[::-1], *take("IQ"))
+            for _ in range(tensor_count)
         ]
         data = data[stream.tell() + -stream.tell() % 32 :]
         ends = [row[3] for row in table[1:]] + [len(data)]
@@ -68,15 +68,17 @@ class Gguf:
         }
         return Gguf(keys, tensors)
 
-    def write(self, path):
+    def write(self, path, alignment=32):
         head = struct.pack("<4sIQQ", b"GGUF", 3, len(self.tensors), len(self.keys))
         head += b"".join(_text(key) + _value(value) for key, value in self.keys.items())
         body = bytearray()
         for name, t in self.tensors.items():
             layout = f"<I{len(t.shape)}QIQ"
-            head += _text(name) + struct.pack(layout, len(t.shape), *t.shape[::-1], t.type, len(body))
-            body += t.data + bytes(-len(t.data) % 32)
-        path.write_bytes(head + bytes(-len(head) % 32) + body)
+            head += _text(name) + struct.pack(
+                layout, len(t.shape), *t.shape[::-1], t.type, len(body)
+            )
+            body += t.data + bytes(-len(t.data) % alignment)
+        path.write_bytes(head + bytes(-len(head) % alignment) + body)
         return path
 
     def relabel(self, architecture):

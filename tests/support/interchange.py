@@ -4,7 +4,6 @@ import json
 import struct
 
 import numpy as np
-
 from support.program import DATA, refusal, run
 
 IDS = " ".join(str(7 * i * i % 311 + 3) for i in range(12))
@@ -42,7 +41,8 @@ def read_safetensors(path):
     metadata = header.pop("__metadata__", {})
     body = data[start:]
     return metadata, {
-        name: (t["dtype"], t["shape"], body[slice(*t["data_offsets"])]) for name, t in header.items()
+        name: (t["dtype"], t["shape"], body[slice(*t["data_offsets"])])
+        for name, t in header.items()
     }
 
 

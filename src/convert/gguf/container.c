@@ -16,6 +16,7 @@ static const uint8_t ITEM_BYTES[] = {
     [TRI_GGUF_U32] = 4,    [TRI_GGUF_I32] = 4, [TRI_GGUF_F32] = 4, [TRI_GGUF_BOOL] = 1,
     [TRI_GGUF_U64] = 8,    [TRI_GGUF_I64] = 8, [TRI_GGUF_F64] = 8,
     [TRI_GGUF_STRING] = 8, // at least: its length
+    [TRI_GGUF_ARRAY] = 12, // at least: its kind and count
 };
 
 tri_gguf_text tri_gguf_read_text(tri_reader *items) {
@@ -94,6 +95,31 @@ tritium_status tri_gguf_get_integer(const tri_gguf *file, const char *key, int64
     return TRITIUM_OK;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): at most TRI_GGUF_MAX_NESTING deep
+static tritium_status skip_items(tri_reader *reader, tri_gguf_text key, uint32_t kind,
+                                 uint64_t count, int depth, tritium_error *error) {
+    if (kind >= TRI_COUNT(ITEM_BYTES))
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, "%.*s has the unknown value type %" PRIu32,
+                        TRI_GGUF_SHOW(key), kind);
+    if (depth > TRI_GGUF_MAX_NESTING)
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, "%.*s nests arrays more than %d deep",
+                        TRI_GGUF_SHOW(key), TRI_GGUF_MAX_NESTING);
+    if (count > (reader->size - reader->offset) / ITEM_BYTES[kind])
+        return CUT_OFF(error, "its metadata");
+
+    if (kind == TRI_GGUF_STRING) {
+        for (uint64_t i = 0; i < count && !reader->overrun; i++) tri_gguf_read_text(reader);
+    } else if (kind == TRI_GGUF_ARRAY) {
+        for (uint64_t i = 0; i < count; i++) {
+            const uint32_t inner = tri_read_u32(reader);
+            TRI_TRY(skip_items(reader, key, inner, tri_read_u64(reader), depth + 1, error));
+        }
+    } else {
+        tri_read_bytes(reader, count * ITEM_BYTES[kind]);
+    }
+    return reader->overrun ? CUT_OFF(error, "its metadata") : TRITIUM_OK;
+}
+
 static tritium_status parse_entry(tri_reader *reader, tri_gguf_entry *entry, tritium_error *error) {
     entry->key = tri_gguf_read_text(reader);
     uint32_t kind = tri_read_u32(reader);
@@ -103,21 +129,8 @@ static tritium_status parse_entry(tri_reader *reader, tri_gguf_entry *entry, tri
         kind = tri_read_u32(reader);
         count = tri_read_u64(reader);
     }
-    if (kind == TRI_GGUF_ARRAY)
-        return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "%.*s is an array of arrays, which is not read",
-                        TRI_GGUF_SHOW(entry->key));
-    if (kind >= TRI_COUNT(ITEM_BYTES))
-        return TRI_FAIL(error, TRITIUM_BAD_FILE, "%.*s has the unknown value type %" PRIu32,
-                        TRI_GGUF_SHOW(entry->key), kind);
-    if (count > (reader->size - reader->offset) / ITEM_BYTES[kind])
-        return CUT_OFF(error, "its metadata");
-
     const size_t start = reader->offset;
-    if (kind == TRI_GGUF_STRING)
-        for (uint64_t i = 0; i < count && !reader->overrun; i++) tri_gguf_read_text(reader);
-    else
-        tri_read_bytes(reader, count * ITEM_BYTES[kind]);
-    if (reader->overrun) return CUT_OFF(error, "its metadata");
+    TRI_TRY(skip_items(reader, entry->key, kind, count, 1, error));
     entry->kind = (tri_gguf_kind)kind;
     entry->count = (size_t)count;
     entry->items = (tri_reader){.data = reader->data + start, .size = reader->offset - start};
@@ -173,15 +186,21 @@ static tritium_status place_tensors(const tri_reader *reader, tri_gguf *file,
                                     tritium_error *error) {
     int64_t alignment = TRI_GGUF_ALIGNMENT;
     TRI_TRY(tri_gguf_get_integer(file, "general.alignment", &alignment, error));
-    if (alignment == 0 || (alignment & (alignment - 1)) != 0)
+    // The specification asks for a multiple of 8, and llama.cpp for a power of two.
+    if (alignment == 0 || (alignment % 8 != 0 && (alignment & (alignment - 1)) != 0))
         return TRI_FAIL(error, TRITIUM_BAD_FILE,
-                        "general.alignment is %" PRId64 ", not a power of two", alignment);
+                        "general.alignment is %" PRId64 ", not a multiple of 8", alignment);
     const size_t start = tri_min(tri_round_up(reader->offset, (size_t)alignment), reader->size);
 
     qsort(file->tensors, file->tensor_count, sizeof *file->tensors, by_offset);
     size_t end = reader->size - start;
     for (size_t i = file->tensor_count; i-- > 0;) {
         tri_gguf_tensor *tensor = &file->tensors[i];
+        if (tensor->offset % (uint64_t)alignment != 0)
+            return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                            "tensor %s is not aligned to %" PRId64
+                            " bytes: the file is damaged; download it again",
+                            tensor->name, alignment);
         if (tensor->offset > end) return CUT_OFF(error, "its tensors");
         tensor->data = reader->data + start + tensor->offset;
         tensor->room = end - (size_t)tensor->offset;

@@ -10,6 +10,7 @@ enum {
     TRI_GGUF_MAX_TENSORS = 1 << 16,
     TRI_GGUF_MAX_NAME = 127,
     TRI_GGUF_MAX_DIMS = 4,
+    TRI_GGUF_MAX_NESTING = 8, // of arrays
 };
 
 typedef enum tri_gguf_kind {

@@ -72,6 +72,18 @@ static bool is_honoured(const tri_gguf_architecture *architecture, const tri_ggu
     return false;
 }
 
+// Both names stand for the order of rows that the architecture implies.
+static tritium_status check_layout(const tri_gguf *file, const tri_gguf_architecture *architecture,
+                                   tritium_error *error) {
+    tri_gguf_text layout = {0};
+    TRI_TRY(tri_gguf_get_text(file, KEY("tensor_data_layout"), &layout, error));
+    if (!layout.data || tri_gguf_text_is(layout, "reference") ||
+        (architecture->neighbour_pairs && tri_gguf_text_is(layout, "Meta AI original pth")))
+        return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "the tensor layout \"%.*s\" is not supported",
+                    TRI_GGUF_SHOW(layout));
+}
+
 static tritium_status read_sizes(const tri_gguf *file, const tri_gguf_architecture *architecture,
                                  tri_config *config, tritium_error *error) {
     for (size_t i = 0; i < TRI_COUNT(SIZES); i++) {
@@ -227,6 +239,7 @@ tritium_status tri_gguf_read_settings(const tri_gguf *file,
     if (eps <= 0 || eps > FLT_MAX)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is missing or out of range", eps_key.text);
     config.norm_eps = (float)eps;
+    TRI_TRY(check_layout(file, architecture, error));
     TRI_TRY(read_sizes(file, architecture, &config, error));
     TRI_TRY(read_rope(file, architecture, &config, error));
     TRI_TRY(read_activation(file, architecture, job, &config.activation, error));
