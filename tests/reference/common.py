@@ -1,12 +1,6 @@
-"""What the scripts in this folder share: writing a checkpoint, and asking transformers about it."""
+"""What the scripts in this folder know about checkpoints."""
 
 import json
-import os
-
-os.environ["TORCHDYNAMO_DISABLE"] = "1"  # transformers would compile its BitNet layers
-
-import torch
-from transformers import AutoModelForCausalLM
 
 # As 2B4T spells it.
 BITNET_TEMPLATE = (
@@ -56,16 +50,3 @@ def gain_lengths(config):
         for name, (_, inputs) in projection_shapes(config).items():
             lengths[f"{name}.rms_norm"] = inputs
     return lengths
-
-
-def random_gain(length):
-    return 0.5 + torch.rand(length)
-
-
-def load(folder, dtype):
-    """The model as transformers reads it. Every tensor must find its place."""
-    model, report = AutoModelForCausalLM.from_pretrained(
-        folder, dtype=dtype, attn_implementation="eager", output_loading_info=True
-    )
-    assert not any(report.values()), report
-    return model

@@ -10,6 +10,7 @@ import zlib
 from pathlib import Path
 
 import common
+import loader
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
@@ -135,6 +136,10 @@ def sentencepiece_tokenizer():
     return tokenizer, {"bos_token": "<s>", "eos_token": "</s>"}
 
 
+def random_gain(length):
+    return 0.5 + torch.rand(length)
+
+
 def random_projection(name, outputs, inputs, quantisation):
     """It keeps the size of its input, give or take, so no two scales are alike."""
     weight = torch.randn(outputs, inputs) * (1.2 + 0.6 * torch.rand(())) / inputs**0.5
@@ -151,12 +156,12 @@ def random_projection(name, outputs, inputs, quantisation):
 def random_tensors(config):
     hidden = config["hidden_size"]
     # Without the signs, a tied head would answer each token with itself.
-    tensors = {"model.norm.weight": common.random_gain(hidden) * torch.randn(hidden).sign()}
+    tensors = {"model.norm.weight": random_gain(hidden) * torch.randn(hidden).sign()}
     for name in ["model.embed_tokens"] + ([] if config["tie_word_embeddings"] else ["lm_head"]):
         tensors[f"{name}.weight"] = torch.randn(VOCAB, hidden) * 1.5 / hidden**0.5
     for layer in range(config["num_hidden_layers"]):
         for name, length in common.gain_lengths(config).items():
-            tensors[f"model.layers.{layer}.{name}.weight"] = common.random_gain(length)
+            tensors[f"model.layers.{layer}.{name}.weight"] = random_gain(length)
         for name, size in common.projection_shapes(config).items():
             full_name = f"model.layers.{layer}.{name}.weight"
             tensors |= random_projection(full_name, *size, config["quantization_config"])
@@ -167,7 +172,7 @@ def random_tensors(config):
 @torch.no_grad()
 def record(folder, tokenizer):
     # Quantised layers keep the type of the file, and the model's own `to` refuses to change it.
-    model = torch.nn.Module.to(common.load(folder, torch.float32), torch.float32)
+    model = torch.nn.Module.to(loader.load(folder, torch.float32), torch.float32)
     cases = []
     for prompt in PROMPTS:
         ids, new, margins = tokenizer.encode(prompt).ids, [], []

@@ -25,10 +25,10 @@ def read_safetensors(path):
     return tensors
 
 
-def write_safetensors(path, tensors):
+def write_safetensors(path, tensors, metadata=None):
     """With no padding at all, so that most tensors are misaligned."""
     names = {np.dtype(element): name for name, element in ELEMENTS.items()}
-    header, end = {}, 0
+    header, end = {"__metadata__": metadata} if metadata else {}, 0
     for name, values in tensors.items():
         offsets = [end, end := end + values.nbytes]
         header[name] = {"dtype": names[values.dtype], "shape": values.shape, "data_offsets": offsets}

@@ -1,0 +1,64 @@
+// The body of a request, to both of the server's generating routes.
+#include "server/request.h"
+
+#include <stdio.h>
+
+#include "fuzz/fuzz.h"
+#include "text/grammar/grammar.h"
+
+enum { VOCAB = 320, CONTEXT = 2048 };
+
+static void check_request(const tri_request *request) {
+    REQUIRE(tri_request_choices(request) > 0 && tri_request_choices(request) <= TRI_MAX_CHOICES);
+    for (size_t i = 0; i < request->prompt_count; i++) {
+        const tri_prompt *prompt = &request->prompts[i];
+        REQUIRE(prompt->count > 0 && prompt->count <= CONTEXT);
+        for (size_t k = 0; k < prompt->count; k++) REQUIRE((size_t)prompt->tokens[k] < VOCAB);
+    }
+    const tritium_generation_options *options = &request->options;
+    for (size_t i = 0; i < options->logit_bias_count; i++)
+        REQUIRE((size_t)options->logit_bias[i].token < VOCAB);
+    tri_grammar *grammar;
+    if (options->json_schema &&
+        ACCEPTS(tri_grammar_create(options->json_schema, strlen(options->json_schema),
+                                   fuzz_tokenizer(FUZZ_BYTE_LEVEL), &grammar, &fuzz_error)))
+        tri_grammar_destroy(grammar);
+}
+
+// A refusal quotes the request, and must be valid JSON all the same.
+static void check_fault(const tri_fault *fault) {
+    snprintf(fuzz_error.message, sizeof fuzz_error.message, "%.1000s", fault->message);
+    REQUIRE(fault->status >= 400 && fault->status < 500 && fault->message[0]);
+    tri_buffer body = {0};
+    tri_fault_write(fault, &body);
+    json_t *reply = json_loadb(body.data, body.size, 0, NULL);
+    REQUIRE(reply);
+    json_decref(reply);
+    tri_buffer_free(&body);
+}
+
+static bool accepts(tri_api api, const uint8_t *data, size_t size) {
+    const tri_served_model model = {.name = "model",
+                                    .tokenizer = fuzz_tokenizer(FUZZ_BYTE_LEVEL),
+                                    .template_name = "bitnet",
+                                    .vocab_size = VOCAB,
+                                    .context_length = CONTEXT,
+                                    .defaults = {.size = sizeof model.defaults,
+                                                 .max_tokens = TRITIUM_UNLIMITED,
+                                                 .repeat_penalty = 1,
+                                                 .top_p = 1},
+                                    .seeded = true};
+    tri_request request;
+    tri_fault fault = {0};
+    const bool accepted = tri_request_parse(&model, api, data, size, &request, &fault);
+    if (accepted)
+        check_request(&request);
+    else
+        check_fault(&fault);
+    tri_request_free(&request);
+    return accepted;
+}
+
+bool fuzz_target(const uint8_t *data, size_t size) {
+    return accepts(TRI_API_CHAT, data, size) || accepts(TRI_API_COMPLETION, data, size);
+}

@@ -1,0 +1,12 @@
+// A W2A8 file, converted and run.
+#include "convert/w2a8/w2a8.h"
+
+#include "fuzz/exercise.h"
+
+bool fuzz_target(const uint8_t *data, size_t size) {
+    tri_checkpoint checkpoint = tri_checkpoint_empty();
+    const bool accepted = ACCEPTS(tri_w2a8_import_bytes(data, size, &checkpoint, &fuzz_error)) &&
+                          exercise_checkpoint(&checkpoint, size);
+    tri_checkpoint_free(&checkpoint);
+    return accepted;
+}
