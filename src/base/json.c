@@ -6,10 +6,30 @@
 #include "base/impostor.h"
 #include "base/json_load.h"
 
+// Every value follows a comma or an opening bracket.
+static bool has_too_many_values(const char *text, size_t size) {
+    if (size <= TRI_MAX_JSON_VALUES) return false;
+    size_t values = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < size && values <= TRI_MAX_JSON_VALUES; i++) {
+        if (text[i] == '\\')
+            i++;
+        else if (text[i] == '"')
+            in_string = !in_string;
+        else
+            values += !in_string && (text[i] == ',' || text[i] == '[' || text[i] == '{');
+    }
+    return values > TRI_MAX_JSON_VALUES;
+}
+
 tritium_status tri_json_parse(const void *text, size_t size, const char *what, json_t **root,
                               tritium_error *error) {
     static const char BYTE_ORDER_MARK[3] = {'\xEF', '\xBB', '\xBF'};
     const size_t skip = size >= 3 && memcmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+    *root = NULL;
+    if (has_too_many_values(text, size))
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is over the limit of %d JSON values", what,
+                        TRI_MAX_JSON_VALUES);
     json_error_t cause;
     bool out_of_memory;
     *root = tri_json_load(size ? (const char *)text + skip : "", size - skip,

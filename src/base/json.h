@@ -5,6 +5,9 @@
 
 #include "tritium.h"
 
+// A value takes a hundred times the memory of its shortest spelling, so bytes alone are no limit.
+enum { TRI_MAX_JSON_VALUES = 1 << 22 };
+
 // Parses an object or an array, after any byte order mark. Strings may hold NULs; a repeated key is
 // refused. `what` names the text in the error. Release `*root` with json_decref.
 tritium_status tri_json_parse(const void *text, size_t size, const char *what, json_t **root,

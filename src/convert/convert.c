@@ -76,16 +76,11 @@ static tritium_status choose_source(const char *path, tri_source_fn **source,
     return *source ? TRITIUM_OK : TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", path, stranger);
 }
 
-static bool is_model_file(const char *name) {
-    return strstr(name, ".json") ||
-           (strncmp(name, "model", 5) == 0 && strstr(name, ".safetensors"));
-}
-
 static tritium_status protect_source(const char *source, const char *destination,
                                      tritium_error *error) {
     char *folder = tri_path_parent(destination);
     if (!folder) return TRI_NO_MEMORY(error, "a path");
-    const bool is_part = tri_file_same(source, folder) && is_model_file(tri_path_name(destination));
+    const bool is_part = tri_file_same(source, folder) && tri_hf_is_model_file(tri_path_name(destination));
     free(folder);
     if (!is_part && !tri_file_same(source, destination)) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,

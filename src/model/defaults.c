@@ -1,5 +1,6 @@
 #include "model/defaults.h"
 
+#include "base/json_write.h"
 #include "model/config_fields.h"
 
 tri_defaults tri_defaults_standard(void) {
@@ -82,17 +83,11 @@ tritium_status tri_defaults_read(tri_defaults *defaults, const char *json, size_
     return status;
 }
 
-static int append_text(const char *text, size_t size, void *buffer) {
-    tri_buffer_append(buffer, text, size);
-    return 0;
-}
-
 // Through Jansson, since printf's decimal point follows the locale.
 static void write_float(tri_buffer *json, const char *key, float value) {
     tri_buffer_printf(json, "\"%s\": ", key);
     json_t *number = json_real(value);
-    if (json_dump_callback(number, append_text, json, JSON_ENCODE_ANY | JSON_REAL_PRECISION(9)))
-        json->failed = true;
+    if (!tri_json_append(number, JSON_ENCODE_ANY | JSON_REAL_PRECISION(9), json)) json->failed = true;
     json_decref(number);
     tri_buffer_append_string(json, ", ");
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/string.h"
 #include "model/family.h"
 
 typedef struct binding {
@@ -122,12 +123,8 @@ static tritium_status bind_screen(const binding *bind, tritium_error *error) {
     return tri_screen_bind(parts, config->vocab, config->hidden, &bind->weights->screen, error);
 }
 
-static bool has_prefix(const char *name, const char *prefix) {
-    return strncmp(name, prefix, strlen(prefix)) == 0;
-}
-
 bool tri_is_auxiliary(const char *name) {
-    return has_prefix(name, TRI_SECTION_PREFIX) || has_prefix(name, "screen.");
+    return tri_starts_with(name, TRI_SECTION_PREFIX) || tri_starts_with(name, "screen.");
 }
 
 static tritium_status bind_all(const binding *bind, tritium_error *error) {

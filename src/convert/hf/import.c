@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/string.h"
 #include "convert/hf/hf.h"
 #include "convert/hf/projection.h"
 #include "convert/hf/shards.h"
@@ -10,6 +11,11 @@
 #include "os/path.h"
 
 enum { MAX_TOKENIZER_JSON = 256 << 20 };
+
+bool tri_hf_is_model_file(const char *name) {
+    return tri_ends_with(name, ".json") || tri_ends_with(name, ".jinja") ||
+           (tri_starts_with(name, "model") && tri_ends_with(name, ".safetensors"));
+}
 
 // Leaves `text.data` NULL when the folder has no such file.
 static tritium_status read_if_present(const char *folder, const char *name, size_t limit,
@@ -79,11 +85,6 @@ static tritium_status read_tokenizer(const char *folder, const tri_job *job,
     return status;
 }
 
-static bool ends_with(const char *name, const char *suffix) {
-    const size_t length = strlen(name), suffix_length = strlen(suffix);
-    return length >= suffix_length && strcmp(name + length - suffix_length, suffix) == 0;
-}
-
 // The tensor named like `name`, with `suffix` in place of its last `drop` bytes.
 static const tri_safetensor *relative(const tri_shards *shards, const char *name, size_t drop,
                                       const char *suffix) {
@@ -114,13 +115,13 @@ static tritium_status add_tensor(const tri_shards *shards, const tri_safetensor 
     static const char SCALE[] = "_scale";
     const char *name = tensor->name;
     // A scale goes with its weight, and old checkpoints store what follows from rope_theta.
-    if (ends_with(name, "_proj.weight_scale") && relative(shards, name, strlen(SCALE), ""))
+    if (tri_ends_with(name, "_proj.weight_scale") && relative(shards, name, strlen(SCALE), ""))
         return TRITIUM_OK;
-    if (ends_with(name, ".rotary_emb.inv_freq")) return TRITIUM_OK;
+    if (tri_ends_with(name, ".rotary_emb.inv_freq")) return TRITIUM_OK;
 
     tri_stream stream;
     const tritium_status status =
-        ends_with(name, "_proj.weight")
+        tri_ends_with(name, "_proj.weight")
             ? tri_hf_projection(storage, tensor, relative(shards, name, 0, SCALE), &stream, error)
             : open_dense(tensor, &stream, error);
     if (status == TRITIUM_OK) return tri_checkpoint_add(checkpoint, &stream, error);
@@ -152,9 +153,35 @@ static tritium_status read_tensors(const char *folder, tri_hf_storage storage, c
     return TRITIUM_OK;
 }
 
+// A snapshot in the hub's cache is made of links, which break when it is copied by itself. A lost
+// generation_config.json would pass for one that never was, and its stop tokens would be lost.
+static tritium_status refuse_broken_link(const char *folder, const char *name,
+                                         tritium_error *error) {
+    if (!tri_hf_is_model_file(name)) return TRITIUM_OK;
+    char *path = tri_path_join(folder, name);
+    if (!path) return TRI_NO_MEMORY(error, "a path");
+    const bool broken = tri_file_stat(path).kind == TRI_MISSING;
+    free(path);
+    if (!broken) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                    "%s is a link to a file that cannot be reached; copy the folder with `cp -rL`, "
+                    "or download it again",
+                    name);
+}
+
+static tritium_status refuse_broken_links(const char *folder, tritium_error *error) {
+    tri_listing listing;
+    tritium_status status = tri_folder_list(folder, &listing, error);
+    for (size_t i = 0; i < listing.count && status == TRITIUM_OK; i++)
+        status = refuse_broken_link(folder, listing.names[i], error);
+    tri_listing_free(&listing);
+    return status;
+}
+
 static tritium_status read_folder(const char *folder, const tri_job *job,
                                   tri_checkpoint *checkpoint, tritium_error *error) {
     tri_hf_storage storage;
+    TRI_TRY(refuse_broken_links(folder, error));
     TRI_TRY(read_config(folder, checkpoint, &storage, error));
     TRI_TRY(read_defaults(folder, checkpoint, error));
     TRI_TRY(read_tensors(folder, storage, job, checkpoint, error));

@@ -9,6 +9,8 @@
 #define SINGLE "model.safetensors"
 #define INDEX "model.safetensors.index.json"
 
+enum { MAX_INDEXED = 1 << 16 };
+
 tritium_status tri_shard_names(const json_t *index, const char *names[TRI_MAX_SHARDS],
                                size_t *count, tritium_error *error) {
     json_t *map = tri_json_member(index, "weight_map"), *value;
@@ -16,6 +18,8 @@ tritium_status tri_shard_names(const json_t *index, const char *names[TRI_MAX_SH
     *count = 0;
     if (json_object_size(map) == 0)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, INDEX " has no weight_map");
+    if (json_object_size(map) > MAX_INDEXED)
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, INDEX " lists over %d tensors", MAX_INDEXED);
     json_object_foreach (map, tensor, value) {
         const char *name = json_string_value(value);
         if (!name || !tri_path_is_contained(name))
