@@ -80,7 +80,8 @@ static tritium_status protect_source(const char *source, const char *destination
                                      tritium_error *error) {
     char *folder = tri_path_parent(destination);
     if (!folder) return TRI_NO_MEMORY(error, "a path");
-    const bool is_part = tri_file_same(source, folder) && tri_hf_is_model_file(tri_path_name(destination));
+    const bool is_part =
+        tri_file_same(source, folder) && tri_hf_is_model_file(tri_path_name(destination));
     free(folder);
     if (!is_part && !tri_file_same(source, destination)) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,

@@ -96,7 +96,10 @@ static tritium_status check_tiling(tri_safetensors *file, const uint8_t *data, s
 static tritium_status read_file(tri_reader *reader, tri_safetensors *file, tritium_error *error) {
     const uint64_t header_size = tri_read_u64(reader);
     if (header_size > TRI_MAX_SAFETENSORS_HEADER || (header_size < 2 && !reader->overrun))
-        return TRI_FAIL(error, TRITIUM_BAD_FILE, "not a safetensors file; download it again");
+        return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                        "not a safetensors file: its header would have %" PRIu64
+                        " bytes, where the limit is %d; download it again",
+                        header_size, TRI_MAX_SAFETENSORS_HEADER);
     const uint8_t *header = tri_read_bytes(reader, header_size);
     if (!header)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "cut off in its header; download it again");

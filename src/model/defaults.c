@@ -87,7 +87,8 @@ tritium_status tri_defaults_read(tri_defaults *defaults, const char *json, size_
 static void write_float(tri_buffer *json, const char *key, float value) {
     tri_buffer_printf(json, "\"%s\": ", key);
     json_t *number = json_real(value);
-    if (!tri_json_append(number, JSON_ENCODE_ANY | JSON_REAL_PRECISION(9), json)) json->failed = true;
+    if (!tri_json_append(number, JSON_ENCODE_ANY | JSON_REAL_PRECISION(9), json))
+        json->failed = true;
     json_decref(number);
     tri_buffer_append_string(json, ", ");
 }

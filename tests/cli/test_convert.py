@@ -59,7 +59,9 @@ def test_every_trit_scale_and_gain_arrives(out, model, divides):
             assert records[name]["data"] == beats(unpack(values))
             assert records[name]["scale"] == (np.float32(1) / scale if divides else scale)
         elif not name.endswith("_scale"):
-            assert records[name]["data"] == (widen(values) if values.ndim == 1 else values).tobytes()
+            assert (
+                records[name]["data"] == (widen(values) if values.ndim == 1 else values).tobytes()
+            )
 
 
 def test_master_weights_round_half_to_even(tmp_path, out):
@@ -72,7 +74,9 @@ def test_master_weights_round_half_to_even(tmp_path, out):
     assert record[Q]["scale"] == 1
 
 
-@pytest.mark.parametrize(("model", "dtype"), [("falcon3", 2), ("1bitllm", 3), ("bitnet-own-norms", 0)])
+@pytest.mark.parametrize(
+    ("model", "dtype"), [("falcon3", 2), ("1bitllm", 3), ("bitnet-own-norms", 0)]
+)
 def test_the_head_keeps_its_type(out, model, dtype):
     assert trit_records(convert(SHAPES / model, out))[EMBEDDING]["dtype"] == dtype
 
@@ -99,7 +103,9 @@ def shard(folder, place=lambda index: f"model-{index % 3}.safetensors"):
     (folder / "model.safetensors").unlink()
     weight_map = {name: place(index) for index, name in enumerate(sorted(tensors))}
     for file in set(weight_map.values()):
-        write_safetensors(folder / file, {n: t for n, t in tensors.items() if weight_map[n] == file})
+        write_safetensors(
+            folder / file, {n: t for n, t in tensors.items() if weight_map[n] == file}
+        )
     (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": weight_map}))
     return folder
 
@@ -145,12 +151,60 @@ def test_a_folder_without_a_tokenizer_says_so(tmp_path, out):
     assert len(run_json("run", out, "--ids", "1 2", "-n", 2, "--ignore-eos")["ids"]) == 2
 
 
+# ---- Folders as people have them
+
+
+def snapshot(tmp_path):
+    """As in the hub's cache: relative links to files without names."""
+    blobs, folder = copy_model(ODD, tmp_path / "blobs"), tmp_path / "snapshots/0123abcd"
+    (blobs / "generation_config.json").write_text("{}")
+    folder.mkdir(parents=True)
+    for index, file in enumerate(list(blobs.iterdir())):
+        file.rename(blobs / str(index))
+        (folder / file.name).symlink_to(f"../../blobs/{index}")
+    return folder
+
+
+def test_a_snapshot_of_links_converts(tmp_path, out):
+    assert convert(snapshot(tmp_path), out) == convert(ODD, out)
+
+
+@pytest.mark.parametrize("file", ["config.json", "generation_config.json", "model.safetensors"])
+def test_a_broken_link_is_not_taken_for_an_absent_file(tmp_path, out, file):
+    folder = snapshot(tmp_path)
+    (folder / file).resolve().unlink()
+    assert f"{file} is a link to a file that cannot be reached" in refused(folder, out)
+
+
+def test_json_may_have_a_byte_order_mark_and_crlf(tmp_path, out):
+    folder = shard(copy_model(ODD, tmp_path / "m"))
+    (folder / "generation_config.json").write_text("{}")
+    for file in folder.glob("*.json"):
+        text = json.dumps(json.loads(file.read_text()), indent="\t")
+        file.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert payloads(convert(folder, out)) == payloads(convert(ODD, out))
+    run("convert", folder, "-o", out)
+    run("verify", out)
+
+
+@pytest.mark.parametrize("name", ["my model (1)", "模型 Việt", "100%s%n", "caf\udce9"])
+def test_any_name_of_a_folder_or_a_file_will_do(tmp_path, out, name):
+    folder = copy_model(ODD, tmp_path / name)
+    assert convert(f"{folder}/", folder / f"{name}.trit") == convert(ODD, out)
+
+
 # ---- What is refused
 
 BAD_CONFIGS = [
-    ({"architectures": ["Qwen3ForCausalLM"], "model_type": "qwen3"}, "architecture Qwen3ForCausalLM"),
+    (
+        {"architectures": ["Qwen3ForCausalLM"], "model_type": "qwen3"},
+        "architecture Qwen3ForCausalLM",
+    ),
     ({"architectures": None, "model_type": "minicpm"}, "architecture minicpm"),
-    ({"architectures": ["LlamaForCausalLM"], "model_type": "llama"}, "sub_norm.weight has no place"),
+    (
+        {"architectures": ["LlamaForCausalLM"], "model_type": "llama"},
+        "sub_norm.weight has no place",
+    ),
     ({"hidden_act": "gelu"}, "activation gelu"),
     ({"rope_scaling": {"rope_type": "yarn", "factor": 4}}, "RoPE scaling yarn"),
     ({"rope_scaling": {"rope_type": "llama3", "factor": 4}}, "low_freq_factor is missing"),
@@ -161,7 +215,10 @@ BAD_CONFIGS = [
     ({"quantization_config": {"linear_class": "other"}}, "linear_class other"),
     ({"quantization_config": None}, "no quantization_config"),
     ({"quantization_config": ONLINE}, "declares master weights"),
-    ({"quantization_config": ONLINE | {"modules_to_not_convert": ["o_proj"]}}, "keeps o_proj dense"),
+    (
+        {"quantization_config": ONLINE | {"modules_to_not_convert": ["o_proj"]}},
+        "keeps o_proj dense",
+    ),
     ({"quantization_config": ONLINE | {"modules_to_not_convert": []}}, "ternary head"),
     ({"hidden_size": None}, "hidden_size is missing"),
     ({"hidden_size": "180"}, "hidden_size must be a whole number"),
@@ -193,7 +250,11 @@ def per_row_scales(tensors):
 
 BAD_TENSORS = [
     (Q.replace("weight", "bias"), lambda t: np.zeros(180, np.float32), "is a bias"),
-    (Q.replace("q_proj", "q_norm"), lambda t: np.ones(36, np.float32), "q_norm.weight has no place"),
+    (
+        Q.replace("q_proj", "q_norm"),
+        lambda t: np.ones(36, np.float32),
+        "q_norm.weight has no place",
+    ),
     (Q, lambda t: poke(t[Q], (2, 70), 0b01110101), "row 92, column 70 holds the code 3"),
     (Q, lambda t: unpack(t[Q]), "it is I8"),
     (Q, per_row_scales, "row or group scales"),
@@ -244,7 +305,9 @@ BAD_FILES = [
     ("model.safetensors", None, "download the weights"),
     ("config.json", lambda data: data[:50], "not valid JSON"),
     ("config.json", lambda data: PAGE, "a web page"),
+    ("config.json", lambda data: data.decode().encode("utf-16"), "UTF-16"),
     ("config.json", None, "no config.json"),
+    ("tokenizer_config.json", lambda data: PAGE, "a web page"),
     ("tokenizer.json", lambda data: LFS, "Git LFS pointer"),
 ]
 
@@ -271,6 +334,18 @@ def test_a_lone_file_that_is_no_model_is_described(tmp_path, out, content, phras
 def test_a_shard_cannot_leave_the_folder(tmp_path, out, outside):
     source = shard(copy_model(ODD, tmp_path / "m"), lambda index: outside.format(tmp_path))
     assert "not a file inside the folder" in refused(source, out)
+
+
+def test_a_tensor_in_two_shards_is_refused(tmp_path, out):
+    source = shard(copy_model(ODD, tmp_path / "m"))
+    (source / "model-1.safetensors").write_bytes((ODD / "model.safetensors").read_bytes())
+    assert "two tensors are named" in refused(source, out)
+
+
+def test_pickled_weights_are_refused(tmp_path, out):
+    source = copy_model(ODD, tmp_path / "m")
+    (source / "model.safetensors").rename(source / "pytorch_model.bin")
+    assert "save them as safetensors" in refused(source, out)
 
 
 def test_a_missing_shard_is_named(tmp_path, out):

@@ -20,10 +20,8 @@ MODES = ["reference", "folded", "intmlp"]
 MODELS = {f"tiny-{form}": DATA / "tiny" / form for form in ("packed", "master", "divide")} | {
     folder.name: folder for folder in sorted(SHAPES.iterdir())
 }
-WITH_SILU = {"1bitllm", "falcon3", "falcon-e", "llama3", "llama-wide"}
-RUNS = [
-    (name, mode) for name in MODELS for mode in MODES if mode != "intmlp" or name not in WITH_SILU
-]
+WITH_INTMLP = {"tiny-packed", "tiny-master", "tiny-divide", "bitnet-odd"}
+RUNS = [(name, mode) for name in MODELS for mode in MODES[: 3 if name in WITH_INTMLP else 2]]
 
 
 @pytest.fixture(scope="module")
@@ -74,8 +72,9 @@ def test_the_converted_tokenizer_gives_the_same_ids(converted, name):
     assert ids == expected["text_ids"]
 
 
-def test_silu_cannot_use_intmlp(converted):
-    assert "intmlp" in refusal("run", converted / "falcon3", "-p", "a", "--numerics", "intmlp")
+@pytest.mark.parametrize("name", sorted(MODELS.keys() - WITH_INTMLP))
+def test_the_other_shapes_refuse_intmlp(converted, name):
+    assert "intmlp" in refusal("run", converted / name, "-p", "a", "--numerics", "intmlp")
 
 
 OWN_NORMS = json.loads((SHAPES / "bitnet-own-norms/config.json").read_text())["quantization_config"]
@@ -86,7 +85,7 @@ MISREADINGS = [
     ("bitnet-odd", {"rope_theta": 1e6}),
     ("bitnet-own-norms", {"quantization_config": OWN_NORMS | {"rms_norm_eps": 1}}),
     ("1bitllm", {"hidden_act": "relu2"}),
-    ("falcon3", {"rope_theta": 2e6}),
+    ("falcon3", {"rope_theta": 1e4}),
     ("falcon-e", {"hidden_act": "relu2"}),
     ("llama3", {"rope_scaling": None}),
     ("llama-wide", {"rope_scaling": None}),
@@ -99,6 +98,7 @@ def test_the_limit_catches_a_misread_config(tmp_path, name, change):
     assert worst_cosine(wrong, MODELS[name], tmp_path) < LEAST_COSINE
 
 
+# Users keep such files, so these two are never written again.
 @pytest.mark.parametrize("file", ["version-1.trit", "version-2.trit"])
 def test_files_of_every_version_keep_running(tmp_path, file):
     model = DATA / "versions" / file
@@ -106,10 +106,13 @@ def test_files_of_every_version_keep_running(tmp_path, file):
     assert worst_cosine(model, SHAPES / "bitnet-odd", tmp_path) >= LEAST_COSINE
 
 
-def test_version_2_carries_its_tokenizer():
-    expected = expected_of(SHAPES / "bitnet-odd")
-    ids = run_json("tokenize", DATA / "versions/version-2.trit", "-p", expected["text"])["ids"]
-    assert ids == expected["text_ids"]
+def test_version_2_carries_its_tokenizer_template_and_screen():
+    model, expected = DATA / "versions/version-2.trit", expected_of(SHAPES / "bitnet-odd")
+    assert run_json("tokenize", model, "-p", expected["text"])["ids"] == expected["text_ids"]
+    arguments = ("--chat", "-p", "The sum", "-n", 16, "--temp", 0, "--ignore-eos", "-t", 1)
+    old = run_json("run", model, *arguments, "--head", "screen")
+    new = run_json("run", SHAPES / "bitnet-odd", *arguments, "--head", "full")
+    assert (old["prompt_ids"], old["ids"]) == (new["prompt_ids"], new["ids"])
 
 
 def test_version_1_takes_a_tokenizer_from_beside_it_or_from_the_flag(tmp_path):

@@ -39,8 +39,8 @@ static void generate(const tritium_model *model, tritium_sequence *sequence) {
     tritium_generation_defaults(model, &options);
     options.max_tokens = 2;
     tritium_generation *generation;
-    if (!ACCEPTS(tritium_generation_start(sequence, PROMPT, TRI_COUNT(PROMPT), &options, &generation,
-                                          &fuzz_error)))
+    if (!ACCEPTS(tritium_generation_start(sequence, PROMPT, TRI_COUNT(PROMPT), &options,
+                                          &generation, &fuzz_error)))
         return;
     tritium_model_info info = TRITIUM_INIT(tritium_model_info);
     tritium_model_describe(model, &info);

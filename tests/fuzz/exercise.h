@@ -10,8 +10,10 @@ void exercise_tokenizer(const tritium_tokenizer *tokenizer);
 // Generates a few tokens.
 void exercise_model(const tritium_model *model);
 
-// Whether it converts. If so, the file must open, and the exporter that `choice` picks is tried too.
+// Whether it converts. If so, the file must open, and the exporter that `choice` picks is tried
+// too.
 bool exercise_checkpoint(tri_checkpoint *checkpoint, size_t choice);
 
 // On the calling thread alone.
-static const tri_job PLAIN_JOB = {.options = {.size = sizeof(tritium_convert_options), .threads = 1}};
+static const tri_job PLAIN_JOB = {
+    .options = {.size = sizeof(tritium_convert_options), .threads = 1}};

@@ -59,6 +59,7 @@ const tritium_tokenizer *fuzz_tokenizer(fuzz_vocabulary vocabulary) {
                                         TEST_DATA "/shapes/1bitllm/tokenizer.json"};
     static tritium_tokenizer *opened[TRI_COUNT(PATHS)];
     if (!opened[vocabulary])
-        REQUIRE(ACCEPTS(tritium_tokenizer_open(PATHS[vocabulary], &opened[vocabulary], &fuzz_error)));
+        REQUIRE(
+            ACCEPTS(tritium_tokenizer_open(PATHS[vocabulary], &opened[vocabulary], &fuzz_error)));
     return opened[vocabulary];
 }

@@ -42,9 +42,9 @@ static place any_place(json_t *root) {
 
 static json_t *edge_value(void) {
     static const char *const EDGES[] = {
-        "null",   "true",  "false",   "[]",    "{}",         "\"\"",       "\"\\u0000\"",
-        "0",      "1",     "-1",      "2",     "3",          "64",         "65536",
-        "65537",  "0.5",   "-0.0",    "1e-45", "1e39",       "1e308",      "-1e308",
+        "null",   "true",  "false",   "[]",     "{}",         "\"\"",       "\"\\u0000\"",
+        "0",      "1",     "-1",      "2",      "3",          "64",         "65536",
+        "65537",  "0.5",   "-0.0",    "1e-45",  "1e39",       "1e308",      "-1e308",
         "[[[]]]", "[0,0]", "4194304", "[\"\"]", "2147483648", "4294967296", "9223372036854775807"};
     return json_loads(EDGES[below(TRI_COUNT(EDGES))], JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
 }
@@ -110,7 +110,8 @@ static void change_tree(json_t *root) {
 static size_t mutate_json(uint8_t *data, size_t size, size_t capacity) {
     tri_reader reader = {.data = data, .size = size};
     const uint64_t header_size = tri_read_u64(&reader);
-    const size_t start = header_size && tri_read_bytes(&reader, header_size) ? sizeof header_size : 0;
+    const size_t start =
+        header_size && tri_read_bytes(&reader, header_size) ? sizeof header_size : 0;
     json_error_t stop;
     json_t *root = json_loadb((const char *)data + start, size - start, LOAD_FLAGS, &stop);
     if (!root) return 0;

@@ -15,7 +15,9 @@ from support.checkpoints import SHAPES, trit_records, version_1_file, write_safe
 from support.program import DATA, run
 
 VOCAB = 16
-PROJECTIONS = [f"self_attn.{p}_proj" for p in "qkvo"] + [f"mlp.{p}_proj" for p in ("gate", "up", "down")]
+PROJECTIONS = [f"self_attn.{p}_proj" for p in "qkvo"] + [
+    f"mlp.{p}_proj" for p in ("gate", "up", "down")
+]
 FAMILIES = ["bitnet-odd", "bitnet-own-norms", "llama3", "1bitllm"]
 SUB_NORMS = {
     "BitNetForCausalLM": ["self_attn.attn_sub_norm", "mlp.ffn_sub_norm"],
@@ -106,7 +108,9 @@ def model_seeds(work):
             yield "trit", "version-1", version_1_file(folder)
 
     # Types with blocks need rows of 256. Zero bytes are valid in each, here Q8_0, Q4_K and Q6_K.
-    model = gguf_file.Gguf.read(converted(small_model("llama3", 256, work / "wide"), "--to", "gguf"))
+    model = gguf_file.Gguf.read(
+        converted(small_model("llama3", 256, work / "wide"), "--to", "gguf")
+    )
     for index, (name, tensor) in enumerate(model.tensors.items()):
         if tensor.type == gguf_file.I2_S:
             encode = gguf_file.to_tq1_0 if index % 2 else gguf_file.to_tq2_0
@@ -115,7 +119,11 @@ def model_seeds(work):
         model.tensors["output.weight"] = gguf_file.Tensor(kind, (VOCAB, 256), bytes(VOCAB * block))
         yield "gguf", f"blocks-{kind}", model.write(work / "blocks.gguf").read_bytes()
 
-    odd = {"scalar": np.float32(1), "empty": np.zeros((0, 3), "f2"), "bytes": np.ones((1, 2, 3), "u1")}
+    odd = {
+        "scalar": np.float32(1),
+        "empty": np.zeros((0, 3), "f2"),
+        "bytes": np.ones((1, 2, 3), "u1"),
+    }
     write_safetensors(work / "odd", odd, {"format": "pt"})
     yield "safetensors", "odd", (work / "odd").read_bytes()
 

@@ -100,7 +100,9 @@ def write_weights(path):
 
 def write_tokenizer(folder, source):
     data = source.read_bytes()
-    (folder / "tokenizer.json").write_bytes(gzip.decompress(data) if source.suffix == ".gz" else data)
+    (folder / "tokenizer.json").write_bytes(
+        gzip.decompress(data) if source.suffix == ".gz" else data
+    )
     names = {"bos_token": "<|begin_of_text|>", "eos_token": "<|end_of_text|>"}
     common.write_json(folder / "special_tokens_map.json", names)
     names |= {"eos_token": "<|eot_id|>", "chat_template": common.BITNET_TEMPLATE}

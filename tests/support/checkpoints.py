@@ -5,7 +5,6 @@ import shutil
 import struct
 
 import numpy as np
-
 from support.program import DATA
 
 SHAPES = DATA / "shapes"
@@ -31,7 +30,11 @@ def write_safetensors(path, tensors, metadata=None):
     header, end = {"__metadata__": metadata} if metadata else {}, 0
     for name, values in tensors.items():
         offsets = [end, end := end + values.nbytes]
-        header[name] = {"dtype": names[values.dtype], "shape": values.shape, "data_offsets": offsets}
+        header[name] = {
+            "dtype": names[values.dtype],
+            "shape": values.shape,
+            "data_offsets": offsets,
+        }
     text = json.dumps(header).encode()
     payload = b"".join(values.tobytes() for values in tensors.values())
     path.write_bytes(struct.pack("<Q", len(text)) + text + payload)
@@ -79,7 +82,9 @@ def version_1_file(folder):
             values, scale = unpack(values), widen(tensors[f"{name}_scale"])[0]
             dtype, data = 1, beats(values)
         else:
-            dtype, data = (0, widen(values).tobytes()) if values.ndim == 2 else (2, values.tobytes())
+            dtype, data = (
+                (0, widen(values).tobytes()) if values.ndim == 2 else (2, values.tobytes())
+            )
         payload += bytes(-len(payload) % 64)
         records += struct.pack("<H", len(name)) + name.encode()
         fields = (dtype, values.ndim, *values.shape, scale, 0, len(payload), len(data))

@@ -15,7 +15,8 @@ static tritium_token choose(const uint64_t *mask, uint64_t *state) {
     size_t count = 0;
     for (tritium_token token = 0; token < VOCAB; token++) {
         if (!(mask[token / 64] >> token % 64 & 1)) continue;
-        if (strchr("\"]},", tri_token_text(tokenizer, token).data[0]) && tri_random_next(state) % 4 == 0)
+        if (strchr("\"]},", tri_token_text(tokenizer, token).data[0]) &&
+            tri_random_next(state) % 4 == 0)
             return token;
         allowed[count++] = token;
     }

@@ -23,7 +23,8 @@ static void check_round_trip(fuzz_vocabulary vocabulary, tri_span text, unsigned
     REQUIRE(ACCEPTS(
         tritium_detokenize(tokenizer, tokens, count, flags, &decoded, &length, &fuzz_error)));
     // SentencePiece cannot tell a space from its own sign for one.
-    if (vocabulary == FUZZ_BYTE_LEVEL) REQUIRE(tri_span_compare((tri_span){decoded, length}, text) == 0);
+    if (vocabulary == FUZZ_BYTE_LEVEL)
+        REQUIRE(tri_span_compare((tri_span){decoded, length}, text) == 0);
     tritium_free(decoded);
     tritium_free(tokens);
 }
@@ -33,8 +34,8 @@ static size_t special_in_chat(const char *template_name, tri_span text) {
     const tritium_message message = {"user", text.data, text.size};
     tritium_token *tokens;
     size_t count;
-    REQUIRE(ACCEPTS(
-        tritium_tokenize_chat(tokenizer, template_name, &message, 1, &tokens, &count, &fuzz_error)));
+    REQUIRE(ACCEPTS(tritium_tokenize_chat(tokenizer, template_name, &message, 1, &tokens, &count,
+                                          &fuzz_error)));
     const size_t special = count_special(tokenizer, tokens, count);
     tritium_free(tokens);
     return special;
