@@ -1,12 +1,10 @@
-// The CPU backend: cuts the matrices of one job into runs of rows, and shares them among threads.
+// The CPU backend: shares the pieces of a product among the threads.
 #include <stdlib.h>
 
 #include "backend/backend.h"
+#include "backend/partition.h"
 #include "base/error.h"
 #include "base/memory.h"
-
-// Long runs keep the memory streams going; several for each thread even out unequal cores.
-enum { RUN_BYTES = 256 << 10, RUNS_PER_THREAD = 4 };
 
 typedef struct cpu_backend {
     tri_backend base;
@@ -22,20 +20,8 @@ typedef struct job {
     const tri_codes *input;
     const tri_product *products;
     size_t count, cols;
-    size_t run_rows;               // the most in one run
-    size_t token_tile, token_runs; // each run of rows is done in this many parts, of whole tiles
+    tri_partition partition;
 } job;
-
-typedef struct span {
-    size_t first, count;
-} span;
-
-// Part `index` of `total` things cut into `parts`, as evenly as whole tiles allow.
-static span even_part(size_t total, size_t tile, size_t parts, size_t index) {
-    const size_t tiles = tri_ceil_div(total, tile);
-    const size_t first = tiles * index / parts * tile;
-    return (span){first, tri_min(tiles * (index + 1) / parts * tile, total) - first};
-}
 
 static void arrange_token(void *context, size_t token, size_t worker) {
     (void)worker;
@@ -44,57 +30,31 @@ static void arrange_token(void *context, size_t token, size_t worker) {
                        j->cpu->arranged + token * tri_arranged_bytes(j->cols));
 }
 
-static size_t runs_in(const job *j, const tri_product *product) {
-    return tri_ceil_div(product->weights->rows, j->run_rows);
-}
-
-static size_t count_runs(const job *j) {
-    size_t runs = 0;
-    for (size_t i = 0; i < j->count; i++) runs += runs_in(j, &j->products[i]);
-    return runs;
-}
-
-static void multiply_run(void *context, size_t item, size_t worker) {
+static void multiply_piece(void *context, size_t index, size_t worker) {
     const job *j = context;
-    const tri_product *product = j->products;
-    size_t run = item / j->token_runs;
-    for (; run >= runs_in(j, product); product++) run -= runs_in(j, product);
-
-    const tri_ternary_task whole = {
-        .beats = product->weights->beats,
-        .rows = product->weights->rows,
-        .cols = j->cols,
-        .arranged = j->cpu->arranged,
-        .tokens = j->input->tokens,
-        .sums = product->sums,
-        .sums_stride = product->weights->rows,
-        .scratch = j->cpu->scratch + worker * TRI_TERNARY_SCRATCH,
-    };
-    const span rows = even_part(whole.rows, j->kernel->row_tile, runs_in(j, product), run);
-    const span tokens = even_part(whole.tokens, j->token_tile, j->token_runs, item % j->token_runs);
-    const tri_ternary_task part =
-        tri_ternary_part(&whole, rows.first, rows.count, tokens.first, tokens.count);
-    j->kernel->multiply(&part);
-}
-
-// Chooses the size of the runs, and returns their count.
-static size_t plan(job *j) {
-    const tri_ternary_kernel *kernel = j->kernel;
-    const size_t threads = tri_pool_threads(j->cpu->pool);
-    const size_t wanted = threads > 1 ? RUNS_PER_THREAD * threads : 1;
-    size_t rows = 0;
-    for (size_t i = 0; i < j->count; i++) rows += j->products[i].weights->rows;
-
-    size_t longest = kernel->long_run.rows;
-    j->token_tile = longest ? kernel->long_run.tokens : j->input->tokens;
-    if (!longest) longest = RUN_BYTES / (tri_row_beats(j->cols) * TRI_BEAT_BYTES);
-    const size_t token_tiles = tri_max(j->input->tokens / j->token_tile, 1);
-    const size_t share = rows * token_tiles / wanted;
-    j->run_rows = tri_round_up(tri_max(tri_min(longest, share), 1), kernel->row_tile);
-
-    const size_t row_runs = count_runs(j);
-    j->token_runs = tri_min(tri_ceil_div(wanted, row_runs), token_tiles);
-    return row_runs * j->token_runs;
+    const tri_piece piece = tri_partition_piece(&j->partition, index);
+    size_t rows_before = 0;
+    for (const tri_product *product = j->products; product < j->products + j->count; product++) {
+        const tri_ternary_task whole = {
+            .beats = product->weights->beats,
+            .rows = product->weights->rows,
+            .cols = j->cols,
+            .arranged = j->cpu->arranged,
+            .tokens = j->input->tokens,
+            .sums = product->sums,
+            .sums_stride = product->weights->rows,
+            .scratch = j->cpu->scratch + worker * TRI_TERNARY_SCRATCH,
+        };
+        const size_t first = tri_max(piece.rows.first, rows_before);
+        const size_t end = tri_min(piece.rows.end, rows_before + whole.rows);
+        if (first < end) {
+            const tri_ternary_task part =
+                tri_ternary_part(&whole, first - rows_before, end - first, piece.tokens.first,
+                                 piece.tokens.end - piece.tokens.first);
+            j->kernel->multiply(&part);
+        }
+        rows_before += whole.rows;
+    }
 }
 
 static tritium_status multiply(tri_backend *backend, const tri_codes *input,
@@ -108,9 +68,13 @@ static tritium_status multiply(tri_backend *backend, const tri_codes *input,
              .products = products,
              .count = count,
              .cols = products->weights->cols};
-    const size_t runs = plan(&j);
+    size_t rows = 0;
+    for (size_t i = 0; i < count; i++) rows += products[i].weights->rows;
+    j.partition =
+        tri_partition_plan(j.kernel, rows, j.cols, input->tokens, tri_pool_threads(cpu->pool));
+
     tri_pool_run(cpu->pool, input->tokens, arrange_token, &j);
-    tri_pool_run(cpu->pool, runs, multiply_run, &j);
+    tri_pool_run(cpu->pool, tri_partition_count(&j.partition), multiply_piece, &j);
     return TRITIUM_OK;
 }
 

@@ -53,7 +53,7 @@ typedef struct tri_ternary_kernel {
     // to this many rows, and then by multiples of this many tokens.
     struct {
         size_t rows, tokens;
-    } long_run;
+    } block;
 } tri_ternary_kernel;
 
 // ---- The head's screen: unsigned codes of 4 or 5 bits against int8 vectors, exactly ----

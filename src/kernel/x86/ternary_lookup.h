@@ -228,4 +228,4 @@ static void multiply_by_lookup(const tri_ternary_task *task) {
 }
 
 static const tri_ternary_kernel LOOKUP = {arrange_batch, multiply_by_lookup, .row_tile = PANEL_ROWS,
-                                          .long_run = {LOOKUP_ROWS, LOOKUP_TOKENS}};
+                                          .block = {LOOKUP_ROWS, LOOKUP_TOKENS}};
