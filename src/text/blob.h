@@ -24,7 +24,7 @@ typedef enum tri_blob_section {
     TRI_BLOB_MERGES,       // tri_merge
     TRI_BLOB_SCORES,       // f32 [tokens] for SentencePiece, otherwise empty
     TRI_BLOB_ADDED,        // tri_added_token, by name
-    TRI_BLOB_NORMALISED,   // the same for those sought after the normaliser, under their names there
+    TRI_BLOB_NORMALISED, // the same for those sought after the normaliser, under their names there
     TRI_BLOB_NAMES,
     TRI_BLOB_STAGES,   // tri_stage
     TRI_BLOB_PRE_NAME, // GGUF's name for the stages, terminated; empty when it has none
@@ -126,6 +126,12 @@ static inline uint8_t tri_stored_type(const tritium_tokenizer *tokenizer, size_t
 // Whether plain text may become a token of this stored type by merging.
 static inline bool tri_is_mergeable(uint8_t type) {
     return type == TRI_TOKEN_NORMAL || (type & ~TRI_VERBATIM) == TRI_TOKEN_ADDED;
+}
+
+// Whether a token of this stored type adds its text to a reply.
+static inline bool tri_is_shown(uint8_t type) {
+    const int kind = type & ~TRI_VERBATIM;
+    return kind == TRI_TOKEN_NORMAL || kind == TRI_TOKEN_ADDED || kind == TRI_TOKEN_BYTE;
 }
 
 // The first token in order with this text, or TRI_NO_TOKEN. Needs only the first four sections.

@@ -75,8 +75,7 @@ static tritium_status merge_all(merger *m, tritium_error *error) {
         const uint32_t index = (uint32_t)entry;
         symbol *left = &m->symbols[index];
         if (left->rank != entry >> 32) continue;
-        if (left->merged >= m->tokenizer->token_count)
-            return tri_blob_corrupt("its merges", error);
+        if (left->merged >= m->tokenizer->token_count) return tri_blob_corrupt("its merges", error);
         symbol *right = &m->symbols[left->next];
         left->token = left->merged;
         left->next = right->next;

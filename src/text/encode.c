@@ -285,9 +285,9 @@ tritium_status tritium_tokenize(const tritium_tokenizer *tokenizer, const char *
                                 tritium_error *error) {
     if (!tokenizer || (!text && length) || !tokens || !count)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "tritium_tokenize was given NULL");
-    const tri_encoding encoding = {
-        .text = {text, length},
-        .bos = (flags & TRITIUM_ADD_BOS) && tri_tokenizer_adds_bos(tokenizer),
-        .special = flags & TRITIUM_SPECIAL};
+    const tri_encoding encoding = {.text = {text, length},
+                                   .bos = (flags & TRITIUM_ADD_BOS) &&
+                                          tri_tokenizer_adds_bos(tokenizer),
+                                   .special = flags & TRITIUM_SPECIAL};
     return tri_encode(tokenizer, &encoding, tokens, count, error);
 }

@@ -53,7 +53,8 @@ uint64_t tri_jinja_fingerprint(tri_span jinja) {
     if (jinja.size > 0 && jinja.data[jinja.size - 1] == '\n') jinja.size--; // as Jinja does
     scanner s = {.hash = 0xCBF29CE484222325U};
     for (size_t at = 0; at < jinja.size;) {
-        const char byte = jinja.data[at], next = (char)(at + 1 < jinja.size ? jinja.data[at + 1] : 0);
+        const char byte = jinja.data[at],
+                   next = (char)(at + 1 < jinja.size ? jinja.data[at + 1] : 0);
         at += (s.quote ? scan_string : s.in_tag ? scan_tag : scan_text)(&s, byte, next);
     }
     return s.hash;

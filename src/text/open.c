@@ -1,5 +1,5 @@
-// Opens a compiled tokenizer. Everything that is later used as an index is checked here, but for the
-// merges, which are most of the bytes and are checked where they are used.
+// Opens a compiled tokenizer. Everything that is later used as an index is checked here, but for
+// the merges, which are most of the bytes and are checked where they are used.
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -11,7 +11,8 @@
 static tritium_status locate_sections(tritium_tokenizer *tokenizer, tritium_error *error) {
     tri_reader reader = {.data = (const uint8_t *)tokenizer->blob.data,
                          .size = tokenizer->blob.size};
-    if ((uintptr_t)reader.data % TRI_BLOB_ALIGNMENT != 0) return tri_blob_corrupt("its alignment", error);
+    if ((uintptr_t)reader.data % TRI_BLOB_ALIGNMENT != 0)
+        return tri_blob_corrupt("its alignment", error);
     const tri_blob_header *header = (const void *)tri_read_bytes(&reader, sizeof *header);
     if (!header || memcmp(header->magic, TRI_BLOB_MAGIC, sizeof header->magic) != 0)
         return tri_blob_corrupt("its header", error);

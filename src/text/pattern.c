@@ -9,8 +9,8 @@
 
 // PCRE2's own \s also takes U+180E, and it knows \p{White_Space} only from release 10.40.
 #define WHITE_SPACE "\\t-\\r\\x{85}\\p{Z}"
-#define NOT_WHITE_SPACE                                                                        \
-    "\\x00-\\x08\\x0E-\\x1F!-\\x{84}\\x{86}-\\x{9F}\\x{A1}-\\x{167F}\\x{1681}-\\x{1FFF}"       \
+#define NOT_WHITE_SPACE                                                                      \
+    "\\x00-\\x08\\x0E-\\x1F!-\\x{84}\\x{86}-\\x{9F}\\x{A1}-\\x{167F}\\x{1681}-\\x{1FFF}"     \
     "\\x{200B}-\\x{2027}\\x{202A}-\\x{202E}\\x{2030}-\\x{205E}\\x{2060}-\\x{2FFF}\\x{3001}-" \
     "\\x{10FFFF}"
 
@@ -61,7 +61,8 @@ static tritium_status translate(const char *source, tri_buffer *out, tritium_err
     for (const char *at = source; *at; at += unit_size(at)) {
         if (!means_the_same(at, in_class))
             return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                            "the pre-tokeniser's pattern uses \"%.4s\", which is not supported", at);
+                            "the pre-tokeniser's pattern uses \"%.4s\", which is not supported",
+                            at);
         if (starts_with(at, "\\s"))
             tri_buffer_append_string(out, in_class ? WHITE_SPACE : "[" WHITE_SPACE "]");
         else if (starts_with(at, "\\S"))
@@ -73,7 +74,8 @@ static tritium_status translate(const char *source, tri_buffer *out, tritium_err
     return out->failed ? TRI_NO_MEMORY(error, "a pattern") : TRITIUM_OK;
 }
 
-static tritium_status fail(int code, tritium_status status, const char *what, tritium_error *error) {
+static tritium_status fail(int code, tritium_status status, const char *what,
+                           tritium_error *error) {
     if (code == PCRE2_ERROR_NOMEMORY || code == PCRE2_ERROR_HEAP_FAILED)
         return TRI_NO_MEMORY(error, "a pattern");
     PCRE2_UCHAR cause[160] = {0};

@@ -11,8 +11,15 @@ typedef struct tri_span {
     size_t size;
 } tri_span;
 
+// The size of a prefix of at most `limit` bytes that does not end inside a character.
+static inline int tri_span_cut(tri_span span, size_t limit) {
+    size_t size = tri_min(span.size, limit);
+    while (size > 0 && size < span.size && (span.data[size] & 0xC0) == 0x80) size--;
+    return (int)size;
+}
+
 // For "%.*s" in a message, cut to a readable length.
-#define TRI_SPAN_SHOWN(span) (int)tri_min((span).size, 80), ((span).size ? (span).data : "")
+#define TRI_SPAN_SHOWN(span) tri_span_cut(span, 80), ((span).size ? (span).data : "")
 
 static inline tri_span tri_span_of(const char *text) {
     return (tri_span){text, strlen(text)};

@@ -35,7 +35,8 @@ void tri_spell(tri_buffer *out, tri_span bytes, bool sentencepiece) {
     if (sentencepiece)
         append_replaced(out, bytes, " ", TRI_SPACE_MARK);
     else
-        for (size_t i = 0; i < bytes.size; i++) tri_utf8_append(out, code_of((uint8_t)bytes.data[i]));
+        for (size_t i = 0; i < bytes.size; i++)
+            tri_utf8_append(out, code_of((uint8_t)bytes.data[i]));
 }
 
 static bool unspell_bytes(tri_buffer *out, tri_span spelling) {
@@ -62,14 +63,10 @@ bool tri_unspell(tri_buffer *out, tri_span spelling, bool sentencepiece) {
     return false;
 }
 
-static int hex_value(char digit) {
-    if (digit >= '0' && digit <= '9') return digit - '0';
-    return digit >= 'A' && digit <= 'F' ? digit - 'A' + 10 : -1;
-}
-
 int tri_fallback_byte(tri_span spelling) {
     if (spelling.size != 6 || memcmp(spelling.data, "<0x", 3) != 0 || spelling.data[5] != '>')
         return -1;
-    const int high = hex_value(spelling.data[3]), low = hex_value(spelling.data[4]);
+    const int high = tri_hex_value((uint8_t)spelling.data[3]);
+    const int low = tri_hex_value((uint8_t)spelling.data[4]);
     return high < 0 || low < 0 ? -1 : 16 * high + low;
 }

@@ -2,11 +2,11 @@
 
 #include "text/blob.h"
 
-#define CHATML_TURNS                                                                        \
-    .before = {"<|im_start|>system\n", "<|im_start|>user\n", "<|im_start|>assistant\n"},    \
+#define CHATML_TURNS                                                                     \
+    .before = {"<|im_start|>system\n", "<|im_start|>user\n", "<|im_start|>assistant\n"}, \
     .after = {"<|im_end|>\n", "<|im_end|>\n", "<|im_end|>\n"}, .end_of_turn = "<|im_end|>"
 
-#define CHATML_JINJA                                                                          \
+#define CHATML_JINJA                                                                             \
     "{% for m in messages %}{{ '<|im_start|>' + m.role + '\\n' + m.content + '<|im_end|>\\n' }}" \
     "{% endfor %}{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"
 
@@ -17,10 +17,11 @@ static const tri_template TEMPLATES[] = {
         .after = {"<|eot_id|>", "<|eot_id|>", "<|eot_id|>"},
         .end_of_turn = "<|eot_id|>",
         .trims = true,
-        .jinja = "{% set loop_messages = messages %}{% for message in loop_messages %}"
-                 "{% set content = message['role'] | capitalize + ': '+ message['content'] | trim + "
-                 "'<|eot_id|>' %}{{ content }}{% endfor %}"
-                 "{% if add_generation_prompt %}{{ 'Assistant: ' }}{% endif %}",
+        .jinja =
+            "{% set loop_messages = messages %}{% for message in loop_messages %}"
+            "{% set content = message['role'] | capitalize + ': '+ message['content'] | trim + "
+            "'<|eot_id|>' %}{{ content }}{% endfor %}"
+            "{% if add_generation_prompt %}{{ 'Assistant: ' }}{% endif %}",
     },
     {
         .name = "llama3",

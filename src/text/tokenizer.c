@@ -44,8 +44,7 @@ tri_token_type tri_token_type_of(const tritium_tokenizer *tokenizer, tritium_tok
 }
 
 tri_span tri_token_text(const tritium_tokenizer *tokenizer, tritium_token token) {
-    const tri_token_type type = tri_token_type_of(tokenizer, token);
-    const bool shown = type == TRI_TOKEN_NORMAL || type == TRI_TOKEN_ADDED || type == TRI_TOKEN_BYTE;
+    const bool shown = tri_is_shown((uint8_t)tri_token_type_of(tokenizer, token));
     return shown ? tri_stored_text(tokenizer, (size_t)token) : tri_span_of("");
 }
 

@@ -16,7 +16,8 @@ typedef enum tri_token_type {
     TRI_TOKEN_BYTE = 6 // <0xHH>
 } tri_token_type;
 
-// ---- Compiling. Each function appends the blob to `blob`, which the caller frees in any case. ----
+// ---- Compiling. Each function appends the blob to `blob`, which the caller frees in any case.
+// ----
 
 // The files of a Hugging Face folder. Only `tokenizer_json` is required.
 typedef struct tri_tokenizer_files {

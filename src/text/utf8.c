@@ -60,7 +60,8 @@ size_t tri_utf8_trailing(tri_span text, bool (*test)(uint32_t)) {
     size_t end = text.size;
     while (end > 0) {
         size_t start = end - 1;
-        while (start > 0 && end - start < TRI_UTF8_MAX && (text.data[start] & 0xC0) == 0x80) start--;
+        while (start > 0 && end - start < TRI_UTF8_MAX && (text.data[start] & 0xC0) == 0x80)
+            start--;
         const tri_span last = {text.data + start, end - start};
         if (tri_utf8_leading(last, test) != last.size) break;
         end = start;

@@ -5,6 +5,18 @@
 
 enum { TRI_MAX_CODE_POINT = 0x10FFFF, TRI_UTF8_MAX = 4 };
 
+enum { TRI_HIGH_SURROGATES = 0xD800, TRI_LOW_SURROGATES = 0xDC00, TRI_SURROGATES_END = 0xE000 };
+
+static inline bool tri_is_surrogate(uint32_t code) {
+    return code >= TRI_HIGH_SURROGATES && code < TRI_SURROGATES_END;
+}
+
+// -1 for a character that is no hexadecimal digit.
+static inline int tri_hex_value(uint32_t code) {
+    if (code >= '0' && code <= '9') return (int)(code - '0');
+    return (code | 0x20) >= 'a' && (code | 0x20) <= 'f' ? (int)((code | 0x20) - 'a' + 10) : -1;
+}
+
 typedef struct tri_character {
     enum { TRI_UTF8_VALID, TRI_UTF8_CUT_OFF, TRI_UTF8_INVALID } form;
     uint32_t code; // when valid

@@ -8,8 +8,12 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/random.h"
 #include "os/mapping.h"
+#include "text/blob.h"
 #include "text/chat.h"
+#include "text/grammar/grammar.h"
+#include "text/json_span.h"
 
 static tritium_error error;
 
@@ -87,15 +91,94 @@ static json_t *templates(const tritium_tokenizer *tokenizer, const json_t *reque
     json_t *answer = json_object();
     for (size_t i = 0; tri_chat_template_name(i); i++) {
         const tri_span jinja = tri_chat_template_jinja(tri_chat_template_name(i));
-        json_object_set_new(answer, tri_chat_template_name(i), json_stringn(jinja.data, jinja.size));
+        json_object_set_new(answer, tri_chat_template_name(i),
+                            json_stringn(jinja.data, jinja.size));
     }
     return answer;
 }
 
+// ---- Grammars ----
+
+static tritium_status make_grammar(const tritium_tokenizer *tokenizer, const json_t *request,
+                                   tri_grammar **grammar) {
+    const tri_span schema = tri_json_span(json_object_get(request, "schema"));
+    return tri_grammar_create(schema.data, schema.size, tokenizer, grammar, &error);
+}
+
+// {"schema": text, "read": bytes}: how many of the bytes are allowed, and whether it may end there.
+static json_t *read_document(const tritium_tokenizer *tokenizer, const json_t *request) {
+    tri_grammar *grammar;
+    if (make_grammar(tokenizer, request, &grammar) != TRITIUM_OK) return refusal();
+    tri_buffer text = bytes_from_json(json_object_get(request, "read"));
+    size_t allowed = 0;
+    for (; allowed < text.size; allowed++) {
+        const tritium_token token = tokenizer->header->byte_tokens[(uint8_t)text.data[allowed]];
+        if (tri_grammar_advance(grammar, token, &error) != TRITIUM_OK) break;
+    }
+    json_t *answer = json_pack("{sIsb}", "allowed", (json_int_t)allowed, "may_end",
+                               tri_grammar_may_end(grammar));
+    tri_buffer_free(&text);
+    tri_grammar_destroy(grammar);
+    return answer;
+}
+
+// Draws a few bytes, then takes some allowed token that begins with the first byte that has one.
+// Closing marks are favoured, the more so as the text grows, so that replies end.
+static tritium_token draw_token(const tritium_tokenizer *tokenizer, const uint64_t *mask,
+                                size_t length, uint64_t *seed) {
+    uint64_t chances[256];
+    for (size_t byte = 0; byte < 256; byte++) chances[byte] = tri_random_next(seed) >> 32;
+    if (tri_random_next(seed) % 400 < 40 + length)
+        for (const char *mark = "\"]},@"; *mark; mark++) chances[(uint8_t)*mark] += 1ULL << 32;
+    tritium_token best = TRI_NO_TOKEN;
+    uint64_t best_chance = 0;
+    for (size_t word = 0; word < tri_ceil_div(tri_tokenizer_size(tokenizer), 64); word++) {
+        for (uint64_t bits = mask[word]; bits; bits &= bits - 1) {
+            const size_t token = 64 * word + (size_t)__builtin_ctzll(bits);
+            const uint64_t chance = chances[(uint8_t)tri_stored_text(tokenizer, token).data[0]]
+                                        << 24 |
+                                    tri_random_next(seed) >> 40;
+            if (chance < best_chance) continue;
+            best = (tritium_token)token;
+            best_chance = chance;
+        }
+    }
+    return best;
+}
+
+// {"schema": text, "sample": seed}: a random reply. A dead end stops the driver.
+static json_t *sample(const tritium_tokenizer *tokenizer, const json_t *request) {
+    tri_grammar *grammar;
+    if (make_grammar(tokenizer, request, &grammar) != TRITIUM_OK) return refusal();
+    uint64_t seed = (uint64_t)json_integer_value(json_object_get(request, "sample"));
+    const size_t size = tri_tokenizer_size(tokenizer);
+    uint64_t *mask = tri_alloc(tri_ceil_div(size, 64), sizeof *mask);
+    tri_buffer text = {0};
+    while (!tri_grammar_is_complete(grammar) &&
+           !(tri_grammar_may_end(grammar) && tri_random_next(&seed) % 4 == 0)) {
+        require(tri_grammar_mask(grammar, mask, size, &error));
+        const tritium_token token = draw_token(tokenizer, mask, text.size, &seed);
+        require(tri_grammar_advance(grammar, token, &error));
+        const tri_span piece = tri_token_text(tokenizer, token);
+        tri_buffer_append(&text, piece.data, piece.size);
+    }
+    json_t *answer = json_pack("{so}", "text", bytes_to_json(text.data, text.size));
+    tri_buffer_free(&text);
+    free(mask);
+    tri_grammar_destroy(grammar);
+    return answer;
+}
+
+// ---- The program ----
+
 static const struct {
     const char *key;
     json_t *(*answer)(const tritium_tokenizer *tokenizer, const json_t *request);
-} QUESTIONS[] = {{"encode", encode}, {"chat", chat}, {"templates", templates}};
+} QUESTIONS[] = {{"encode", encode},
+                 {"chat", chat},
+                 {"templates", templates},
+                 {"read", read_document},
+                 {"sample", sample}};
 
 static tritium_tokenizer *open_tokenizer(const char *json_path, const char *config_path) {
     tri_mapping json, config;

@@ -9,12 +9,13 @@ enum { MAX_SECTION_BYTES = 1 << 28 };
 
 tritium_status tri_draft_reserve(tri_draft *draft, size_t count, tritium_error *error) {
     if (count == 0 || count > TRI_MAX_TOKENS)
-        return TRI_FAIL(error, TRITIUM_BAD_FILE, "the vocabulary has %zu tokens, not 1 to %d", count,
-                        TRI_MAX_TOKENS);
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, "the vocabulary has %zu tokens, not 1 to %d",
+                        count, TRI_MAX_TOKENS);
     draft->tokens = tri_alloc(count, sizeof *draft->tokens);
     if (!draft->tokens) return TRI_NO_MEMORY(error, "the vocabulary");
     draft->token_count = count;
-    for (size_t i = 0; i < count; i++) draft->tokens[i] = (tri_draft_token){{"", 0}, TRI_TOKEN_UNUSED};
+    for (size_t i = 0; i < count; i++)
+        draft->tokens[i] = (tri_draft_token){{"", 0}, TRI_TOKEN_UNUSED};
     return TRITIUM_OK;
 }
 
@@ -147,9 +148,9 @@ static tritium_status sort_by_name(tri_buffer *section, const tri_buffer *names,
                              entries[i].token};
     qsort(keys, count, sizeof *keys, compare_keys);
     for (size_t i = 0; i < count; i++)
-        entries[i] = (tri_added_token){(uint32_t)(keys[i].text.data - names->data),
-                                       (uint32_t)keys[i].text.size, keys[i].token,
-                                       keys[i].precedence};
+        entries[i] =
+            (tri_added_token){(uint32_t)(keys[i].text.data - names->data),
+                              (uint32_t)keys[i].text.size, keys[i].token, keys[i].precedence};
     free(keys);
     return TRITIUM_OK;
 }

@@ -3,8 +3,8 @@
 #include "text/spelling.h"
 
 static tritium_status unsupported(const char *what, const json_t *name, tritium_error *error) {
-    return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "the tokenizer's %s \"%.*s\" is not supported", what,
-                    TRI_SPAN_SHOWN(tri_json_span(name)));
+    return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "the tokenizer's %s \"%.*s\" is not supported",
+                    what, TRI_SPAN_SHOWN(tri_json_span(name)));
 }
 
 static tritium_status read_options(tri_draft *draft, const json_t *model, tritium_error *error) {
@@ -15,7 +15,8 @@ static tritium_status read_options(tri_draft *draft, const json_t *model, tritiu
     }
     if (json_number_value(tri_json_member(model, "dropout")) != 0)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "the tokenizer's dropout is not supported");
-    if ((draft->flags & TRI_SENTENCEPIECE) && !json_is_true(tri_json_member(model, "byte_fallback")))
+    if ((draft->flags & TRI_SENTENCEPIECE) &&
+        !json_is_true(tri_json_member(model, "byte_fallback")))
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "a SentencePiece tokenizer without byte_fallback is not supported");
     if (json_is_true(tri_json_member(model, "ignore_merges"))) draft->flags |= TRI_IGNORE_MERGES;
@@ -74,13 +75,13 @@ static tritium_status read_tokens(tri_draft *draft, const json_t *model, const j
     json_t *vocab = tri_json_member(model, "vocab"), *value;
     const char *key;
     size_t count = 0;
-    json_object_foreach(vocab, key, value) TRI_TRY(count_id(value, &count, error));
+    json_object_foreach (vocab, key, value) TRI_TRY(count_id(value, &count, error));
     for (size_t i = 0; i < json_array_size(added); i++)
         TRI_TRY(count_id(tri_json_member(json_array_get(added, i), "id"), &count, error));
     TRI_TRY(tri_draft_reserve(draft, count, error));
 
     const bool fallback = json_is_true(tri_json_member(model, "byte_fallback"));
-    json_object_foreach(vocab, key, value) {
+    json_object_foreach (vocab, key, value) {
         const size_t id = (size_t)json_integer_value(value);
         const tri_span spelling = tri_span_of(key);
         if (draft->tokens[id].type != TRI_TOKEN_UNUSED)
@@ -113,7 +114,8 @@ static tritium_status read_merges(tri_draft *draft, const json_t *merges, tritiu
 // ---- BOS, EOS and the template ----
 
 // `name` is a string, or an object with it as "content".
-static tritium_token find_named(const tri_draft *draft, const json_t *name, tritium_token otherwise) {
+static tritium_token find_named(const tri_draft *draft, const json_t *name,
+                                tritium_token otherwise) {
     const tri_span sought =
         tri_json_span(json_is_object(name) ? tri_json_member(name, "content") : name);
     for (size_t id = draft->token_count; sought.size > 0 && id-- > 0;)

@@ -32,7 +32,8 @@ static bool add_pair(tri_buffer *pairs, const tritium_tokenizer *tokens, tri_spa
 }
 
 static tritium_status too_many(tritium_error *error) {
-    return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "the tokenizer has more than %d merges", MAX_MERGES);
+    return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "the tokenizer has more than %d merges",
+                    MAX_MERGES);
 }
 
 static tritium_status pairs_from_list(const tri_draft *draft, const tritium_tokenizer *tokens,

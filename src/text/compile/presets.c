@@ -25,9 +25,12 @@ typedef struct preset {
     step steps[MAX_STEPS];
 } preset;
 
-#define SPELL {"", TRI_SPLIT_ISOLATED}
-#define ISOLATE(pattern) {pattern, TRI_SPLIT_ISOLATED}
-#define GATHER(pattern) {pattern, TRI_SPLIT_CONTIGUOUS}
+#define SPELL \
+    { "", TRI_SPLIT_ISOLATED }
+#define ISOLATE(pattern) \
+    { pattern, TRI_SPLIT_ISOLATED }
+#define GATHER(pattern) \
+    { pattern, TRI_SPLIT_CONTIGUOUS }
 
 static const preset PRESETS[] = {
     {{"llama-bpe", "llama3", "llama-v3", "falcon3"}, true, {ISOLATE(LLAMA3), SPELL}},

@@ -177,6 +177,7 @@ tritium_status tri_stages_from_json(tri_draft *draft, const json_t *root, tritiu
     TRI_TRY(add(&r, TRI_STAGE_CUT, 0, ""));
     TRI_TRY(read_parts(&r, root, "pre_tokenizer", "pretokenizers"));
     if (r.spelled) return TRITIUM_OK;
-    return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                    "a BPE tokenizer with none of ByteLevel, Metaspace and Replace is not supported");
+    return TRI_FAIL(
+        error, TRITIUM_UNSUPPORTED,
+        "a BPE tokenizer with none of ByteLevel, Metaspace and Replace is not supported");
 }

@@ -1,8 +1,8 @@
 // The stages that come before BPE: from a tokenizer.json, or by one of GGUF's names for them.
 #pragma once
 
-#include "base/json.h"
 #include "text/compile/draft.h"
+#include "text/json_span.h"
 
 #define TRI_GPT2_PATTERN \
     "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+"
@@ -21,8 +21,3 @@ tritium_status tri_stages_from_name(tri_draft *draft, const char *name, tritium_
 
 // The name that would give exactly the draft's stages, or NULL.
 const char *tri_stages_name(const tri_draft *draft);
-
-static inline tri_span tri_json_span(const json_t *string) {
-    return json_is_string(string) ? (tri_span){json_string_value(string), json_string_length(string)}
-                                  : tri_span_of("");
-}

@@ -26,11 +26,15 @@ static void make_bytes(tri_draft *draft, spelling *spellings, tri_buffer *scratc
 static void make_words(tri_draft *draft, spelling *spellings, size_t end) {
     for (size_t id = BYTES; id < end; id++) {
         const size_t stem = (id - BYTES) / LETTERS, letter = 'a' + (id - BYTES) % LETTERS;
-        const size_t left = stem == 0 ? ' ' : stem <= LETTERS ? 'a' + stem - 1 : BYTES + stem - LETTERS - 1;
-        const tri_draft_merge merge = {draft->tokens[left].spelling, draft->tokens[letter].spelling};
+        const size_t left = stem == 0         ? ' '
+                            : stem <= LETTERS ? 'a' + stem - 1
+                                              : BYTES + stem - LETTERS - 1;
+        const tri_draft_merge merge = {draft->tokens[left].spelling,
+                                       draft->tokens[letter].spelling};
         memcpy(spellings[id], spellings[left], sizeof(spelling));
         spellings[id][merge.left.size] = (char)letter;
-        draft->tokens[id] = (tri_draft_token){{spellings[id], merge.left.size + 1}, TRI_TOKEN_NORMAL};
+        draft->tokens[id] =
+            (tri_draft_token){{spellings[id], merge.left.size + 1}, TRI_TOKEN_NORMAL};
         tri_buffer_append(&draft->merges, &merge, sizeof merge);
     }
 }
@@ -53,7 +57,8 @@ static tritium_status make_draft(tri_draft *draft, size_t token_count, spelling 
     return tri_stages_from_name(draft, "llama-bpe", error);
 }
 
-tritium_status tri_tokenizer_synthesise(size_t token_count, tri_buffer *blob, tritium_error *error) {
+tritium_status tri_tokenizer_synthesise(size_t token_count, tri_buffer *blob,
+                                        tritium_error *error) {
     if (token_count < BYTES + TRI_COUNT(SPECIALS) || token_count > TRI_MAX_TOKENS)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                         "a synthetic vocabulary has %zu to %d tokens, not %zu",

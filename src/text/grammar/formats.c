@@ -1,0 +1,49 @@
+#include "text/grammar/formats.h"
+
+// RFC 3339, for the years from 1000 and without leap seconds.
+#define MONTH_AND_DAY \
+    "((0[1-9]|1[0-2])-(0[1-9]|1\\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
+#define BY_FOUR "([2468][048]|[13579][26])"
+#define LEAP_YEAR "([1-9]\\d(0[48]|" BY_FOUR ")|" BY_FOUR "00)"
+#define DATE "([1-9]\\d{3}-" MONTH_AND_DAY "|" LEAP_YEAR "-02-29)"
+#define CLOCK "([01]\\d|2[0-3]):[0-5]\\d"
+#define TIME CLOCK ":[0-5]\\d(\\.\\d{1,9})?(Z|[+-]" CLOCK ")"
+
+#define COUNT "\\d{1,6}"
+#define UNITS(large, middle, small) \
+    "((" COUNT large ")?" COUNT middle "(" COUNT small ")?|" COUNT large "|" COUNT small ")"
+#define DURATION_TIME "T" UNITS("H", "M", "S")
+#define DURATION "P(" UNITS("Y", "M", "D") "(" DURATION_TIME ")?|" DURATION_TIME "|" COUNT "W)"
+
+#define LABEL "[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?"
+#define MAILBOX "[\\w%+'-]+(\\.[\\w%+'-]+)*"
+#define OCTET "(25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)"
+#define HEX "[0-9A-Fa-f]"
+#define GROUP HEX "{1,4}"
+// One group and `before` more, the gap, and up to one group and `after` more.
+#define GAPPED(before, after) \
+    "(" GROUP ":){" #before "}" GROUP "::((" GROUP ":){0," #after "}" GROUP ")?|"
+#define IPV6                                                             \
+    "(" GAPPED(0, 5) GAPPED(1, 4) GAPPED(2, 3) GAPPED(3, 2) GAPPED(4, 1) \
+        GAPPED(5, 0) "(" GROUP ":){7}(:|" GROUP ")|::((" GROUP ":){0,6}" GROUP ")?)"
+
+static const tri_string_format FORMATS[] = {
+    {"date-time", "^" DATE "T" TIME "$", 0},
+    {"date", "^" DATE "$", 0},
+    {"time", "^" TIME "$", 0},
+    {"duration", "^" DURATION "$", 0},
+    {"email", "^" MAILBOX "@(" LABEL "\\.)+[A-Za-z]{2,63}$", 254},
+    {"hostname", "^" LABEL "(\\." LABEL ")*$", 253},
+    {"ipv4", "^" OCTET "(\\." OCTET "){3}$", 0},
+    {"ipv6", "^" IPV6 "$", 0},
+    {"uuid", "^" HEX "{8}(-" HEX "{4}){3}-" HEX "{12}$", 0},
+};
+
+tritium_status tri_string_format_find(tri_span name, const tri_string_format **format,
+                                      tritium_error *error) {
+    for (*format = FORMATS; *format < FORMATS + TRI_COUNT(FORMATS); ++*format)
+        if (tri_span_compare(name, tri_span_of((*format)->name)) == 0) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                    "the `format` \"%.*s\" cannot be enforced; remove it, or give a `pattern`",
+                    TRI_SPAN_SHOWN(name));
+}
