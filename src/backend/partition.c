@@ -7,9 +7,7 @@ enum { SMALLEST_PIECE_BYTES = 24 << 10, LONGEST_TAPER = 7, BLOCKS_PER_THREAD = 4
 static void plan_tapered(tri_partition *p, size_t cols, size_t threads) {
     p->row_parts = threads;
     const size_t share_bytes = p->rows * tri_row_beats(cols) * TRI_BEAT_BYTES / threads;
-    while (threads > 1 && p->taper < LONGEST_TAPER &&
-           share_bytes >> p->taper >= SMALLEST_PIECE_BYTES)
-        p->taper++;
+    while (p->taper < LONGEST_TAPER && share_bytes >> p->taper >= SMALLEST_PIECE_BYTES) p->taper++;
 }
 
 // Equal blocks, as tall as the kernel likes them, and as many for each thread.

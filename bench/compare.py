@@ -1,0 +1,157 @@
+"""Times Tritium and peers' llama-bench programs in turn, and writes every sample as JSON.
+
+The runtimes alternate within each round, so that a noisy machine is unfair to none. Turn the
+samples into a table and a chart with report.py. docs/performance.md has the whole method.
+"""
+
+import argparse
+import json
+import shlex
+import subprocess
+import sys
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+TESTS = ("decode", "depth", "prompt", "start")
+REPLY_TOKENS = 32
+DEPTH = 2048
+PROMPT_TOKENS = 512
+START_TOKENS = 16
+PROMPTS = 4
+
+Sample = dict[str, Any]
+
+
+def run(command: list[str]) -> tuple[str, float]:
+    """A command's output, and the seconds from its start to its exit."""
+    start = time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    if done.returncode != 0:
+        raise SystemExit(f"{shlex.join(command)} failed:\n{done.stderr[-2000:]}")
+    return done.stdout, time.perf_counter() - start
+
+
+def warm(model: str) -> None:
+    """Brings a file into the page cache."""
+    with open(model, "rb", buffering=0) as file:
+        block = bytearray(1 << 24)
+        while file.readinto(block):
+            pass
+
+
+@dataclass
+class Tritium:
+    name: str
+    program: str
+    model: str
+    tests: list[str]
+
+    def measure(self, test: str, threads: int) -> Sample:
+        common = [self.model, "-t", str(threads)]
+        if test == "start":
+            ids = " ".join(str(1000 + i) for i in range(START_TOKENS))
+            first_token = ["--ids", ids, "-n", "1", "--temp", "0"]
+            return {"value": run([self.program, "run", *common, *first_token])[1]}
+        flags = {
+            "decode": f"-p 0 -n {REPLY_TOKENS} --prompts {PROMPTS}",
+            "depth": f"-p 0 -n {REPLY_TOKENS} --prompts {PROMPTS} -d {DEPTH} --roofline 0",
+            "prompt": f"-p {PROMPT_TOKENS} -n 0 --roofline 0",
+        }[test] + " -r 1 --starts 0 --json"
+        result = json.loads(run([self.program, "bench", *common, *flags.split()])[0])
+        kept = ("cpu", "kernel", "synthetic", "bytes_per_token", "roofline_gb_s", "roofline_share")
+        value = result["prefill_tok_s" if test == "prompt" else "decode_tok_s"]
+        return {"value": value} | {key: result[key] for key in kept if result[key] is not None}
+
+
+@dataclass
+class Peer:
+    name: str
+    program: str
+    model: str
+    flags: str
+    tests: list[str]
+
+    def depth_flags(self) -> str:
+        """ik_llama.cpp and llama.cpp each spell this in their own way."""
+        usage = subprocess.run([self.program, "--help"], capture_output=True, check=False).stdout
+        if b"-gp " in usage:
+            return f"-p 0 -n 0 -gp {DEPTH},{PROMPTS * REPLY_TOKENS} -w 0 -r 1"
+        return f"-p 0 -n {REPLY_TOKENS} -d {DEPTH} -r {PROMPTS}"
+
+    def measure(self, test: str, threads: int) -> Sample:
+        flags = {
+            "decode": f"-p 0 -n {REPLY_TOKENS} -r {PROMPTS}",
+            "depth": self.depth_flags(),
+            "prompt": f"-p {PROMPT_TOKENS} -n 0 -r 1",
+            "start": f"-p {START_TOKENS} -n 0 -w 0 -r 1",
+        }[test]
+        command = [self.program, "-m", self.model, "-t", str(threads), "-o", "json"]
+        output, seconds = run(command + flags.split() + shlex.split(self.flags))
+        if test == "start":
+            return {"value": seconds}
+        results, _ = json.JSONDecoder().raw_decode(output, output.index("[\n"))
+        return {"value": results[0]["avg_ts"]}
+
+
+def tests_in(text: str) -> list[str]:
+    tests = text.split(",")
+    if unknown := set(tests) - set(TESTS):
+        raise SystemExit(f"unknown test {min(unknown)}; choose from {', '.join(TESTS)}")
+    return tests
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", help="the .trit file")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="the samples' file")
+    parser.add_argument("--tritium", default="build/tritium", help="our program")
+    parser.add_argument("--threads", default="1,2", help="thread counts (default: 1,2)")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--tests", type=tests_in, default=list(TESTS), help=",".join(TESTS))
+    parser.add_argument(
+        "--peer",
+        nargs=5,
+        action="append",
+        default=[],
+        metavar=("NAME", "LLAMA_BENCH", "GGUF", "FLAGS", "TESTS"),
+        help="a peer, its own flags as one word, and the tests that it takes part in",
+    )
+    return parser.parse_args()
+
+
+def described(runtime: Tritium | Peer) -> dict[str, Any]:
+    """A runtime's settings, without the folders of this machine."""
+    names = {"program": Path(runtime.program).name, "model": Path(runtime.model).name}
+    return asdict(runtime) | names
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    runtimes: list[Tritium | Peer] = [
+        Tritium("Tritium", arguments.tritium, arguments.model, list(TESTS))
+    ]
+    for name, program, model, flags, tests in arguments.peer:
+        runtimes.append(Peer(name, program, model, flags, tests_in(tests)))
+
+    samples: list[Sample] = []
+    record = {"runtimes": [described(runtime) for runtime in runtimes], "samples": samples}
+    turns = [
+        (round_number, test, int(threads), runtime)
+        for round_number in range(arguments.rounds)
+        for test in arguments.tests
+        for threads in arguments.threads.split(",")
+        for runtime in runtimes
+        if test in runtime.tests
+    ]
+    for round_number, test, threads, runtime in turns:
+        warm(runtime.model)
+        label = {"runtime": runtime.name, "test": test, "threads": threads, "round": round_number}
+        samples.append(label | runtime.measure(test, threads))
+        print(*label.values(), f"{samples[-1]['value']:.4g}", sep="\t", file=sys.stderr)
+        arguments.output.write_text(json.dumps(record, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()
