@@ -37,34 +37,35 @@ _Static_assert(sizeof(lookup_scratch) <= TRI_TERNARY_SCRATCH, "the scratch holds
 
 // ---- Weights to offsets ----
 
-// Step 0 takes the low four bits of each plane byte, and step 1 the high four. An entry's number
-// has a digit in base 3 for each weight: 1 for +1, and 2 for -1.
-TILE void decode_beat(const tri_beat *beat, entry_offsets *low, entry_offsets *high) {
-    const bytes pair_planes = _mm256_broadcastsi128_si256(
-        _mm_setr_epi8(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15));
+// An entry's number has a digit in base 3 for each of its four weights: 1 for +1, and 2 for -1.
+// `planes` has four bits of `pos` in its even bytes, and those of `neg` in the odd ones.
+TILE bytes offsets_of(bytes planes) {
     const bytes base3 = _mm256_broadcastsi128_si256(
         _mm_setr_epi8(0, 1, 3, 4, 9, 10, 12, 13, 27, 28, 30, 31, 36, 37, 39, 40));
     const bytes table_starts = _mm256_broadcastsi128_si256(_mm_mullo_epi16(
         _mm_setr_epi16(0, 1, 2, 3, 4, 5, 6, 7), _mm_set1_epi16(TABLE_ENTRIES * WIDTH)));
-    const bytes twice = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)beat));
-    const bytes nibbles = _mm256_srlv_epi32(_mm256_shuffle_epi8(twice, pair_planes),
-                                            _mm256_setr_epi32(0, 0, 0, 0, 4, 4, 4, 4)) &
-                          splat_byte(15);
-    const bytes in_table = _mm256_maddubs_epi16(_mm256_shuffle_epi8(base3, nibbles),
+    const bytes in_table = _mm256_maddubs_epi16(_mm256_shuffle_epi8(base3, planes & splat_byte(15)),
                                                 _mm256_set1_epi16(2 * WIDTH << 8 | WIDTH));
-    const bytes offsets = _mm256_add_epi16(in_table, table_starts);
-    _mm_storeu_si128((__m128i *)low, _mm256_castsi256_si128(offsets));
-    _mm_storeu_si128((__m128i *)high, _mm256_extracti128_si256(offsets, 1));
+    return _mm256_add_epi16(in_table, table_starts);
 }
 
+// A beat's first step takes the low four bits of each plane byte, and its second the high four.
 static void decode_block(const tri_beat *first, size_t rows, size_t row_beats, size_t beats,
                          lookup_scratch *scratch) {
     enum { ROWS_AHEAD = 32 };
-    for (size_t row = 0; row < rows; row++, first += row_beats) {
-        prefetch((uintptr_t)first + ROWS_AHEAD * row_beats * TRI_BEAT_BYTES);
-        for (size_t b = 0; b < beats; b++)
-            decode_beat(first + b, &scratch->offsets[2 * b][row],
-                        &scratch->offsets[2 * b + 1][row]);
+    const size_t row_bytes = row_beats * TRI_BEAT_BYTES;
+    for (size_t row = 0; row < rows; row += 2, first += 2 * row_beats) {
+        prefetch((uintptr_t)first + ROWS_AHEAD * row_bytes);
+        prefetch((uintptr_t)first + (ROWS_AHEAD + 1) * row_bytes);
+        UNROLLED (size_t b = 0; b < BLOCK_BEATS; b++) {
+            if (b == beats) break;
+            const bytes two_rows =
+                _mm256_set_m128i(_mm_loadu_si128((const __m128i *)(first + row_beats + b)),
+                                 _mm_loadu_si128((const __m128i *)(first + b)));
+            const bytes planes = _mm256_unpacklo_epi8(two_rows, _mm256_srli_si256(two_rows, 8));
+            store_bytes(&scratch->offsets[2 * b][row], offsets_of(planes));
+            store_bytes(&scratch->offsets[2 * b + 1][row], offsets_of(shift_right(planes, 4)));
+        }
     }
 }
 
@@ -120,21 +121,28 @@ static void fill_table(const bytes columns[4], bytes table[TABLE_ENTRIES]) {
 
 // ---- The product ----
 
-// Nearly all of a prompt's time. Inlined, it would lose registers to its caller.
+TILE bytes add_row_entries(bytes tally, const char *tables, const entry_offsets *offsets) {
+    UNROLLED (size_t i = 0; i < STEP_TABLES / 4; i++) {
+        // Loads bound this loop, so four offsets come in one, which the compiler must not undo.
+        uint64_t four = offsets->four[i];
+        __asm__("" : "+r"(four));
+        const size_t at[4] = {(uint16_t)four, (uint32_t)four >> 16, (uint16_t)(four >> 32),
+                              four >> 48};
+        UNROLLED (size_t j = 0; j < 4; j++) tally = add_words(tally, load_bytes(tables + at[j]));
+    }
+    return tally;
+}
+
+// Nearly all of a prompt's time; inlined, it would lose registers to its caller. For every eight
+// rows it fetches one line from `upcoming`, so that a block's steps fetch the next block.
 static __attribute__((noinline)) void add_entries(const char *tables, const entry_offsets *offsets,
-                                                  size_t rows, bytes *tallies) {
-    for (const bytes *end = tallies + rows; tallies < end; tallies++, offsets++) {
-        bytes tally = *tallies;
-        UNROLLED (size_t i = 0; i < STEP_TABLES / 4; i++) {
-            // Loads bound this loop, so four offsets come in one, which the compiler must not undo.
-            uint64_t four = offsets->four[i];
-            __asm__("" : "+r"(four));
-            const size_t at[4] = {(uint16_t)four, (uint32_t)four >> 16, (uint16_t)(four >> 32),
-                                  four >> 48};
-            UNROLLED (size_t j = 0; j < 4; j++)
-                tally = add_words(tally, load_bytes(tables + at[j]));
-        }
-        *tallies = tally;
+                                                  size_t rows, bytes *tallies, uintptr_t upcoming,
+                                                  size_t upcoming_step) {
+    for (const bytes *end = tallies + rows; tallies < end; tallies += 8, offsets += 8) {
+        prefetch_far(upcoming);
+        upcoming += upcoming_step;
+        UNROLLED (size_t i = 0; i < 8; i++)
+            tallies[i] = add_row_entries(tallies[i], tables, offsets + i);
     }
 }
 
@@ -182,7 +190,12 @@ static void take_step(const tri_ternary_task *task, size_t first_token, size_t f
     group->reach = _mm256_add_epi16(group->reach, reach);
 
     for (size_t i = 0; i < STEP_TABLES; i++) fill_table(columns[i], scratch->tables[i]);
-    add_entries((const char *)scratch->tables, scratch->offsets[step], task->rows, group->tallies);
+    const size_t row_bytes = tri_row_beats(task->cols) * TRI_BEAT_BYTES;
+    const uintptr_t upcoming = (uintptr_t)task->beats + step * (task->rows / 8) * row_bytes +
+                               (first_beat + BLOCK_BEATS) * TRI_BEAT_BYTES;
+    const bool last_group = first_token + LOOKUP_TOKENS >= task->tokens;
+    add_entries((const char *)scratch->tables, scratch->offsets[step], task->rows, group->tallies,
+                upcoming, last_group ? row_bytes : 0);
 }
 
 // As many rows and tokens as the scratch holds; the rows are a multiple of 8.
