@@ -8,7 +8,7 @@ target_link_libraries(tritium_shared PRIVATE tritium_core) # for the libraries t
 target_include_directories(tritium_shared
   INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(tritium_shared PROPERTIES OUTPUT_NAME tritium EXPORT_NAME tritium)
-if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+if(NOT APPLE)
   set(exports ${PROJECT_SOURCE_DIR}/packaging/exports.map)
   target_link_options(tritium_shared PRIVATE LINKER:--version-script=${exports})
   set_target_properties(tritium_shared PROPERTIES LINK_DEPENDS ${exports})

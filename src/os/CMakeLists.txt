@@ -26,6 +26,9 @@ target_sources(tritium_core PRIVATE ${sources})
 if(WIN32)
   target_compile_definitions(tritium_core PRIVATE _WIN32_WINNT=0x0A00) # Windows 10
 
+  # MinGW's isnan and isfinite warn of a narrowing in the branch that they do not take.
+  target_compile_options(tritium_core PUBLIC -Wno-float-conversion)
+
   # gcc spills AVX registers with aligned moves, but cannot align a stack on Windows (its bug 54412).
   target_compile_options(tritium_core PRIVATE $<$<C_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move>)
 

@@ -6,6 +6,7 @@ The models are seeded and random, and 256 wide because llama.cpp's ternary types
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ import pytest
 from support import gguf_file as g
 from support.gguf_file import Gguf
 from support.interchange import convert, logits, model_folder, refused
-from support.program import DATA, run_json
+from support.program import DATA, ROOT, run_json
 
 HIDDEN, FFN, HEADS, KV_HEADS, LAYERS = 256, 512, 4, 2, 2
 HEAD_DIM = HIDDEN // HEADS
@@ -144,3 +145,24 @@ def test_a_dense_model_is_refused_however_it_was_quantised(kind, phrase, tmp_pat
     )
     llama("quantize", model.write(tmp_path / "f16.gguf"), tmp_path / "theirs.gguf", kind, 1)
     assert phrase in refused(tmp_path / "theirs.gguf", tmp_path)
+
+
+def test_a_relabelled_file_for_timing_loads_there_and_keeps_its_weights(tmp_path):
+    def for_peer(*flags):
+        path = tmp_path / f"peer{flags[0]}.gguf"
+        subprocess.run(
+            [sys.executable, ROOT / "bench/peer_gguf.py", ours, path, *flags], check=True
+        )
+        return path
+
+    ours = tmp_path / "ours.gguf"
+    convert(model_folder("tiny"), ours, "--type", "tq2_0")
+    tensors = Gguf.read(ours).tensors
+    head = {"output.weight": tensors["token_embd.weight"]}
+    assert Gguf.read(for_peer("--separate-head")).tensors == tensors | head
+
+    relabelled = Gguf.read(for_peer("--architecture", "bitnet"))
+    _, theirs = their_answer(tmp_path / "peer--architecture.gguf", tmp_path)
+    relabelled.keys["bitnet.hidden_activation"] = "silu"  # which is what that name means there
+    assert agreement(relabelled.write(tmp_path / "silu.gguf"), theirs, tmp_path) > CLOSE
+    assert agreement(ours, theirs, tmp_path) < CLOSE - 0.005

@@ -22,8 +22,7 @@ int tri_win32_failure(void) {
     case ERROR_DIR_NOT_EMPTY: return ENOTEMPTY;
     case ERROR_DIRECTORY: return ENOTDIR;
     case ERROR_DISK_FULL:
-    case ERROR_HANDLE_DISK_FULL:
-    case ERROR_DISK_QUOTA_EXCEEDED: return ENOSPC;
+    case ERROR_HANDLE_DISK_FULL: return ENOSPC;
     case ERROR_NOT_ENOUGH_MEMORY:
     case ERROR_OUTOFMEMORY:
     case ERROR_COMMITMENT_LIMIT: return ENOMEM;

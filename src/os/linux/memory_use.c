@@ -12,7 +12,7 @@ static void read_field(const char *line, const char *name, uint64_t *bytes) {
 
 tri_memory_use tri_memory_in_use(void) {
     tri_memory_use use = {0};
-    FILE *status = fopen("/proc/self/status", "r");
+    FILE *status = fopen("/proc/self/status", "re");
     if (!status) return use;
     for (char line[256]; fgets(line, sizeof line, status);) {
         read_field(line, "VmHWM:", &use.peak_resident);
