@@ -1,5 +1,7 @@
 #include "model/defaults.h"
 
+#include <math.h>
+
 #include "base/json_write.h"
 #include "model/config_fields.h"
 
@@ -32,8 +34,8 @@ tritium_status tri_defaults_add_stop(tri_defaults *defaults, tritium_token token
 // Configs write a negative id for none.
 static tritium_status read_token(const json_t *value, const char *key, tritium_token *token,
                                  tritium_error *error) {
-    const json_int_t id = json_integer_value(value);
-    if (!json_is_integer(value) || id >= TRI_MAX_TOKENS)
+    const double id = json_number_value(value);
+    if (!json_is_number(value) || id != floor(id) || id >= TRI_MAX_TOKENS)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s must be a token's id", key);
     *token = id < 0 ? TRI_NO_TOKEN : (tritium_token)id;
     return TRITIUM_OK;

@@ -137,7 +137,7 @@ def test_rope_parameters_mean_the_same_as_theta_and_scaling(tmp_path):
 
 def test_generation_defaults_and_every_stop_token_are_kept(tmp_path, out):
     source = copy_model(ODD, tmp_path / "m")
-    settings = {"eos_token_id": [319], "do_sample": True, "temperature": 0.5, "top_p": 0.75}
+    settings = {"eos_token_id": [319.0], "do_sample": True, "temperature": 0.5, "top_p": 0.75}
     (source / "generation_config.json").write_text(json.dumps(settings))
     kept = json.loads(trit_records(convert(source, out))["tritium.generation"]["data"])
     assert (kept["temperature"], kept["top_p"], kept["top_k"]) == (0.5, 0.75, 50)
@@ -308,6 +308,7 @@ BAD_FILES = [
     ("config.json", lambda data: data.decode().encode("utf-16"), "UTF-16"),
     ("config.json", None, "no config.json"),
     ("tokenizer_config.json", lambda data: PAGE, "a web page"),
+    ("tokenizer_config.json", lambda data: b"", "is empty"),
     ("tokenizer.json", lambda data: LFS, "Git LFS pointer"),
 ]
 

@@ -41,16 +41,16 @@ EMBEDDING_SIZE = 0.06
 BRANCH_SIZE = 0.012
 
 
-def shapes():
+def shapes(config):
     """The shape of each tensor as it is stored, in the order of the real file."""
-    hidden = CONFIG["hidden_size"]
-    floats = {"model.embed_tokens.weight": [CONFIG["vocab_size"], hidden]}
+    hidden = config["hidden_size"]
+    floats = {"model.embed_tokens.weight": [config["vocab_size"], hidden]}
     floats["model.norm.weight"] = [hidden]
     packed = {}
-    for layer in range(CONFIG["num_hidden_layers"]):
-        for name, length in common.gain_lengths(CONFIG).items():
+    for layer in range(config["num_hidden_layers"]):
+        for name, length in common.gain_lengths(config).items():
             floats[f"model.layers.{layer}.{name}.weight"] = [length]
-        for name, (outputs, inputs) in common.projection_shapes(CONFIG).items():
+        for name, (outputs, inputs) in common.projection_shapes(config).items():
             packed[f"model.layers.{layer}.{name}.weight"] = [outputs // 4, inputs]
             floats[f"model.layers.{layer}.{name}.weight_scale"] = [1]
     return dict(sorted(floats.items()) + sorted(packed.items()))
@@ -84,18 +84,19 @@ def contents(all_shapes):
             yield bf16(random.uniform(0.5, 1.5, shape) * signs)
 
 
-def write_weights(path):
-    all_shapes, header, end = shapes(), {"__metadata__": {"format": "pt"}}, 0
+def write_model(folder, config):
+    folder.mkdir(parents=True, exist_ok=True)
+    common.write_json(folder / "config.json", config)
+    all_shapes, header, end = shapes(config), {"__metadata__": {"format": "pt"}}, 0
     for name, shape in all_shapes.items():
         dtype, width = ("U8", 1) if name.endswith("_proj.weight") else ("BF16", 2)
         offsets = [end, end := end + int(np.prod(shape)) * width]
         header[name] = {"dtype": dtype, "shape": shape, "data_offsets": offsets}
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
-    with path.open("wb") as file:
+    with (folder / "model.safetensors").open("wb") as file:
         file.write(struct.pack("<Q", len(text)) + text)
         file.writelines(contents(all_shapes))
-    assert path.stat().st_size == REAL_SIZE
 
 
 def write_tokenizer(folder, source):
@@ -111,9 +112,8 @@ def write_tokenizer(folder, source):
 
 if __name__ == "__main__":
     out = Path(sys.argv[1])
-    out.mkdir(parents=True, exist_ok=True)
-    common.write_json(out / "config.json", CONFIG)
+    write_model(out, CONFIG)
+    assert (out / "model.safetensors").stat().st_size == REAL_SIZE
     common.write_json(out / "generation_config.json", GENERATION)
-    write_weights(out / "model.safetensors")
     if len(sys.argv) > 2:
         write_tokenizer(out, Path(sys.argv[2]))

@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/impostor.h"
 #include "base/memory.h"
 #include "base/string.h"
 #include "convert/hf/hf.h"
@@ -25,7 +26,8 @@ static tritium_status read_if_present(const char *folder, const char *name, size
     tritium_status status = TRITIUM_OK;
     if (tri_file_stat(path).kind != TRI_MISSING) status = tri_file_read(path, limit, text, error);
     free(path);
-    return status;
+    const char *impostor = text->data ? tri_describe_impostor(text->data, text->size) : NULL;
+    return impostor ? TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", name, impostor) : status;
 }
 
 static tritium_status read_config(const char *folder, tri_checkpoint *checkpoint,
