@@ -11,11 +11,12 @@
 typedef struct shape {
     const char *name;
     int vocab, hidden, ffn, layers, heads, kv_heads, context;
+    float temperature, top_p;
 } shape;
 
 static const shape SHAPES[] = {
-    {"2b4t", 128256, 2560, 6912, 30, 20, 5, 4096},
-    {"small", 4096, 256, 704, 4, 4, 2, 4096},
+    {"2b4t", 128256, 2560, 6912, 30, 20, 5, 4096, 0.6F, 0.9F},
+    {"small", 4096, 256, 704, 4, 4, 2, 4096, 1, 1},
 };
 
 #define NONZERO_SHARE (37.0 / 64)
@@ -146,6 +147,8 @@ static tritium_status describe(const shape *size, tri_checkpoint *checkpoint,
     if (json->failed) return TRI_NO_MEMORY(error, "the config");
     TRI_TRY(tri_config_parse(json->data, json->size, &checkpoint->config, error));
     TRI_TRY(tri_defaults_read(&checkpoint->defaults, json->data, json->size, "config.json", error));
+    checkpoint->defaults.temperature = size->temperature;
+    checkpoint->defaults.top_p = size->top_p;
     return tri_tokenizer_synthesise(checkpoint->config.vocab, &checkpoint->tokenizer, error);
 }
 

@@ -27,7 +27,8 @@ static tritium_status read_if_present(const char *folder, const char *name, size
     if (tri_file_stat(path).kind != TRI_MISSING) status = tri_file_read(path, limit, text, error);
     free(path);
     const char *impostor = text->data ? tri_describe_impostor(text->data, text->size) : NULL;
-    return impostor ? TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", name, impostor) : status;
+    if (impostor) return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", name, impostor);
+    return status;
 }
 
 static tritium_status read_config(const char *folder, tri_checkpoint *checkpoint,
