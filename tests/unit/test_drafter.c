@@ -4,7 +4,7 @@
 #include "generate/drafter.h"
 #include "support/check.h"
 
-enum { PROMPT = 400, LONGEST = PROMPT + 2000, DRAFT = 7 };
+enum { PROMPT = 400, LONGEST = PROMPT + 2000, DRAFT = 15 };
 
 static tritium_token text[LONGEST];
 
