@@ -98,11 +98,11 @@ static void any_width_is_exact_even_beyond_the_cores_memory(void **state) {
 
 static void cycles_are_one_cores_whatever_the_threads(void **state) {
     (void)state;
-    // Each token is 1538 rows of 3 beats in 5 jobs. A job adds 3 cycles of loading and 13 more.
+    // Each token is 1538 rows of 3 beats in 5 jobs. A job adds 3 cycles of loading and 12 more.
     for (size_t threads = 1; threads <= 3; threads++) {
         rig core = open_rig(threads);
         assert_int_equal(check_products(core.backend, 2, 130, (size_t[]){513, 1, 1024}),
-                         2 * (1538 * 3 + 5 * (3 + 13)));
+                         2 * (1538 * 3 + 5 * (3 + 12)));
         close_rig(&core);
     }
 }
