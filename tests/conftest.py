@@ -6,7 +6,9 @@ from support.program import DATA, run
 
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path, monkeypatch):
-    """Keeps a test away from the user's own models."""
+    """Keeps a test away from the user's own models, and from the network."""
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hf-cache"))
     monkeypatch.setenv("TRITIUM_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
 

@@ -16,7 +16,8 @@ endif()
 # a digest of its sources, so there is no version number to forget.
 set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB converter CONFIGURE_DEPENDS
-     ${src}/convert/*.[ch] ${src}/convert/*/*.[ch] ${src}/format/*.[ch] ${src}/text/*.[ch]
+     ${src}/base/*.[ch] ${src}/convert/*.[ch] ${src}/convert/*/*.[ch] ${src}/format/*.[ch]
+     ${src}/text/*.[ch] ${src}/text/compile/*.[ch] ${src}/kernel/kernel.h
      ${src}/model/config* ${src}/model/defaults* ${src}/model/family* ${src}/model/screen*)
 add_custom_command(
   OUTPUT converter_digest.c

@@ -22,7 +22,7 @@ tritium_status tri_entries_folder(char **folder, tritium_error *error) {
     TRI_TRY(tri_cache_folder(&cache, error));
     *folder = tri_path_join(cache, "models");
     free(cache);
-    return *folder ? TRITIUM_OK : (tritium_status)TRI_NO_MEMORY(error, "a path");
+    return *folder ? TRITIUM_OK : TRI_NO_MEMORY(error, "a path");
 }
 
 // A record that cannot be read is no error: the model is converted again.
@@ -44,7 +44,7 @@ static tritium_status write_record(tri_entry *entry, json_t *record, tritium_err
     char *path = tri_path_join(entry->folder, "entry.json");
     char *text = record ? json_dumps(record, JSON_INDENT(2)) : NULL;
     const tritium_status status = path && text ? tri_file_write(path, text, strlen(text), error)
-                                               : (tritium_status)TRI_NO_MEMORY(error, "the cache's record");
+                                               : TRI_NO_MEMORY(error, "the cache's record");
     free(text);
     free(path);
     return status;
@@ -97,7 +97,7 @@ static tritium_status wait_for_lock(const char *path, const tri_job *job, tri_lo
 tritium_status tri_entry_lock(tri_entry *entry, const tri_job *job, tritium_error *error) {
     char *entries = tri_path_parent(entry->folder), *path = tri_format("%s.lock", entry->folder);
     tritium_status status =
-        entries && path ? tri_folder_make(entries, error) : (tritium_status)TRI_NO_MEMORY(error, "a path");
+        entries && path ? tri_folder_make(entries, error) : TRI_NO_MEMORY(error, "a path");
     if (status == TRITIUM_OK) status = wait_for_lock(path, job, &entry->lock, error);
     if (status == TRITIUM_IO_ERROR)
         tri_error_prefix(error, "cannot use the cache (TRITIUM_CACHE moves it)");

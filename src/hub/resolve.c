@@ -80,7 +80,7 @@ static tritium_status make_do(tri_entry *entry, const tri_hub_name *name, tritiu
     }
     char *snapshot = tri_hf_cache_snapshot(name);
     if (!snapshot) {
-        tri_error_prefix(error, "%s is not on this machine", name->text);
+        tri_error_prefix(error, "%s is neither a path nor in the cache", name->text);
         return failure;
     }
     tri_job_notice(job, "Using the Hugging Face cache's copy: %s", error->message);
@@ -92,7 +92,7 @@ static tritium_status make_do(tri_entry *entry, const tri_hub_name *name, tritiu
 }
 
 static tritium_status ask_the_hub(tri_fetch *fetch, tritium_error *error) {
-    fetch->unreachable = true;
+    fetch->unavailable = true;
     if (tri_hub_is_offline())
         return TRI_FAIL(error, TRITIUM_IO_ERROR, "HF_HUB_OFFLINE is set, so the hub is not asked");
 #ifdef TRITIUM_HAS_HUB
@@ -119,7 +119,7 @@ static tritium_status resolve_hub(tri_entry *entry, const char *model, tri_fresh
                        .known_stamp = current ? tri_entry_field(entry, "stamp") : "",
                        .job = job};
     tritium_status status = ask_the_hub(&fetch, error);
-    if (status != TRITIUM_OK && fetch.unreachable) return make_do(entry, &name, status, job, error);
+    if (status != TRITIUM_OK && fetch.unavailable) return make_do(entry, &name, status, job, error);
     if (status == TRITIUM_OK && fetch.source)
         status = tri_entry_convert(entry, fetch.source, &fetch.stamp, job, error);
     else if (status == TRITIUM_OK)

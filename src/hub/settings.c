@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/memory.h"
 #include "base/size.h"
@@ -16,6 +15,16 @@ const char *tri_setting(const char *name, const char *fallback) {
     const char *value = getenv(name);
     if ((!value || !*value) && fallback) value = getenv(fallback);
     return value && *value ? value : NULL;
+}
+
+static bool is_on(const char *value) {
+    static const char *const YES[] = {"1", "on", "yes", "true"};
+    char lower[8] = "";
+    for (size_t i = 0; value && value[i] && i + 1 < sizeof lower; i++)
+        lower[i] = (char)tolower((unsigned char)value[i]);
+    for (size_t i = 0; i < TRI_COUNT(YES); i++)
+        if (strcmp(lower, YES[i]) == 0) return true;
+    return false;
 }
 
 // A quoted "~/..." reaches us with the tilde still in it.
@@ -73,6 +82,7 @@ static tritium_status copy_token(const char *text, char **token, tritium_error *
 
 tritium_status tri_hub_token(char **token, tritium_error *error) {
     *token = NULL;
+    if (is_on(tri_setting("HF_HUB_DISABLE_IMPLICIT_TOKEN", NULL))) return TRITIUM_OK;
     const char *given = tri_setting("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN");
     if (given) return copy_token(given, token, error);
 
@@ -89,9 +99,5 @@ tritium_status tri_hub_token(char **token, tritium_error *error) {
 }
 
 bool tri_hub_is_offline(void) {
-    static const char *const YES[] = {"1", "on", "yes", "true"};
-    const char *value = tri_setting("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE");
-    for (size_t i = 0; value && i < TRI_COUNT(YES); i++)
-        if (strcasecmp(value, YES[i]) == 0) return true;
-    return false;
+    return is_on(tri_setting("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"));
 }

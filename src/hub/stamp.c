@@ -10,7 +10,7 @@
 #include "os/mapping.h"
 #include "os/path.h"
 
-enum { FIRST_BYTES = 64 << 10, MAX_DEPTH = 3 };
+enum { MAX_DEPTH = 3, SAMPLES = 64, SAMPLE_BYTES = 64 << 10 };
 
 tri_stamp tri_stamp_bytes(const void *bytes, size_t size) {
     tri_stamp stamp;
@@ -23,13 +23,23 @@ static bool is_model_file(const char *name) {
            tri_ends_with(name, ".jinja") || tri_ends_with(name, ".model");
 }
 
+// Times can be kept or zeroed by a copy, so the content counts too: all of a small file, and evenly
+// spaced samples of a large one.
+static uint64_t sample_content(const tri_mapping *file) {
+    const size_t stride = tri_max(file->size / SAMPLES, SAMPLE_BYTES);
+    uint64_t hash = 0;
+    for (size_t at = 0; at < file->size; at += stride)
+        hash = XXH3_64bits_withSeed(file->data + at, tri_min(file->size - at, SAMPLE_BYTES), hash);
+    return hash;
+}
+
 // A file that cannot be read is stamped as empty: whether it matters is the converter's to say.
 static void describe_file(const char *path, tri_file_info info, tri_buffer *state) {
     tri_mapping file = {0};
     if (tri_mapping_open(path, &file, NULL) != TRITIUM_OK) file = (tri_mapping){0};
-    tri_buffer_printf(state, "%s %llu %lld %s\n", tri_path_name(path), (unsigned long long)info.size,
+    tri_buffer_printf(state, "%s %llu %lld %llx\n", tri_path_name(path), (unsigned long long)info.size,
                       (long long)info.modified_ns,
-                      tri_stamp_bytes(file.data, tri_min(file.size, FIRST_BYTES)).text);
+                      (unsigned long long)sample_content(&file));
     tri_mapping_close(&file);
 }
 

@@ -9,5 +9,5 @@ typedef struct tri_stamp {
 
 tri_stamp tri_stamp_bytes(const void *bytes, size_t size);
 
-// Of a file, or of the model's files in a folder: their names, sizes, times and first bytes.
+// Of a file, or of the model's files in a folder: their names, sizes, times and content.
 tritium_status tri_stamp_path(const char *path, tri_stamp *stamp, tritium_error *error);

@@ -36,3 +36,18 @@ def shared(name):
     if not path.exists():
         pytest.skip(f"needs ../shared/{name}")
     return path
+
+
+def start(*arguments, **options):
+    """Starts `tritium` and does not wait for it."""
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([str(PROGRAM), *map(str, arguments)], **streams | options)
+
+
+def pulled(name, *flags, **options):
+    """The bytes of the .trit file that `pull` gives."""
+    return Path(run_json("pull", name, "-t", 1, *flags, **options)["path"]).read_bytes()
+
+
+def cached_names():
+    return [model["name"] for model in run_json("list")["models"]]

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/buffer.h"
+#include "base/string.h"
+#include "cli/frame/output.h"
+#include "text/utf8.h"
 
 static const char *input_name(const char *path) {
     return strcmp(path, "-") == 0 ? "standard input" : path;
@@ -44,15 +46,6 @@ tritium_status cli_read_bytes(const char *path, char **bytes, size_t *size, trit
     return *bytes ? TRITIUM_OK : TRI_NO_MEMORY(error, input_name(path));
 }
 
-static void append_character(tri_buffer *text, uint32_t code) {
-    static const uint8_t LEADS[] = {0, 0xC0, 0xE0, 0xF0};
-    const size_t tails = (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    uint8_t bytes[4];
-    for (size_t i = tails; i > 0; i--, code >>= 6) bytes[i] = (uint8_t)(0x80 | (code & 0x3F));
-    bytes[0] = (uint8_t)(LEADS[tails] | code);
-    tri_buffer_append(text, bytes, tails + 1);
-}
-
 // False for half a unit, half a surrogate pair, or the NULs that UTF-32 would show.
 static bool decode_utf16(const uint8_t *bytes, size_t size, tri_buffer *text) {
     const size_t high = bytes[0] == 0xFF;
@@ -64,22 +57,16 @@ static bool decode_utf16(const uint8_t *bytes, size_t size, tri_buffer *text) {
             first_half = unit;
             continue;
         }
-        append_character(text, first_half ? 0x10000 + ((first_half & 0x3FF) << 10) + (unit & 0x3FF)
+        tri_utf8_append(text, first_half ? 0x10000 + ((first_half & 0x3FF) << 10) + (unit & 0x3FF)
                                           : unit);
         first_half = 0;
     }
     return size % 2 == 0 && first_half == 0;
 }
 
-tritium_status cli_read_text(const char *path, char **text, size_t *length, tritium_error *error) {
-    TRI_TRY(cli_read_bytes(path, text, length, error));
-    if (strncmp(*text, "\xEF\xBB\xBF", 3) == 0) {
-        *length -= 3;
-        memmove(*text, *text + 3, *length + 1);
-        return TRITIUM_OK;
-    }
-    if (strncmp(*text, "\xFF\xFE", 2) != 0 && strncmp(*text, "\xFE\xFF", 2) != 0) return TRITIUM_OK;
-
+// Replaces `*text`, which is NULL after a failure.
+static tritium_status convert_utf16(const char *name, char **text, size_t *length,
+                                    tritium_error *error) {
     tri_buffer decoded = {0};
     tri_buffer_append_string(&decoded, "");
     const bool valid = decode_utf16((const uint8_t *)*text, *length, &decoded);
@@ -88,10 +75,40 @@ tritium_status cli_read_text(const char *path, char **text, size_t *length, trit
     if (!valid) {
         tri_buffer_free(&decoded);
         return TRI_FAIL(error, TRITIUM_BAD_FILE,
-                        "%s begins like UTF-16 but is not valid UTF-16; save it as UTF-8",
-                        input_name(path));
+                        "%s begins like UTF-16 but is not valid UTF-16; save it as UTF-8", name);
     }
     *length = decoded.size;
     *text = tri_buffer_take(&decoded);
-    return *text ? TRITIUM_OK : TRI_NO_MEMORY(error, input_name(path));
+    return *text ? TRITIUM_OK : TRI_NO_MEMORY(error, name);
+}
+
+// Latin letters in UTF-16: every other byte is zero.
+static bool looks_like_unmarked_utf16(const char *bytes, size_t size) {
+    enum { LOOKED_AT = 8 };
+    if (size < LOOKED_AT || size % 2 != 0) return false;
+    for (size_t i = 1; i < LOOKED_AT; i++)
+        if ((bytes[i] == 0) == (bytes[i - 1] == 0)) return false;
+    return true;
+}
+
+tritium_status cli_read_text(const char *path, char **text, size_t *length, tritium_error *error) {
+    const char *name = input_name(path);
+    TRI_TRY(cli_read_bytes(path, text, length, error));
+    if (tri_starts_with(*text, "\xFF\xFE") || tri_starts_with(*text, "\xFE\xFF"))
+        return convert_utf16(name, text, length, error);
+    if (looks_like_unmarked_utf16(*text, *length)) {
+        free(*text);
+        *text = NULL;
+        return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                        "%s looks like UTF-16 with no byte order mark; save it as UTF-8", name);
+    }
+    const size_t valid = tri_utf8_run((tri_span){*text, *length}, true);
+    if (valid < *length)
+        cli_note("Note: %s is not valid UTF-8 at byte %zu; its bytes are taken as they are.", name,
+                 valid);
+    if (tri_starts_with(*text, "\xEF\xBB\xBF")) {
+        *length -= 3;
+        memmove(*text, *text + 3, *length + 1);
+    }
+    return TRITIUM_OK;
 }

@@ -8,42 +8,26 @@
 #include "base/buffer.h"
 #include "base/size.h"
 #include "os/terminal.h"
+#include "text/stream.h"
+#include "text/utf8.h"
 
-static const char REPLACEMENT[] = "\xEF\xBF\xBD";
-
-// The length of the UTF-8 character at `bytes`, or 0 when there is none.
-static size_t character_length(const unsigned char *bytes, size_t size) {
-    const unsigned lead = bytes[0];
-    if (lead < 0x80) return 1;
-    const size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-    if (lead < 0xC2 || lead > 0xF4 || length > size) return 0;
-    if (bytes[1] < (lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80)) return 0;
-    if (bytes[1] > (lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF)) return 0;
-    for (size_t i = 2; i < length; i++)
-        if ((bytes[i] & 0xC0) != 0x80) return 0;
-    return length;
-}
-
-static void write_for_terminal(FILE *stream, const unsigned char *bytes, size_t size) {
-    for (size_t i = 0; i < size;) {
-        const size_t length = character_length(bytes + i, size - i);
-        const unsigned lead = bytes[i];
-        const bool c0 = (lead < 0x20 && lead != '\n' && lead != '\t') || lead == 0x7F;
-        const bool c1 = length == 2 && lead == 0xC2 && bytes[i + 1] < 0xA0;
-        if (c0)
-            fprintf(stream, "^%c", lead ^ 0x40);
-        else if (c1 || length == 0)
-            fputs(REPLACEMENT, stream);
+static void write_for_terminal(FILE *stream, tri_span text) {
+    while (text.size > 0) {
+        const tri_character c = tri_utf8_read(text);
+        if (c.form != TRI_UTF8_VALID || (c.code >= 0x80 && c.code < 0xA0))
+            fputs("\xEF\xBF\xBD", stream);
+        else if ((c.code < 0x20 && c.code != '\n' && c.code != '\t') || c.code == 0x7F)
+            fprintf(stream, "^%c", (int)(c.code ^ 0x40));
         else
-            fwrite(bytes + i, 1, length, stream);
-        i += tri_max(length, 1);
+            fwrite(text.data, 1, c.size, stream);
+        text = tri_span_from(text, c.size);
     }
 }
 
 void cli_write_untrusted(FILE *stream, const char *text, size_t length) {
     if (length == 0) return;
     if (tri_is_terminal(stream))
-        write_for_terminal(stream, (const unsigned char *)text, length);
+        write_for_terminal(stream, (tri_span){text, length});
     else
         fwrite(text, 1, length, stream);
 }
@@ -86,12 +70,7 @@ void cli_note(const char *format, ...) {
 
 json_t *cli_json_bytes(const char *bytes, size_t size) {
     tri_buffer valid = {0};
-    for (size_t i = 0; i < size;) {
-        const size_t length = character_length((const unsigned char *)bytes + i, size - i);
-        tri_buffer_append(&valid, length ? bytes + i : REPLACEMENT,
-                          length ? length : sizeof REPLACEMENT - 1);
-        i += tri_max(length, 1);
-    }
+    tri_utf8_append_lossy(&valid, bytes, size);
     json_t *string = valid.failed ? NULL : json_stringn(valid.data ? valid.data : "", valid.size);
     tri_buffer_free(&valid);
     return string;

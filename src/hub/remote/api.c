@@ -30,7 +30,7 @@ static tritium_status request(tri_repository *repository, const char *prefix, co
     if (file) tri_buffer_append_string(&path, "/");
     if (file) append_encoded(&path, file, true);
     const tritium_status status =
-        path.failed ? (tritium_status)TRI_NO_MEMORY(error, "an address")
+        path.failed ? TRI_NO_MEMORY(error, "an address")
                     : tri_http_request(repository->http, path.data, receiver, response, error);
     tri_buffer_free(&path);
     return status;
@@ -48,7 +48,7 @@ static tritium_status explain_refusal(const tri_repository *repository, const ch
                         repository->revision);
     if (strcmp(response->error_code, "RepoNotFound") == 0 || response->status == 401)
         return TRI_FAIL(error, TRITIUM_IO_ERROR,
-                        "not found on the hub (HTTP %ld), nor as a local path; check the name, and "
+                        "not found on the hub (HTTP %ld); check the name, and "
                         "if the model is private, %s",
                         response->status, token);
     return TRI_FAIL(error, TRITIUM_IO_ERROR, "the hub refused %s (HTTP %ld)%s", file,
@@ -90,6 +90,7 @@ tritium_status tri_api_describe(tri_repository *repository, const char *name, tr
     TRI_TRY(request(repository, "", "resolve", name, NULL, &response, error));
     if (tri_is_hex(response.commit, 40))
         snprintf(repository->revision, sizeof repository->revision, "%s", response.commit);
+    repository->denied = response.status == 401 || response.status == 403;
     *exists = response.status < 400;
     if (response.status == 404 &&
         (!response.error_code[0] || strcmp(response.error_code, "EntryNotFound") == 0))
@@ -146,7 +147,7 @@ static tritium_status collect_names(const json_t *entries, const char *key, json
         json_decref(*names);
         *names = NULL;
     }
-    return *names ? TRITIUM_OK : (tritium_status)TRI_NO_MEMORY(error, "the hub's listing");
+    return *names ? TRITIUM_OK : TRI_NO_MEMORY(error, "the hub's listing");
 }
 
 // The two routes answer {"siblings": [{"rfilename"}]} and [{"path"}].

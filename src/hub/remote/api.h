@@ -12,6 +12,7 @@ typedef struct tri_repository {
     const tri_job *job;
     const tri_hub_name *name;
     char revision[TRI_HUB_PART]; // the commit, from the first answer that names it
+    bool denied; // the last file asked about needs rights that we lack
 } tri_repository;
 
 typedef struct tri_remote_file {

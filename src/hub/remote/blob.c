@@ -66,7 +66,7 @@ static tritium_status check(const tri_job *job, const tri_remote_file *file, con
     tritium_status status =
         file->size == TRI_UNKNOWN_SIZE || file->size == content.size
             ? check_digest(job, file, &content, error)
-            : (tritium_status)TRI_FAIL(error, TRITIUM_BAD_FILE,
+            : TRI_FAIL(error, TRITIUM_BAD_FILE,
                        "%s came with %zu bytes, but the hub announced %llu; try again", file->name,
                        content.size, (unsigned long long)file->size);
     const char *impostor = tri_describe_impostor(content.data, content.size);
@@ -86,7 +86,7 @@ typedef struct file_receiver {
 } file_receiver;
 
 static tritium_status write_failure(const file_receiver *r, tritium_error *error) {
-    return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot write %s: %s", r->path, strerror(errno));
+    return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot write %s: %s; free some space and try again, or move the cache with TRITIUM_CACHE", r->path, strerror(errno));
 }
 
 static tritium_status open_partial(file_receiver *r, const char *mode, tritium_error *error) {
@@ -179,7 +179,7 @@ tritium_status tri_blob_obtain(tri_repository *repository, const tri_remote_file
     tritium_status status =
         candidates[0]
             ? find_copy(repository->job, file, candidates, TRI_COUNT(candidates), &found, error)
-            : (tritium_status)TRI_NO_MEMORY(error, "a path");
+            : TRI_NO_MEMORY(error, "a path");
     if (status == TRITIUM_OK && !found) status = download(repository, file, candidates[0], error);
     if (status == TRITIUM_OK) status = tri_path_resolve(found ? found : candidates[0], path, error);
     for (size_t i = 0; i < TRI_COUNT(candidates); i++) free(candidates[i]);

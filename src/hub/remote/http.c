@@ -11,7 +11,8 @@
 #include "hub/settings.h"
 #include "os/clock.h"
 
-enum { MAX_REDIRECTS = 10, MAX_ATTEMPTS = 5, MAX_WAIT_SECONDS = 300, TIMEOUT_SECONDS = 30 };
+enum { MAX_REDIRECTS = 10, MAX_ATTEMPTS = 5, MAX_WAIT_SECONDS = 300 };
+enum { TIMEOUT_SECONDS = 30, MAX_TIMEOUT_SECONDS = 3600 };
 static const double FIRST_WAIT_SECONDS = 0.25;
 
 struct tri_http {
@@ -121,7 +122,8 @@ static int on_progress(void *context, curl_off_t down_total, curl_off_t down, cu
 static long timeout_setting(const char *name) {
     const char *text = tri_setting(name, NULL);
     const long seconds = text ? strtol(text, NULL, 10) : 0;
-    return seconds > 0 && seconds <= 86400 ? seconds : TIMEOUT_SECONDS;
+    if (seconds <= 0) return TIMEOUT_SECONDS;
+    return seconds < MAX_TIMEOUT_SECONDS ? seconds : MAX_TIMEOUT_SECONDS;
 }
 
 static CURLcode perform(transfer *t, const char *url, bool to_hub) {

@@ -34,7 +34,7 @@ static tritium_status stage_file(tri_repository *repository, const tri_remote_fi
     TRI_TRY(tri_blob_obtain(repository, file, in->blobs, &blob, error));
     char *link = tri_path_join(in->staging, file->name);
     char *parent = link ? tri_path_parent(link) : NULL;
-    tritium_status status = parent ? tri_folder_make(parent, error) : (tritium_status)TRI_NO_MEMORY(error, "a path");
+    tritium_status status = parent ? tri_folder_make(parent, error) : TRI_NO_MEMORY(error, "a path");
     if (status == TRITIUM_OK) status = tri_link_make(blob, link, error);
     free(parent);
     free(link);
@@ -69,11 +69,11 @@ static tritium_status fetch_planned(tri_fetch *fetch, tri_repository *repository
     remove_unused_blobs(plan, in->blobs);
     fetch->source = plan->is_gguf ? tri_path_join(in->source, plan->files[0].name)
                                   : tri_format("%s", in->source);
-    return fetch->source ? TRITIUM_OK : (tritium_status)TRI_NO_MEMORY(error, "a path");
+    return fetch->source ? TRITIUM_OK : TRI_NO_MEMORY(error, "a path");
 }
 
 tritium_status tri_repository_fetch(tri_fetch *fetch, tritium_error *error) {
-    fetch->unreachable = false;
+    fetch->unavailable = false;
     tri_repository repository = {.job = fetch->job, .name = fetch->name};
     snprintf(repository.revision, sizeof repository.revision, "%s", fetch->name->revision);
     TRI_TRY(tri_http_create(fetch->job, &repository.http, error));
@@ -83,10 +83,10 @@ tritium_status tri_repository_fetch(tri_fetch *fetch, tritium_error *error) {
                         .staging = tri_path_join(fetch->folder, "staging")};
     tri_plan plan = {0};
     tritium_status status = in.blobs && in.source && in.staging ? tri_folder_make(in.blobs, error)
-                                                                : (tritium_status)TRI_NO_MEMORY(error, "a path");
+                                                                : TRI_NO_MEMORY(error, "a path");
     if (status == TRITIUM_OK) {
         status = tri_plan_make(&repository, in.blobs, &plan, error);
-        fetch->unreachable = status == TRITIUM_IO_ERROR && !tri_http_has_answered(repository.http);
+        fetch->unavailable = status == TRITIUM_IO_ERROR && (repository.denied || !tri_http_has_answered(repository.http));
     }
     if (status == TRITIUM_OK) status = fetch_planned(fetch, &repository, &plan, &in, error);
     free(plan.files);
