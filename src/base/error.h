@@ -16,7 +16,8 @@ void tri_error_set(tritium_error *error, tritium_status status, const char *form
 void tri_error_prefix(tritium_error *error, const char *format, ...) TRI_PRINTF(2, 3);
 
 // `return TRI_FAIL(error, TRITIUM_BAD_FILE, "...")`. A macro, so that analysers see the status.
-#define TRI_FAIL(error, status, ...) (tri_error_set(error, status, __VA_ARGS__), (status))
+#define TRI_FAIL(error, status, ...) \
+    (tri_error_set(error, status, __VA_ARGS__), (tritium_status)(status))
 
 #define TRI_NO_MEMORY(error, what) \
     TRI_FAIL(error, TRITIUM_OUT_OF_MEMORY, "out of memory for %s", what)

@@ -182,7 +182,7 @@ static tritium_status follow(transfer *t, char *url, bool *broke) {
         *broke = code != CURLE_OK;
         if (*broke)
             return TRI_FAIL(t->error, TRITIUM_IO_ERROR, "%s %s: %s",
-                            t->body_begun ? "the download broke off from" : "cannot reach",
+                            t->response->status ? "the transfer broke off from" : "cannot reach",
                             to_hub ? http->origin : "the hub's file server",
                             http->curl_message[0] ? http->curl_message : curl_easy_strerror(code));
         const char *next = NULL;
