@@ -36,8 +36,8 @@ static tritium_status convert(const void *data, tritium_error *error) {
     options.ternary_type = arguments->ternary_type;
     options.no_screen = arguments->no_screen;
     if (status == TRITIUM_OK)
-        status =
-            tritium_convert(cached ? cached : arguments->source, arguments->output, &options, error);
+        status = tritium_convert(cached ? cached : arguments->source, arguments->output, &options,
+                                 error);
     free(cached);
     cli_progress_end(&progress);
     TRI_TRY(status);

@@ -27,9 +27,9 @@ static tritium_status help(const void *data, tritium_error *error) {
     return TRITIUM_OK;
 }
 
-static const cli_option OPTIONS[] = {
-    {"man", 0, CLI_FLAG, offsetof(help_arguments, manual), .help = "print the manual page, in roff"},
-    {0}};
+static const cli_option OPTIONS[] = {{"man", 0, CLI_FLAG, offsetof(help_arguments, manual),
+                                      .help = "print the manual page, in roff"},
+                                     {0}};
 
 const cli_command cli_help_command = {
     .name = "help",

@@ -48,7 +48,8 @@ static double zero_share(census c) {
 static traffic measure_traffic(const tritium_model *model, census ternary) {
     const tri_config *c = &model->config;
     traffic t = {.ternary = ternary.bytes,
-                 .full_head = (uint64_t)c->vocab * c->hidden * tri_float_size(model->weights.head.type),
+                 .full_head =
+                     (uint64_t)c->vocab * c->hidden * tri_float_size(model->weights.head.type),
                  .kv_per_token = (uint64_t)c->layers * c->kv_heads * c->head_dim * 2 * 2};
     t.head = model->weights.screen.rows
                  ? c->vocab * tri_screen_describe(TRI_SCREEN_COARSE, c->vocab, c->hidden).row_bytes

@@ -24,9 +24,9 @@ static void show(void *context, const tri_cached_model *model) {
     }
     l->count++;
     if (l->arguments->json) {
-        l->models = cli_json_push(l->models, json_pack("{so so sI}", "name", cli_json_text(model->name),
-                                                       "path", cli_json_text(model->path), "bytes",
-                                                       (json_int_t)model->bytes));
+        l->models = cli_json_push(
+            l->models, json_pack("{so so sI}", "name", cli_json_text(model->name), "path",
+                                 cli_json_text(model->path), "bytes", (json_int_t)model->bytes));
         return;
     }
     if (!l->arguments->names) printf("%8s  ", cli_size(model->bytes).text);
@@ -40,7 +40,8 @@ static tritium_status list(const void *data, tritium_error *error) {
     if (status == TRITIUM_OK && l.arguments->json)
         status = cli_emit_json(json_pack("{sO}", "models", l.models), error);
     else if (status == TRITIUM_OK && l.count == 0)
-        cli_note("There is no model in the cache. Try `tritium pull microsoft/bitnet-b1.58-2B-4T`.");
+        cli_note(
+            "There is no model in the cache. Try `tritium pull microsoft/bitnet-b1.58-2B-4T`.");
     json_decref(l.models);
     return status;
 }

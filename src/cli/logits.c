@@ -52,8 +52,9 @@ static tritium_status write_file(const char *path, tritium_engine *engine, const
     tritium_status status = tri_output_open(path, &file.output, error);
     if (status == TRITIUM_OK) status = write_header(&file, error);
     if (status == TRITIUM_OK)
-        status = known ? write_rows(&file, 0, file.rows, known, error)
-                       : cli_scan_logits(engine, prompt->tokens, file.rows, write_rows, &file, error);
+        status = known
+                     ? write_rows(&file, 0, file.rows, known, error)
+                     : cli_scan_logits(engine, prompt->tokens, file.rows, write_rows, &file, error);
     status = tri_output_close(file.output, status, error);
     cli_progress_end(&file.progress);
     if (status == TRITIUM_OK) cli_note("Wrote %s: f32 [%zu, %zu]", path, file.rows, file.cols);
@@ -78,8 +79,8 @@ static tritium_status logits(const void *data, tritium_error *error) {
     float *known = NULL;
     tritium_status status = cli_session_open(&session, &arguments->engine, error);
     if (status == TRITIUM_OK && tri_file_same(arguments->output, session.path))
-        status = TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "%s is the model itself; name another output",
-                          arguments->output);
+        status = TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                          "%s is the model itself; name another output", arguments->output);
     if (status == TRITIUM_OK)
         status = cli_prompt_read(&arguments->prompt, &session, NULL, &prompt, error);
     if (status == TRITIUM_OK && arguments->oracle)

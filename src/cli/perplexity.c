@@ -77,7 +77,8 @@ static tritium_status measure(const cli_session *session, const cli_prompt *text
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                         "the text is too short: there is no token to score after the first");
     if (session->engine->context_length < 2)
-        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "a window needs a context of 2 tokens or more");
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                        "a window needs a context of 2 tokens or more");
     const bool begins_with_bos =
         session->tokenizer && text->tokens[0] == tri_tokenizer_bos(session->tokenizer);
     score s = {
@@ -93,8 +94,8 @@ static tritium_status measure(const cli_session *session, const cli_prompt *text
                                        "tokens", (json_int_t)s.scored, "loss", loss, "windows",
                                        (json_int_t)s.windows),
                              error);
-    printf("perplexity %.4f over %zu tokens, in %zu window%s of at most %zu\n", perplexity, s.scored,
-           s.windows, s.windows == 1 ? "" : "s", session->engine->context_length);
+    printf("perplexity %.4f over %zu tokens, in %zu window%s of at most %zu\n", perplexity,
+           s.scored, s.windows, s.windows == 1 ? "" : "s", session->engine->context_length);
     return TRITIUM_OK;
 }
 

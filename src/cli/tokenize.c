@@ -78,9 +78,9 @@ static const cli_option OPTIONS[] = {CLI_JSON_OPTION(FIELD(json)), {0}};
 const cli_command cli_tokenize_command = {
     .name = "tokenize",
     .summary = "turn text into token ids, or ids into text",
-    .description = "Prints the token ids of the bytes exactly as given. With --ids it goes the "
-                   "other way, and prints their bytes. MODEL may also be a tokenizer.json.\n"
-                   CLI_ABOUT_MODEL,
+    .description =
+        "Prints the token ids of the bytes exactly as given. With --ids it goes the "
+        "other way, and prints their bytes. MODEL may also be a tokenizer.json.\n" CLI_ABOUT_MODEL,
     .examples = {"tritium tokenize model.trit -p \"Hello, world\"",
                  "tritium tokenize tokenizer.json -f notes.txt --no-bos | wc -w",
                  "tritium tokenize model.trit --ids \"864 267 474\""},

@@ -73,8 +73,9 @@ static tritium_status check_exact(const cli_prompt_flags *flags, const cli_sessi
     tritium_engine *engine = session->engine;
     cli_prompt prompt = {0};
     tri_comparison comparison;
-    tritium_status status = has_prompt(flags) ? cli_prompt_read(flags, session, NULL, &prompt, error)
-                                              : random_prompt(engine, &prompt, error);
+    tritium_status status = has_prompt(flags)
+                                ? cli_prompt_read(flags, session, NULL, &prompt, error)
+                                : random_prompt(engine, &prompt, error);
     if (status == TRITIUM_OK)
         status = tri_oracle_compare(engine, prompt.tokens, prompt.count, &comparison, error);
     free(prompt.tokens);
@@ -153,8 +154,8 @@ const cli_command cli_verify_command = {
     .description =
         "Reads the whole file, and checks its checksums, every ternary weight (P1 and P2), the "
         "tensors against the config, and the head's screen. --exact compares the runtime with a "
-        "naive model on this CPU, and names the first layer, projection and row that differ.\n"
-        CLI_ABOUT_MODEL,
+        "naive model on this CPU, and names the first layer, projection and row that "
+        "differ.\n" CLI_ABOUT_MODEL,
     .examples = {"tritium verify model.trit", "tritium verify model.trit --exact --kernel avx2"},
     .operand = "MODEL",
     .operand_offset = FIELD(engine.model),

@@ -14,7 +14,8 @@ static const char *const HUB_ADDRESSES[] = {"huggingface.co/", "www.huggingface.
 static const char *const FILE_ENDINGS[] = {".trit", ".gguf", ".safetensors", ".json", ".bin"};
 
 // Moves `*text` up to the first of `ends`. False when the part is too long.
-static bool take(const char **text, const char *ends, bool percent_encoded, char part[TRI_HUB_PART]) {
+static bool take(const char **text, const char *ends, bool percent_encoded,
+                 char part[TRI_HUB_PART]) {
     size_t length = 0;
     for (const char *c = *text; *c && !strchr(ends, *c); *text = ++c) {
         if (length + 1 == TRI_HUB_PART) return false;
@@ -98,10 +99,12 @@ tritium_status tri_hub_name_parse(const char *text, tri_hub_name *name, tritium_
                        tri_path_is_contained(name->revision) &&
                        (!name->file[0] || tri_path_is_contained(name->file));
     if (!valid && page)
-        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "%s is not the address of a model's page", text);
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "%s is not the address of a model's page",
+                        text);
     if (!valid)
         return TRI_FAIL(error, TRITIUM_IO_ERROR,
-                        "%s: No such file or directory, and not a hub name such as owner/name", text);
+                        "%s: No such file or directory, and not a hub name such as owner/name",
+                        text);
     const bool on_main = strcmp(name->revision, "main") == 0;
     snprintf(name->text, sizeof name->text, "%s%s%s%s%s", name->repo, name->file[0] ? ":" : "",
              name->file, on_main ? "" : "@", on_main ? "" : name->revision);

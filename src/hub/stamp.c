@@ -14,7 +14,8 @@ enum { MAX_DEPTH = 3, SAMPLES = 64, SAMPLE_BYTES = 64 << 10 };
 
 tri_stamp tri_stamp_bytes(const void *bytes, size_t size) {
     tri_stamp stamp;
-    snprintf(stamp.text, sizeof stamp.text, "%016llx", (unsigned long long)XXH3_64bits(bytes, size));
+    snprintf(stamp.text, sizeof stamp.text, "%016llx",
+             (unsigned long long)XXH3_64bits(bytes, size));
     return stamp;
 }
 
@@ -37,8 +38,8 @@ static uint64_t sample_content(const tri_mapping *file) {
 static void describe_file(const char *path, tri_file_info info, tri_buffer *state) {
     tri_mapping file = {0};
     if (tri_mapping_open(path, &file, NULL) != TRITIUM_OK) file = (tri_mapping){0};
-    tri_buffer_printf(state, "%s %llu %lld %llx\n", tri_path_name(path), (unsigned long long)info.size,
-                      (long long)info.modified_ns,
+    tri_buffer_printf(state, "%s %llu %lld %llx\n", tri_path_name(path),
+                      (unsigned long long)info.size, (long long)info.modified_ns,
                       (unsigned long long)sample_content(&file));
     tri_mapping_close(&file);
 }

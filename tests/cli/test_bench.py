@@ -40,7 +40,9 @@ def test_the_headline_figures_follow_from_the_samples(tiny):
 
 
 def test_bytes_are_those_of_the_weights_and_the_context(tiny):
-    report = run_json("bench", tiny, *DECODE_ONLY, "--head", "full", "--depth", 100, "--roofline", 1)
+    report = run_json(
+        "bench", tiny, *DECODE_ONLY, "--head", "full", "--depth", 100, "--roofline", 1
+    )
     result = report["results"][0]
     stages = result["tests"]["decode"]["stages"]
     assert stages["ternary"]["bytes"] == TERNARY_BYTES
@@ -52,7 +54,7 @@ def test_bytes_are_those_of_the_weights_and_the_context(tiny):
 
 
 def test_sampling_rescores_more_rows_than_greedy(tiny):
-    flags = ((), ("--top-k", 10), ("--sampled",))
+    flags = ((), ("--sampled",), ("--top-k", 200))
     greedy, few, many = (decoding(tiny, *f)["decode"]["rows_rescored_share"] for f in flags)
     assert 0 < greedy < few < many < 1
 

@@ -31,7 +31,9 @@ def is_converted(model):
 
 
 def leftovers(folder):
-    return [path for path in folder.rglob("*") if path.suffix in (".partial", ".incomplete", ".lock")]
+    return [
+        path for path in folder.rglob("*") if path.suffix in (".partial", ".incomplete", ".lock")
+    ]
 
 
 # ---- When a source is converted
@@ -106,7 +108,9 @@ def test_a_cache_that_cannot_be_made_names_the_way_out(private_cache):
     assert "TRITIUM_CACHE" in refusal("pull", PACKED, env={})
 
 
-@pytest.mark.parametrize("name", ["my model (v2)", "模型 مودل", "-rf", "a\nb", "caf\udce9", "n" * 250])
+@pytest.mark.parametrize(
+    "name", ["my model (v2)", "模型 مودل", "-rf", "a\nb", "caf\udce9", "n" * 250]
+)
 def test_odd_paths_work(tmp_path, monkeypatch, tiny, name):
     monkeypatch.setenv("TRITIUM_CACHE", str(tmp_path / "кэш folder"))
     monkeypatch.chdir(tmp_path)
@@ -242,7 +246,9 @@ def test_a_pull_onto_a_full_disk_says_so_and_recovers(hub, private_cache, tiny, 
     assert sum("range" not in request.headers for request in hub.downloads()) == 1
 
 
-@pytest.mark.parametrize("command", [("logits", "{tiny}", "-p", "a b c d"), ("synth", "--shape=small")])
+@pytest.mark.parametrize(
+    "command", [("logits", "{tiny}", "-p", "a b c d"), ("synth", "--shape=small")]
+)
 def test_an_output_onto_a_full_disk_keeps_the_old_file(tmp_path, tiny, command):
     out = tmp_path / "out"
     out.write_bytes(b"old")

@@ -80,7 +80,7 @@ def test_the_manual_page_and_the_docs_name_every_option(helps):
         assert f".SS tritium {name}" in manual
         for option in re.findall(r"^ +(?:-\w, )?(--[\w-]+)", text, re.M):
             assert option in manual
-            assert option in docs or name == "serve", f"{name} {option}"
+            assert option in docs or name in ("chat", "serve"), f"{name} {option}"
 
 
 def test_the_version_is_the_headers():

@@ -309,7 +309,9 @@ def test_redirects_stay_with_http_and_come_to_an_end(hub, commit, tmp_path):
 # ---- The token
 
 
-@pytest.mark.parametrize("place", ["HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_TOKEN_PATH", "HF_HOME"])
+@pytest.mark.parametrize(
+    "place", ["HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_TOKEN_PATH", "HF_HOME"]
+)
 def test_the_token_goes_to_the_hub_alone(hub, commit, model, tmp_path, monkeypatch, place):
     (tmp_path / "token").write_text("hf_secret\r\n")
     values = {"HF_TOKEN_PATH": tmp_path / "token", "HF_HOME": tmp_path}
@@ -352,7 +354,9 @@ def test_a_damaged_file_in_the_hugging_face_cache_is_passed_over(hub, commit, mo
 
 
 @pytest.mark.parametrize("why", ["HF_HUB_OFFLINE", "cannot reach", "gated"])
-def test_without_the_hub_a_snapshot_will_do(hub, commit, dead_hub, model, tmp_path, monkeypatch, why):
+def test_without_the_hub_a_snapshot_will_do(
+    hub, commit, dead_hub, model, tmp_path, monkeypatch, why
+):
     hub.gated[REPO] = "hf_secret"
     if why == "HF_HUB_OFFLINE":
         monkeypatch.setenv(why, "True")

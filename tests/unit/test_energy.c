@@ -88,11 +88,10 @@ static void a_counter_with_no_range_cannot_go_back(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        FAKE_ROOT_TEST(without_a_counter_there_is_no_figure),
-        FAKE_ROOT_TEST(packages_and_memory_are_each_counted_once),
-        FAKE_ROOT_TEST(a_counter_may_wrap_around),
-        FAKE_ROOT_TEST(amds_sockets_are_counted_and_not_their_cores),
-        FAKE_ROOT_TEST(a_counter_with_no_range_cannot_go_back)};
+    const struct CMUnitTest tests[] = {FAKE_ROOT_TEST(without_a_counter_there_is_no_figure),
+                                       FAKE_ROOT_TEST(packages_and_memory_are_each_counted_once),
+                                       FAKE_ROOT_TEST(a_counter_may_wrap_around),
+                                       FAKE_ROOT_TEST(amds_sockets_are_counted_and_not_their_cores),
+                                       FAKE_ROOT_TEST(a_counter_with_no_range_cannot_go_back)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -58,7 +58,7 @@ static bool decode_utf16(const uint8_t *bytes, size_t size, tri_buffer *text) {
             continue;
         }
         tri_utf8_append(text, first_half ? 0x10000 + ((first_half & 0x3FF) << 10) + (unit & 0x3FF)
-                                          : unit);
+                                         : unit);
         first_half = 0;
     }
     return size % 2 == 0 && first_half == 0;

@@ -19,7 +19,7 @@ const cli_option cli_engine_options[] = {
     {"ctx", 'c', CLI_INTEGER, FIELD(context), "N",
      .help = "tokens of context (default: the model's)", .min = 1},
     {"batch", 'b', CLI_INTEGER, FIELD(batch), "N",
-     .help = "most tokens in one pass over the weights", .min = 1},
+     .help = "most tokens in one pass over the weights (default: 256)", .min = 1},
     {"kernel", 0, CLI_TEXT, FIELD(kernel), "NAME",
      .help = "one of `tritium kernels` (default: the fastest that this CPU runs)"},
     {"backend", 0, CLI_CHOICE, FIELD(backend), "cpu|rtl|cuda",
@@ -31,7 +31,8 @@ const cli_option cli_engine_options[] = {
      .help = "how the next token is found; both give the same one (default: screen, if the "
              "file has one)"},
     {"draft", 0, CLI_INTEGER, FIELD(draft), "N",
-     .help = "most tokens guessed ahead from the context, which never changes a token; 0 is off"},
+     .help = "most tokens guessed ahead from the context, which never changes a token; 0 is "
+             "off (default: 7)"},
     TOKENIZER_OPTION,
     {0}};
 

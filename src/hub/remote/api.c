@@ -38,8 +38,9 @@ static tritium_status request(tri_repository *repository, const char *prefix, co
 
 static tritium_status explain_refusal(const tri_repository *repository, const char *file,
                                       const tri_response *response, tritium_error *error) {
-    const char *token = tri_http_has_token(repository->http) ? "check that your token (HF_TOKEN) may read it"
-                                                             : "set HF_TOKEN";
+    const char *token = tri_http_has_token(repository->http)
+                            ? "check that your token (HF_TOKEN) may read it"
+                            : "set HF_TOKEN";
     if (strcmp(response->error_code, "GatedRepo") == 0)
         return TRI_FAIL(error, TRITIUM_IO_ERROR,
                         "the model is gated; accept its terms on its hub page, and %s", token);
@@ -51,9 +52,9 @@ static tritium_status explain_refusal(const tri_repository *repository, const ch
                         "not found on the hub (HTTP %ld); check the name, and "
                         "if the model is private, %s",
                         response->status, token);
-    return TRI_FAIL(error, TRITIUM_IO_ERROR, "the hub refused %s (HTTP %ld)%s", file,
-                    response->status,
-                    response->status == 403 ? "; a proxy or a mirror may not allow this model" : "");
+    return TRI_FAIL(
+        error, TRITIUM_IO_ERROR, "the hub refused %s (HTTP %ld)%s", file, response->status,
+        response->status == 403 ? "; a proxy or a mirror may not allow this model" : "");
 }
 
 static uint64_t parse_size(const char *text) {
@@ -98,14 +99,15 @@ tritium_status tri_api_describe(tri_repository *repository, const char *name, tr
     if (!*exists) return explain_refusal(repository, name, &response, error);
 
     const char *length = response.status == 200 ? response.content_length : "";
-    *file = (tri_remote_file){.size = parse_size(response.linked_size[0] ? response.linked_size : length)};
+    *file = (tri_remote_file){
+        .size = parse_size(response.linked_size[0] ? response.linked_size : length)};
     snprintf(file->name, sizeof file->name, "%s", name);
     identify(repository, &response, file);
     return TRITIUM_OK;
 }
 
-tritium_status tri_api_download(tri_repository *repository, const char *name, tri_receiver *receiver,
-                                tritium_error *error) {
+tritium_status tri_api_download(tri_repository *repository, const char *name,
+                                tri_receiver *receiver, tritium_error *error) {
     tri_response response;
     TRI_TRY(request(repository, "", "resolve", name, receiver, &response, error));
     if (response.status == 200 || response.status == 206) return TRITIUM_OK;
@@ -159,7 +161,8 @@ static tritium_status list_by(tri_repository *repository, const char *route, jso
     tritium_status status =
         request(repository, "/api/models", route, NULL, &memory.receiver, &response, error);
     if (status == TRITIUM_OK && memory.body.size > 0)
-        status = tri_json_parse(memory.body.data, memory.body.size, "the hub's listing", &root, error);
+        status =
+            tri_json_parse(memory.body.data, memory.body.size, "the hub's listing", &root, error);
     if (status == TRITIUM_OK)
         status = json_is_array(root)
                      ? collect_names(root, "path", names, error)

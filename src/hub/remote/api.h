@@ -12,7 +12,7 @@ typedef struct tri_repository {
     const tri_job *job;
     const tri_hub_name *name;
     char revision[TRI_HUB_PART]; // the commit, from the first answer that names it
-    bool denied; // the last file asked about needs rights that we lack
+    bool denied;                 // the last file asked about needs rights that we lack
 } tri_repository;
 
 typedef struct tri_remote_file {
@@ -27,8 +27,8 @@ typedef struct tri_remote_file {
 tritium_status tri_api_describe(tri_repository *repository, const char *name, tri_remote_file *file,
                                 bool *exists, tritium_error *error);
 
-tritium_status tri_api_download(tri_repository *repository, const char *name, tri_receiver *receiver,
-                                tritium_error *error);
+tritium_status tri_api_download(tri_repository *repository, const char *name,
+                                tri_receiver *receiver, tritium_error *error);
 
 // An array of the names of its files, unchecked; NULL from a mirror that offers no listing.
 tritium_status tri_api_list(tri_repository *repository, json_t **names, tritium_error *error);

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <nettle/base16.h>
+#include <nettle/nettle-meta.h>
 #include <nettle/sha1.h>
 #include <nettle/sha2.h>
-#include <nettle/nettle-meta.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,9 +53,10 @@ static tritium_status check_digest(const tri_job *job, const tri_remote_file *fi
     hash->digest(&state, hash->digest_size, digest);
     base16_encode_update(hex, hash->digest_size, digest);
     if (strcmp(hex, file->id) == 0) return TRITIUM_OK;
-    return TRI_FAIL(error, TRITIUM_BAD_FILE,
-                    "%s failed its checksum: the hub announced %s %s, but what came has %s; try again",
-                    file->name, hash->name, file->id, hex);
+    return TRI_FAIL(
+        error, TRITIUM_BAD_FILE,
+        "%s failed its checksum: the hub announced %s %s, but what came has %s; try again",
+        file->name, hash->name, file->id, hex);
 }
 
 // TRITIUM_BAD_FILE when the content is not the file.
@@ -86,7 +87,10 @@ typedef struct file_receiver {
 } file_receiver;
 
 static tritium_status write_failure(const file_receiver *r, tritium_error *error) {
-    return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot write %s: %s; free some space and try again, or move the cache with TRITIUM_CACHE", r->path, strerror(errno));
+    return TRI_FAIL(
+        error, TRITIUM_IO_ERROR,
+        "cannot write %s: %s; free some space and try again, or move the cache with TRITIUM_CACHE",
+        r->path, strerror(errno));
 }
 
 static tritium_status open_partial(file_receiver *r, const char *mode, tritium_error *error) {
@@ -124,7 +128,8 @@ static tritium_status complete_partial(tri_repository *repository, const tri_rem
     tritium_status status = open_partial(&r, "ab", error);
     if (status == TRITIUM_OK && r.receiver.offset < file->size)
         status = tri_api_download(repository, file->name, &r.receiver, error);
-    if (r.stream && fclose(r.stream) != 0 && status == TRITIUM_OK) status = write_failure(&r, error);
+    if (r.stream && fclose(r.stream) != 0 && status == TRITIUM_OK)
+        status = write_failure(&r, error);
     // Too much is judged like too little, by the check, which can tell a web page when it sees one.
     if (status == TRITIUM_OK || (status == TRITIUM_BAD_FILE && file->size != TRI_UNKNOWN_SIZE))
         status = check(repository->job, file, partial, error);
@@ -173,13 +178,13 @@ tritium_status tri_blob_obtain(tri_repository *repository, const tri_remote_file
     const char *repo = repository->name->repo;
     char in_snapshot[2 * TRI_HUB_PART];
     snprintf(in_snapshot, sizeof in_snapshot, "%s/%s", repository->revision, file->name);
-    char *candidates[] = {tri_path_join(blobs, file->id), tri_hf_cache_path(repo, "blobs", file->id),
+    char *candidates[] = {tri_path_join(blobs, file->id),
+                          tri_hf_cache_path(repo, "blobs", file->id),
                           tri_hf_cache_path(repo, "snapshots", in_snapshot)};
     const char *found = NULL;
-    tritium_status status =
-        candidates[0]
-            ? find_copy(repository->job, file, candidates, TRI_COUNT(candidates), &found, error)
-            : TRI_NO_MEMORY(error, "a path");
+    tritium_status status = candidates[0] ? find_copy(repository->job, file, candidates,
+                                                      TRI_COUNT(candidates), &found, error)
+                                          : TRI_NO_MEMORY(error, "a path");
     if (status == TRITIUM_OK && !found) status = download(repository, file, candidates[0], error);
     if (status == TRITIUM_OK) status = tri_path_resolve(found ? found : candidates[0], path, error);
     for (size_t i = 0; i < TRI_COUNT(candidates); i++) free(candidates[i]);

@@ -54,7 +54,8 @@ static char *origin_of(const char *address) {
 // ---- libcurl's callbacks ----
 
 static size_t on_header(char *line, size_t one, size_t size, void *context) {
-#define HEADER(name, field) {name ":", offsetof(tri_response, field)}
+#define HEADER(name, field) \
+    { name ":", offsetof(tri_response, field) }
     static const struct {
         const char *prefix;
         size_t offset;
@@ -99,7 +100,8 @@ static size_t on_body(char *bytes, size_t one, size_t size, void *context) {
     curl_easy_getinfo(t->http->curl, CURLINFO_RESPONSE_CODE, &t->response->status);
     if (!t->receiver || (t->response->status != 200 && t->response->status != 206)) return size;
     if (!t->body_begun) t->failure = begin_body(t);
-    if (t->failure == TRITIUM_OK) t->failure = t->receiver->write(t->receiver, bytes, size, t->error);
+    if (t->failure == TRITIUM_OK)
+        t->failure = t->receiver->write(t->receiver, bytes, size, t->error);
     return t->failure == TRITIUM_OK ? size : 0;
 }
 
@@ -204,8 +206,8 @@ static bool is_passing_fault(long status) {
 
 static double seconds_to_wait(const tri_response *response, unsigned failures) {
     const char *reset = response->status == 429 ? strstr(response->rate_limit, ";t=") : NULL;
-    const long asked = strtol(response->retry_after[0] || !reset ? response->retry_after : reset + 3,
-                              NULL, 10);
+    const long asked =
+        strtol(response->retry_after[0] || !reset ? response->retry_after : reset + 3, NULL, 10);
     return asked > 0 ? (double)asked : FIRST_WAIT_SECONDS * (1U << (failures - 1));
 }
 
@@ -213,8 +215,8 @@ static tritium_status wait_to_retry(const transfer *t, unsigned failures) {
     const double seconds = seconds_to_wait(t->response, failures);
     if (seconds > MAX_WAIT_SECONDS)
         return TRI_FAIL(t->error, TRITIUM_IO_ERROR,
-                        "the hub is busy (HTTP %ld); try again in %.0f seconds", t->response->status,
-                        seconds);
+                        "the hub is busy (HTTP %ld); try again in %.0f seconds",
+                        t->response->status, seconds);
     tri_job_notice(t->http->job, "Trying again in %.3g s: %s", seconds, t->error->message);
     for (const double until = tri_now() + seconds; tri_now() < until; tri_sleep(0.05))
         TRI_TRY(report(t));
@@ -234,7 +236,8 @@ tritium_status tri_http_request(tri_http *http, const char *path, tri_receiver *
             continue;
         }
         if (status == TRITIUM_OK && is_passing_fault(response->status))
-            status = TRI_FAIL(error, TRITIUM_IO_ERROR, "the hub answered HTTP %ld", response->status);
+            status =
+                TRI_FAIL(error, TRITIUM_IO_ERROR, "the hub answered HTTP %ld", response->status);
         else if (!broke || !http->has_answered) { // with no network at all, say so at once
             http->has_answered = http->has_answered || !broke;
             return status;

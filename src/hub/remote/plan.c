@@ -35,7 +35,8 @@ static tritium_status add_if_present(planner *p, const char *name) {
     if (p->plan->count == MAX_FILES)
         return TRI_FAIL(p->error, TRITIUM_BAD_FILE, "the model has over %d files", MAX_FILES);
     bool exists;
-    TRI_TRY(tri_api_describe(p->repository, name, &p->plan->files[p->plan->count], &exists, p->error));
+    TRI_TRY(
+        tri_api_describe(p->repository, name, &p->plan->files[p->plan->count], &exists, p->error));
     p->plan->count += exists;
     return TRITIUM_OK;
 }
@@ -74,8 +75,9 @@ static tritium_status add_shards(planner *p, const tri_remote_file *index) {
     tritium_status status = read_json(p, index, &text);
     if (status == TRITIUM_OK) status = tri_json_parse(text.data, text.size, INDEX, &root, p->error);
     const char *tensor;
-    json_object_foreach(tri_json_member(root, "weight_map"), tensor, shard) {
-        if (status == TRITIUM_OK && json_is_string(shard)) status = add(p, json_string_value(shard));
+    json_object_foreach (tri_json_member(root, "weight_map"), tensor, shard) {
+        if (status == TRITIUM_OK && json_is_string(shard))
+            status = add(p, json_string_value(shard));
     }
     json_decref(root);
     tri_buffer_free(&text);
@@ -115,7 +117,8 @@ static tritium_status plan_gguf(planner *p) {
     json_t *names;
     TRI_TRY(tri_api_list(p->repository, &names, p->error));
     const bool listed = names != NULL;
-    const tritium_status status = listed ? add_best_gguf(p, names) : add_if_present(p, OFFICIAL_GGUF);
+    const tritium_status status =
+        listed ? add_best_gguf(p, names) : add_if_present(p, OFFICIAL_GGUF);
     json_decref(names);
     if (status != TRITIUM_OK || p->plan->count > 0) return status;
     if (listed)

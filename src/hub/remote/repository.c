@@ -22,7 +22,8 @@ static tritium_status stamp_plan(const tri_plan *plan, tri_stamp *stamp, tritium
     tri_buffer state = {0};
     for (size_t i = 0; i < plan->count; i++)
         tri_buffer_printf(&state, "%s %s\n", plan->files[i].id, plan->files[i].name);
-    const tritium_status status = state.failed ? TRI_NO_MEMORY(error, "a list of files") : TRITIUM_OK;
+    const tritium_status status =
+        state.failed ? TRI_NO_MEMORY(error, "a list of files") : TRITIUM_OK;
     *stamp = tri_stamp_bytes(state.data, state.size);
     tri_buffer_free(&state);
     return status;
@@ -34,7 +35,8 @@ static tritium_status stage_file(tri_repository *repository, const tri_remote_fi
     TRI_TRY(tri_blob_obtain(repository, file, in->blobs, &blob, error));
     char *link = tri_path_join(in->staging, file->name);
     char *parent = link ? tri_path_parent(link) : NULL;
-    tritium_status status = parent ? tri_folder_make(parent, error) : TRI_NO_MEMORY(error, "a path");
+    tritium_status status =
+        parent ? tri_folder_make(parent, error) : TRI_NO_MEMORY(error, "a path");
     if (status == TRITIUM_OK) status = tri_link_make(blob, link, error);
     free(parent);
     free(link);
@@ -86,7 +88,8 @@ tritium_status tri_repository_fetch(tri_fetch *fetch, tritium_error *error) {
                                                                 : TRI_NO_MEMORY(error, "a path");
     if (status == TRITIUM_OK) {
         status = tri_plan_make(&repository, in.blobs, &plan, error);
-        fetch->unavailable = status == TRITIUM_IO_ERROR && (repository.denied || !tri_http_has_answered(repository.http));
+        fetch->unavailable = status == TRITIUM_IO_ERROR &&
+                             (repository.denied || !tri_http_has_answered(repository.http));
     }
     if (status == TRITIUM_OK) status = fetch_planned(fetch, &repository, &plan, &in, error);
     free(plan.files);

@@ -12,7 +12,7 @@ typedef struct tri_fetch {
     const tri_job *job;
 
     tri_stamp stamp;
-    char *source;     // the folder or file to convert, or NULL if nothing changed; release with free
+    char *source; // the folder or file to convert, or NULL if nothing changed; release with free
     bool unavailable; // after a failure: the hub never answered, or would not let us in
 } tri_fetch;
 
