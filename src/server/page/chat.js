@@ -72,6 +72,19 @@ function following(change) {
   if (atEnd) scroller.scrollTop = scroller.scrollHeight;
 }
 
+// Tokens can come faster than a long text is laid out, which would leave no time for a click.
+function onceAFrame(draw) {
+  let pending = false;
+  return () => {
+    if (pending) return;
+    pending = true;
+    requestAnimationFrame(() => {
+      pending = false;
+      draw();
+    });
+  };
+}
+
 function showProblem(error) {
   const unreachable = error instanceof TypeError; // how fetch reports the network
   element("problem").textContent = unreachable ? "The server cannot be reached." : error?.message;
@@ -100,12 +113,12 @@ function fitMessageBox() {
   box.style.height = `${box.scrollHeight}px`;
 }
 
-// The rate runs from the first token to the last, so it leaves out the queue and the prompt.
-function describe({ tokens, first, last, ending }) {
+// The rate runs from the first token to the last, so it leaves out the queue and the prompt. Over
+// a moment that would time a burst of the network, so then it runs from the request.
+function describe({ tokens, sent, first, last, ending }) {
   const parts = [`${tokens} ${tokens === 1 ? "token" : "tokens"}`];
-  if (tokens > 1 && last > first) {
-    parts.push(`${(((tokens - 1) * 1000) / (last - first)).toFixed(1)} tokens/s`);
-  }
+  const rate = last - first > 250 ? (tokens - 1) / (last - first) : tokens / (last - sent);
+  if (tokens > 1 && rate) parts.push(`${(rate * 1000).toFixed(1)} tokens/s`);
   return [...parts, ...(ending ? [ending] : [])].join(" · ");
 }
 
@@ -132,7 +145,7 @@ async function ask(content) {
   const asked = addPart(element("log"), "user text", content);
   const answer = addPart(element("log"), "assistant");
   const [text, speed] = [addPart(answer, "text"), addPart(answer, "speed")];
-  const reply = { text: "", tokens: 0 };
+  const reply = { text: "", tokens: 0, sent: performance.now() };
   const show = () =>
     following(() => {
       text.textContent = reply.text;
@@ -143,7 +156,7 @@ async function ask(content) {
   element("scroller").scrollTop = element("scroller").scrollHeight;
   setRunning(new AbortController());
   try {
-    await streamReply(question, reply, show);
+    await streamReply(question, reply, onceAFrame(show));
   } catch (error) {
     const stopped = running.signal.aborted;
     reply.ending = stopped ? "stopped" : "interrupted";
