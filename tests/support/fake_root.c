@@ -1,17 +1,20 @@
 #include "support/fake_root.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "os/entropy.h"
 #include "os/file.h"
 #include "os/path.h"
 #include "support/check.h"
 
 int fake_root_make(void **state) {
     static char root[32];
-    memcpy(root, "root-XXXXXX", sizeof "root-XXXXXX");
-    *state = mkdtemp(root);
-    return *state ? 0 : -1;
+    snprintf(root, sizeof root, "root-%" PRIx64, tri_entropy());
+    *state = root;
+    return tri_folder_make(root, NULL) == TRITIUM_OK ? 0 : -1;
 }
 
 int fake_root_remove(void **state) {
