@@ -31,6 +31,7 @@ FAULTS = {
     "adder_is_a_bit_short": Fault(
         "trit_adder_tree", "{1'b0, left} + {1'b0, right}", "{1'b0, left + right}"
     ),
+    "next_row_reads_the_wrong_column": Fault("trit_sequencer", "(slot) - left_q :", "(slot) :"),
     "stall_loses_a_result": Fault("trit_skid_buffer", "<= ready_i || !valid_o;", "<= 1'b1;"),
     "stall_overwrites_a_result": Fault("trit_skid_buffer", "if (empty_q) caught_q", "caught_q"),
     "result_is_repeated": Fault("trit_skid_buffer", "ready_i || !valid_o", "!valid_i || ready_i"),

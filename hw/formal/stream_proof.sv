@@ -1,36 +1,33 @@
-// Under any stalls and any resets, the core gives one result for each row, in order.
+// Under any stalls and resets, the core gives each row's sum once, in order and on time.
 //
-// The solver picks any row to be worth 1, in any of its beats. The row after it is worth 2, and all
-// others 0. The results must then read 0 ... 0 1 2 0 ..., with the 1 on time. Since any row may be
-// the one, no result can be lost, repeated, invented or overtaken, and no beat added to the wrong
-// row. The chosen beat may also be invalid, and slots past the end of a matrix hold anything.
+// The core is held to a model: beats wait in a line, are added up one by one, and each finished row
+// joins a queue. The results must be exactly that queue. A sequencer of the model's own says which
+// row a beat belongs to; sequencer_proof shows that it is right.
 module stream_proof #(
   parameter int BEATS = 1
 ) (
-  input logic       clk,
-  input logic       reset_asked,
-  input logic       job_asked,
-  input logic [1:0] row_beats,
-  input logic [1:0] rows,
-  input logic       activation_valid,
-  input logic       weight_valid,
-  input logic       result_ready,
-  input logic       pick,
-  input logic       pick_invalid,
-  input logic [1:0] picked_row,
-  input logic [1:0] picked_beat,
-  input logic [2:0] junk
+  input logic                 clk,
+  input logic                 reset_asked,
+  input logic                 job_valid,
+  input logic [2:0]           row_beats,
+  input logic [19:0]          rows,
+  input logic                 activation_valid,
+  input logic                 weight_valid,
+  input logic [128*BEATS-1:0] weight,
+  input logic                 result_ready
 );
 
-  localparam int LATENCY = 12 + $clog2(BEATS);  // from a row's last beat to its result
+  localparam int DEPTH = 4;
+  localparam int LINE = 10 + $clog2(BEATS);  // a result is offered one cycle later
 
-  logic reset, job_valid, job_ready, activation_ready, weight_ready;
-  logic result_valid, result_last, error;
-  logic [128*BEATS-1:0] weight;
+  logic started_q = 1'b0;
+  logic reset, job_ready, weight_ready, result_valid, result_last, error;
   logic [31:0] result;
 
+  assign reset = reset_asked || !started_q;
+
   trit_matvec #(
-    .MAX_COLS(192),
+    .MAX_COLS(64 * DEPTH),
     .BEATS   (BEATS)
   ) u_core (
     .clk_i             (clk),
@@ -38,9 +35,9 @@ module stream_proof #(
     .job_valid_i       (job_valid),
     .job_ready_o       (job_ready),
     .job_row_beats_i   (row_beats),
-    .job_rows_i        (20'(rows)),
+    .job_rows_i        (rows),
     .activation_valid_i(activation_valid),
-    .activation_ready_o(activation_ready),
+    .activation_ready_o(),
     .activation_i      (512'd0),
     .weight_valid_i    (weight_valid),
     .weight_ready_o    (weight_ready),
@@ -53,91 +50,106 @@ module stream_proof #(
     .error_clear_i     (1'b0)
   );
 
-  logic started_q = 1'b0;
-  logic job_taken, word_taken, result_taken;
+  logic stalled_q;  // a result was offered in the last cycle, and not taken
+  logic word_wanted, row_ends, last_row;
+  logic [BEATS-1:0] this_row, next_row;
 
-  assign reset        = reset_asked || !started_q;
-  assign job_valid    = job_asked && rows != 0 && row_beats != 0;
-  assign job_taken    = job_valid && job_ready;
-  assign word_taken   = weight_valid && weight_ready;
-  assign result_taken = result_valid && result_ready;
+  trit_sequencer #(
+    .DEPTH(DEPTH),
+    .BEATS(BEATS)
+  ) u_model_sequencer (
+    .clk_i               (clk),
+    .rst_i               (reset),
+    .enable_i            (!stalled_q),
+    .job_valid_i         (job_valid),
+    .job_ready_o         (),
+    .job_row_beats_i     (row_beats),
+    .job_rows_i          (rows),
+    .activation_valid_i  (activation_valid),
+    .activation_ready_o  (),
+    .activation_address_o(),
+    .weight_valid_i      (weight_valid),
+    .weight_ready_o      (word_wanted),
+    .addresses_o         (),
+    .this_row_o          (this_row),
+    .next_row_o          (next_row),
+    .row_ends_o          (row_ends),
+    .last_row_o          (last_row)
+  );
 
-  // The sender. Bit n of a mask is about the nth beat of the job that is still to be sent.
-  logic [8:0] unsent_q, one_q, two_q, picked;
-  logic gave_one_q, gave_two_q, one_is_invalid_q, one_is_last_q, one_is_sent_q;
+  // The line. Of each beat, slot_stand_in takes two bits as its sum, and the third as invalid.
+  localparam int FLAGS = 2 * BEATS + 2;
 
-  assign picked = 9'd1 << (4'(picked_row) * 4'(row_beats) + 4'(picked_beat));
+  logic [3*BEATS-1:0] beats, due_beats;
+  logic [LINE*3*BEATS-1:0] beats_q;
+  logic [LINE*FLAGS-1:0] flags_q;
+  logic [BEATS-1:0] due_this_row, due_next_row;
+  logic due_row_ends, due_last_row;
 
   for (genvar slot = 0; slot < BEATS; slot++) begin : g_slot
-    assign weight[128*slot+:128] =
-        unsent_q[slot] ? {one_q[slot] && one_is_invalid_q, two_q[slot], one_q[slot]} : junk;
+    assign beats[3*slot+:3] = weight[128*slot+:3];
   end
+
+  assign due_beats = beats_q[(LINE-1)*3*BEATS+:3*BEATS];
+  assign {due_this_row, due_next_row, due_row_ends, due_last_row} = flags_q[(LINE-1)*FLAGS+:FLAGS];
+
+  logic due_invalid, row_finishes;
+  logic [7:0] this_row_sum, next_row_sum;
+  logic [31:0] total, total_q;
+
+  always_comb begin
+    {due_invalid, this_row_sum, next_row_sum} = '0;
+    for (int slot = 0; slot < BEATS; slot++) begin
+      if (due_this_row[slot]) this_row_sum = this_row_sum + due_beats[3*slot+:2];
+      if (due_next_row[slot]) next_row_sum = next_row_sum + due_beats[3*slot+:2];
+      if (due_this_row[slot] || due_next_row[slot]) due_invalid |= due_beats[3*slot+2];
+    end
+  end
+
+  assign total        = total_q + this_row_sum;
+  assign row_finishes = !stalled_q && |due_this_row && due_row_ends;
+
+  // The queue.
+  logic taken, took_q;
+  logic [1:0] queued_q, staying;
+  logic [32:0] first_q, second_q;
+
+  assign taken   = result_valid && result_ready;
+  assign staying = queued_q - 2'(taken);
 
   always_ff @(posedge clk) begin
     started_q <= 1'b1;
-    if (word_taken) {unsent_q, one_q, two_q} <= {unsent_q >> BEATS, one_q >> BEATS, two_q >> BEATS};
-    if (gave_one_q && !unsent_q[0]) one_is_sent_q <= 1'b1;
-
-    if (job_taken) begin
-      unsent_q <= ~(9'h1ff << (4'(rows) * 4'(row_beats)));
-      if (gave_one_q) begin
-        two_q      <= 9'(!gave_two_q);
-        gave_two_q <= 1'b1;
-      end else if (pick && picked_row < rows && picked_beat < row_beats) begin
-        one_q            <= picked;
-        gave_one_q       <= 1'b1;
-        one_is_invalid_q <= pick_invalid;
-        one_is_last_q    <= picked_row == rows - 1;
-        two_q            <= picked_row == rows - 1 ? '0 : picked << row_beats;
-        gave_two_q       <= picked_row != rows - 1;
-      end
-    end
-
-    // A reset may count as the 1, so that nothing can come before the first row either.
-    if (reset) begin
-      {unsent_q, one_q, two_q, gave_two_q, one_is_invalid_q, one_is_last_q, one_is_sent_q} <= '0;
-      gave_one_q <= pick;
-    end
-  end
-
-  // The receiver. waited_q has a bit for each cycle in which it was ready, and the 1 did not come.
-  logic got_one_q, got_two_q, stalled_q, took_q;
-  logic [LATENCY:0] waited_q;
-  logic [32:0] offer_q;
-
-  always_ff @(posedge clk) begin
     stalled_q <= result_valid && !result_ready;
-    took_q    <= result_taken;
-    offer_q   <= {result_last, result};
-    if (result_taken && result == 1) got_one_q <= 1'b1;
-    if (result_taken && result == 2) got_two_q <= 1'b1;
-    if (result_ready) waited_q <= {waited_q, one_is_sent_q};
+    took_q    <= taken;
 
-    if (reset) {got_one_q, got_two_q, stalled_q, took_q, waited_q} <= {pick, (LATENCY + 4)'(0)};
+    if (!stalled_q) begin
+      beats_q <= {beats_q, beats};
+      flags_q <= {flags_q, this_row, next_row, row_ends, last_row};
+      if (|due_this_row) total_q <= due_row_ends ? 32'(next_row_sum) : total;
+    end
+
+    queued_q <= staying + 2'(row_finishes);
+    if (taken) first_q <= second_q;
+    if (row_finishes && staying == 0) first_q <= {due_last_row, total};
+    if (row_finishes && staying == 1) second_q <= {due_last_row, total};
+
+    if (reset) {stalled_q, took_q, flags_q, total_q, queued_q} <= '0;
   end
 
   always_comb begin
     if (started_q) begin
-      if (result_valid) begin
-        if (!got_one_q) zeros_then_one : assert (result == 0 || (result == 1 && gave_one_q));
-        else if (!got_two_q) two_comes_next : assert (result == 2 && gave_two_q);
-        else none_is_repeated : assert (result == 0);
+      takes_the_models_words : assert (weight_ready == word_wanted);
+      queue_has_room : assert (queued_q <= 2);
+      if (queued_q != 0) none_is_lost : assert (result_valid);
+      if (queued_q == 0) none_is_repeated : assert (!result_valid);
+      if (result_valid) is_the_oldest : assert ({result_last, result} == first_q);
+      if (due_invalid) error_comes_first : assert (error);
 
-        if (result == 1) last_ends_a_job : assert (result_last == one_is_last_q);
-        if (result == 1) error_comes_first : assert (error == one_is_invalid_q);
-      end
-      if (waited_q[LATENCY]) none_is_lost : assert (got_one_q);
-      if (stalled_q) holds_still : assert (result_valid && {result_last, result} == offer_q);
-      if (weight_ready) takes_no_extra_word : assert (unsent_q[0]);
-      if (job_ready) takes_every_word : assert (!unsent_q[0]);
-      if (error) no_false_error : assert (one_is_invalid_q);
-
-      delivers_after_a_stall : cover (result_taken && result == 1 && stalled_q);
-      delivers_back_to_back : cover (result_taken && result == 2 && took_q);
-      overlaps_jobs : cover (word_taken && result_valid && result_last);
-      pushes_back : cover (stalled_q && unsent_q[0] && !activation_ready && !weight_ready);
-      raises_the_error : cover (error && result_valid);
-      waits_to_the_end : cover (waited_q[LATENCY] && one_is_last_q);
+      delivers_after_a_stall : cover (taken && stalled_q && queued_q == 2 && result != 0);
+      delivers_back_to_back : cover (taken && took_q);
+      overlaps_jobs : cover (weight_valid && weight_ready && result_valid && result_last);
+      pushes_back : cover (stalled_q && !job_ready && weight_valid && !weight_ready);
+      raises_the_error : cover (due_invalid && row_finishes);
     end
   end
 

@@ -17,6 +17,7 @@ PROOFS = {
     "tree_of_lanes": ("tree_proof", {"LEAVES": 64, "WIDTH": 8}),
     "tree_of_slots": ("tree_proof", {"LEAVES": 8, "WIDTH": 14}),
     "tree_whole_sum": ("tree_proof", {"LEAVES": 2, "WIDTH": 4, "WHOLE_SUM": 1}),
+    **{f"sequencer_{beats}": ("sequencer_proof", {"BEATS": beats}) for beats in (1, 2, 4, 8)},
     "stream": ("stream_proof", {"BEATS": 1}),
     "stream_of_two_beats": ("stream_proof", {"BEATS": 2}),
     "error": ("error_proof", {}),
@@ -28,6 +29,13 @@ TO_CIRCUIT = (
     "setundef -zero -undriven -init; dffunmap; aigmap; write_aiger"
 )
 
+ONLY_ASSERTIONS = "chformal -cover -remove"
+ONLY_COVERS = f"chformal -assert -remove; techmap -map {FORMAL}/cover_to_assert.v t:$cover"
+
+# Induction merges the signals that are always equal, which leaves little for reachability to do.
+PROVE = "scorr; scorr -F 6; pdr -T 20"
+SEARCH = "bmc3 -F 40"
+
 
 def solve(proof, sources, folder, prepare, solver):
     top, parameters = PROOFS[proof]
@@ -38,23 +46,18 @@ def solve(proof, sources, folder, prepare, solver):
     circuit = folder / "circuit.aig"
     script = f"{prepare}; {TO_CIRCUIT} {circuit}"
     yosys([*sources, FORMAL / f"{top}.sv"], top, parameters, script, flags)
-    command = ["yosys-abc", "-c", f"read {circuit}; strash; scleanup; lcorr; dc2; {solver}"]
+    command = ["yosys-abc", "-c", f"read {circuit}; strash; scleanup; {solver}"]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-
-def prove(proof, sources, folder):
-    return solve(proof, sources, folder, "chformal -cover -remove", "scorr; pdr -T 40")
 
 
 @pytest.mark.parametrize("proof", PROOFS)
 def test_assertions_hold(proof, tmp_path):
-    assert "Property proved" in prove(proof, RTL, tmp_path)
+    assert "Property proved" in solve(proof, RTL, tmp_path, ONLY_ASSERTIONS, PROVE)
 
 
 @pytest.mark.parametrize("proof", PROOFS)
 def test_covers_are_reached(proof, tmp_path):
-    prepare = f"chformal -assert -remove; techmap -map {FORMAL}/cover_to_assert.v t:$cover"
-    log = solve(proof, RTL, tmp_path, prepare, "bmc3 -a -F 40")
+    log = solve(proof, RTL, tmp_path, ONLY_COVERS, f"{SEARCH} -a")
     covers = (FORMAL / f"{PROOFS[proof][0]}.sv").read_text().count(": cover (")
     assert len(re.findall(r"Output +\d+ was asserted", log)) == covers, log
 
@@ -64,6 +67,7 @@ def test_covers_are_reached(proof, tmp_path):
     [
         ("lane", "negation_drops_its_carry"),
         ("tree_of_lanes", "adder_is_a_bit_short"),
+        ("sequencer_4", "next_row_reads_the_wrong_column"),
         ("stream", "stall_loses_a_result"),
         ("stream", "stall_overwrites_a_result"),
         ("stream", "result_is_repeated"),
@@ -74,4 +78,5 @@ def test_covers_are_reached(proof, tmp_path):
     ],
 )
 def test_a_seeded_fault_is_refuted(proof, fault, tmp_path):
-    assert "was asserted in frame" in prove(proof, FAULTS[fault].sources(tmp_path), tmp_path)
+    sources = FAULTS[fault].sources(tmp_path)
+    assert "was asserted in frame" in solve(proof, sources, tmp_path, ONLY_ASSERTIONS, SEARCH)

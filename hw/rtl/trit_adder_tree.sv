@@ -20,13 +20,17 @@ module trit_adder_tree #(
 
   localparam int LEVELS = $clog2(LEAVES);
 
+  logic [LEAVES*WIDTH-1:0] offset_terms;
+
+  assign offset_terms = terms_i ^ {LEAVES{1'b1, {(WIDTH - 1) {1'b0}}}};
+
   for (genvar level = 0; level <= LEVELS; level++) begin : g_level
     for (genvar node = 0; node < (LEAVES >> level); node++) begin : g_node
       logic [WIDTH+level-1:0] sum_d, sum_q;
       logic carry_d, carry_q;
 
       if (level == 0) begin : g_leaf
-        assign sum_d   = terms_i[node*WIDTH+:WIDTH] ^ {1'b1, {(WIDTH - 1) {1'b0}}};
+        assign sum_d   = offset_terms[node*WIDTH+:WIDTH];
         assign carry_d = carries_i[node];
       end else begin : g_adder
         logic [WIDTH+level-2:0] left, right;

@@ -62,7 +62,7 @@ module trit_sequencer #(
   assign activation_ready_o   = loading_q;
   assign activation_address_o = column_q[ADDRESS_BITS-1:0];
   assign weight_ready_o       = running_q && enable_i && word_ends;
-  assign issue              = running_q && enable_i && weight_valid_i;
+  assign issue                = running_q && enable_i && weight_valid_i;
   assign moves                = issue || (loading_q && activation_valid_i);
 
   for (genvar slot = 0; slot < BEATS; slot++) begin : g_slot

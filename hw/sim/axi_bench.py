@@ -120,7 +120,7 @@ async def golden_vectors_without_a_bubble(dut):
         await bench.run(vector)
         assert await bench.read(STATUS) == DONE
 
-        latency = 12 + bench.beats.bit_length() - 1
+        latency = 11 + bench.beats.bit_length() - 1
         cycles = vector.row_beats + weight_cycles(vector, bench.beats) + latency
         assert await bench.read(CYCLES) == cycles, vector.name
 
