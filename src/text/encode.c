@@ -10,6 +10,9 @@
 // With every stage's growth, offsets stay far below 4 GiB.
 enum { MAX_TEXT_BYTES = 1 << 28, MAX_WORKING_BYTES = INT32_MAX };
 
+// Stages that split and prepend in turn would multiply a short text without end.
+enum { MAX_GROWTH = 64, FREE_GROWTH_BYTES = 1 << 16 };
+
 typedef struct piece {
     uint32_t start, size; // in the encoder's `text`
     tritium_token token;  // once it is known
@@ -50,9 +53,12 @@ static void keep(encoder *e, piece part) {
 
 // Keeps the piece with the text that is in `scratch`.
 static tritium_status keep_rewritten(encoder *e, piece part) {
-    if (e->scratch.size > MAX_WORKING_BYTES - e->text.size)
+    const uint64_t grown = (uint64_t)e->text.size + e->scratch.size;
+    if (grown > MAX_WORKING_BYTES ||
+        grown > FREE_GROWTH_BYTES + (uint64_t)MAX_GROWTH * e->encoding->text.size)
         return TRI_FAIL(e->error, TRITIUM_UNSUPPORTED,
-                        "this tokenizer's stages grow the text past 2 GiB");
+                        "this tokenizer's stages grow the text over %d times, or past 2 GiB",
+                        MAX_GROWTH);
     part.start = (uint32_t)e->text.size;
     part.size = (uint32_t)e->scratch.size;
     tri_buffer_append(&e->text, e->scratch.data, e->scratch.size);

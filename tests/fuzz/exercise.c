@@ -7,6 +7,8 @@
 #include "text/utf8.h"
 
 static void decode(const tritium_tokenizer *tokenizer, tritium_token *tokens, size_t count) {
+    enum { MOST_FOR_A_SHORT_TEXT = 100000 };
+    REQUIRE(count <= MOST_FOR_A_SHORT_TEXT);
     char *text;
     size_t length;
     for (size_t i = 0; i < count; i++) REQUIRE((size_t)tokens[i] < tri_tokenizer_size(tokenizer));
@@ -17,7 +19,7 @@ static void decode(const tritium_tokenizer *tokenizer, tritium_token *tokens, si
 }
 
 void exercise_tokenizer(const tritium_tokenizer *tokenizer) {
-    static const char *const TEXTS[] = {"the hat<s> at  a</s>",
+    static const char *const TEXTS[] = {"thehat<s>at,seeahat</s>", " the hat  at",
                                         " It's 1234,\r\n\tnaïve \xFF\xE2\x82 <|eot_id|>"};
     tritium_token *tokens;
     size_t count;

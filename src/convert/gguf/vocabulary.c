@@ -24,7 +24,7 @@ static const struct {
     {"general.sampling.temp", offsetof(tri_defaults, temperature), 0, 100},
     {"general.sampling.top_p", offsetof(tri_defaults, top_p), 1e-6, 1},
     {"general.sampling.min_p", offsetof(tri_defaults, min_p), 0, 1},
-    {"general.sampling.penalty_repeat", offsetof(tri_defaults, repeat_penalty), 1e-6, 100},
+    {"general.sampling.penalty_repeat", offsetof(tri_defaults, repeat_penalty), 1e-3, 100},
 };
 
 // ---- Reading ----
