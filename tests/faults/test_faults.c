@@ -270,10 +270,12 @@ static void generation_with_a_schema(void **state) {
         "\"b\": {\"type\": \"array\", \"maxItems\": 2, \"items\": {\"$ref\": \"#/$defs/n\"}}, "
         "\"c\": {\"anyOf\": [{\"type\": \"string\", \"maxLength\": 3}, {\"type\": \"object\"}]}}, "
         "\"$defs\": {\"n\": {\"type\": \"integer\", \"minimum\": 3, \"maximum\": 40}}}";
-    if (with_engine(&(rig){.threads = 1, .use = generate, .options = &options}, &(uint64_t){0},
-                    NULL) == TRITIUM_UNSUPPORTED)
-        skip();
     assert_reply_survives("schema", &options);
+    options.json_schema = "{\"type\": \"array\", \"minItems\": 3, \"prefixItems\": ["
+                          "{\"type\": \"string\", \"pattern\": \"^[a-c]{2}(x|y+)$\"}, "
+                          "{\"type\": \"string\", \"format\": \"date\"}, "
+                          "{\"type\": \"number\", \"minimum\": 0.5}]}";
+    assert_reply_survives("schema with patterns", &options);
 }
 
 // ---- Conversion ----

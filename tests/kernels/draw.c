@@ -8,7 +8,7 @@ uint64_t draw_bits(void) {
 }
 
 size_t draw_between(size_t lowest, size_t highest) {
-    return lowest + draw_bits() % (highest - lowest + 1);
+    return lowest + draw_bits() % tri_max(highest - lowest + 1, 1);
 }
 
 void draw_bytes(void *out, size_t size) {

@@ -5,6 +5,8 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#elif defined(__linux__)
+#include <sys/auxv.h>
 #endif
 
 static const char USAGE[] =
@@ -65,6 +67,9 @@ static bool cpu_can_run(const char *name) {
     if (strcmp(name, "avx512vnni") == 0) return avx512 && __builtin_cpu_supports("avx512vnni");
 #elif defined(__aarch64__)
     if (strcmp(name, "neon") == 0) return true;
+#ifdef __linux__
+    if (strcmp(name, "neondot") == 0) return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+#endif
 #endif
     return strcmp(name, "scalar") == 0 || strcmp(name, "bitserial") == 0;
 }

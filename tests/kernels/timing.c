@@ -65,7 +65,7 @@ typedef struct product {
     size_t rows, cols, count;
     bool from_memory;
     unsigned bits; // of a weight
-    const tri_ternary_kernel *arranged_for;
+    const tri_kernels *arranged_for;
     void *inputs, *arranged, *outputs, *scratch;
 } product;
 
@@ -81,10 +81,10 @@ static double work_done(const product *p) {
 static double ternary(const tri_kernels *set, void *context) {
     product *p = context;
     const tri_ternary_kernel *kernel = p->count < set->batch_from ? set->single : set->batch;
-    for (size_t i = 0; p->arranged_for != kernel && i < p->count; i++)
+    for (size_t i = 0; p->arranged_for != set && i < p->count; i++)
         kernel->arrange((int8_t *)p->inputs + i * p->cols, p->cols,
                         (int8_t *)p->arranged + i * tri_arranged_bytes(p->cols));
-    p->arranged_for = kernel;
+    p->arranged_for = set;
     kernel->multiply(&(tri_ternary_task){weights(weight_bytes(p), p->from_memory), p->rows, p->cols,
                                          p->arranged, p->count, p->outputs, p->rows, p->scratch});
     return work_done(p);
