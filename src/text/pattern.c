@@ -6,6 +6,7 @@
 #include <pcre2.h>
 
 #include "base/memory.h"
+#include "base/string.h"
 
 // PCRE2's own \s also takes U+180E, and it knows \p{White_Space} only from release 10.40.
 #define WHITE_SPACE "\\t-\\r\\x{85}\\p{Z}"
@@ -17,6 +18,9 @@
 // Steps allowed for one match. Real patterns need a few for each byte, however long the run.
 enum { BASE_STEPS = 1000000, STEPS_PER_BYTE = 100 };
 
+// For the interpreter's backtracking, which by default has no limit to speak of.
+enum { HEAP_KIB = 256 * 1024 };
+
 struct tri_pattern {
     pcre2_code *code;
 };
@@ -26,27 +30,36 @@ struct tri_matcher {
     pcre2_match_context *context;
 };
 
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_shared_group(const char *at) {
     static const char *const GROUPS[] = {"(?:", "(?i:", "(?=", "(?!", "(?<=", "(?<!", "(?>"};
     for (size_t i = 0; i < TRI_COUNT(GROUPS); i++)
-        if (starts_with(at, GROUPS[i])) return true;
+        if (tri_starts_with(at, GROUPS[i])) return true;
     return at[1] != '?' && at[1] != '*';
 }
 
+// Only general categories: to PCRE2 a script's name also takes in the marks that it shares.
+static bool is_category(const char *name) {
+    return name[0] == '{' && name[1] && strchr("CLMNPSZ", name[1]) &&
+           (name[2] == '}' || (name[2] && name[3] == '}'));
+}
+
+static bool is_shared_escape(const char *at) {
+    if (at[1] == 'p' || at[1] == 'P') return is_category(at + 2);
+    // From \x80 on, Oniguruma means a byte and PCRE2 a character.
+    if (at[1] == 'x') return at[2] == '{' || (at[2] >= '0' && at[2] <= '7');
+    const bool letter = (at[1] | 0x20) >= 'a' && (at[1] | 0x20) <= 'z';
+    return letter ? strchr("dDfnrsSt", at[1]) != NULL : at[1] != '\0';
+}
+
 static bool means_the_same(const char *at, bool in_class) {
-    if (at[0] == '\\') {
-        const bool letter = (at[1] | 0x20) >= 'a' && (at[1] | 0x20) <= 'z';
-        return letter ? strchr("dDfnpPrsStx", at[1]) != NULL : at[1] != '\0';
-    }
-    if (in_class) return at[0] != '[' && !starts_with(at, "&&");
+    if (at[0] == '\\') return is_shared_escape(at);
+    if (in_class) return at[0] != '[' && !tri_starts_with(at, "&&");
+    if (at[0] == '[') return !tri_starts_with(at, "[]") && !tri_starts_with(at, "[^]");
     if (at[0] == '(') return is_shared_group(at);
     if (at[0] != '{') return true;
-    // Oniguruma reads {,n} as a count, and {n,m}+ as one repetition inside another.
-    return at[1] != ',' && !starts_with(at + 1 + strspn(at + 1, "0123456789,"), "}+");
+    // Oniguruma reads {,n} as a count, and {n,m}+ and {n}? as one repetition inside another.
+    return at[1] != ',' && !tri_starts_with(at + 1 + strspn(at + 1, "0123456789,"), "}+") &&
+           !tri_starts_with(at + 1 + strspn(at + 1, "0123456789"), "}?");
 }
 
 // The size of the character or the escape at `at`.
@@ -58,14 +71,15 @@ static size_t unit_size(const char *at) {
 
 static tritium_status translate(const char *source, tri_buffer *out, tritium_error *error) {
     bool in_class = false;
+    tri_buffer_append_string(out, "(*LF)"); // what ends a line is otherwise up to PCRE2's build
     for (const char *at = source; *at; at += unit_size(at)) {
         if (!means_the_same(at, in_class))
             return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                            "the pre-tokeniser's pattern uses \"%.4s\", which is not supported",
-                            at);
-        if (starts_with(at, "\\s"))
+                            "the pre-tokeniser's pattern uses \"%.*s\", which is not supported",
+                            tri_span_cut(tri_span_of(at), 8), at);
+        if (tri_starts_with(at, "\\s"))
             tri_buffer_append_string(out, in_class ? WHITE_SPACE : "[" WHITE_SPACE "]");
-        else if (starts_with(at, "\\S"))
+        else if (tri_starts_with(at, "\\S"))
             tri_buffer_append_string(out, in_class ? NOT_WHITE_SPACE : "[^" WHITE_SPACE "]");
         else
             tri_buffer_append(out, at, unit_size(at));
@@ -135,6 +149,7 @@ void tri_matcher_free(tri_matcher *matcher) {
 tritium_status tri_pattern_find(const tri_pattern *pattern, tri_matcher *matcher, tri_span text,
                                 size_t from, tri_match *match, tritium_error *error) {
     const uint64_t steps = BASE_STEPS + (uint64_t)STEPS_PER_BYTE * (text.size - from);
+    pcre2_set_heap_limit(matcher->context, HEAP_KIB);
     pcre2_set_match_limit(matcher->context, steps < UINT32_MAX ? (uint32_t)steps : UINT32_MAX);
     int code = pcre2_match(pattern->code, (PCRE2_SPTR)text.data, text.size, from,
                            PCRE2_NO_UTF_CHECK, matcher->data, matcher->context);
