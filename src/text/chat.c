@@ -40,6 +40,26 @@ tri_span tri_chat_template_jinja(const char *name) {
     return tri_span_of(known ? known->jinja : "");
 }
 
+static bool contains(tri_span text, const char *part) {
+    for (; text.size > 0; text = tri_span_from(text, 1))
+        if (tri_span_starts_with(text, tri_span_of(part))) return true;
+    return false;
+}
+
+// Only a hint: a template that looks like a known one may still add a system message or a date.
+static void describe_unknown(tri_span jinja, tritium_error *error) {
+    const tri_template *known;
+    for (size_t i = 0; (known = tri_template_at(i)); i++)
+        if (known->mark && contains(jinja, known->mark)) break;
+    if (known)
+        tri_error_prefix(error,
+                         "the model's chat template is not a known one, though it resembles %s",
+                         known->name);
+    else
+        tri_error_prefix(error, "the model's chat template is not a known one (it begins \"%.*s\")",
+                         TRI_SPAN_SHOWN(jinja));
+}
+
 static tritium_status refuse(const char *name, tri_span jinja, tritium_error *error) {
     const tritium_status status = name ? TRITIUM_BAD_ARGUMENT : TRITIUM_UNSUPPORTED;
     tri_buffer names = {0};
@@ -56,9 +76,7 @@ static tritium_status refuse(const char *name, tri_span jinja, tritium_error *er
     else if (jinja.size == 0)
         tri_error_prefix(error, "the model has no chat template");
     else
-        tri_error_prefix(error, "the model's chat template is not a known one (it begins \"%.*s\")",
-                         (int)tri_utf8_run((tri_span){jinja.data, tri_min(jinja.size, 60)}, true),
-                         jinja.data);
+        describe_unknown(jinja, error);
     return status;
 }
 
@@ -88,7 +106,7 @@ static bool is_trimmed(uint32_t code) {
 
 // Returns where the content went.
 static tri_range append_turn(tri_buffer *text, const tri_template *chosen, tri_role role,
-                             tri_span content) {
+                             tri_span content, bool last) {
     if (chosen->trims && content.size > 0) {
         content = tri_span_from(content, tri_utf8_leading(content, is_trimmed));
         content.size -= tri_utf8_trailing(content, is_trimmed);
@@ -96,7 +114,8 @@ static tri_range append_turn(tri_buffer *text, const tri_template *chosen, tri_r
     tri_buffer_append_string(text, chosen->before[role]);
     const tri_range range = {text->size, text->size + content.size};
     tri_buffer_append(text, content.data, content.size);
-    tri_buffer_append_string(text, chosen->after[role]);
+    const bool differs = last && role == TRI_ASSISTANT && chosen->after_last_reply;
+    tri_buffer_append_string(text, differs ? chosen->after_last_reply : chosen->after[role]);
     return range;
 }
 
@@ -118,9 +137,7 @@ static tritium_status render(const tri_template *chosen, const tritium_message *
             return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "a message's content is NULL");
         tri_role role;
         TRI_TRY(read_role(messages[i].role, &role, error));
-        if (i == 0 && role != TRI_SYSTEM && chosen->default_system)
-            append_turn(text, chosen, TRI_SYSTEM, tri_span_of(chosen->default_system));
-        contents[i] = append_turn(text, chosen, role, content);
+        contents[i] = append_turn(text, chosen, role, content, i + 1 == count);
     }
     tri_buffer_append_string(text, chosen->before[TRI_ASSISTANT]);
     return text->failed ? TRI_NO_MEMORY(error, "the conversation") : TRITIUM_OK;

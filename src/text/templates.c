@@ -2,14 +2,6 @@
 
 #include "text/blob.h"
 
-#define CHATML_TURNS                                                                     \
-    .before = {"<|im_start|>system\n", "<|im_start|>user\n", "<|im_start|>assistant\n"}, \
-    .after = {"<|im_end|>\n", "<|im_end|>\n", "<|im_end|>\n"}, .end_of_turn = "<|im_end|>"
-
-#define CHATML_JINJA                                                                             \
-    "{% for m in messages %}{{ '<|im_start|>' + m.role + '\\n' + m.content + '<|im_end|>\\n' }}" \
-    "{% endfor %}{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"
-
 static const tri_template TEMPLATES[] = {
     {
         .name = "bitnet",
@@ -32,6 +24,8 @@ static const tri_template TEMPLATES[] = {
         .end_of_turn = "<|eot_id|>",
         .trims = true,
         .writes_bos = true,
+        .mark = "<|start_header_id|>",
+        .fingerprints = {0xA2904A5FFD04E55FU, 0x3BD04301902A81CFU},
         .jinja = "{{ bos_token }}{% for m in messages %}{{ '<|start_header_id|>' + m.role + "
                  "'<|end_header_id|>\\n\\n' + m.content | trim + '<|eot_id|>' }}{% endfor %}"
                  "{% if add_generation_prompt %}"
@@ -39,8 +33,27 @@ static const tri_template TEMPLATES[] = {
     },
     {
         .name = "chatml",
-        CHATML_TURNS,
-        .jinja = CHATML_JINJA,
+        .before = {"<|im_start|>system\n", "<|im_start|>user\n", "<|im_start|>assistant\n"},
+        .after = {"<|im_end|>\n", "<|im_end|>\n", "<|im_end|>\n"},
+        .end_of_turn = "<|im_end|>",
+        .mark = "<|im_start|>",
+        .fingerprints = {0x145A2FA7ECEF8FEAU, 0xDAE94382D30D2B48U},
+        .jinja = "{% for m in messages %}"
+                 "{{ '<|im_start|>' + m.role + '\\n' + m.content + '<|im_end|>\\n' }}{% endfor %}"
+                 "{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}",
+    },
+    {
+        .name = "falcon3",
+        .before = {"<|system|>\n", "<|user|>\n", "<|assistant|>\n"},
+        .after = {"\n", "\n", "<|endoftext|>\n"},
+        .after_last_reply = "<|endoftext|>",
+        .end_of_turn = "<|endoftext|>",
+        .mark = "<|assistant|>",
+        .fingerprints = {0xF43F5435907F052FU},
+        .jinja = "{% for m in messages %}{{ '<|' + m.role + '|>\\n' + m.content }}"
+                 "{% if m.role == 'assistant' %}{{ '<|endoftext|>' }}{% endif %}"
+                 "{% if m.role != 'assistant' or not loop.last %}{{ '\\n' }}{% endif %}{% endfor %}"
+                 "{% if add_generation_prompt %}{{ '<|assistant|>\\n' }}{% endif %}",
     },
 };
 

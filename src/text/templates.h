@@ -12,10 +12,11 @@ typedef struct tri_template {
     const char *before[TRI_ROLES]; // a message is before, its content, after
     const char *after[TRI_ROLES];  // the reply begins with before[TRI_ASSISTANT]
     const char *end_of_turn;       // the token with which the model ends its reply
-    const char *default_system;    // said when the first message is not the system's; may be NULL
-    bool trims;                    // content loses its outer whitespace
-    bool writes_bos;               // even where the tokenizer would add none
-    const char *jinja;             // the same in Jinja, for other tools
+    const char *after_last_reply;  // where that differs, for an assistant's message that comes last
+    const char *mark;  // in unknown Jinja text, a sign that this may be the template; may be NULL
+    bool trims;        // content loses its outer whitespace
+    bool writes_bos;   // even where the tokenizer would add none
+    const char *jinja; // the same in Jinja, for other tools
     uint64_t fingerprints[TRI_MAX_FINGERPRINTS]; // of the texts that models are published with
 } tri_template;
 
