@@ -9,7 +9,7 @@
 #include "os/interrupt.h"
 #include "text/chat.h"
 
-#define COMMANDS                                                                                   \
+#define COMMANDS                                                                                  \
     "/clear starts again, /system TEXT replaces the system message, and /exit or Ctrl-D leaves. " \
     "Ctrl-C stops a reply. Put a message of several lines between two lines of \"\"\"."
 
@@ -132,9 +132,10 @@ static const cli_option OPTIONS[] = {
 const cli_command cli_chat_command = {
     .name = "chat",
     .summary = "talk with a model in the terminal",
-    .description = "Holds a conversation. Only what is new in each turn is read; when the context "
-                   "fills, the oldest turns are forgotten, with a notice. From a pipe, each line is "
-                   "a message.\n" COMMANDS "\n" CLI_ABOUT_MODEL,
+    .description =
+        "Holds a conversation. Only what is new in each turn is read; when the context "
+        "fills, the oldest turns are forgotten, with a notice. From a pipe, each line is "
+        "a message.\n" COMMANDS "\n" CLI_ABOUT_MODEL,
     .examples = {"tritium chat microsoft/bitnet-b1.58-2B-4T",
                  "tritium chat model.trit --system \"Answer in one sentence.\" --temp 0.7"},
     .operand = "MODEL",

@@ -23,9 +23,9 @@ static tritium_status encode(chat_state *chat, size_t dropped, prompt *out, trit
     tritium_message *start = chat->conversation.messages + 2 * dropped;
     const tritium_message covered = *start;
     if (chat_first_turn(chat)) *start = chat->conversation.messages[0];
-    const tritium_status status =
-        tritium_tokenize_chat(chat->tokenizer, chat->template_name, start,
-                              chat->conversation.count - 2 * dropped, &out->tokens, &out->count, error);
+    const tritium_status status = tritium_tokenize_chat(chat->tokenizer, chat->template_name, start,
+                                                        chat->conversation.count - 2 * dropped,
+                                                        &out->tokens, &out->count, error);
     *start = covered;
     return status;
 }
@@ -40,7 +40,8 @@ static tritium_status fit(chat_state *chat, prompt *out, tritium_error *error) {
     if (out->count + reply_room <= context) return TRITIUM_OK;
 
     size_t dropped = 0;
-    while (dropped < turns && out->count > context / 2) TRI_TRY(encode(chat, ++dropped, out, error));
+    while (dropped < turns && out->count > context / 2)
+        TRI_TRY(encode(chat, ++dropped, out, error));
     if (out->count >= context)
         return TRI_FAIL(error, TRITIUM_CONTEXT_FULL,
                         "That message makes a prompt of %zu tokens, but the context holds %zu. It "
@@ -48,9 +49,10 @@ static tritium_status fit(chat_state *chat, prompt *out, tritium_error *error) {
                         out->count, context);
     if (!dropped) return TRITIUM_OK;
     tri_conversation_remove(&chat->conversation, chat_first_turn(chat), 2 * dropped);
-    cli_note("[The context of %zu tokens is nearly full, so the model forgets the oldest %zu of %zu "
-             "turns.]",
-             context, dropped, turns);
+    cli_note(
+        "[The context of %zu tokens is nearly full, so the model forgets the oldest %zu of %zu "
+        "turns.]",
+        context, dropped, turns);
     return TRITIUM_OK;
 }
 
@@ -134,8 +136,8 @@ static void read_ahead(void *context) {
     tritium_generation_options options = *chat->options;
     options.max_tokens = 1;
     tritium_generation *generation = NULL;
-    tritium_status status =
-        tritium_generation_start(chat->sequence, next.tokens, next.count, &options, &generation, NULL);
+    tritium_status status = tritium_generation_start(chat->sequence, next.tokens, next.count,
+                                                     &options, &generation, NULL);
     tritium_generation_report report = TRITIUM_INIT(tritium_generation_report);
     while (status == TRITIUM_OK && report.finish == TRITIUM_RUNNING &&
            !atomic_load(&chat->reader_must_stop)) {

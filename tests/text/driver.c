@@ -5,6 +5,7 @@
 // Both are JSON arrays. Bytes travel as arrays of numbers, since they need not be UTF-8.
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "base/json.h"
 #include "base/memory.h"
@@ -169,16 +170,36 @@ static json_t *sample(const tritium_tokenizer *tokenizer, const json_t *request)
     return answer;
 }
 
+// {"schema": text, "time": text}: the CPU seconds to compile, then for the mask before each token.
+static json_t *time_masks(const tritium_tokenizer *tokenizer, const json_t *request) {
+    const tri_span text = tri_json_span(json_object_get(request, "time"));
+    tritium_token *tokens;
+    size_t count;
+    require(tritium_tokenize(tokenizer, text.data, text.size, 0, &tokens, &count, &error));
+    const size_t size = tri_tokenizer_size(tokenizer);
+    uint64_t *mask = tri_alloc(tri_ceil_div(size, 64), sizeof *mask);
+    json_t *seconds = json_array();
+    tri_grammar *grammar;
+    for (size_t i = 0; i <= count; i++) {
+        const clock_t start = clock();
+        require(i ? tri_grammar_mask(grammar, mask, size, &error)
+                  : make_grammar(tokenizer, request, &grammar));
+        if (i) require(tri_grammar_advance(grammar, tokens[i - 1], &error));
+        json_array_append_new(seconds, json_real((double)(clock() - start) / CLOCKS_PER_SEC));
+    }
+    tri_grammar_destroy(grammar);
+    free(mask);
+    tritium_free(tokens);
+    return seconds;
+}
+
 // ---- The program ----
 
 static const struct {
     const char *key;
     json_t *(*answer)(const tritium_tokenizer *tokenizer, const json_t *request);
-} QUESTIONS[] = {{"encode", encode},
-                 {"chat", chat},
-                 {"templates", templates},
-                 {"read", read_document},
-                 {"sample", sample}};
+} QUESTIONS[] = {{"encode", encode},      {"chat", chat},     {"templates", templates},
+                 {"read", read_document}, {"sample", sample}, {"time", time_masks}};
 
 static tritium_tokenizer *open_tokenizer(const char *json_path, const char *config_path) {
     tri_mapping json, config;

@@ -1,0 +1,202 @@
+"""tritium chat, through a pseudo-terminal and through a pipe."""
+
+import codecs
+import fcntl
+import itertools
+import json
+import os
+import re
+import select
+import shutil
+import subprocess
+import termios
+
+import pytest
+from support.program import DATA, PROGRAM, refusal, run, run_json
+
+GREEDY = ["--temp", 0, "-n", 12, "-t", 1]
+OUTCOME = r"\[prompt (\d+) tokens, (\d+) new; reply (\d+) tokens, [\d.]+/s(.*?)\]"
+LEFT, UP, HOME, CTRL_C, CTRL_D, CTRL_W = "\x1b[D", "\x1b[A", *"\x01\x03\x04\x17"
+
+
+class Terminal:
+    """A chat whose controlling terminal is ours. Waits for what is shown, never for a time."""
+
+    def __init__(self, arguments, home):
+        self.port, self.line = os.openpty()
+        termios.tcsetwinsize(self.line, (24, 200))
+        self.modes = termios.tcgetattr(self.line)
+        self.process = subprocess.Popen(
+            [PROGRAM, "chat", *map(str, arguments)],
+            stdin=self.line,
+            stdout=self.line,
+            stderr=self.line,
+            env=os.environ | {"TERM": "xterm", "HOME": str(home), "LC_ALL": "C"},
+            start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+        )
+        self.decoder = codecs.getincrementaldecoder("utf-8")()  # strict
+        self.unread = ""
+
+    def expect(self, pattern):
+        while not (match := re.search(pattern, self.unread, re.DOTALL)):
+            assert select.select([self.port], [], [], 120)[0], f"{pattern} in {self.unread!r}"
+            self.unread += self.decoder.decode(os.read(self.port, 4096)).replace("\r", "")
+        self.unread = self.unread[match.end() :]
+        return match
+
+    def press(self, keys):
+        os.write(self.port, keys.encode())
+
+    def type(self, keys):
+        """Types at the next prompt, once the editor has taken the terminal."""
+        self.expect(r"(>|\.\.\.) $")
+        while termios.tcgetattr(self.line)[3] & termios.ICANON:
+            select.select([], [], [], 0.005)
+        self.press(keys)
+
+    def say(self, keys):
+        """The reply, and the counts of prompt tokens and of new ones."""
+        self.type(keys + "\n")
+        match = self.expect(r"\n(.*?)\n" + OUTCOME)
+        return match[1], int(match[2]), int(match[3])
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        os.close(self.port)
+        os.close(self.line)
+
+
+@pytest.fixture
+def chat(tiny, tmp_path):
+    opened = []
+
+    def start(*flags, model=tiny):
+        opened.append(Terminal([model, *flags], tmp_path))
+        return opened[-1]
+
+    yield start
+    for terminal in opened:
+        terminal.close()
+
+
+@pytest.fixture
+def endless(tmp_path):
+    """A model whose reply is more than a terminal holds, so that it cannot end unread."""
+    folder = shutil.copytree(DATA / "tiny/packed", tmp_path / "endless")
+    config = json.loads((folder / "config.json").read_bytes())
+    (folder / "config.json").write_text(json.dumps(config | {"max_position_embeddings": 65536}))
+    return folder
+
+
+def first_reply(tiny, message, *flags):
+    reply = run_json("run", tiny, "--chat", "-p", message, *GREEDY, *flags)
+    return reply["text"], len(reply["prompt_ids"])
+
+
+def piped(tiny, lines, *flags):
+    """The replies, and the remarks."""
+    result = run("chat", tiny, *flags, input=lines.encode())
+    return result.stdout.decode(), result.stderr.decode()
+
+
+def test_a_line_can_be_edited(chat, tiny):
+    terminal = chat(*GREEDY)
+    keys = f"is théé wrong{CTRL_W}king{LEFT * 5}\x7f{HOME}Who "
+    assert terminal.say(keys)[:2] == first_reply(tiny, "Who is thé king")
+
+
+def test_history_within_a_run_and_between_runs(chat, tmp_path):
+    history = tmp_path / "history"
+    terminal = chat(*GREEDY, "--history", history)
+    first = terminal.say("Speak, my lord")
+    terminal.type("/clear\n")
+    assert terminal.say(UP + UP)[:2] == first[:2]
+    terminal.type("/exit\n")
+    assert terminal.process.wait() == 0
+    assert history.stat().st_mode & 0o077 == 0
+    assert chat(*GREEDY, "--history", history).say(UP + UP) == first
+
+
+def test_a_file_that_is_no_history_is_left_alone(chat, tmp_path):
+    notes = tmp_path / "notes.txt"
+    notes.write_text("my notes\n")
+    terminal = chat("--history", notes)
+    terminal.expect("is not a history")
+    assert terminal.process.wait() == 1
+    assert notes.read_text() == "my notes\n"
+
+
+def test_the_system_message(chat, tiny):
+    terminal = chat(*GREEDY, "--system", "Be brief.")
+    assert terminal.say("Hi")[:2] == first_reply(tiny, "Hi", "--system", "Be brief.")
+    terminal.type("/clear\n")
+    terminal.type("/system Thou art a king of France.\n")
+    assert terminal.say("Hi")[:2] == first_reply(
+        tiny, "Hi", "--system", "Thou art a king of France."
+    )
+
+
+def test_ctrl_c_stops_the_reply_and_not_the_program(chat, endless):
+    terminal = chat("--ignore-eos", "--temp", 100, "--seed", 1, "-t", 1, model=endless)
+    for _ in range(2):
+        terminal.type("Speak\n")
+        terminal.expect(r"\n.{40}")  # so the reply is shown while it is written
+        terminal.press(CTRL_C)
+        assert terminal.expect(OUTCOME)[4] == "; stopped"
+    terminal.type("half a line")
+    terminal.expect("half a line")
+    terminal.press(CTRL_C)
+    terminal.expect("Ctrl-D or /exit leaves")
+    terminal.type(CTRL_D)
+    assert terminal.process.wait() == 0
+    assert termios.tcgetattr(terminal.line) == terminal.modes
+
+
+def test_a_later_turn_reads_only_what_is_new(chat, tiny):
+    messages = ["Tell me of the king and of all his men", "And the queen?", "Farewell"]
+    terminal = chat(*GREEDY)
+    turns = [terminal.say(message) for message in messages]
+    for (_, before, _), (_, prompt, new) in itertools.pairwise(turns):
+        assert 0 < new <= prompt - before + 1  # a reply may take in the space before it
+    # Reading ahead, which only a terminal does, changes nothing.
+    replies, _ = piped(tiny, "\n".join(messages), *GREEDY)
+    assert replies == "".join(text + "\n" for text, _, _ in turns)
+
+    text = "".join(f"User: {m}<|eot_id|>Assistant: {{}}<|eot_id|>" for m in messages[:2])
+    text = text.format(*(reply.strip() for reply, _, _ in turns))
+    text += f"User: {messages[2]}<|eot_id|>Assistant: "
+    fresh = run_json("run", tiny, "--special", "-p", text, *GREEDY)
+    assert (fresh["text"], len(fresh["prompt_ids"])) == turns[2][:2]
+
+
+def test_old_turns_go_with_a_notice_and_the_system_message_stays(tiny):
+    flags = [*GREEDY, "-c", 80, "--system", "Be brief."]
+    _, remarks = piped(tiny, "Who goes there?\n" * 4, *flags)
+    assert re.search(r"context of 80 tokens .* forgets the oldest \d of \d turns", remarks)
+    prompts = [int(outcome[0]) for outcome in re.findall(OUTCOME, remarks)]
+    assert len(prompts) == 4 and prompts[0] in prompts[1:] and max(prompts) + 12 <= 80
+
+
+def test_a_message_that_cannot_fit_loses_nothing(tiny):
+    replies, remarks = piped(tiny, f"Hi\n{'word ' * 200}\nAgain\n", *GREEDY, "-c", 100)
+    assert re.search(r"prompt of \d+ tokens, but the context holds 100", remarks)
+    assert replies == piped(tiny, "Hi\nAgain\n", *GREEDY, "-c", 100)[0]
+
+
+def test_a_message_of_several_lines(tiny):
+    replies, _ = piped(tiny, '"""\r\nOne\n\ntwo\n"""\n\n/help\n', *GREEDY)
+    assert replies == first_reply(tiny, "One\n\ntwo")[0] + "\n"
+
+
+def test_the_model_cannot_command_the_terminal(chat, tiny):
+    noise = ["--temp", 100, "--top-k", 0, "--ignore-eos", "-n", 200, "-t", 1, "--seed"]
+    control = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+    seed = next(seed for seed in range(100) if "\x1b" in piped(tiny, "Hi", *noise, seed)[0])
+    shown = chat(*noise, seed).say("Hi")[0]
+    assert "^[" in shown and not control.search(shown)
+
+
+def test_a_template_that_does_not_suit_is_refused_before_the_first_prompt(tiny):
+    assert "no token for" in refusal("chat", tiny, "--template", "chatml")

@@ -1,0 +1,266 @@
+"""Encoding against the `tokenizers` and `sentencepiece` packages, and what is refused."""
+
+import io
+import json
+import random
+
+import pytest
+import sentencepiece
+from support.program import refusal, run, run_json, shared
+from support.text_driver import TINY, ask
+from support.vocabularies import save, save_llama3, texts
+from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, trainers
+from tokenizers import pre_tokenizers as stages
+
+ADD_BOS, SPECIAL = 1, 2
+
+
+def encode(folder, strings, flags=0, **options):
+    data = [text if isinstance(text, bytes) else text.encode() for text in strings]
+    return ask(folder, [{"encode": list(text), "flags": flags} for text in data], **options)
+
+
+def assert_agrees(folder, strings, flags=ADD_BOS | SPECIAL, **options):
+    reference = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    reference.encode_special_tokens = not flags & SPECIAL
+    for text, answer in zip(strings, encode(folder, strings, flags, **options), strict=True):
+        expected = reference.encode(text, add_special_tokens=bool(flags & ADD_BOS))
+        assert answer["ids"] == expected.ids, ascii(text)
+
+
+# ---- The real Llama 3 vocabulary ----
+
+
+@pytest.fixture(scope="module")
+def llama3(tmp_path_factory):
+    return save_llama3(tmp_path_factory.mktemp("llama3"))
+
+
+def test_llama3_agrees_with_tokenizers(llama3):
+    cases = json.loads(shared("fixtures/llama3/llamacpp-cases.json").read_bytes())
+    assert_agrees(llama3, texts(1, 5000) + [case["text"] for case in cases])
+
+
+def test_llama3_gives_the_published_ids_from_ggufs_description(llama3):
+    names = ["cases.json", "llamacpp-cases.json"]
+    cases = [c for n in names for c in json.loads(shared(f"fixtures/llama3/{n}").read_bytes())]
+    cases.append({"text": " việc", "ids": [100769]})
+    answers = encode(llama3, [case["text"] for case in cases], through_gguf=True)
+    assert [answer["ids"] for answer in answers] == [case["ids"] for case in cases]
+
+
+# ---- Any bytes ----
+
+
+def test_special_names_are_text_unless_asked_for():
+    assert_agrees(TINY, texts(2, 300), flags=0)
+    plain = run_json("tokenize", TINY / "tokenizer.json", "-p", "<|eot_id|>", "--no-bos")
+    named = run_json(
+        "tokenize", TINY / "tokenizer.json", "-p", "<|eot_id|>", "--no-bos", "--special"
+    )
+    assert len(plain["ids"]) > len(named["ids"]) == 1
+
+
+def damaged(seed, count):
+    draw = random.Random(seed)
+    for text in texts(seed, count):
+        data = bytearray(text.replace("\u2581", "").encode() + b"\xed\xa0\x80\xc0\xaf\xf0\x9f")
+        for _ in range(3):
+            data[draw.randrange(len(data))] = draw.randrange(0x80, 0x100)
+        yield bytes(data)
+
+
+def test_invalid_bytes_come_back_unchanged():
+    strings = list(damaged(3, 500))
+    assert [bytes(answer["decoded"]) for answer in encode(TINY, strings)] == strings
+
+
+@pytest.mark.parametrize("unit", ["e", " ", "\n", " \n", "7", "!", "語", "<|"])
+def test_a_long_run_without_a_break(tiny, unit):
+    """Quadratic merging or matching would take minutes, and a small match limit would fail."""
+    text = unit * 100_000 + "x"
+    ids = run("tokenize", tiny, input=text.encode()).stdout.split()
+    assert list(map(int, ids)) == Tokenizer.from_file(str(TINY / "tokenizer.json")).encode(text).ids
+
+
+# ---- Other families' stages, on vocabularies trained here ----
+
+LEADER = r"[^\r\n\p{L}\p{N}]?"
+UPPER, LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+TEKKEN = (
+    rf"{LEADER}{UPPER}*{LOWER}+|{LEADER}{UPPER}+{LOWER}*|\p{{N}}| ?[^\s\p{{L}}\p{{N}}]+[\r\n/]*"
+    r"|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+BYTES = stages.ByteLevel(add_prefix_space=False, use_regex=False)
+GPT2 = stages.ByteLevel(add_prefix_space=False)
+BEHAVIORS = ["isolated", "contiguous", "merged_with_previous", "merged_with_next", "removed"]
+
+
+def isolate(pattern):
+    return stages.Split(Regex(pattern), "isolated")
+
+
+NAMED_IN_GGUF = {
+    "falcon_e": [stages.Punctuation("contiguous"), isolate(TEKKEN), BYTES, isolate("[0-9]")],
+    "gpt-2": [GPT2],
+    "smollm": [stages.Digits(individual_digits=True), GPT2],
+}
+PIPELINES = NAMED_IN_GGUF | {
+    "digits after bytes": [stages.Punctuation("contiguous"), GPT2, stages.Digits(True)],
+    "prefix space": [stages.Digits(), stages.ByteLevel()],
+    "literal": [stages.Split(".", "merged_with_next"), BYTES],
+    "line ends": [isolate(r"^.|.$"), BYTES],
+    "empty matches": [isolate(r"\d*"), BYTES],
+    **{
+        f"{behavior}, invert {invert}": [stages.Split(Regex(r"\s|[a-m]"), behavior, invert), BYTES]
+        for behavior in BEHAVIORS
+        for invert in (False, True)
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def unsplit():
+    """Its merges run across words, so that a cut in the wrong place changes the ids."""
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = BYTES
+    alphabet = stages.ByteLevel.alphabet()
+    trainer = trainers.BpeTrainer(vocab_size=2000, initial_alphabet=alphabet, show_progress=False)
+    tokenizer.train_from_iterator(texts(4, 300), trainer)
+    return tokenizer.to_str()
+
+
+@pytest.mark.parametrize("name", PIPELINES)
+def test_pre_tokeniser_stages(unsplit, tmp_path, name):
+    tokenizer = Tokenizer.from_str(unsplit)
+    tokenizer.pre_tokenizer = stages.Sequence(PIPELINES[name])
+    save(tmp_path, json.loads(tokenizer.to_str()))
+    assert_agrees(tmp_path, texts(4, 300))
+    if name in NAMED_IN_GGUF:
+        assert_agrees(tmp_path, texts(4, 300), through_gguf=True)
+
+
+def test_added_tokens(unsplit, tmp_path):
+    tokenizer = Tokenizer.from_str(unsplit)
+    tokenizer.add_tokens(["\n", "    ", AddedToken("The", lstrip=True, normalized=False), "你好"])
+    tokenizer.add_special_tokens(["<s>", AddedToken("</s>", rstrip=True), "<|eot_id|>"])
+    save(tmp_path, json.loads(tokenizer.to_str()))
+    assert_agrees(tmp_path, texts(5, 500))
+
+
+def test_a_match_too_deep_for_the_jit_stack(unsplit, tmp_path):
+    tokenizer = Tokenizer.from_str(unsplit)
+    tokenizer.pre_tokenizer = stages.Sequence([isolate("(?:th|e|t)+!?"), BYTES])
+    assert_agrees(save(tmp_path, json.loads(tokenizer.to_str())), ["the" * 20_000 + " the"])
+
+
+def test_a_pattern_that_backtracks_without_end_is_stopped(unsplit, tmp_path):
+    tokenizer = Tokenizer.from_str(unsplit)
+    tokenizer.pre_tokenizer = stages.Sequence([isolate(r"(?:a|aa)+\d"), BYTES])
+    (answer,) = encode(save(tmp_path, json.loads(tokenizer.to_str())), ["a" * 100])
+    assert "cannot split this text" in answer["error"]
+
+
+# ---- SentencePiece ----
+
+
+@pytest.fixture(scope="module")
+def pieces():
+    """Trained with Llama 2's settings."""
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(texts(6, 200)),
+        model_writer=model,
+        model_type="bpe",
+        vocab_size=2000,
+        byte_fallback=True,
+        character_coverage=0.98,
+        normalization_rule_name="identity",
+        remove_extra_whitespaces=False,
+        allow_whitespace_only_pieces=True,
+        num_threads=1,
+        minloglevel=2,
+    )
+    return sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+
+
+def as_tokenizer(pieces, normalizer, pre_tokenizer):
+    """Its merges are all the ways to cut a piece in two, best piece first."""
+    vocab = {pieces.id_to_piece(i): i for i in range(len(pieces))}
+    cuts = [(piece[:at], piece[at:]) for piece in vocab for at in range(1, len(piece))]
+    merges = [pair for pair in cuts if pair[0] in vocab and pair[1] in vocab]
+    tokenizer = Tokenizer(models.BPE(vocab, merges, unk_token="<unk>", byte_fallback=True))
+    tokenizer.add_special_tokens(["<unk>", "<s>", "</s>"])
+    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizer, pre_tokenizer
+    return json.loads(tokenizer.to_str())
+
+
+MARK_SPACES = normalizers.Replace(" ", "\u2581")
+LLAMA2 = normalizers.Sequence([normalizers.Prepend("\u2581"), MARK_SPACES])
+SPELLINGS = {
+    "llama 2": (LLAMA2, None),
+    "gemma": (MARK_SPACES, None),
+    **{
+        f"metaspace {scheme}, split {split}": (None, stages.Metaspace("\u2581", scheme, split))
+        for scheme in ("first", "always", "never")
+        for split in (False, True)
+    },
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_sentencepiece_as_tokenizer_json_spells_it(pieces, tmp_path, name):
+    assert_agrees(save(tmp_path, as_tokenizer(pieces, *SPELLINGS[name])), texts(6, 300))
+
+
+def test_sentencepiece_by_scores_agrees_with_the_original(pieces, tmp_path):
+    save(tmp_path, as_tokenizer(pieces, LLAMA2, None))
+    strings = texts(6, 1000)
+    answers = encode(tmp_path, strings, through_gguf=True)
+    assert [answer["ids"] for answer in answers] == pieces.encode(strings)
+    strings = list(damaged(7, 200))
+    assert [bytes(answer["decoded"]) for answer in encode(tmp_path, strings)] == strings
+
+
+# ---- Refusals ----
+
+
+def split_at(pattern):
+    return {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated"}
+
+
+FIRST_STAGE = ["pre_tokenizer", "pretokenizers", 0]
+REFUSED = [
+    (["model", "type"], "Unigram", 'model "Unigram"'),
+    (["model", "dropout"], 0.1, "dropout"),
+    (["model", "end_of_word_suffix"], "</w>", "end_of_word_suffix"),
+    (["model", "merges"], [["no such", "token"], ["zzzz", "qqqq"]], "not in the vocabulary"),
+    (["model", "vocab", "twin"], 5, "both have id 5"),
+    (["model", "vocab", "far"], 2**22, "from 0 to 4194303"),
+    (["normalizer"], {"type": "NFC"}, 'normalizer "NFC"'),
+    (["pre_tokenizer"], None, "none of ByteLevel"),
+    (FIRST_STAGE, {"type": "Whitespace"}, 'pre_tokenizer "Whitespace"'),
+    (FIRST_STAGE, split_at("(a"), "malformed"),
+    *[
+        (FIRST_STAGE, split_at(pattern), f'uses "{part}')
+        for pattern, part in [
+            (r"\w+", r"\w"),
+            (r"\p{Han}", r"\p{Han}"),
+            ("[a&&b]", "&&"),
+            ("a{,2}", "{,2}"),
+            ("a{2}?", "{2}?"),
+            (r"\xE9", r"\xE9"),
+        ]
+    ],
+    (["post_processor"], {"type": "BertProcessing"}, 'post_processor "BertProcessing"'),
+    (["added_tokens", 0, "single_word"], True, "single_word"),
+]
+
+
+@pytest.mark.parametrize(("path", "value", "phrase"), REFUSED)
+def test_what_is_not_supported_is_refused_by_name(tmp_path, path, value, phrase):
+    description = part = json.loads((TINY / "tokenizer.json").read_bytes())
+    for key in path[:-1]:
+        part = part[key]
+    part[path[-1]] = value
+    assert phrase in refusal("tokenize", save(tmp_path, description) / "tokenizer.json", "-p", "a")
