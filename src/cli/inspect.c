@@ -144,8 +144,8 @@ static json_t *model_as_json(const tritium_model *model, census ternary) {
         "screen", model->weights.screen.rows > 0,
         "tokenizer", model->tokenizer != NULL,
         "template", model->tokenizer ? tri_chat_template_recognise(tri_tokenizer_template(model->tokenizer)) : NULL,
-        "bytes_per_token", (json_int_t)(t.ternary + t.head),
-        "bytes_per_token_full_head", (json_int_t)(t.ternary + t.full_head),
+        "bytes_per_token", (json_int_t)t.ternary + (json_int_t)t.head,
+        "bytes_per_token_full_head", (json_int_t)t.ternary + (json_int_t)t.full_head,
         "kv_bytes_per_token", (json_int_t)t.kv_per_token);
     // clang-format on
 }

@@ -86,6 +86,12 @@ static json_t *reply_json(const tritium_engine *engine, const cli_prompt *prompt
                   reply->prompt_seconds, "reply_seconds", reply->reply_seconds));
 }
 
+// Rejected drafts go through the model too, and the reply's last token does not.
+static uint64_t tokens_computed(const tritium_generation_report *report) {
+    return report->prompt_tokens + report->reply_tokens - (report->reply_tokens > 0) +
+           report->drafted - report->accepted;
+}
+
 static void note_totals(const tritium_engine *engine, const tritium_generation_options *options,
                         const run_reply *reply) {
     const tritium_generation_report *report = &reply->report;
@@ -101,9 +107,11 @@ static void note_totals(const tritium_engine *engine, const tritium_generation_o
         tri_buffer_printf(&line, "; %llu of %llu drafts accepted",
                           (unsigned long long)report->accepted,
                           (unsigned long long)report->drafted);
-    if (engine->backend->cycles)
-        tri_buffer_printf(&line, "; %llu simulated cycles",
-                          (unsigned long long)engine->backend->cycles);
+    const uint64_t cycles = engine->backend->cycles;
+    if (cycles)
+        tri_buffer_printf(&line, "; %llu simulated cycles, %.0f a token",
+                          (unsigned long long)cycles,
+                          (double)cycles / (double)tokens_computed(report));
     if (options->temperature > 0)
         tri_buffer_printf(&line, "; seed %llu", (unsigned long long)options->seed);
     if (!line.failed)

@@ -62,10 +62,10 @@ static tritium_status resolve_local(tri_entry *entry, const char *source, const 
 
 // ---- A hub name ----
 
-// From the files of the last conversion, if they are still there.
+// From the files of the last conversion, if they are still there. An update that was killed may
+// have replaced them, so their stamp counts as unknown.
 static bool convert_again(tri_entry *entry, const tri_job *job) {
-    tri_stamp stamp = {0};
-    strncpy(stamp.text, tri_entry_field(entry, "stamp"), sizeof stamp.text - 1);
+    const tri_stamp stamp = {""};
     const char *source = tri_entry_field(entry, "source");
     return tri_file_stat(source).kind != TRI_MISSING &&
            tri_entry_convert(entry, source, &stamp, job, NULL) == TRITIUM_OK;

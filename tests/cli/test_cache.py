@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import pty
 import random
 import resource
 import signal
@@ -193,7 +194,7 @@ def test_a_killed_pull_leaves_the_old_model_or_the_new(hub, private_cache):
 
 
 @contextlib.contextmanager
-def stalled_pull(hub):
+def stalled_pull(hub, **options):
     """A pull that has been sent 500,000 bytes of the weights, and waits for more."""
     sent, released = threading.Event(), threading.Event()
 
@@ -205,7 +206,7 @@ def stalled_pull(hub):
 
     hub.publish(REPO, folder_files(PACKED))
     hub.meddle = stall
-    with start("pull", REPO, "-t", 1) as process:
+    with start("pull", REPO, "-t", 1, **options) as process:
         try:
             assert sent.wait(60)
             yield process
@@ -225,6 +226,17 @@ def test_a_download_survives_a_signal(hub, private_cache, tiny, number):
     assert cached_names() == []
     assert pulled(REPO) == tiny.read_bytes()
     assert hub.downloads()[-1].headers["range"] == "bytes=500000-"
+
+
+def test_a_terminal_is_shown_how_far_a_download_is(hub):
+    ours, theirs = pty.openpty()
+    with open(ours, "rb", buffering=0) as terminal, stalled_pull(hub, stderr=theirs) as process:
+        os.close(theirs)
+        shown = b""
+        while b"500 kB of 1.86 MB" not in shown:
+            shown += terminal.read(4096)
+        assert b"\rdownloading model.safetensors [#####..............." in shown
+    assert process.returncode == 0
 
 
 # ---- A full disk

@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 from support.checkpoints import read_safetensors, write_safetensors
@@ -376,6 +377,17 @@ def test_a_new_converter_needs_no_new_download(hub, commit, model, private_cache
     hub.requests.clear()
     assert b"Converted" in run("pull", REPO, "--no-update").stderr
     assert hub.requests == []
+
+
+def test_a_model_made_again_from_a_half_done_update_is_not_taken_for_the_old(hub, commit, model):
+    record = Path(run_json("pull", REPO)["path"]).with_name("entry.json")
+    old = record.read_bytes()
+    hub.publish(REPO, folder_files(DATA / "tiny/divide"))
+    pulled(REPO)
+    record.write_bytes(old)  # as if killed between the model and its record
+    assert pulled(REPO, "--no-update") != model
+    hub.publish(REPO, FILES)
+    assert pulled(REPO) == model
 
 
 # ---- make run

@@ -190,6 +190,10 @@ def test_other_wide_text_is_refused(tiny, content):
     assert "save it as UTF-8" in refusal("run", tiny, input=content)
 
 
+def test_an_empty_file_is_remarked_on(tiny):
+    assert b"standard input is empty" in run("run", tiny, "-n", 1, "-t", 1).stderr
+
+
 def test_invalid_bytes_are_taken_as_they_are_with_a_remark(tiny):
     content = b"caf\xe9 \0\xff"
     result = run("run", tiny, "-n", 1, "-t", 1, "--json", input=content)

@@ -49,6 +49,7 @@ static inline float cli_real_or(cli_real number, float otherwise) {
     return number.given ? number.value : otherwise;
 }
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that tables read best
 typedef struct cli_option {
     const char *name; // without its dashes; NULL ends a table
     char letter;      // 0 for none

@@ -102,6 +102,7 @@ tritium_status cli_read_text(const char *path, char **text, size_t *length, trit
         return TRI_FAIL(error, TRITIUM_BAD_FILE,
                         "%s looks like UTF-16 with no byte order mark; save it as UTF-8", name);
     }
+    if (*length == 0) cli_note("Note: %s is empty.", name);
     const size_t valid = tri_utf8_run((tri_span){*text, *length}, true);
     if (valid < *length)
         cli_note("Note: %s is not valid UTF-8 at byte %zu; its bytes are taken as they are.", name,

@@ -32,7 +32,7 @@ const cli_option cli_engine_options[] = {
              "file has one)"},
     {"draft", 0, CLI_INTEGER, FIELD(draft), "N",
      .help = "most tokens guessed ahead from the context, which never changes a token; 0 is "
-             "off (default: 7)"},
+             "off (default: 15)"},
     TOKENIZER_OPTION,
     {0}};
 
