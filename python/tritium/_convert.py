@@ -60,7 +60,7 @@ def resolve(model: _c.StrPath) -> Path:
     _c.path("model", model)
     if _is_trit(model):
         return Path(model)
-    command = [_c.PROGRAM, "pull", "--no-update", "--", model]
+    command: list[_c.StrPath] = [_c.PROGRAM, "pull", "--no-update", "--", model]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout and process.stderr
         failure = ""

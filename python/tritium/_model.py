@@ -132,7 +132,8 @@ class Model:
             if "role" not in message or "content" not in message:
                 raise ArgumentError(f'message {index} needs a "role" and a "content"')
             content = _c.utf8("content", message["content"])
-            native[index] = (_c.string("role", message["role"]), content, len(content))
+            role = _c.string("role", message["role"])
+            native[index] = _c.tritium_message(role, content, len(content))
         function = library.tritium_tokenize_chat
         return self._ask_tokenizer(function, c.c_int32, self._template, native, len(native))
 

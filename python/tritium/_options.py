@@ -54,7 +54,7 @@ def apply(options: Options, native: _c.tritium_generation_options) -> None:
             ]
             value, native.stop_count = (c.c_char_p * len(stops))(*stops), len(stops)
         elif name == "logit_bias":
-            pairs = list(zip(_c.token_array(value), value.values(), strict=True))
+            pairs = list(map(_c.tritium_token_value, _c.token_array(value), value.values()))
             value, native.logit_bias_count = (
                 (_c.tritium_token_value * len(pairs))(*pairs),
                 len(pairs),

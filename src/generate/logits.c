@@ -215,10 +215,8 @@ static size_t keep_needed(const tri_need *need, const float *ceilings, uint32_t 
 static size_t refine(const tri_logits *logits, const uint32_t *rows, size_t count) {
     uint32_t coarse[CHUNK];
     size_t coarse_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        coarse[coarse_count] = rows[i];
-        coarse_count += logits->precision[rows[i]] == COARSE;
-    }
+    for (size_t i = 0; i < count; i++)
+        if (logits->precision[rows[i]] == COARSE) coarse[coarse_count++] = rows[i];
     if (coarse_count == 0) return 0;
     float *values = open_values(logits);
     const tri_screen_query *query = &logits->scanner.queries[logits->position];

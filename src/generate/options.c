@@ -50,6 +50,9 @@ static tritium_status check_numbers(const tritium_generation_options *options,
     if (options->top_logprobs > TRITIUM_MAX_TOP_LOGPROBS)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "top_logprobs is %u, but must be at most %d",
                         (unsigned)options->top_logprobs, TRITIUM_MAX_TOP_LOGPROBS);
+    if (options->top_logprobs > 0 && !options->logprobs && !options->prompt_logprobs)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                        "top_logprobs needs logprobs or prompt_logprobs");
     return TRITIUM_OK;
 }
 

@@ -1,4 +1,4 @@
-"""The header, the library and the binding agree. The binding thus also pins each struct's layout."""
+"""The header, the library and the binding agree; so the binding pins each struct's layout."""
 
 import ctypes
 import re

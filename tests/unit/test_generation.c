@@ -108,7 +108,7 @@ static void assert_same(reply a, reply b) {
     assert_int_equal(a.report.finish, b.report.finish);
 }
 
-enum { VARIETIES = 7 };
+enum { VARIETIES = 8 };
 
 static tritium_generation_options variety(size_t index) {
     static const tritium_token_value biases[] = {{258, -INFINITY}, {268, 1.5F}};
@@ -143,6 +143,7 @@ static tritium_generation_options variety(size_t index) {
         options.stop = stops;
         options.stop_count = 1;
         break;
+    case 7: options.json_schema = "{\"type\":\"string\"}"; break;
     default: break;
     }
     return options;
@@ -438,7 +439,8 @@ static void bad_options_are_refused_by_name(void **unused) {
     assert_option_refused(repeat_penalty, 0, "repeat_penalty");
     assert_option_refused(frequency_penalty, INFINITY, "frequency_penalty");
     assert_option_refused(presence_penalty, NAN, "presence_penalty");
-    assert_option_refused(top_logprobs, 21, "top_logprobs");
+    assert_option_refused(top_logprobs, 21, "at most 20");
+    assert_option_refused(top_logprobs, 1, "needs logprobs");
     assert_option_refused(logit_bias, NULL, "logit_bias");
     assert_option_refused(logit_bias, ((tritium_token_value[2]){{VOCAB, 1}}), "token 2048");
     assert_option_refused(logit_bias, ((tritium_token_value[2]){{1, INFINITY}}), "logit_bias");
