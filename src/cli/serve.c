@@ -8,6 +8,7 @@
 #include "model/model.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/heap.h"
 #include "os/interrupt.h"
 #include "os/lease.h"
 #include "os/path.h"
@@ -136,6 +137,7 @@ static tritium_status run_server(const serve_arguments *arguments, const cli_ses
 
 static tritium_status serve(const void *data, tritium_error *error) {
     const serve_arguments *arguments = data;
+    tri_heap_share();
     cli_session session;
     cli_sampling sampling = {0};
     tritium_status status = cli_session_open(&session, &arguments->engine, error);

@@ -14,6 +14,7 @@
 enum {
     MAX_HEADERS = 12,        // more than any response has
     HEADER_BYTES = 32 << 10, // of a request; libmicrohttpd answers 431 past it
+    STACK_BYTES = 2 << 20,   // for deeply nested JSON; some systems give a thread far less
     STREAM_BLOCK = 8 << 10,
     CLIENT_LEFT = 499,
     // A client that is cut off while it sends never sees why, so a refused body is read to its end
@@ -229,6 +230,7 @@ tritium_status tri_http_start(const tri_http_options *options, tri_http **http,
         {MHD_OPTION_CONNECTION_LIMIT, options->max_connections, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, options->idle_seconds, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEADER_BYTES, NULL},
+        {MHD_OPTION_THREAD_STACK_SIZE, STACK_BYTES, NULL},
         {MHD_OPTION_END, 0, NULL},
     };
     const unsigned flags =

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "os/heap.h"
 #include "server/page.h"
 #include "server/quote.h"
 
@@ -13,7 +14,9 @@ void tri_service_begin_parsing(tri_service *service, const tri_exchange *exchang
 }
 
 void tri_service_end_parsing(tri_service *service, const tri_exchange *exchange) {
-    if (exchange->body.size > LARGE_BODY) tri_mutex_unlock(service->large_body);
+    if (exchange->body.size <= LARGE_BODY) return;
+    tri_heap_trim();
+    tri_mutex_unlock(service->large_body);
 }
 
 static const struct {

@@ -6,6 +6,7 @@ import json
 import os
 import random
 import re
+import resource
 import socket
 import struct
 import time
@@ -150,3 +151,17 @@ def test_no_wrong_reply_and_no_growth(tiny):
     assert cancelled > 100
     # The allocator's pools fill in the first rounds. A leak of 300 bytes a request would show.
     assert min(memory[-3:]) < max(memory[1:4]) + 1024
+
+
+def test_the_largest_bodies_take_turns_and_leave_nothing_behind(serve, tiny):
+    server = serve(tiny)
+    # Parsed, this is some 330 MB: there is room for one at a time.
+    body = b'{"prompt": "a", "metadata": [%s{}]}' % (b"{}," * 1_390_000)
+    resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (512 << 20, 512 << 20))
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(lambda _: server.request("POST", COMPLETIONS, body).json(), range(4)))
+    assert holdings(server.process)[0] < 64 << 10
+
+    resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (128 << 20, 128 << 20))
+    assert server.request("POST", COMPLETIONS, body).error(503)["code"] == "out_of_memory"
+    assert server.text("ROMEO:")

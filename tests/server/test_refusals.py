@@ -127,6 +127,7 @@ def test_the_size_of_a_body_and_of_headers(serve, tiny):
         with server.connect() as connection:
             connection.sendall(head % headers)
             assert Response.read(connection).status == status
+    assert server.get("/" + "x" * 33_000).status == 414
 
 
 def test_the_rate_limit(serve, tiny):

@@ -142,5 +142,12 @@ def test_refusals(server, fields, param):
     assert server.post(CHAT, messages=[ASK], **fields).error()["param"] == param
 
 
+def test_a_tool_nested_as_deeply_as_json_may_be(server):
+    tool = b'{"type":"function","function":{"name":"f","parameters":%s}}'
+    body = b'{"messages":[{"role":"user","content":""}],"tool_choice":"required","tools":[%s]}'
+    nested = b'{"items":' * 2040 + b"{}" + b"}" * 2040
+    assert server.request("POST", CHAT, body % (tool % nested)).error()["message"]
+
+
 def test_completions_have_no_tools(server):
     assert server.post(COMPLETIONS, prompt="a", tools=TOOLS).error()["param"] == "tools"
