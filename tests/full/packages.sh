@@ -74,7 +74,7 @@ else
     converts_and_runs "the .deb, unpacked (not root, or Tritium is installed)" unpacked/usr/bin/tritium
 fi
 
-# ---- pip. It caches the wheel that it builds from a commit, so the C is compiled once ----
+# ---- pip. It keeps the wheel that it builds from a commit, so the C is compiled once ----
 
 git init -q source
 git -C "$checkout" ls-files -z --cached --others --exclude-standard |
@@ -101,7 +101,6 @@ python_works() {
 
 "${pip[@]}" install "$url"
 python_works "a git URL"
-"${pip[@]}" wheel --no-deps --wheel-dir dist "$url"
 rm -rf source
-"${pip[@]}" install dist/tritium-*.whl
+"${pip[@]}" install "$(find pip-cache -name 'tritium-*.whl')"
 python_works "the wheel"

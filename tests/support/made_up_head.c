@@ -60,5 +60,5 @@ void make_up_state(state_kind kind, uint64_t *random, size_t cols, float *state)
     for (size_t col = 0; col < cols; col++) state[col] = sparse ? 0 : gaussian(random) * size;
     const size_t spikes = kind == STATE_OUTLIERS ? 3 : kind == STATE_ONE_HOT;
     for (size_t i = 0; i < spikes; i++)
-        state[tri_random_next(random) % cols] = gaussian(random) * 80;
+        state[(tri_random_next(random) >> 32) * cols >> 32] = gaussian(random) * 80;
 }
