@@ -12,7 +12,7 @@ without_avx() {
     local cpu=(qemu-x86_64 -cpu core2duo)
     gate "${cpu[@]}" "$tests/test_kernels" --thin 20 --expect "scalar bitserial"
     gate "${cpu[@]}" "$tests/test_frozen_logits" 'tiny/* intmlp f16'
-    check_program scalar avx2 "${cpu[@]}" "$TRITIUM_BUILD/tritium"
+    check_program bitserial avx2 "${cpu[@]}" "$TRITIUM_BUILD/tritium"
 }
 
 with_avx2() {

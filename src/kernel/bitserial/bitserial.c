@@ -1,5 +1,5 @@
-// The ternary product by counting bits. It is here as a third, independent formulation, not for
-// speed; the rest of the set is scalar's.
+// The ternary product by counting bits. It is here as a third, independent formulation, and is
+// only a little faster than scalar's; the rest of the set is scalar's.
 //
 // A code is the sum of its bits, the top one worth -128. So the codes are cut into eight planes,
 // and a plane's share is its worth times (its ones under `pos` - its ones under `neg`).
