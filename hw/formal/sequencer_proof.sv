@@ -111,8 +111,8 @@ module sequencer_proof #(
       if (offered && row_beats_q >= BEATS) leaves_no_bubble : assert (weight_ready);
 
       finishes_the_widest_job : cover (issued && rows_left_d == 0 && row_beats_q == DEPTH);
-      shares_a_word : cover (BEATS == 1 ? issued : |next_row);
-      holds_a_word : cover (BEATS == 1 ? issued : issued && !weight_ready);
+      ends_a_row_in_slot_0 : cover (this_row == 1 && row_ends && !last_row && weight_ready);
+      issues_the_shortest_rows : cover (issued && row_beats_q == 1 && !last_row);
     end
   end
 

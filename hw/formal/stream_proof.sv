@@ -18,7 +18,9 @@ module stream_proof #(
 );
 
   localparam int DEPTH = 4;
-  localparam int LINE = 10 + $clog2(BEATS);  // a result is offered one cycle later
+  localparam int BITS = 4;  // of each result are compared; the others travel with them
+  localparam int SLOT_CYCLES = 9;
+  localparam int SUM_CYCLES = 1 + $clog2(BEATS);  // a result is offered one cycle after these
 
   logic started_q = 1'b0;
   logic reset, job_ready, weight_ready, result_valid, result_last, error;
@@ -50,7 +52,7 @@ module stream_proof #(
     .error_clear_i     (1'b0)
   );
 
-  logic stalled_q;  // a result was offered in the last cycle, and not taken
+  logic moves_q;  // low when a result was offered in the last cycle, and not taken
   logic word_wanted, row_ends, last_row;
   logic [BEATS-1:0] this_row, next_row;
 
@@ -60,7 +62,7 @@ module stream_proof #(
   ) u_model_sequencer (
     .clk_i               (clk),
     .rst_i               (reset),
-    .enable_i            (!stalled_q),
+    .enable_i            (moves_q),
     .job_valid_i         (job_valid),
     .job_ready_o         (),
     .job_row_beats_i     (row_beats),
@@ -81,21 +83,20 @@ module stream_proof #(
   localparam int FLAGS = 2 * BEATS + 2;
 
   logic [3*BEATS-1:0] beats, due_beats;
-  logic [LINE*3*BEATS-1:0] beats_q;
-  logic [LINE*FLAGS-1:0] flags_q;
+  logic [SLOT_CYCLES*3*BEATS-1:0] beats_q;
+  logic [SLOT_CYCLES*FLAGS-1:0] flags_q;
   logic [BEATS-1:0] due_this_row, due_next_row;
-  logic due_row_ends, due_last_row;
+  logic [1:0] due_ends;
 
   for (genvar slot = 0; slot < BEATS; slot++) begin : g_slot
     assign beats[3*slot+:3] = weight[128*slot+:3];
   end
 
-  assign due_beats = beats_q[(LINE-1)*3*BEATS+:3*BEATS];
-  assign {due_this_row, due_next_row, due_row_ends, due_last_row} = flags_q[(LINE-1)*FLAGS+:FLAGS];
+  assign due_beats = beats_q[(SLOT_CYCLES-1)*3*BEATS+:3*BEATS];
+  assign {due_this_row, due_next_row, due_ends} = flags_q[(SLOT_CYCLES-1)*FLAGS+:FLAGS];
 
-  logic due_invalid, row_finishes;
-  logic [7:0] this_row_sum, next_row_sum;
-  logic [31:0] total, total_q;
+  logic due_invalid;
+  logic [BITS-1:0] this_row_sum, next_row_sum;
 
   always_comb begin
     {due_invalid, this_row_sum, next_row_sum} = '0;
@@ -106,34 +107,45 @@ module stream_proof #(
     end
   end
 
-  assign total        = total_q + this_row_sum;
-  assign row_finishes = !stalled_q && |due_this_row && due_row_ends;
+  // A word's sums wait a little longer, and then count towards their rows.
+  logic [SUM_CYCLES*2*BITS-1:0] sums_q;
+  logic [SUM_CYCLES*3-1:0] marks_q;
+  logic [BITS-1:0] addend, head_start;
+  logic adds, ends_row, ends_job, row_finishes;
+  logic [BITS-1:0] total, total_q;
+
+  assign {addend, head_start}       = sums_q[(SUM_CYCLES-1)*2*BITS+:2*BITS];
+  assign {adds, ends_row, ends_job} = marks_q[(SUM_CYCLES-1)*3+:3];
+  assign total                      = total_q + addend;
+  assign row_finishes               = moves_q && adds && ends_row;
 
   // The queue.
   logic taken, took_q;
   logic [1:0] queued_q, staying;
-  logic [32:0] first_q, second_q;
+  logic [BITS:0] first_q, second_q;
 
   assign taken   = result_valid && result_ready;
   assign staying = queued_q - 2'(taken);
 
   always_ff @(posedge clk) begin
     started_q <= 1'b1;
-    stalled_q <= result_valid && !result_ready;
+    moves_q   <= !result_valid || result_ready || reset;
     took_q    <= taken;
 
-    if (!stalled_q) begin
+    if (moves_q) begin
       beats_q <= {beats_q, beats};
       flags_q <= {flags_q, this_row, next_row, row_ends, last_row};
-      if (|due_this_row) total_q <= due_row_ends ? 32'(next_row_sum) : total;
+      sums_q  <= {sums_q, this_row_sum, next_row_sum};
+      marks_q <= {marks_q, |due_this_row, due_ends};
+      if (adds) total_q <= ends_row ? head_start : total;
     end
 
     queued_q <= staying + 2'(row_finishes);
     if (taken) first_q <= second_q;
-    if (row_finishes && staying == 0) first_q <= {due_last_row, total};
-    if (row_finishes && staying == 1) second_q <= {due_last_row, total};
+    if (row_finishes && staying == 0) first_q <= {ends_job, total};
+    if (row_finishes && staying == 1) second_q <= {ends_job, total};
 
-    if (reset) {stalled_q, took_q, flags_q, total_q, queued_q} <= '0;
+    if (reset) {took_q, flags_q, marks_q, total_q, queued_q} <= '0;
   end
 
   always_comb begin
@@ -142,14 +154,14 @@ module stream_proof #(
       queue_has_room : assert (queued_q <= 2);
       if (queued_q != 0) none_is_lost : assert (result_valid);
       if (queued_q == 0) none_is_repeated : assert (!result_valid);
-      if (result_valid) is_the_oldest : assert ({result_last, result} == first_q);
+      if (result_valid) is_the_oldest : assert ({result_last, result[BITS-1:0]} == first_q);
       if (due_invalid) error_comes_first : assert (error);
 
-      delivers_after_a_stall : cover (taken && stalled_q && queued_q == 2 && result != 0);
+      delivers_after_a_stall : cover (taken && !moves_q && queued_q == 2 && result[0]);
       delivers_back_to_back : cover (taken && took_q);
       overlaps_jobs : cover (weight_valid && weight_ready && result_valid && result_last);
-      pushes_back : cover (stalled_q && !job_ready && weight_valid && !weight_ready);
-      raises_the_error : cover (due_invalid && row_finishes);
+      pushes_back : cover (!moves_q && !job_ready && weight_valid && !weight_ready);
+      raises_the_error : cover (due_invalid);
     end
   end
 

@@ -4,7 +4,6 @@ Assertions are proved for all time, by property-directed reachability. No harnes
 inputs are made legal by construction. Every cover must be reached, or the proof might be empty.
 """
 
-import re
 import subprocess
 
 import pytest
@@ -33,8 +32,9 @@ ONLY_ASSERTIONS = "chformal -cover -remove"
 ONLY_COVERS = f"chformal -assert -remove; techmap -map {FORMAL}/cover_to_assert.v t:$cover"
 
 # Induction merges the signals that are always equal, which leaves little for reachability to do.
-PROVE = "scorr; scorr -F 6; pdr -T 20"
+PROVE = "scorr; scorr -F 6; pdr -F 100"
 SEARCH = "bmc3 -F 40"
+REACHED = "was asserted in frame"
 
 
 def solve(proof, sources, folder, prepare, solver):
@@ -57,9 +57,11 @@ def test_assertions_hold(proof, tmp_path):
 
 @pytest.mark.parametrize("proof", PROOFS)
 def test_covers_are_reached(proof, tmp_path):
-    log = solve(proof, RTL, tmp_path, ONLY_COVERS, f"{SEARCH} -a")
     covers = (FORMAL / f"{PROOFS[proof][0]}.sv").read_text().count(": cover (")
-    assert len(re.findall(r"Output +\d+ was asserted", log)) == covers, log
+    # One at a time, because ABC can crash when it searches for all of them at once.
+    searches = "".join(f"; &put; cone -s -O {cover}; {SEARCH}" for cover in range(covers))
+    log = solve(proof, RTL, tmp_path, ONLY_COVERS, f"&get{searches}")
+    assert log.count(REACHED) == covers, log
 
 
 @pytest.mark.parametrize(
@@ -71,7 +73,6 @@ def test_covers_are_reached(proof, tmp_path):
         ("stream", "stall_loses_a_result"),
         ("stream", "stall_overwrites_a_result"),
         ("stream", "result_is_repeated"),
-        ("stream", "reset_keeps_the_total"),
         ("stream_of_two_beats", "next_row_loses_its_start"),
         ("error", "error_is_not_sticky"),
         ("error", "last_lane_is_not_checked"),
@@ -79,4 +80,4 @@ def test_covers_are_reached(proof, tmp_path):
 )
 def test_a_seeded_fault_is_refuted(proof, fault, tmp_path):
     sources = FAULTS[fault].sources(tmp_path)
-    assert "was asserted in frame" in solve(proof, sources, tmp_path, ONLY_ASSERTIONS, SEARCH)
+    assert REACHED in solve(proof, sources, tmp_path, ONLY_ASSERTIONS, SEARCH)

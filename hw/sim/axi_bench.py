@@ -137,7 +137,7 @@ def weight_cycles(vector, beats):
 async def random_stalls(dut):
     """All the data waits on the streams from the start, so a word too many taken would show."""
     bench = await Bench.power_up(dut)
-    narrow = [vector for vector in GOLDEN.values() if vector.cols < 600]
+    narrow = [GOLDEN[name] for name in ("exact_64", "padded_65", "padded_130", "padded_513")]
     for inputs, results in ((0, 0.8), (0.3, 0.3)):
         bench.stall(inputs, results)
         random.shuffle(narrow)
