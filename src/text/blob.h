@@ -140,6 +140,14 @@ tritium_token tri_find_mergeable(const tritium_tokenizer *tokenizer, tri_span te
 
 bool tri_has_stage(const tritium_tokenizer *tokenizer, tri_stage_kind kind);
 
+// So that a later release's flag is never ignored by this one.
+static inline tritium_status tri_check_text_flags(unsigned flags, tritium_error *error) {
+    if (flags <= (TRITIUM_ADD_BOS | TRITIUM_SPECIAL)) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                    "the flags 0x%X have bits other than TRITIUM_ADD_BOS and TRITIUM_SPECIAL",
+                    flags);
+}
+
 static inline tritium_status tri_blob_corrupt(const char *part, tritium_error *error) {
     return TRI_FAIL(error, TRITIUM_BAD_FILE,
                     "the tokenizer is corrupt (%s); convert the model again", part);

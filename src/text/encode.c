@@ -291,6 +291,9 @@ tritium_status tritium_tokenize(const tritium_tokenizer *tokenizer, const char *
                                 tritium_error *error) {
     if (!tokenizer || (!text && length) || !tokens || !count)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "tritium_tokenize was given NULL");
+    *tokens = NULL;
+    *count = 0;
+    TRI_TRY(tri_check_text_flags(flags, error));
     const tri_encoding encoding = {.text = {text, length},
                                    .bos = (flags & TRITIUM_ADD_BOS) &&
                                           tri_tokenizer_adds_bos(tokenizer),

@@ -100,6 +100,7 @@ tritium_status tritium_detokenize(const tritium_tokenizer *tokenizer, const trit
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "tritium_detokenize was given NULL");
     *text = NULL;
     *length = 0;
+    TRI_TRY(tri_check_text_flags(flags, error));
     for (size_t i = 0; i < count; i++)
         if (!is_known(tokenizer, tokens[i]))
             return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,

@@ -16,7 +16,7 @@ from support.program import DATA, PROGRAM, refusal, run, run_json
 
 GREEDY = ["--temp", 0, "-n", 12, "-t", 1]
 OUTCOME = r"\[prompt (\d+) tokens, (\d+) new; reply (\d+) tokens, [\d.]+/s(.*?)\]"
-LEFT, UP, HOME, CTRL_C, CTRL_D, CTRL_W = "\x1b[D", "\x1b[A", *"\x01\x03\x04\x17"
+LEFT, UP, HOME, CTRL_C, CTRL_D, CTRL_R, CTRL_W = "\x1b[D", "\x1b[A", *"\x01\x03\x04\x12\x17"
 
 
 class Terminal:
@@ -117,6 +117,7 @@ def test_history_within_a_run_and_between_runs(chat, tmp_path):
     assert terminal.process.wait() == 0
     assert history.stat().st_mode & 0o077 == 0
     assert chat(*GREEDY, "--history", history).say(UP + UP) == first
+    assert chat(*GREEDY, "--history", history).say(CTRL_R + "lord")[0].endswith(first[0])
 
 
 def test_a_file_that_is_no_history_is_left_alone(chat, tmp_path):

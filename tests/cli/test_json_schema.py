@@ -1,4 +1,4 @@
-"""The JSON grammar against the jsonschema package: what it allows fits, and what fits is allowed."""
+"""The JSON grammar against jsonschema: what it allows fits, and what fits is allowed."""
 
 import datetime
 import ipaddress

@@ -61,6 +61,10 @@ def test_special_names_are_text_unless_asked_for():
     assert len(plain["ids"]) > len(named["ids"]) == 1
 
 
+def test_an_unknown_flag_is_refused():
+    assert "flags 0x5 have bits other than" in encode(TINY, ["a"], flags=5)[0]["error"]
+
+
 def damaged(seed, count):
     draw = random.Random(seed)
     for text in texts(seed, count):

@@ -8,7 +8,7 @@
 #include "text/blob.h"
 #include "text/grammar/parser.h"
 
-enum { CACHED_STATES = 128, CACHED_MASKS = 16, SPARE_STATE_BYTES = 4 << 20 };
+enum { CACHED_STATES = 128, CACHED_MASKS = 64, SPARE_STATE_BYTES = 4 << 20 };
 
 typedef struct transition {
     uint32_t from; // plus one, so that zeros are an empty entry
