@@ -56,4 +56,5 @@ static void multiply_batch(const tri_ternary_task *task) {
     }
 }
 
-static const tri_ternary_kernel BATCH = {tri_arm_arrange_batch, multiply_batch, PANEL_ROWS};
+static const tri_ternary_kernel BATCH = {tri_arm_arrange_batch, multiply_batch,
+                                         .row_tile = PANEL_ROWS};

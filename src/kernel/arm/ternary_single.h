@@ -71,4 +71,5 @@ static void multiply_single(const tri_ternary_task *task) {
     }
 }
 
-static const tri_ternary_kernel SINGLE = {tri_arm_arrange_single, multiply_single, SINGLE_ROWS};
+static const tri_ternary_kernel SINGLE = {tri_arm_arrange_single, multiply_single,
+                                          .row_tile = SINGLE_ROWS};
