@@ -22,6 +22,6 @@ convert_within 300 -t 3 -o "$work/model.trit"
 
 # The cap is real, and meeting it is an error like any other.
 status=0
-convert_within 2 -t 1 -o "$work/starved.trit" 2>"$work/message" || status=$?
+convert_within 4 -t 1 -o "$work/starved.trit" 2>"$work/message" || status=$?
 [[ $status -eq 1 && ! -e $work/starved.trit ]]
 grep "out of memory" "$work/message"
