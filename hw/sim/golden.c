@@ -20,22 +20,14 @@ typedef struct recipe {
 } recipe;
 
 static const recipe recipes[] = {
-    {"one_weight", 1, 1, -1, -128},
-    {"exact_64", 19, 64, RANDOM, RANDOM},
-    {"exact_128", 9, 128, RANDOM, RANDOM},
-    {"exact_512", 3, 512, RANDOM, RANDOM},
-    {"padded_63", 5, 63, RANDOM, RANDOM},
-    {"padded_65", 8, 65, RANDOM, RANDOM},
-    {"padded_130", 11, 130, RANDOM, RANDOM},
-    {"padded_300", 9, 300, RANDOM, RANDOM},
-    {"padded_400", 9, 400, RANDOM, RANDOM},
-    {"padded_513", 9, 513, RANDOM, RANDOM},
-    {"zero_weights", 3, 192, 0, RANDOM},
-    {"zero_activations", 3, 192, RANDOM, 0},
-    {"extreme_positive", 1, 6912, -1, -128},
-    {"extreme_negative", 2, 6912, +1, -128},
-    {"extreme_127", 1, 6912, +1, 127},
-    {"widest", 1, MOST_COLS, RANDOM, RANDOM},
+    {"one_weight", 1, 1, -1, -128},          {"exact_64", 19, 64, RANDOM, RANDOM},
+    {"exact_128", 9, 128, RANDOM, RANDOM},   {"exact_512", 3, 512, RANDOM, RANDOM},
+    {"padded_63", 5, 63, RANDOM, RANDOM},    {"padded_65", 8, 65, RANDOM, RANDOM},
+    {"padded_130", 11, 130, RANDOM, RANDOM}, {"padded_300", 9, 300, RANDOM, RANDOM},
+    {"padded_400", 9, 400, RANDOM, RANDOM},  {"padded_513", 9, 513, RANDOM, RANDOM},
+    {"zero_weights", 3, 192, 0, RANDOM},     {"zero_activations", 3, 192, RANDOM, 0},
+    {"extreme_positive", 1, 6912, -1, -128}, {"extreme_negative", 2, 6912, +1, -128},
+    {"extreme_127", 1, 6912, +1, 127},       {"widest", 1, MOST_COLS, RANDOM, RANDOM},
 };
 
 static uint64_t random_state = 1;
@@ -54,7 +46,8 @@ static void print_hex(const char *key, const void *bytes, size_t size) {
 static void print_vector(const tri_ternary *matrix, int activation) {
     int8_t codes[MOST_COLS];
     int32_t sums[MOST_ROWS];
-    for (size_t col = 0; col < matrix->cols; col++) codes[col] = (int8_t)draw(activation, -128, 256);
+    for (size_t col = 0; col < matrix->cols; col++)
+        codes[col] = (int8_t)draw(activation, -128, 256);
     tri_oracle_product(matrix, codes, sums);
 
     printf("{\"name\": \"%s\", \"cols\": %zu", matrix->name, matrix->cols);
@@ -75,7 +68,8 @@ static tri_ternary make_matrix(const recipe *from) {
             beat->neg |= (uint64_t)(weight < 0) << col % TRI_BEAT_COLS;
         }
     }
-    return (tri_ternary){.beats = beats, .rows = from->rows, .cols = from->cols, .name = from->name};
+    return (tri_ternary){
+        .beats = beats, .rows = from->rows, .cols = from->cols, .name = from->name};
 }
 
 // Both planes are set in the very last weight, which has the least time to raise the error.

@@ -63,14 +63,15 @@ struct tri_rtl_core {
 
             ports.activation_valid_i = loaded < job.row_beats;
             if (ports.activation_valid_i) {
-                std::memcpy(&ports.activation_i[0], job.activations + loaded * beat_cols, beat_cols);
+                std::memcpy(&ports.activation_i[0], job.activations + loaded * beat_cols,
+                            beat_cols);
                 loaded += ports.activation_ready_o;
             }
 
             ports.weight_valid_i = rows_sent < job.rows;
             if (ports.weight_valid_i) {
-                std::memcpy(&ports.weight_i[0], row + rows_sent * job.row_stride + beat * beat_bytes,
-                            beat_bytes);
+                std::memcpy(&ports.weight_i[0],
+                            row + rows_sent * job.row_stride + beat * beat_bytes, beat_bytes);
                 beat += ports.weight_ready_o;
                 if (beat == job.row_beats) beat = 0, rows_sent++;
             }
