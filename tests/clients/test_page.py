@@ -28,6 +28,7 @@ def visit(browser):
     def open_page(server, **options):
         page = browser.new_page(**options)
         pages.append(page)
+        page.set_default_timeout(PATIENCE * 1000)
         page.on("pageerror", lambda error: problems.append(error))
         page.on("request", lambda r: r.url.startswith(server.url) or problems.append(r.url))
         page.on("console", lambda m: "Security Policy" in m.text and problems.append(m.text))
