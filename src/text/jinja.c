@@ -8,7 +8,7 @@ typedef struct scanner {
     char quote; // that opened the present string, or 0
 } scanner;
 
-static void mix(scanner *s, char byte) {
+static void mix(scanner *s, int byte) {
     s->hash = (s->hash ^ (uint8_t)byte) * 0x100000001B3U;
 }
 

@@ -76,7 +76,7 @@ tritium_status tri_stream_create(const char *const *stops, size_t stop_count, tr
 
 void tri_stream_destroy(tri_stream *stream) {
     if (!stream) return;
-    for (size_t i = 0; i < stream->stop_count; i++) {
+    for (size_t i = 0; stream->stops && i < stream->stop_count; i++) {
         free(stream->stops[i].text);
         free(stream->stops[i].border);
     }

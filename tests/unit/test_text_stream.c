@@ -116,7 +116,8 @@ static bool cut_at_stop(tri_buffer *text, const char *const *stops, size_t count
 static void any_cutting_gives_the_one_shot_text(void **state) {
     (void)state;
     static const char BYTES[] = "aaab\xC3\xA9\xE2\x82\xAC\xF0\x9F\xFF";
-    static const char *const STOPS[] = {"aab", "abab", "ab", "b\xC3\xA9", FFFD "b"};
+    static const char REPLACED_THEN_B[] = FFFD "b";
+    static const char *const STOPS[] = {"aab", "abab", "ab", "b\xC3\xA9", REPLACED_THEN_B};
     uint64_t seed = 1;
     for (size_t trial = 0; trial < 20000; trial++) {
         char bytes[16];

@@ -126,7 +126,7 @@ static tritium_status read_literal(reader *r, uint32_t *code) {
     if (!r->rest.size) return malformed(r, "it ends too soon");
     *code = take_character(r);
     if (!escaped) return TRITIUM_OK;
-    const char *control = *code < 0x80 ? memchr(CONTROLS, (int)*code, strlen(CONTROLS)) : NULL;
+    const char *control = *code && *code < 0x80 ? strchr(CONTROLS, (int)*code) : NULL;
     const bool letter = (*code | 0x20) >= 'a' && (*code | 0x20) <= 'z';
     if (control)
         *code = '\t' + (uint32_t)(control - CONTROLS);
