@@ -126,7 +126,7 @@ async def golden_vectors_without_a_bubble(dut):
 
 
 def weight_cycles(vector, beats):
-    """One for each word; and if rows are shorter than a word, one for each row that starts in it."""
+    """One for each word; and if rows are shorter than a word, one for each that starts inside."""
     words = -(-vector.rows * vector.row_beats // beats)
     if vector.row_beats >= beats:
         return words

@@ -25,7 +25,7 @@ typedef struct rtl_backend {
     tri_backend base;
     tri_pool *pool;
     size_t worker_count;
-    worker *workers;
+    worker workers[];
 } rtl_backend;
 
 typedef struct request {
@@ -101,27 +101,24 @@ static tritium_status multiply(tri_backend *backend, const tri_codes *input,
 static void destroy(tri_backend *backend) {
     rtl_backend *self = (rtl_backend *)backend;
     for (size_t i = 0; i < self->worker_count; i++) tri_rtl_core_destroy(self->workers[i].core);
-    free(self->workers);
     free(self);
 }
 
 tritium_status tri_rtl_backend_create(const tri_backend_setup *setup, tri_backend **backend,
                                       tritium_error *error) {
-    rtl_backend *self = tri_alloc(1, sizeof *self);
+    const size_t threads = setup->pool ? tri_pool_threads(setup->pool) : 1;
+    rtl_backend *self = tri_alloc(1, sizeof *self + threads * sizeof *self->workers);
     if (!self) return TRI_NO_MEMORY(error, "the rtl backend");
     self->base = (tri_backend){.multiply = multiply, .destroy = destroy, .name = "rtl"};
     self->pool = setup->pool;
 
-    const size_t threads = setup->pool ? tri_pool_threads(setup->pool) : 1;
-    self->workers = tri_alloc(threads, sizeof *self->workers);
-    while (self->workers && self->worker_count < threads) {
+    while (self->worker_count < threads) {
         tri_rtl_core *core = tri_rtl_core_create();
-        if (!core) break;
+        if (!core) {
+            destroy(&self->base);
+            return TRI_NO_MEMORY(error, "the simulated cores");
+        }
         self->workers[self->worker_count++].core = core;
-    }
-    if (self->worker_count < threads) {
-        destroy(&self->base);
-        return TRI_NO_MEMORY(error, "the simulated cores");
     }
     *backend = &self->base;
     return TRITIUM_OK;
