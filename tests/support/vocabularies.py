@@ -44,6 +44,7 @@ ALPHABETS = [
 WORDS = [
     *["the", "The", "camelCase", "HTTPServer", "3.14159", "1000000", "a/b\n/", "việc", "Việt"],
     *["'s", "'T", "'re", "'VE", "'m", "'Ll", "'d", "'\u017f", "\u2019s", "\r\n", "\n\n", "    "],
+    " \u180e!",  # whitespace to PCRE2, but not to Unicode
     *["привет", "你好", "مرحبا", "👩\u200d👩\u200d👧", "🇹🇷", "<s>", "</s>", "<|eot_id|>", "<0x41>"],
 ]
 
