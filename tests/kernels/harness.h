@@ -73,3 +73,4 @@ void gated_product_is_the_i64_rounded_once(void **state);
 
 // Prints a table of speeds, for the measurements whose names contain `filter` (timing.c).
 void time_all_sets(const char *filter);
+void time_barriers(void); // barrier.c

@@ -189,5 +189,6 @@ void time_all_sets(const char *filter) {
     time_product("screen4", screen, 4, 128, HIDDEN, 4, true);
     time_product("dense", dense, 16, 48, HIDDEN, 16, true);
     time_rows();
+    if (strstr("barrier", only)) time_barriers();
     tri_free_aligned(far_memory);
 }
