@@ -74,7 +74,7 @@ static tritium_status multiply(tri_backend *backend, const tri_codes *input,
         tri_partition_plan(j.kernel, rows, j.cols, input->tokens, tri_pool_threads(cpu->pool));
 
     tri_pool_run(cpu->pool, input->tokens, arrange_token, &j);
-    tri_pool_run(cpu->pool, tri_partition_count(&j.partition), multiply_piece, &j);
+    tri_pool_share(cpu->pool, tri_partition_count(&j.partition), multiply_piece, &j);
     return TRITIUM_OK;
 }
 

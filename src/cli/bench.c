@@ -4,8 +4,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "cli/bench/report.h"
-#include "cli/bench/roofline.h"
-#include "cli/bench/runs.h"
+#include "cli/bench/rounds.h"
 #include "cli/bench/start.h"
 #include "cli/commands.h"
 #include "cli/frame/output.h"
@@ -85,21 +84,6 @@ static tritium_status prepare(const bench_arguments *arguments, bench_plan *plan
     return status;
 }
 
-static tritium_status measure(const cli_engine_flags *flags, const bench_plan *plan,
-                              tri_energy *energy, bench_result *result, tritium_error *error) {
-    TRI_TRY(bench_time_starts(flags, plan, result, error));
-    cli_session session;
-    tritium_status status = cli_session_open(&session, flags, error);
-    if (status == TRITIUM_OK) {
-        result->engine = cli_engine_in_force(session.engine);
-        status = bench_run_tests(session.engine, plan, energy, result, error);
-    }
-    if (status == TRITIUM_OK)
-        status = bench_roofline(session.engine, plan->roofline_passes, result, error);
-    cli_session_close(&session);
-    return status;
-}
-
 static tritium_status bench(const void *data, tritium_error *error) {
     const bench_arguments *arguments = data;
     bench_plan plan;
@@ -115,13 +99,13 @@ static tritium_status bench(const void *data, tritium_error *error) {
     bench_result *results = tri_alloc(report.result_count, sizeof *results);
     if (!results) return TRI_NO_MEMORY(error, "the results");
     report.results = results;
-    tritium_status status = TRITIUM_OK;
-    for (size_t i = 0; i < report.result_count && status == TRITIUM_OK; i++) {
-        cli_engine_flags flags = arguments->engine;
-        flags.threads.value = arguments->threads.values[i];
-        if (!arguments->json) cli_note("Timing %zu of %zu...", i + 1, report.result_count);
-        status = measure(&flags, &plan, &energy, &results[i], error);
-    }
+    const bench_rounds rounds = {.flags = &arguments->engine,
+                                 .threads = arguments->threads.values,
+                                 .count = report.result_count,
+                                 .plan = &plan,
+                                 .energy = &energy,
+                                 .quiet = arguments->json};
+    tritium_status status = bench_measure(&rounds, results, error);
     if (status == TRITIUM_OK && arguments->json)
         status = cli_emit_json(bench_report_json(&report), error);
     else if (status == TRITIUM_OK)

@@ -234,7 +234,7 @@ void tri_attend(tritium_engine *engine) {
         tri_pool_run(engine->pool, heads * a->run_count, attend_part, engine);
         tri_pool_run(engine->pool, heads * w->tokens, join_parts, engine);
     } else {
-        tri_pool_run(engine->pool, heads * a->run_count, attend_whole, engine);
+        tri_pool_share(engine->pool, heads * a->run_count, attend_whole, engine);
     }
     engine->profile.seconds[TRI_STAGE_ATTENTION] += tri_now() - start;
     engine->profile.bytes[TRI_STAGE_ATTENTION] += bytes_read(engine);

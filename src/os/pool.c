@@ -166,7 +166,11 @@ size_t tri_pool_threads(const tri_pool *pool) {
 }
 
 void tri_pool_run(tri_pool *pool, size_t count, tri_task_fn *task, void *context) {
-    if (!pool || count <= 1) {
+    tri_pool_share(count > 1 ? pool : NULL, count, task, context);
+}
+
+void tri_pool_share(tri_pool *pool, size_t count, tri_task_fn *task, void *context) {
+    if (!pool) {
         for (size_t item = 0; item < count; item++) task(context, item, 0);
         return;
     }

@@ -20,10 +20,14 @@ size_t tri_pool_threads(const tri_pool *pool);
 // time, and never from inside a task. A NULL pool runs the plain loop. `count` is below 2^32.
 void tri_pool_run(tri_pool *pool, size_t count, tri_task_fn *task, void *context);
 
+// The same for work that was cut to suit the threads. Its time counts as parallel even when it came
+// to one item, so that the time outside such loops means the same for any number of threads.
+void tri_pool_share(tri_pool *pool, size_t count, tri_task_fn *task, void *context);
+
 // Totals since the pool was made.
 typedef struct tri_pool_usage {
     uint64_t loops;
-    double parallel_seconds; // inside tri_pool_run
+    double parallel_seconds; // inside tri_pool_share, and tri_pool_run with several items
     double waiting_seconds;  // the part of that which a thread, on average, spent with no item
 } tri_pool_usage;
 

@@ -39,6 +39,22 @@ def test_the_headline_figures_follow_from_the_samples(tiny):
     assert sum(s["bytes"] or 0 for s in stages) == pytest.approx(report["bytes_per_token"], abs=2)
 
 
+def test_thread_counts_take_turns_and_keep_their_own_memory(tiny):
+    flags = (*DECODE_ONLY, "--depth", 400, "--clients", 8, "--kv", "f32", "-n", 1)
+    alone = run_json("bench", tiny, *flags)
+    for result in run_json("bench", tiny, *flags, "-t", "1,1,1,1")["results"]:
+        assert result["kv_cache_mb"] < result["private_mb"] < 2 * alone["private_mb"]
+    notes = run("bench", tiny, *DECODE_ONLY, "-t", "1,2,3", "-r", 2).stderr.decode()
+    assert notes.splitlines() == ["Run 1 of 2...", "Run 2 of 2..."]
+
+
+def test_the_same_loops_count_as_parallel_on_one_thread_as_on_two(tiny):
+    flags = (*DECODE_ONLY, "-t", "1,2", "-p", 32, "--head", "full")
+    one, two = (result["tests"] for result in run_json("bench", tiny, *flags)["results"])
+    for test in ("prefill", "decode"):
+        assert one[test]["parallel_loops"] == two[test]["parallel_loops"]
+
+
 def test_bytes_are_those_of_the_weights_and_the_context(tiny):
     report = run_json(
         "bench", tiny, *DECODE_ONLY, "--head", "full", "--depth", 100, "--roofline", 1

@@ -65,18 +65,16 @@ static tritium_status time_reading(const tritium_engine *engine, reading *r, dou
     return TRITIUM_OK;
 }
 
-tritium_status bench_roofline(const tritium_engine *engine, size_t passes, bench_result *result,
+tritium_status bench_roofline(const tritium_engine *engine, bench_result *result,
                               tritium_error *error) {
-    for (size_t pass = 0; pass < passes; pass++) {
-        double best = 0;
-        for (size_t i = 0; i < TRI_COUNT(GRAINS); i++) {
-            reading r = {.grain = GRAINS[i]};
-            const tritium_status status = time_reading(engine, &r, &best, error);
-            tri_buffer_free(&r.stretches);
-            TRI_TRY(status);
-            result->roofline_bytes = r.size;
-        }
-        bench_add_sample(&result->roofline_gb_s, best);
+    double best = 0;
+    for (size_t i = 0; i < TRI_COUNT(GRAINS); i++) {
+        reading r = {.grain = GRAINS[i]};
+        const tritium_status status = time_reading(engine, &r, &best, error);
+        tri_buffer_free(&r.stretches);
+        TRI_TRY(status);
+        result->roofline_bytes = r.size;
     }
+    bench_add_sample(&result->roofline_gb_s, best);
     return TRITIUM_OK;
 }

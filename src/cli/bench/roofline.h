@@ -4,6 +4,6 @@
 
 #include "cli/bench/result.h"
 
-// Adds one sample for each pass.
-tritium_status bench_roofline(const tritium_engine *engine, size_t passes, bench_result *result,
+// Adds the sample of one pass.
+tritium_status bench_roofline(const tritium_engine *engine, bench_result *result,
                               tritium_error *error);

@@ -12,7 +12,7 @@ typedef struct client {
     tritium_token *tokens; // the depth, a prompt, the reply, and wrong drafts of the reply
 } client;
 
-typedef struct runner {
+struct bench_runner {
     tritium_engine *engine;
     const bench_plan *plan;
     tri_energy *energy;
@@ -21,11 +21,11 @@ typedef struct runner {
     size_t client_count;
     uint64_t streams; // of varied tokens, used so far
     tritium_error *error;
-} runner;
+};
 
 // ---- Counting. A test's totals are the engine's counters after it, less those before ----
 
-static void count(const runner *r, size_t clients, int sign, bench_tally *tally) {
+static void count(const bench_runner *r, size_t clients, int sign, bench_tally *tally) {
     const uint64_t factor = (uint64_t)sign; // -1 wraps around, and so subtracts
     const tri_pool_usage pool = tri_pool_usage_so_far(r->engine->pool);
     tally->seconds += sign * tri_now();
@@ -48,7 +48,7 @@ static void count(const runner *r, size_t clients, int sign, bench_tally *tally)
     }
 }
 
-static bool any_running(const runner *r, size_t clients) {
+static bool any_running(const bench_runner *r, size_t clients) {
     for (size_t i = 0; i < clients; i++) {
         tritium_generation_report report = TRITIUM_INIT(tritium_generation_report);
         tritium_generation_describe(r->generations[i], &report);
@@ -57,7 +57,7 @@ static bool any_running(const runner *r, size_t clients) {
     return false;
 }
 
-static tritium_status time_to_the_end(runner *r, size_t clients, bench_tally *tally) {
+static tritium_status time_to_the_end(bench_runner *r, size_t clients, bench_tally *tally) {
     (void)tri_energy_take(r->energy);
     count(r, clients, -1, tally);
     while (any_running(r, clients)) {
@@ -71,12 +71,13 @@ static tritium_status time_to_the_end(runner *r, size_t clients, bench_tally *ta
 
 // ---- The tests ----
 
-static void vary(runner *r, tritium_token *tokens, size_t count) {
+static void vary(bench_runner *r, tritium_token *tokens, size_t count) {
     bench_varied_tokens(r->engine->model, ++r->streams, tokens, count);
 }
 
 // Forgets all but the depth, so that no prompt is ever found in the cache.
-static tritium_status start(runner *r, size_t index, size_t prompt, size_t reply, size_t draft) {
+static tritium_status start(bench_runner *r, size_t index, size_t prompt, size_t reply,
+                            size_t draft) {
     const client *c = &r->clients[index];
     tritium_generation_destroy(r->generations[index]);
     tritium_sequence_truncate(c->sequence, r->plan->depth);
@@ -88,7 +89,7 @@ static tritium_status start(runner *r, size_t index, size_t prompt, size_t reply
                                     &r->generations[index], r->error);
 }
 
-static tritium_status time_prompt(runner *r, size_t length, bench_tally *tally) {
+static tritium_status time_prompt(bench_runner *r, size_t length, bench_tally *tally) {
     vary(r, r->clients[0].tokens + r->plan->depth, length);
     TRI_TRY(start(r, 0, length, 1, 0));
     tally->tokens += length;
@@ -96,7 +97,7 @@ static tritium_status time_prompt(runner *r, size_t length, bench_tally *tally) 
 }
 
 // Goes as far as the first token, which the prompt's pass gives and so is not timed as decoding.
-static tritium_status begin_reply(runner *r, bench_test test, size_t index, size_t prompt,
+static tritium_status begin_reply(bench_runner *r, bench_test test, size_t index, size_t prompt,
                                   size_t decoded) {
     const size_t length = decoded + 1;
     tritium_token *text = r->clients[index].tokens + r->plan->depth;
@@ -115,15 +116,15 @@ static tritium_status begin_reply(runner *r, bench_test test, size_t index, size
     return tritium_generation_next(r->generations[index], &first, r->error);
 }
 
-static tritium_status time_replies(runner *r, bench_test test, size_t clients, size_t first_prompt,
-                                   size_t decoded, bench_tally *tally) {
+static tritium_status time_replies(bench_runner *r, bench_test test, size_t clients,
+                                   size_t first_prompt, size_t decoded, bench_tally *tally) {
     for (size_t i = 0; i < clients; i++)
         TRI_TRY(begin_reply(r, test, i, first_prompt + i, decoded));
     tally->tokens += clients * decoded;
     return time_to_the_end(r, clients, tally);
 }
 
-static tritium_status run_once(runner *r, bench_test test, bench_tally *tally) {
+static tritium_status run_once(bench_runner *r, bench_test test, bench_tally *tally) {
     const bench_plan *plan = r->plan;
     if (test == BENCH_PREFILL) return time_prompt(r, plan->prompt_tokens, tally);
     if (test == BENCH_CLIENTS)
@@ -141,33 +142,17 @@ static bool is_planned(const bench_plan *plan, bench_test test) {
 }
 
 // Brings the weights' pages and the scratch memory in, and the threads up to speed.
-static tritium_status warm_up(runner *r) {
+static tritium_status warm_up(bench_runner *r) {
     bench_tally ignored = {0};
     if (r->plan->reply_tokens)
         return time_replies(r, BENCH_DECODE, 1, 0, tri_min(r->plan->reply_tokens, 4), &ignored);
     return time_prompt(r, tri_min(r->plan->prompt_tokens, BENCH_SHORT_PROMPT), &ignored);
 }
 
-static tritium_status run_all(runner *r, bench_result *result) {
-    TRI_TRY(warm_up(r));
-    for (size_t run = 0; run < r->plan->runs; run++) {
-        for (bench_test test = 0; test < BENCH_TESTS; test++) {
-            if (!is_planned(r->plan, test)) continue;
-            bench_tally *tally = &result->tests[test];
-            const uint64_t tokens = tally->tokens;
-            const double seconds = tally->seconds;
-            TRI_TRY(run_once(r, test, tally));
-            bench_add_sample(&tally->tokens_per_second,
-                             (double)(tally->tokens - tokens) / (tally->seconds - seconds));
-        }
-    }
-    return TRITIUM_OK;
-}
-
 // ---- Setting up ----
 
 // Every client has the same tokens for its depth, and only the first computes them.
-static tritium_status add_client(runner *r) {
+static tritium_status add_client(bench_runner *r) {
     const bench_plan *plan = r->plan;
     client *c = &r->clients[r->client_count++];
     const size_t after_depth =
@@ -183,7 +168,7 @@ static tritium_status add_client(runner *r) {
 }
 
 // For the tokens that were held, not for the pages that held them.
-static uint64_t kv_cache_bytes(const runner *r) {
+static uint64_t kv_cache_bytes(const bench_runner *r) {
     const bench_plan *plan = r->plan;
     const tri_config *config = r->engine->config;
     const size_t reply = plan->reply_tokens ? BENCH_SHORT_PROMPT + plan->reply_tokens : 0;
@@ -193,21 +178,38 @@ static uint64_t kv_cache_bytes(const runner *r) {
            tri_float_size(r->engine->kv_type);
 }
 
-tritium_status bench_run_tests(tritium_engine *engine, const bench_plan *plan, tri_energy *energy,
-                               bench_result *result, tritium_error *error) {
-    runner r = {.engine = engine, .plan = plan, .energy = energy, .error = error};
-    tritium_status status = TRITIUM_OK;
-    if (plan->runs > 0 && plan->prompt_tokens + plan->reply_tokens > 0) {
-        const size_t clients = is_planned(plan, BENCH_CLIENTS) ? plan->clients : 1;
-        while (status == TRITIUM_OK && r.client_count < clients) status = add_client(&r);
-        if (status == TRITIUM_OK) status = run_all(&r, result);
-        result->kv_cache_bytes = kv_cache_bytes(&r);
+tritium_status bench_runner_create(tritium_engine *engine, const bench_plan *plan,
+                                   tri_energy *energy, bench_runner **runner,
+                                   tritium_error *error) {
+    bench_runner *r = *runner = tri_alloc(1, sizeof *r);
+    if (!r) return TRI_NO_MEMORY(error, "the benchmark");
+    *r = (bench_runner){.engine = engine, .plan = plan, .energy = energy, .error = error};
+    if (plan->prompt_tokens + plan->reply_tokens == 0) return TRITIUM_OK;
+    const size_t clients = is_planned(plan, BENCH_CLIENTS) ? plan->clients : 1;
+    while (r->client_count < clients) TRI_TRY(add_client(r));
+    return warm_up(r);
+}
+
+void bench_runner_destroy(bench_runner *r) {
+    if (!r) return;
+    for (size_t i = 0; i < r->client_count; i++) {
+        tritium_generation_destroy(r->generations[i]);
+        tritium_sequence_destroy(r->clients[i].sequence);
+        free(r->clients[i].tokens);
     }
-    result->memory = tri_memory_in_use();
-    for (size_t i = 0; i < r.client_count; i++) {
-        tritium_generation_destroy(r.generations[i]);
-        tritium_sequence_destroy(r.clients[i].sequence);
-        free(r.clients[i].tokens);
+    free(r);
+}
+
+tritium_status bench_run_tests(bench_runner *r, bench_result *result) {
+    for (bench_test test = 0; test < BENCH_TESTS; test++) {
+        if (!is_planned(r->plan, test)) continue;
+        bench_tally *tally = &result->tests[test];
+        const uint64_t tokens = tally->tokens;
+        const double seconds = tally->seconds;
+        TRI_TRY(run_once(r, test, tally));
+        bench_add_sample(&tally->tokens_per_second,
+                         (double)(tally->tokens - tokens) / (tally->seconds - seconds));
     }
-    return status;
+    if (r->client_count > 0) result->kv_cache_bytes = kv_cache_bytes(r);
+    return TRITIUM_OK;
 }

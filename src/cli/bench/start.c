@@ -35,19 +35,17 @@ static tritium_status reach_first_token(const cli_session *session, const bench_
     return status;
 }
 
-tritium_status bench_time_starts(const cli_engine_flags *flags, const bench_plan *plan,
-                                 bench_result *result, tritium_error *error) {
-    for (size_t i = 0; i < plan->starts; i++) {
-        cli_session session;
-        const double start = tri_now();
-        tritium_status status = cli_session_open(&session, flags, error);
-        const double opened = tri_now();
-        double answered = 0;
-        if (status == TRITIUM_OK) status = reach_first_token(&session, plan, &answered, error);
-        cli_session_close(&session);
-        TRI_TRY(status);
-        bench_add_sample(&result->open_ms, 1e3 * (opened - start));
-        bench_add_sample(&result->first_token_ms, 1e3 * (answered - start));
-    }
+tritium_status bench_time_start(const cli_engine_flags *flags, const bench_plan *plan,
+                                bench_result *result, tritium_error *error) {
+    cli_session session;
+    const double start = tri_now();
+    tritium_status status = cli_session_open(&session, flags, error);
+    const double opened = tri_now();
+    double answered = 0;
+    if (status == TRITIUM_OK) status = reach_first_token(&session, plan, &answered, error);
+    cli_session_close(&session);
+    TRI_TRY(status);
+    bench_add_sample(&result->open_ms, 1e3 * (opened - start));
+    bench_add_sample(&result->first_token_ms, 1e3 * (answered - start));
     return TRITIUM_OK;
 }

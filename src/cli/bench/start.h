@@ -6,6 +6,6 @@
 // Reads the whole file, without mapping it.
 tritium_status bench_warm_page_cache(const char *path, tritium_error *error);
 
-// Opens the model afresh for each of the plan's starts.
-tritium_status bench_time_starts(const cli_engine_flags *flags, const bench_plan *plan,
-                                 bench_result *result, tritium_error *error);
+// Opens the model afresh, and adds one sample.
+tritium_status bench_time_start(const cli_engine_flags *flags, const bench_plan *plan,
+                                bench_result *result, tritium_error *error);
