@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/float_env.h"
 #include "base/impostor.h"
 #include "convert/gguf/gguf.h"
 #include "convert/hf/hf.h"
@@ -116,7 +117,9 @@ tritium_status tritium_convert(const char *source, const char *destination,
     tri_job job;
     tri_checkpoint checkpoint = tri_checkpoint_empty();
     tritium_status status = tri_job_begin(&job, options, error);
+    const fenv_t callers = tri_use_default_fenv();
     if (status == TRITIUM_OK) status = convert(source, destination, &job, &checkpoint, error);
+    fesetenv(&callers);
     tri_checkpoint_free(&checkpoint);
     tri_job_end(&job);
     return status;

@@ -7,7 +7,7 @@
 #include "base/version.h"
 #include "model/model.h"
 
-// With the token before them, seven drafted ones make a pass of eight.
+// With the token before them, fifteen drafted ones make a pass of sixteen.
 enum { DEFAULT_DRAFT = 15, DEFAULT_REPEAT_WINDOW = 64 };
 
 static const float MOST_PENALTY = 1e6F;

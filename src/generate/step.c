@@ -1,6 +1,5 @@
 // Fits several generations into one pass over the weights, and hands out what comes of it.
-#include <fenv.h>
-
+#include "base/float_env.h"
 #include "generate/generation.h"
 
 enum {
@@ -228,9 +227,7 @@ tritium_status tritium_step(tritium_generation *const *generations, size_t count
     for (size_t i = 0; i < count; i++)
         if (is_running(generations[i])) check_sequence(generations[i]);
 
-    fenv_t callers; // the screen's proof, like the sampler's definition, assumes the default
-    fegetenv(&callers);
-    fesetenv(FE_DFL_ENV);
+    const fenv_t callers = tri_use_default_fenv();
     const pass p = plan_pass(generations, count);
     run_pass(&p);
     fesetenv(&callers);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/float_env.h"
 #include "base/memory.h"
 #include "base/version.h"
 #include "model/model.h"
@@ -87,7 +88,9 @@ tritium_status tritium_engine_create(const tritium_model *model,
     tritium_engine *made = tri_alloc(1, sizeof *made);
     if (!made) return TRI_NO_MEMORY(error, "the engine");
     *made = (tritium_engine){.model = model, .config = &model->config, .weights = &model->weights};
+    const fenv_t callers = tri_use_default_fenv();
     const tritium_status status = start(made, &chosen, error);
+    fesetenv(&callers);
     if (status == TRITIUM_OK)
         *engine = made;
     else

@@ -1,9 +1,8 @@
 // The transformer, in the order of docs/numerics.md. Each step covers every token of the pass.
 #include "model/forward.h"
 
-#include <fenv.h>
-
 #include "base/error.h"
+#include "base/float_env.h"
 #include "model/attention.h"
 #include "model/projection.h"
 #include "model/sequence.h"
@@ -78,9 +77,7 @@ tritium_status tri_forward(tritium_engine *engine, const tri_segment *segments, 
                            const float **hidden, tritium_error *error) {
     TRI_TRY(make_room(engine, segments, count, error));
 
-    fenv_t callers; // the host program may have changed rounding or flushed subnormals
-    fegetenv(&callers);
-    fesetenv(FE_DFL_ENV);
+    const fenv_t callers = tri_use_default_fenv();
     const tritium_status status = transform(engine, segments, count, error);
     fesetenv(&callers);
     if (status != TRITIUM_OK) return status;

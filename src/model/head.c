@@ -1,10 +1,10 @@
 #include "model/head.h"
 
-#include <fenv.h>
 #include <math.h>
 #include <stdatomic.h>
 
 #include "base/error.h"
+#include "base/float_env.h"
 #include "os/clock.h"
 
 enum { RUN_ROWS = 64, FEW_RUN_ROWS = 8 };
@@ -46,9 +46,7 @@ static tritium_status multiply(tritium_engine *engine, const float *hidden, size
              .run_rows = few ? FEW_RUN_ROWS : RUN_ROWS};
 
     const double start = tri_now();
-    fenv_t callers;
-    fegetenv(&callers);
-    fesetenv(FE_DFL_ENV);
+    const fenv_t callers = tri_use_default_fenv();
     tri_pool_run(engine->pool, tri_ceil_div(row_count, j.run_rows), multiply_run, &j);
     fesetenv(&callers);
     engine->profile.seconds[TRI_STAGE_HEAD] += tri_now() - start;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/float_env.h"
 #include "base/memory.h"
 #include "base/version.h"
 #include "os/file.h"
@@ -103,7 +104,9 @@ static tritium_status adopt(tri_trit *file, const tritium_model_options *options
         return TRI_NO_MEMORY(error, "a model");
     }
     fresh->file = *file;
+    const fenv_t callers = tri_use_default_fenv();
     const tritium_status status = load(fresh, options, error);
+    fesetenv(&callers);
     if (status == TRITIUM_OK)
         *model = fresh;
     else

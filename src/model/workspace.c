@@ -47,8 +47,9 @@ tritium_status tri_workspace_create(const tritium_engine *engine, tri_workspace 
     if (!w || !allocate(w, engine)) {
         tri_workspace_destroy(w);
         return TRI_FAIL(error, TRITIUM_OUT_OF_MEMORY,
-                        "out of memory for a batch of %zu tokens; use a smaller batch",
-                        engine->batch);
+                        "out of memory for a batch of %zu tokens in a context of %zu; make one of "
+                        "them smaller",
+                        engine->batch, engine->context_length);
     }
     tri_rope_frequencies(engine->config, w->frequencies);
     *workspace = w;

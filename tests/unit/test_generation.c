@@ -270,6 +270,24 @@ static void the_seed_alone_decides_a_sample(void **unused) {
     assert_string_not_equal(generate(engine, PROMPT(ROMEO), &options).said.text, first.said.text);
 }
 
+static void the_hosts_rounding_does_not_reach_a_model_or_an_engine(void **unused) {
+    (void)unused;
+    tritium_generation_options options = greedy();
+    options.logprobs = true;
+    const reply expected = generate(engine, PROMPT(ROMEO), &options);
+
+    fesetround(FE_UPWARD);
+    tritium_model *other_model = open_checkpoint(TEST_DATA "/tiny/packed");
+    tritium_engine *other;
+    assert_ok(tritium_engine_create(other_model, NULL, &other, &test_error));
+    const int rounding = fegetround();
+    fesetround(FE_TONEAREST);
+    assert_int_equal(rounding, FE_UPWARD);
+    assert_same(generate(other, PROMPT(ROMEO), &options), expected);
+    tritium_engine_destroy(other);
+    tritium_model_close(other_model);
+}
+
 static void a_second_turn_reads_only_what_is_new(void **unused) {
     (void)unused;
     const tritium_generation_options options = variety(1);
@@ -546,6 +564,7 @@ int main(void) {
         cmocka_unit_test(company_never_changes_a_reply),
         cmocka_unit_test(a_long_prompt_does_not_stall_a_reply),
         cmocka_unit_test(the_seed_alone_decides_a_sample),
+        cmocka_unit_test(the_hosts_rounding_does_not_reach_a_model_or_an_engine),
         cmocka_unit_test(a_second_turn_reads_only_what_is_new),
         cmocka_unit_test(a_reply_ends_at_a_stop_string),
         cmocka_unit_test(a_reply_ends_at_a_stop_token_unless_told_not_to),
