@@ -13,7 +13,7 @@ static void print_value_case(const cli_option *option) {
     if (option->kind == CLI_FLAG) return;
     printf("        --%s", option->name);
     if (option->letter) printf("|-%c", option->letter);
-    if (option->kind == CLI_PATH) {
+    if (option->kind == CLI_PATH || option->kind == CLI_OUTPUT) {
         puts(") return ;;");
     } else if (option->kind == CLI_CHOICE) {
         fputs(") words='", stdout);

@@ -59,7 +59,8 @@ static const char *misuse(const void *data) {
 #define FIELD(name) offsetof(convert_arguments, name)
 
 static const cli_option OPTIONS[] = {
-    {"output", 'o', CLI_PATH, FIELD(output), "FILE", .help = "the file to write", .required = true},
+    {"output", 'o', CLI_OUTPUT, FIELD(output), "FILE", .help = "the file to write",
+     .required = true},
     {"to", 0, CLI_CHOICE, FIELD(format), "trit|gguf|w2a8",
      .help = "its format (default: gguf for a name that ends in .gguf, else trit)"},
     {"type", 0, CLI_CHOICE, FIELD(ternary_type), "i2_s|tq2_0",

@@ -72,15 +72,24 @@ static tritium_status ask_oracle(tritium_engine *engine, const cli_prompt *promp
     return tri_oracle_logits(&oracle, prompt->tokens, prompt->count, *logits, error);
 }
 
+static tritium_status check_output(const logits_arguments *arguments, const char *converted,
+                                   tritium_error *error) {
+    const char *output = arguments->output;
+    const char *prompt = arguments->prompt.file;
+    const bool is_model =
+        tri_file_same(output, converted) || tri_file_same(output, arguments->engine.model);
+    if (!is_model && !(prompt && tri_file_same(output, prompt))) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "%s is the %s itself; name another output", output,
+                    is_model ? "model" : "prompt");
+}
+
 static tritium_status logits(const void *data, tritium_error *error) {
     const logits_arguments *arguments = data;
     cli_session session;
     cli_prompt prompt = {0};
     float *known = NULL;
     tritium_status status = cli_session_open(&session, &arguments->engine, error);
-    if (status == TRITIUM_OK && tri_file_same(arguments->output, session.path))
-        status = TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
-                          "%s is the model itself; name another output", arguments->output);
+    if (status == TRITIUM_OK) status = check_output(arguments, session.path, error);
     if (status == TRITIUM_OK)
         status = cli_prompt_read(&arguments->prompt, &session, NULL, &prompt, error);
     if (status == TRITIUM_OK && arguments->oracle)
@@ -100,7 +109,7 @@ static const char *misuse(const void *data) {
 #define FIELD(name) offsetof(logits_arguments, name)
 
 static const cli_option OPTIONS[] = {
-    {"output", 'o', CLI_PATH, FIELD(output), "OUT.npy", .help = "the file to write",
+    {"output", 'o', CLI_OUTPUT, FIELD(output), "OUT.npy", .help = "the file to write",
      .required = true},
     {"oracle", 0, CLI_FLAG, FIELD(oracle),
      .help = "take them from the naive model, which gives the same bits far more slowly"},

@@ -32,7 +32,7 @@ static tritium_status synth(const void *data, tritium_error *error) {
 #define FIELD(name) offsetof(synth_arguments, name)
 
 static const cli_option OPTIONS[] = {
-    {"output", 'o', CLI_PATH, FIELD(output), "FILE", .help = "the .trit file to write",
+    {"output", 'o', CLI_OUTPUT, FIELD(output), "FILE", .help = "the .trit file to write",
      .required = true},
     {"shape", 0, CLI_TEXT, FIELD(shape), "NAME", .help = "the model to imitate (default: 2b4t)"},
     {"seed", 's', CLI_INTEGER, FIELD(seed), "N",

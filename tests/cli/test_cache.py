@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support.checkpoints import copy_model
+from support.checkpoints import copy_model, trit_records
 from support.hub import folder_files
 from support.program import DATA, cached_names, pulled, refusal, run, run_json, start
 
@@ -293,3 +293,16 @@ def test_runs_that_start_together_share_one_conversion(private_cache):
     assert set(outputs) == {run(*command).stdout}
     assert b"".join(remarks).count(b"Converted") == 1
     assert leftovers(private_cache) == []
+
+
+def test_damage_in_the_cache_is_reported_with_the_way_out():
+    path = Path(run_json("pull", PACKED)["path"])
+    data = bytearray(path.read_bytes())
+    at = trit_records(data)["model.layers.0.mlp.down_proj.weight"]["start"]
+    data[at] = data[at + 8] = 1  # both +1 and -1
+    path.write_bytes(data)
+    assert f"`tritium rm {PACKED}`" in refusal("run", PACKED, "-p", "a")
+    assert f"`tritium rm {PACKED}`" in refusal("verify", PACKED)
+    assert "tritium rm" not in refusal("verify", path)
+    run("rm", PACKED)
+    run("verify", PACKED)

@@ -202,6 +202,25 @@ def test_logits_never_replace_the_model_or_leave_a_part(tiny, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_logits_never_replace_a_source_or_the_prompt(tmp_path):
+    source, prompt = tmp_path / "m.gguf", tmp_path / "prompt.txt"
+    source.write_bytes((DATA / "tiny/i2_s.gguf").read_bytes())
+    prompt.write_text("a")
+    assert "the model itself" in refusal("logits", source, "-f", prompt, "-o", source)
+    assert "the prompt itself" in refusal("logits", source, "-f", prompt, "-o", prompt)
+
+
+def test_a_dash_is_not_taken_for_the_name_of_an_output(tiny, tmp_path):
+    for command in (("logits", tiny, "-p", "a"), ("convert", tiny), ("synth", "--shape", "small")):
+        assert "standard output" in refusal(*command, "-o", "-", status=2, cwd=tmp_path)
+
+
+def test_the_long_names_of_llama_cpp_are_understood(tiny):
+    flags = ("run", tiny, "--ids", "1 2 3", "--ignore-eos", "--batch-size", 2)
+    assert len(run_json(*flags, "--n-predict", 4)["ids"]) == 4
+    assert len(run_json(*flags, "--ctx-size=5")["ids"]) == 2
+
+
 def test_perplexity_scores_each_token_once_in_windows_that_begin_with_bos(tiny, tmp_path):
     bos, *targets = EXPECTED["text_ids"][:41]
     losses = []

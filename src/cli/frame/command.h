@@ -12,6 +12,7 @@ typedef enum cli_kind {
     CLI_FLAG,     // bool
     CLI_TEXT,     // const char *
     CLI_PATH,     // const char *; the shell completes file names
+    CLI_OUTPUT,   // the same, for a file that the command writes
     CLI_CHOICE,   // const char *; one of the words in `value`, which reads "this|that"
     CLI_TEXTS,    // cli_texts; may be repeated
     CLI_INTEGER,  // cli_integer

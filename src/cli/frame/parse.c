@@ -88,6 +88,9 @@ static tritium_status store(parser *p, const cli_entry *entry, const char *text)
     case CLI_FLAG: *(bool *)field = true; return TRITIUM_OK;
     case CLI_TEXT: break;
     case CLI_PATH:
+    case CLI_OUTPUT:
+        if (option->kind == CLI_OUTPUT && strcmp(text, "-") == 0)
+            return MISUSE(p, "--%s cannot be standard output; name a file", option->name);
         if (text[0] == '\0') return MISUSE(p, "--%s needs a path, not nothing", option->name);
         break;
     case CLI_CHOICE:
@@ -124,12 +127,25 @@ static tritium_status take_option(parser *p, size_t index, const char *attached)
     return store(p, &p->entries[index], attached ? attached : *p->words++);
 }
 
+static bool spells(const char *typed, size_t length, const char *name) {
+    return strlen(name) == length && memcmp(name, typed, length) == 0;
+}
+
+// llama.cpp's long names, where ours are shorter.
+static bool is_synonym(const char *typed, size_t length, const char *name) {
+    static const char *const SYNONYMS[][2] = {
+        {"ctx", "ctx-size"}, {"batch", "batch-size"}, {"predict", "n-predict"}};
+    for (size_t i = 0; i < TRI_COUNT(SYNONYMS); i++)
+        if (strcmp(name, SYNONYMS[i][0]) == 0) return spells(typed, length, SYNONYMS[i][1]);
+    return false;
+}
+
 static tritium_status take_long(parser *p, const char *name) {
     const size_t length = strcspn(name, "=");
     const char *close = NULL;
     for (size_t i = 0; i < p->entry_count; i++) {
         const char *known = p->entries[i].option->name;
-        if (strlen(known) == length && memcmp(known, name, length) == 0)
+        if (spells(name, length, known) || is_synonym(name, length, known))
             return take_option(p, i, name[length] ? name + length + 1 : NULL);
         if (!close && cli_names_are_close(name, length, known)) close = known;
     }

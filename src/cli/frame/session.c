@@ -1,6 +1,7 @@
 #include "cli/frame/session.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/frame/progress.h"
 
@@ -46,6 +47,15 @@ tritium_status cli_resolve_model(const char *model, tri_freshness freshness, uin
     return status;
 }
 
+tritium_status cli_blame_cache(const cli_engine_flags *flags, const char *path,
+                               tritium_status status, tritium_error *error) {
+    const bool is_cached = strcmp(flags->model, path) != 0;
+    if (status != TRITIUM_BAD_FILE || !is_cached || flags->tokenizer) return status;
+    const tritium_error cause = *error;
+    return TRI_FAIL(error, status, "%s: `tritium rm %s` drops the cache's copy", cause.message,
+                    flags->model);
+}
+
 tritium_engine_options cli_engine_choices(const cli_engine_flags *flags) {
     return (tritium_engine_options){.size = sizeof(tritium_engine_options),
                                     .threads = (uint32_t)flags->threads.value,
@@ -66,7 +76,9 @@ tritium_status cli_session_open_model(cli_session *session, const cli_engine_fla
     options.threads = (uint32_t)flags->threads.value;
     TRI_TRY(
         cli_resolve_model(flags->model, TRI_KEEP_CACHED, options.threads, &session->path, error));
-    TRI_TRY(tritium_model_open(session->path, &options, &session->model, error));
+    const tritium_status status =
+        tritium_model_open(session->path, &options, &session->model, error);
+    TRI_TRY(cli_blame_cache(flags, session->path, status, error));
     session->tokenizer = tritium_model_tokenizer(session->model);
     return TRITIUM_OK;
 }
