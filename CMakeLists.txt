@@ -28,12 +28,10 @@ target_link_libraries(tritium_core PUBLIC PkgConfig::LIBRARIES Threads::Threads 
 
 # A folder may use those before it, never those after.
 foreach(folder base os format kernel backend text model oracle generate convert hub server cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    add_subdirectory(src/${folder})
-  endif()
+  add_subdirectory(src/${folder})
 endforeach()
 
-include(cmake/Install.cmake OPTIONAL)
+include(cmake/Install.cmake)
 
 if(TRITIUM_TESTS)
   enable_testing()

@@ -32,8 +32,9 @@ if(TRITIUM_SANITIZE)
   add_compile_definitions(TRITIUM_SANITIZED)
 endif()
 
-# Adds the C files of the calling folder to a target.
+# Adds to a target the C files of the calling folder, and of any subfolders that are listed.
 function(tritium_folder_sources target)
-  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  list(TRANSFORM ARGN APPEND /*.c OUTPUT_VARIABLE subfolders)
+  file(GLOB sources CONFIGURE_DEPENDS *.c ${subfolders})
   target_sources(${target} PRIVATE ${sources})
 endfunction()

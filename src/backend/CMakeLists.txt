@@ -1,6 +1,3 @@
 tritium_folder_sources(tritium_core)
-foreach(folder rtl cuda)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(rtl)
+add_subdirectory(cuda)

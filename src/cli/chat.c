@@ -1,8 +1,8 @@
 // tritium chat
 #include <string.h>
 
-#include "cli/chat_input.h"
-#include "cli/chat_turn.h"
+#include "cli/chat/input.h"
+#include "cli/chat/turn.h"
 #include "cli/commands.h"
 #include "cli/frame/output.h"
 #include "cli/frame/sampling.h"

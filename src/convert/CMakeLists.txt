@@ -1,2 +1,1 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-target_sources(tritium_core PRIVATE ${sources})
+tritium_folder_sources(tritium_core gguf hf w2a8)

@@ -11,15 +11,12 @@ extern const tri_kernels tri_avx512bw_kernels, tri_avx512vnni_kernels;
 extern const tri_kernels tri_neon_kernels, tri_neondot_kernels;
 
 static const tri_kernels *const TABLE[] = {
-    &tri_scalar_kernels,
-#ifdef TRITIUM_HAS_BITSERIAL
-    &tri_bitserial_kernels,
-#endif
+    &tri_scalar_kernels, &tri_bitserial_kernels,
 #ifdef TRITIUM_HAS_X86
-    &tri_avx2_kernels,      &tri_avxvnni_kernels, &tri_avx512bw_kernels, &tri_avx512vnni_kernels,
+    &tri_avx2_kernels,   &tri_avxvnni_kernels,   &tri_avx512bw_kernels, &tri_avx512vnni_kernels,
 #endif
 #ifdef TRITIUM_HAS_NEON
-    &tri_neon_kernels,      &tri_neondot_kernels,
+    &tri_neon_kernels,   &tri_neondot_kernels,
 #endif
 };
 

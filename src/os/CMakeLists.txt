@@ -19,9 +19,7 @@ else()
   list(APPEND platform generic)
 endif()
 
-list(TRANSFORM platform APPEND /*.c)
-file(GLOB sources CONFIGURE_DEPENDS *.c ${platform})
-target_sources(tritium_core PRIVATE ${sources})
+tritium_folder_sources(tritium_core ${platform})
 
 if(WIN32)
   target_compile_definitions(tritium_core PRIVATE _WIN32_WINNT=0x0A00) # Windows 10

@@ -1,3 +1,1 @@
-tritium_folder_sources(tritium_core)
-add_subdirectory(compile)
-add_subdirectory(grammar)
+tritium_folder_sources(tritium_core compile grammar)

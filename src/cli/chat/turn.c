@@ -1,4 +1,4 @@
-#include "cli/chat_turn.h"
+#include "cli/chat/turn.h"
 
 #include <string.h>
 

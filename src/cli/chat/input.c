@@ -1,4 +1,4 @@
-#include "cli/chat_input.h"
+#include "cli/chat/input.h"
 
 #include <errno.h>
 #include <histedit.h>

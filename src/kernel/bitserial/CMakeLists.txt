@@ -1,2 +1,0 @@
-tritium_folder_sources(tritium_core)
-target_compile_definitions(tritium_core PRIVATE TRITIUM_HAS_BITSERIAL)

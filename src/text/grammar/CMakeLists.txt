@@ -1,1 +1,0 @@
-tritium_folder_sources(tritium_core)
