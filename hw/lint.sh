@@ -21,7 +21,7 @@ for beats in 1 2 4 8; do
         silently verilator --lint-only -Wall --top-module $top -GBEATS=$beats -GMAX_COLS=$cols \
             "${sources[@]}"
     done
-    silently iverilog -g2012 -Wall -o /dev/null -s $top -P$top.BEATS=$beats "${sources[@]}"
+    silently iverilog -g2012 -Wall -t null -s $top -P$top.BEATS=$beats "${sources[@]}"
     silently yosys -q -p "read_verilog -sv -defer ${sources[*]};
         hierarchy -check -top $top -chparam BEATS $beats; proc; check -assert"
 done
