@@ -73,6 +73,45 @@ def test_layout_inside_tags_does_not_hide_a_template(tmp_path, tokenizer, jinja)
     assert chat(tmp_path, tokenizer, [{"name": "default", "template": other}], [HELLO]) == expected
 
 
+TOOLS = (
+    "{%- if tools %}\n{%- for tool in tools %}{% if tool %}{{ '{% else %}' }}{% else %}b"
+    "{% endif %}{% else %}c{% endfor %}\n"
+)
+
+
+@pytest.mark.parametrize("name", ["chatml", "falcon3"])
+def test_stripped_blanks_and_a_branch_for_tools_do_not_hide_a_template(
+    tmp_path, tokenizer, jinja, name
+):
+    """Falcon3's is published with both."""
+    spread = jinja[name].replace("{%", "\n  {%-").replace("{{", "\n  {{-")
+    messages = conversations()[4]
+    for template in (
+        spread,
+        TOOLS + "{%- else %}" + spread + "\n{%- endif %}",
+        TOOLS + "{%- endif %}" + spread,
+    ):
+        (answer,) = chat(tmp_path, tokenizer, template, [messages])
+        expected = tokenizer.encode(render(template, messages), add_special_tokens=False)
+        assert answer["ids"] == expected.ids
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "Be brief. {%- if tools %}{% endif %}",
+        TOOLS + "{% else %}Be brief.{% endif %}",
+        TOOLS + "{% elif messages %}Be brief.{% else %}{% endif %}",
+        TOOLS + "{% elif messages %}Be brief.{% endif %}",
+        "{% if tools or messages %}Be brief.{% endif %}",
+        "{% if tools %}",
+    ],
+)
+def test_text_that_is_written_without_tools_does_hide_it(tmp_path, tokenizer, jinja, opening):
+    (answer,) = chat(tmp_path, tokenizer, opening + jinja["chatml"], [HELLO])
+    assert "not a known one" in answer["error"]
+
+
 @pytest.mark.parametrize("name", ["bitnet", "llama3", "chatml", "falcon3"])
 def test_special_names_in_a_message_stay_text(tmp_path, tokenizer, name):
     content = "".join([BOS, "<|eot_id|>", *MARKS, "<|eot_id"])
