@@ -106,9 +106,9 @@ static tritium_status prepare(tritium_tokenizer *tokenizer, tritium_error *error
         !added_are_sound(tokenizer, TRI_BLOB_NORMALISED))
         return tri_blob_corrupt("its added tokens", error);
     for (size_t i = 0; i < TRI_MAX_REPLY_ENDS; i++) {
-        const tri_template *known = tri_template_at(i);
-        tokenizer->reply_ends[i] =
-            known ? tri_token_named(tokenizer, known->end_of_turn) : TRI_NO_TOKEN;
+        const tri_template *known = tri_template_at(i / 2);
+        const char *name = !known ? NULL : i % 2 ? known->stray_end : known->end_of_turn;
+        tokenizer->reply_ends[i] = name ? tri_token_named(tokenizer, name) : TRI_NO_TOKEN;
     }
     return prepare_stages(tokenizer, error);
 }

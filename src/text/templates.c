@@ -48,6 +48,7 @@ static const tri_template TEMPLATES[] = {
         .after = {"\n", "\n", "<|endoftext|>\n"},
         .after_last_reply = "<|endoftext|>",
         .end_of_turn = "<|endoftext|>",
+        .stray_end = ">>UNUSED_1<<", // reported of Falcon3-1.58bit, whose files do not declare it
         .mark = "<|assistant|>",
         .fingerprints = {0xF43F5435907F052FU},
         .jinja = "{% for m in messages %}{{ '<|' + m.role + '|>\\n' + m.content }}"
@@ -57,7 +58,8 @@ static const tri_template TEMPLATES[] = {
     },
 };
 
-_Static_assert(TRI_COUNT(TEMPLATES) <= TRI_MAX_REPLY_ENDS, "each template may bring a stop token");
+_Static_assert(2 * TRI_COUNT(TEMPLATES) <= TRI_MAX_REPLY_ENDS,
+               "each template may bring two stop tokens");
 
 const tri_template *tri_template_at(size_t index) {
     return index < TRI_COUNT(TEMPLATES) ? &TEMPLATES[index] : NULL;

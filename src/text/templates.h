@@ -12,6 +12,7 @@ typedef struct tri_template {
     const char *before[TRI_ROLES]; // a message is before, its content, after
     const char *after[TRI_ROLES];  // the reply begins with before[TRI_ASSISTANT]
     const char *end_of_turn;       // the token with which the model ends its reply
+    const char *stray_end;         // another that some of the models write instead; may be NULL
     const char *after_last_reply;  // where that differs, for an assistant's message that comes last
     const char *mark;  // in unknown Jinja text, a sign that this may be the template; may be NULL
     bool trims;        // content loses its outer whitespace
