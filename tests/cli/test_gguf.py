@@ -121,6 +121,7 @@ def test_bitnet_25_has_its_copy_of_the_embedding_dropped(file, expected, tmp_pat
 
 def test_bitnet_means_silu_and_may_keep_scales_apart(file, expected, tmp_path):
     file.keys[f"{ARCH}.hidden_activation"] = "silu"
+    file.keys["tokenizer.ggml.model"] = "no_vocab"
     silu = logits(file.write(tmp_path / "in.gguf"), tmp_path)
     assert (silu != expected).any()
 
@@ -132,6 +133,34 @@ def test_bitnet_means_silu_and_may_keep_scales_apart(file, expected, tmp_path):
             file.tensors[name] = g.to_tq1_0(trits, 1)
             file.tensors[name.replace(".weight", ".scale")] = g.dense([scale])
     assert (logits(file.write(tmp_path / "in.gguf"), tmp_path) == silu).all()
+
+
+def test_a_mislabelled_2b4t_is_recognised(file, expected, tmp_path):
+    file.relabel("bitnet")
+    source = file.write(tmp_path / "in.gguf")
+    assert "a form of 2B4T; using relu2" in convert(source, tmp_path / "model.trit")
+    assert (logits(source, tmp_path) == expected).all()
+
+    file.keys["bitnet.hidden_activation"] = "silu"
+    assert (logits(file.write(source), tmp_path) != expected).any()
+
+
+def test_an_embedding_that_was_rounded_to_ternary_is_refused(file, tmp_path):
+    signs = np.sign(g.values_of(file.tensors["token_embd.weight"])).astype(np.int8)
+    file.tensors["token_embd.weight"] = g.to_i2_s(signs, 1)
+    assert "--quant-embd" in refused(file.write(tmp_path / "in.gguf"), tmp_path)
+
+
+def test_falcon3s_raw_line_feed_is_a_token(file, tmp_path):
+    """Its converter stores that added token unspelled, though the merges still spell it."""
+    tokens, types = (file.keys[f"tokenizer.ggml.{name}"] for name in ("tokens", "token_type"))
+    line_feed = tokens.index("\u010a")
+    tokens[line_feed], types[line_feed] = "\n", 4
+    file.keys["tokenizer.ggml.pre"] = "falcon3"
+    source = file.write(tmp_path / "in.gguf")
+    convert(source, tmp_path / "model.trit")
+    ids = run_json("run", tmp_path / "model.trit", "-p", "a\nb", "-n", 1, "-t", 1)["prompt_ids"]
+    assert ids[-3:] == [tokens.index("a"), line_feed, tokens.index("b")]
 
 
 def test_a_mislabelled_1bitllm_model_is_recognised(file, tmp_path):

@@ -77,6 +77,12 @@ static tritium_status claim(source *s, const char *name, bool projection, readin
     if (!type)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "tensor %s has the unknown type %" PRIu32, name,
                         tensor->type);
+    if (!projection && type->id == TRI_GGML_I2_S)
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                        "tensor %s is I2_S, but was trained dense: bitnet.cpp's setup rounds an "
+                        "untied embedding unless it is given --quant-embd. Convert the model's "
+                        "Hugging Face folder instead",
+                        name);
     if (type->class != TRI_GGUF_FLOAT &&
         type->class != (projection ? TRI_GGUF_TERNARY : TRI_GGUF_QUANTISED))
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "tensor %s is %s; %s", name, type->name,

@@ -120,18 +120,21 @@ static tritium_status read_activation(const tri_gguf *file,
                         TRI_GGUF_SHOW(named));
     }
 
+    // Converters have given both families with sub-norms either label. Their vocabularies differ.
     *activation = architecture->activation;
-    if (*activation != TRI_RELU2) return TRITIUM_OK;
-    if (tri_gguf_text_is(tokenizer, "llama")) {
-        *activation = TRI_SILU;
+    if (!architecture->sub_norms) return TRITIUM_OK;
+    if (tri_gguf_text_is(tokenizer, "llama")) *activation = TRI_SILU;
+    if (tri_gguf_text_is(tokenizer, "gpt2")) *activation = TRI_RELU2;
+    if (*activation != architecture->activation)
         tri_job_notice(job,
-                       "the file is labelled %s, but its SentencePiece vocabulary marks it as "
-                       "one of 1bitLLM's models; using their activation, silu",
-                       architecture->name);
-    } else {
+                       "the file is labelled %s, but its vocabulary marks it as %s; using %s, "
+                       "which that is trained with",
+                       architecture->name,
+                       *activation == TRI_SILU ? "one of 1bitLLM's models" : "a form of 2B4T",
+                       ACTIVATIONS[*activation]);
+    else if (*activation == TRI_RELU2)
         tri_job_notice(job, "the file names no activation; using relu2, which %s is trained with",
                        architecture->name);
-    }
     return TRITIUM_OK;
 }
 
