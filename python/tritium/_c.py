@@ -164,6 +164,8 @@ def call(function: Any, *arguments: object) -> None:
 
 def unsigned(name: str, value: int, bits: int = 32) -> int:
     """ctypes would wrap a number that does not fit."""
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an int, not {type(value).__name__}")
     if not 0 <= operator.index(value) < 1 << bits:
         raise ArgumentError(f"{name} must be from 0 to {(1 << bits) - 1}, not {value}")
     return operator.index(value)
@@ -190,5 +192,7 @@ def path(name: str, value: StrPath | None) -> bytes | None:
 
 
 def token_array(tokens: Iterable[int]) -> "c.Array[c.c_int32]":
+    if isinstance(tokens, bytearray | memoryview):  # its bytes would pass for ids
+        raise TypeError(f"give text as str or bytes, not {type(tokens).__name__}")
     checked = [unsigned("a token id", token, 31) for token in tokens]
     return (c.c_int32 * len(checked))(*checked)

@@ -17,15 +17,20 @@ def convert(
     source: _c.StrPath,
     destination: _c.StrPath,
     *,
-    format: str = "trit",
+    format: str | None = None,
     ternary_type: str | None = None,
     screen: bool = True,
     threads: int = 0,
 ) -> None:
-    """Converts a Hugging Face folder, or a GGUF, W2A8 or .trit file.
+    """Converts a Hugging Face folder, a GGUF, W2A8 or .trit file, or a hub name.
 
+    `format` is "trit", "gguf" or "w2a8"; by default "gguf" if `destination` ends so, else "trit".
     `destination` appears whole or not at all. What had to be corrected is reported as a warning.
     """
+    if format is None:
+        format = "gguf" if os.fsdecode(destination).endswith(".gguf") else "trit"
+    if not os.path.lexists(source):
+        source = resolve(source)
     cancelled = threading.Event()
     notices: list[bytes] = []
     options = _c.tritium_convert_options(

@@ -131,6 +131,9 @@ class Model:
         for index, message in enumerate(messages):
             if "role" not in message or "content" not in message:
                 raise ArgumentError(f'message {index} needs a "role" and a "content"')
+            for key in message.keys() - {"role", "content"}:
+                if message[key]:
+                    raise ArgumentError(f"message {index} has {key!r}, which no template can show")
             content = _c.utf8("content", message["content"])
             role = _c.string("role", message["role"])
             native[index] = _c.tritium_message(role, content, len(content))

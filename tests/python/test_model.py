@@ -148,3 +148,36 @@ def test_a_closed_model_raises_even_inside_a_stream(model):
     for call in lambda: list(stream), lambda: model.tokenize("a"), lambda: model.generate([1]):
         with pytest.raises(ValueError, match="closed"):
             call()
+
+
+def test_falcon3s_undeclared_end_of_turn_stops_a_reply(tritium, tiny, model, tmp_path):
+    original = (FOLDER / "tokenizer.json").read_text()
+    (tmp_path / "tokenizer.json").write_text(original.replace("<|end_header_id|>", ">>UNUSED_1<<"))
+    options = {"max_tokens": 3, "logit_bias": {2046: 100}}
+    assert model.generate("Hi", **options).tokens == [2046] * 3
+    with tritium.Model(tiny, threads=1, tokenizer=tmp_path / "tokenizer.json") as renamed:
+        reply = renamed.generate("Hi", **options)
+    assert (reply.tokens, reply.finish_reason) == ([2046], "stop")
+
+
+def test_a_name_that_ends_in_gguf_gets_gguf(tritium, tiny, tmp_path):
+    tritium.convert(tiny, tmp_path / "model.gguf", threads=1)
+    assert (tmp_path / "model.gguf").read_bytes()[:4] == b"GGUF"
+    tritium.convert(tiny, tmp_path / "model.gguf", format="trit", screen=False, threads=1)
+    assert (tmp_path / "model.gguf").read_bytes()[:4] == b"TRIT"
+
+
+def test_a_source_that_is_no_file_is_sought_on_the_hub(tritium, tmp_path):
+    with pytest.raises(tritium.FileError, match="HF_HUB_OFFLINE"):
+        tritium.convert("example/model", tmp_path / "model.trit")
+
+
+def test_no_part_of_a_prompt_is_dropped_or_misread(tritium, model):
+    message = {"role": "assistant", "content": "Ay"}
+    assert model.tokenize_chat([message | {"tool_calls": None}]) == model.tokenize_chat([message])
+    with pytest.raises(tritium.ArgumentError, match="tool_calls"):
+        model.chat([message | {"tool_calls": [{"id": "call"}]}])
+    with pytest.raises(TypeError, match="not bytearray"):
+        model.generate(bytearray(b"Hi"))
+    with pytest.raises(TypeError, match="a token id must be an int, not dict"):
+        model.generate([message])
