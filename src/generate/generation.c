@@ -31,7 +31,7 @@ static tritium_status adopt_options(tritium_generation *generation, tritium_erro
     if (!generation->biases) return TRI_NO_MEMORY(error, "the logit biases");
     for (size_t i = 0; i < options->logit_bias_count; i++)
         generation->biases[i] = options->logit_bias[i];
-    TRI_TRY(tri_stream_create(options->stop, options->stop_count, &generation->stream, error));
+    TRI_TRY(tri_text_stream_create(options->stop, options->stop_count, &generation->stream, error));
     if (options->json_schema) TRI_TRY(start_grammar(generation, options->json_schema, error));
     options->logit_bias = generation->biases;
     options->stop = NULL;
@@ -95,7 +95,7 @@ void tritium_generation_destroy(tritium_generation *generation) {
     if (!generation) return;
     free(generation->biases);
     free(generation->tokens);
-    tri_stream_destroy(generation->stream);
+    tri_text_stream_destroy(generation->stream);
     tri_buffer_free(&generation->text);
     tri_grammar_destroy(generation->grammar);
     tri_buffer_free(&generation->stop_tokens);

@@ -19,7 +19,7 @@ struct tritium_generation {
     size_t limit; // the length at which the reply ends
     size_t read;  // how many of them the sequence holds
 
-    tri_stream *stream;
+    tri_text_stream *stream;
     tri_buffer text; // what the latest token released
     tri_grammar *grammar;
     tri_buffer stop_tokens; // as tritium_token; gathered only for a grammar's masks

@@ -84,11 +84,12 @@ static tritium_status release_text(tritium_generation *generation, tritium_token
         TRI_TRY(tri_grammar_advance(generation->grammar, token, error));
     if (!stopped && model->tokenizer) {
         const tri_span bytes = tri_token_text(model->tokenizer, token);
-        cut = tri_stream_push(generation->stream, bytes.data, bytes.size, &generation->text);
+        cut = tri_text_stream_push(generation->stream, bytes.data, bytes.size, &generation->text);
     }
     stopped |= generation->grammar && tri_grammar_is_complete(generation->grammar);
     const bool full = generation->length == generation->limit;
-    if (!cut && (stopped || full)) cut = tri_stream_finish(generation->stream, &generation->text);
+    if (!cut && (stopped || full))
+        cut = tri_text_stream_finish(generation->stream, &generation->text);
     if (stopped || cut)
         generation->finish = TRITIUM_FINISH_STOP;
     else if (full)

@@ -67,7 +67,7 @@ static void count_characters(tri_scores *scores, tri_span text) {
     scores->unseen -= skip;
     if (!scores->decoder || skip == text.size) return;
     tri_buffer decided = {0};
-    tri_stream_push(scores->decoder, text.data + skip, text.size - skip, &decided);
+    tri_text_stream_push(scores->decoder, text.data + skip, text.size - skip, &decided);
     for (size_t i = 0; i < decided.size; i++)
         scores->characters += (decided.data[i] & 0xC0) != 0x80;
     scores->offsets.failed = scores->offsets.failed || decided.failed;
@@ -76,7 +76,7 @@ static void count_characters(tri_scores *scores, tri_span text) {
 
 void tri_scores_start_prompt(tri_scores *scores, const tritium_tokenizer *tokenizer,
                              const tri_prompt *prompt, size_t text_size, bool scored) {
-    if (tri_stream_create(NULL, 0, &scores->decoder, NULL) != TRITIUM_OK)
+    if (tri_text_stream_create(NULL, 0, &scores->decoder, NULL) != TRITIUM_OK)
         scores->offsets.failed = true;
     size_t size = 0;
     for (size_t i = 0; i < prompt->count; i++)
@@ -153,5 +153,5 @@ void tri_scores_free(tri_scores *scores) {
     tri_buffer_free(&scores->logprobs);
     tri_buffer_free(&scores->tops);
     tri_buffer_free(&scores->offsets);
-    tri_stream_destroy(scores->decoder);
+    tri_text_stream_destroy(scores->decoder);
 }

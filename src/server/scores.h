@@ -10,7 +10,7 @@ typedef struct tri_scores {
     tri_buffer tops;
     tri_buffer offsets;
 
-    tri_stream *decoder; // counts the characters of the prompt and the reply so far
+    tri_text_stream *decoder; // counts the characters of the prompt and the reply so far
     size_t characters;
     size_t unseen; // bytes that decoding drops from the prompt's start
 } tri_scores;

@@ -13,7 +13,7 @@ typedef struct stop_string {
     size_t matched; // how much of it the text so far ends with
 } stop_string;
 
-struct tri_stream {
+struct tri_text_stream {
     tri_buffer undecoded; // the start of a character
     tri_buffer held;      // valid text that may turn out to begin a stop string
     bool stopped;
@@ -58,10 +58,10 @@ static tritium_status prepare_stop(stop_string *stop, const char *text, tritium_
     return TRITIUM_OK;
 }
 
-tritium_status tri_stream_create(const char *const *stops, size_t stop_count, tri_stream **stream,
-                                 tritium_error *error) {
+tritium_status tri_text_stream_create(const char *const *stops, size_t stop_count,
+                                      tri_text_stream **stream, tritium_error *error) {
     *stream = NULL;
-    tri_stream *made = tri_alloc(1, sizeof *made);
+    tri_text_stream *made = tri_alloc(1, sizeof *made);
     if (!made) return TRI_NO_MEMORY(error, "a text stream");
     made->stops = tri_alloc(stop_count, sizeof *made->stops);
     tritium_status status = made->stops ? TRITIUM_OK : TRI_NO_MEMORY(error, "the stop strings");
@@ -70,11 +70,11 @@ tritium_status tri_stream_create(const char *const *stops, size_t stop_count, tr
     if (status == TRITIUM_OK)
         *stream = made;
     else
-        tri_stream_destroy(made);
+        tri_text_stream_destroy(made);
     return status;
 }
 
-void tri_stream_destroy(tri_stream *stream) {
+void tri_text_stream_destroy(tri_text_stream *stream) {
     if (!stream) return;
     for (size_t i = 0; stream->stops && i < stream->stop_count; i++) {
         free(stream->stops[i].text);
@@ -93,7 +93,7 @@ static void drop_front(tri_buffer *buffer, size_t size) {
 }
 
 // Searches the held text from `start`. Returns how much of it is decided to be part of the reply.
-static size_t search(tri_stream *stream, size_t start) {
+static size_t search(tri_text_stream *stream, size_t start) {
     size_t decided = 0;
     for (size_t at = start; at < stream->held.size; at++) {
         size_t partial = 0, whole = 0;
@@ -110,7 +110,7 @@ static size_t search(tri_stream *stream, size_t start) {
     return decided;
 }
 
-static bool release(tri_stream *stream, bool more, tri_buffer *out) {
+static bool release(tri_text_stream *stream, bool more, tri_buffer *out) {
     const size_t searched = stream->held.size;
     const tri_span undecoded = tri_buffer_span(&stream->undecoded);
     drop_front(&stream->undecoded, append_decoded(&stream->held, undecoded, more));
@@ -125,12 +125,13 @@ static bool release(tri_stream *stream, bool more, tri_buffer *out) {
     return stream->stopped;
 }
 
-bool tri_stream_push(tri_stream *stream, const char *bytes, size_t size, tri_buffer *out) {
+bool tri_text_stream_push(tri_text_stream *stream, const char *bytes, size_t size,
+                          tri_buffer *out) {
     if (stream->stopped) return true;
     tri_buffer_append(&stream->undecoded, bytes, size);
     return release(stream, true, out);
 }
 
-bool tri_stream_finish(tri_stream *stream, tri_buffer *out) {
+bool tri_text_stream_finish(tri_text_stream *stream, tri_buffer *out) {
     return stream->stopped || release(stream, false, out);
 }

@@ -10,30 +10,30 @@
 #define FFFD "\xEF\xBF\xBD"
 
 typedef struct streamed {
-    tri_stream *stream;
+    tri_text_stream *stream;
     tri_buffer text;
     bool stopped;
 } streamed;
 
 static streamed start(const char *const *stops, size_t count) {
     streamed s = {0};
-    assert_ok(tri_stream_create(stops, count, &s.stream, &test_error));
+    assert_ok(tri_text_stream_create(stops, count, &s.stream, &test_error));
     return s;
 }
 
 // Returns what these bytes release, which must be valid by itself.
 static const char *push(streamed *s, tri_span bytes) {
     const size_t before = s->text.size;
-    s->stopped = tri_stream_push(s->stream, bytes.data, bytes.size, &s->text);
+    s->stopped = tri_text_stream_push(s->stream, bytes.data, bytes.size, &s->text);
     const tri_span piece = tri_span_from(tri_buffer_span(&s->text), before);
     assert_int_equal(tri_utf8_run(piece, true), piece.size);
     return piece.data;
 }
 
 static void finish_with(streamed *s, const char *expected, bool stopped) {
-    assert_int_equal(tri_stream_finish(s->stream, &s->text), stopped);
+    assert_int_equal(tri_text_stream_finish(s->stream, &s->text), stopped);
     assert_string_equal(tri_buffer_span(&s->text).data, expected);
-    tri_stream_destroy(s->stream);
+    tri_text_stream_destroy(s->stream);
     tri_buffer_free(&s->text);
 }
 
@@ -141,10 +141,10 @@ static void any_cutting_gives_the_one_shot_text(void **state) {
 
 static void a_stop_string_must_be_text(void **state) {
     (void)state;
-    tri_stream *stream;
-    assert_fails(tri_stream_create((const char *[]){""}, 1, &stream, &test_error),
+    tri_text_stream *stream;
+    assert_fails(tri_text_stream_create((const char *[]){""}, 1, &stream, &test_error),
                  TRITIUM_BAD_ARGUMENT, "empty");
-    assert_fails(tri_stream_create((const char *[]){"a", "\xC3"}, 2, &stream, &test_error),
+    assert_fails(tri_text_stream_create((const char *[]){"a", "\xC3"}, 2, &stream, &test_error),
                  TRITIUM_BAD_ARGUMENT, "not valid UTF-8");
 }
 

@@ -43,14 +43,14 @@ static size_t special_in_chat(const char *template_name, tri_span text) {
 
 static tri_buffer streamed(tri_span text, size_t step) {
     static const char *const STOPS[] = {"\n\nab", "aab", "é."};
-    tri_stream *stream;
+    tri_text_stream *stream;
     tri_buffer out = {0};
-    REQUIRE(ACCEPTS(tri_stream_create(STOPS, TRI_COUNT(STOPS), &stream, &fuzz_error)));
+    REQUIRE(ACCEPTS(tri_text_stream_create(STOPS, TRI_COUNT(STOPS), &stream, &fuzz_error)));
     bool stopped = false;
     for (size_t at = 0; at < text.size && !stopped; at += step)
-        stopped = tri_stream_push(stream, text.data + at, tri_min(step, text.size - at), &out);
-    if (!stopped) tri_stream_finish(stream, &out);
-    tri_stream_destroy(stream);
+        stopped = tri_text_stream_push(stream, text.data + at, tri_min(step, text.size - at), &out);
+    if (!stopped) tri_text_stream_finish(stream, &out);
+    tri_text_stream_destroy(stream);
     REQUIRE(tri_utf8_run(tri_buffer_span(&out), true) == out.size);
     return out;
 }
