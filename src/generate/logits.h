@@ -8,7 +8,7 @@
 #include "generate/bench.h"
 #include "generate/ranking.h"
 #include "model/engine.h"
-#include "model/screen_query.h"
+#include "model/screen/query.h"
 
 enum { TRI_MAX_POSITIONS = TRI_SCREEN_MAX_QUERIES }; // that share one reading of the head
 

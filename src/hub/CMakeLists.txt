@@ -18,7 +18,7 @@ set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB converter CONFIGURE_DEPENDS
      ${src}/base/*.[ch] ${src}/convert/*.[ch] ${src}/convert/*/*.[ch] ${src}/format/*.[ch]
      ${src}/text/*.[ch] ${src}/text/compile/*.[ch] ${src}/kernel/kernel.h
-     ${src}/model/config* ${src}/model/defaults* ${src}/model/family* ${src}/model/screen*)
+     ${src}/model/config* ${src}/model/defaults* ${src}/model/family* ${src}/model/screen/*)
 add_custom_command(
   OUTPUT converter_digest.c
   COMMAND ${CMAKE_COMMAND} "-DSOURCES=${converter}" -P ${CMAKE_CURRENT_SOURCE_DIR}/Digest.cmake

@@ -1,1 +1,1 @@
-tritium_folder_sources(tritium_core)
+tritium_folder_sources(tritium_core screen)

@@ -4,7 +4,7 @@
 #include "base/float.h"
 #include "format/trit.h"
 #include "model/config.h"
-#include "model/screen.h"
+#include "model/screen/screen.h"
 
 typedef struct tri_norm {
     const float *gain; // NULL when the model has no norm here

@@ -2,7 +2,7 @@
 // and values in place until the room is needed. Belongs to the engine's thread.
 #pragma once
 
-#include "server/request.h"
+#include "server/request/request.h"
 
 typedef struct tri_cache_entry {
     tritium_sequence *sequence;

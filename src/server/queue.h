@@ -5,7 +5,7 @@
 #pragma once
 
 #include "server/metrics.h"
-#include "server/request.h"
+#include "server/request/request.h"
 
 typedef struct tri_queue tri_queue;
 typedef struct tri_job tri_job;

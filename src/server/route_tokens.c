@@ -1,8 +1,8 @@
 // The tokenizer's routes. OpenAI has none, so they take both vLLM's fields and llama.cpp's.
 #include <stdlib.h>
 
-#include "server/fields.h"
 #include "server/quote.h"
+#include "server/request/fields.h"
 #include "server/routes.h"
 #include "text/tokenizer.h"
 

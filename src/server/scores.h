@@ -1,7 +1,7 @@
 // The log probabilities of one choice, gathered as text in either route's layout. Start from {0}.
 #pragma once
 
-#include "server/request.h"
+#include "server/request/request.h"
 #include "text/stream.h"
 
 typedef struct tri_scores {

@@ -1,5 +1,5 @@
 // The body of a request, to both of the server's generating routes.
-#include "server/request.h"
+#include "server/request/request.h"
 
 #include <stdio.h>
 

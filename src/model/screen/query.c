@@ -1,4 +1,4 @@
-#include "model/screen_query.h"
+#include "model/screen/query.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // The parts of a request that have a file to themselves.
 #pragma once
 
-#include "server/fields.h"
-#include "server/request.h"
+#include "server/request/fields.h"
+#include "server/request/request.h"
 
 // Token limits, sampling, penalties, biases, stop strings and the seed.
 bool tri_read_sampling(tri_fields *fields, const tri_served_model *model, tri_request *request);

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/json_write.h"
-#include "server/request_parts.h"
+#include "server/request/parts.h"
 #include "server/tool_call.h"
 
 static void append_json(tri_buffer *out, const json_t *value) {

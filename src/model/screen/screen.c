@@ -1,5 +1,5 @@
 // The screen as a file holds it: its tensors, and the checks on them.
-#include "model/screen.h"
+#include "model/screen/screen.h"
 
 #include <math.h>
 #include <stdatomic.h>

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "os/entropy.h"
-#include "server/request_parts.h"
+#include "server/request/parts.h"
 
 enum { COMPLETION_TOKENS = 16 }; // OpenAI's default on the older route
 

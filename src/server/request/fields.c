@@ -1,4 +1,4 @@
-#include "server/fields.h"
+#include "server/request/fields.h"
 
 #include <math.h>
 

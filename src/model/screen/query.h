@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernel/kernel.h"
-#include "model/screen.h"
+#include "model/screen/screen.h"
 
 enum {
     TRI_SCREEN_MAX_QUERIES = 16, // that share one scan

@@ -1,10 +1,10 @@
-#include "server/request.h"
+#include "server/request/request.h"
 
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/size.h"
-#include "server/request_parts.h"
+#include "server/request/parts.h"
 
 // Fields that cannot change an answer. `model` is one, since a server has a single model.
 static const char *const WITHOUT_EFFECT[] = {

@@ -1,7 +1,7 @@
 // Chat templates know three roles, so tool calls and their results are written out as plain turns.
 #include "base/size.h"
 #include "server/quote.h"
-#include "server/request_parts.h"
+#include "server/request/parts.h"
 
 static const struct {
     const char *sent;

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "kernel/kernel.h"
-#include "model/screen.h"
+#include "model/screen/screen.h"
 
 enum {
     LANES = 8,
