@@ -62,10 +62,6 @@ const tri_stream *tri_checkpoint_find(const tri_checkpoint *checkpoint, tri_role
 tritium_status tri_stream_copy_mapped(const tri_stream *stream, size_t first, size_t count,
                                       void *rows, tritium_error *error);
 
-// Zeroes `rows`, reads, and refuses a number that is not finite. Errors name the tensor.
-tritium_status tri_stream_read(const tri_stream *stream, size_t first, size_t count, void *rows,
-                               tritium_error *error);
-
 #define TRI_NOT_FINITE "it holds an infinity or a NaN; download or export the model again"
 
 // One row of a dense tensor, widened.
@@ -76,6 +72,6 @@ typedef tritium_status tri_chunk_fn(void *context, const tri_stream *stream, siz
                                     size_t count, const void *rows, tritium_error *error);
 
 // Hands `visit` the whole tensor in order, about a megabyte at a time. Each chunk but the last is
-// a multiple of `multiple` rows.
+// a multiple of `multiple` rows. A number that is not finite is refused; errors name the tensor.
 tritium_status tri_stream_each(const tri_stream *stream, size_t multiple, tri_chunk_fn *visit,
                                void *context, tritium_error *error);

@@ -35,8 +35,9 @@ static bool all_finite(const uint8_t *bytes, size_t size, tri_float_type type) {
     return (carries & signs) == 0;
 }
 
-tritium_status tri_stream_read(const tri_stream *stream, size_t first, size_t count, void *rows,
-                               tritium_error *error) {
+// Zeroes `rows`, reads, and refuses a number that is not finite. Errors name the tensor.
+static tritium_status read_checked(const tri_stream *stream, size_t first, size_t count, void *rows,
+                                   tritium_error *error) {
     const tri_tensor *tensor = &stream->tensor;
     const size_t size = count * row_bytes_of(stream);
     memset(rows, 0, size);
@@ -50,7 +51,7 @@ tritium_status tri_stream_read(const tri_stream *stream, size_t first, size_t co
 
 tritium_status tri_stream_read_floats(const tri_stream *stream, size_t row, float *values,
                                       tritium_error *error) {
-    TRI_TRY(tri_stream_read(stream, row, 1, values, error));
+    TRI_TRY(read_checked(stream, row, 1, values, error));
     // Backwards, so that no value is overwritten before it is widened.
     const size_t cols = tri_shape_cols(&stream->tensor.shape);
     if (stream->tensor.dtype == TRI_DTYPE_BF16)
@@ -69,7 +70,7 @@ tritium_status tri_stream_each(const tri_stream *stream, size_t multiple, tri_ch
     tritium_status status = TRITIUM_OK;
     for (size_t first = 0; first < total && status == TRITIUM_OK; first += step) {
         const size_t count = tri_min(step, total - first);
-        status = tri_stream_read(stream, first, count, rows, error);
+        status = read_checked(stream, first, count, rows, error);
         if (status == TRITIUM_OK) status = visit(context, stream, first, count, rows, error);
     }
     tri_free_aligned(rows);

@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/buffer.h"
+#include "base/error.h"
 #include "base/memory.h"
+#include "base/string.h"
 #include "os/system.h"
 
 static bool is_separator(char c) {
@@ -14,10 +15,8 @@ static bool is_separator(char c) {
 
 char *tri_path_join(const char *folder, const char *name) {
     const size_t length = strlen(folder);
-    tri_buffer path = {0};
-    tri_buffer_printf(&path, "%s%s%s", folder,
-                      length && !is_separator(folder[length - 1]) ? "/" : "", name);
-    return tri_buffer_take(&path);
+    return tri_format("%s%s%s", folder, length && !is_separator(folder[length - 1]) ? "/" : "",
+                      name);
 }
 
 const char *tri_path_name(const char *path) {

@@ -3,12 +3,11 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "convert/byte_bits.h"
 
 // I2_S and TQ2_0 keep 128 codes, each the trit plus 1, in a group of 32 bytes. Byte j holds weights
 // j, 32 + j, 64 + j and 96 + j: from the top down in I2_S, from the bottom up in TQ2_0.
 enum { GROUP_WEIGHTS = 128, GROUP_BYTES = 32, GROUP_BEATS = 2 };
-
-static const uint64_t BYTE_LOW_BITS = 0x0101010101010101;
 
 typedef struct block {
     tri_beat beats[TRI_GGUF_BLOCK_BEATS];
@@ -17,16 +16,6 @@ typedef struct block {
 
 static size_t quarter_shift(const tri_gguf_type *type, size_t quarter) {
     return 2 * (type->id == TRI_GGML_I2_S ? 3 - quarter : quarter);
-}
-
-// Bit 0 of each byte becomes one of the low eight bits, and back.
-static uint64_t gather_bits(uint64_t bytes) {
-    return (bytes & BYTE_LOW_BITS) * 0x0102040810204080 >> 56;
-}
-
-static uint64_t spread_bits(uint64_t bits) {
-    const uint64_t chosen = (bits & 0xFF) * BYTE_LOW_BITS & 0x8040201008040201;
-    return (chosen + 0x7F * BYTE_LOW_BITS) >> 7 & BYTE_LOW_BITS;
 }
 
 // Sets `count` zeroed trits from column `to` of `target` to those from column `from` of `source`.
@@ -53,12 +42,12 @@ static bool decode_group(const tri_gguf_type *type, const uint8_t *bytes, tri_be
     for (size_t j = 0; j < GROUP_BYTES; j += 8) {
         uint64_t word;
         memcpy(&word, bytes + j, sizeof word);
-        both_bits |= word & word >> 1 & 0x55 * BYTE_LOW_BITS;
+        both_bits |= word & word >> 1 & 0x55 * TRI_BYTE_LOW_BITS;
         for (size_t quarter = 0; quarter < 4; quarter++) {
             const uint64_t codes = word >> quarter_shift(type, quarter);
             const size_t bit = quarter % 2 * 32 + j;
-            beats[quarter / 2].pos |= gather_bits(codes >> 1) << bit;
-            beats[quarter / 2].neg |= gather_bits(~(codes | codes >> 1)) << bit;
+            beats[quarter / 2].pos |= tri_gather_bits(codes >> 1) << bit;
+            beats[quarter / 2].neg |= tri_gather_bits(~(codes | codes >> 1)) << bit;
         }
     }
     return both_bits == 0;
@@ -180,8 +169,9 @@ static void encode_group(const tri_gguf_type *type, const tri_beat *beats, uint8
         uint64_t word = 0;
         for (size_t quarter = 0; quarter < 4; quarter++) {
             const size_t bit = quarter % 2 * 32 + j;
-            const uint64_t codes = BYTE_LOW_BITS + spread_bits(beats[quarter / 2].pos >> bit) -
-                                   spread_bits(beats[quarter / 2].neg >> bit);
+            const uint64_t codes = TRI_BYTE_LOW_BITS +
+                                   tri_spread_bits(beats[quarter / 2].pos >> bit) -
+                                   tri_spread_bits(beats[quarter / 2].neg >> bit);
             word |= codes << quarter_shift(type, quarter);
         }
         memcpy(bytes + j, &word, sizeof word);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "convert/byte_bits.h"
 #include "model/config_fields.h"
 
 // Ternarising is lossy, so it must not reach a module that the config keeps dense.
@@ -47,11 +48,6 @@ tritium_status tri_hf_storage_of(const json_t *config, const tri_family *family,
 
 // ---- Packed: field i of byte [r, k] is the trit of row i * rows / 4 + r and column k, plus one
 
-// Bit 0 of each of eight bytes, as one byte.
-static uint64_t gather_bits(uint64_t bytes) {
-    return (bytes & 0x0101010101010101U) * 0x0102040810204080U >> 56;
-}
-
 static tri_beat unpack_beat(const uint8_t *bytes, size_t width, size_t field) {
     uint64_t words[TRI_BEAT_COLS / 8], low = 0, high = 0;
     if (width == TRI_BEAT_COLS) {
@@ -61,8 +57,8 @@ static tri_beat unpack_beat(const uint8_t *bytes, size_t width, size_t field) {
         memcpy(words, bytes, width);
     }
     for (size_t i = 0; i < TRI_COUNT(words); i++) {
-        low |= gather_bits(words[i] >> 2 * field) << 8 * i;
-        high |= gather_bits(words[i] >> (2 * field + 1)) << 8 * i;
+        low |= tri_gather_bits(words[i] >> 2 * field) << 8 * i;
+        high |= tri_gather_bits(words[i] >> (2 * field + 1)) << 8 * i;
     }
     return (tri_beat){.pos = high, .neg = ~(high ^ low)}; // the code 3 sets both
 }

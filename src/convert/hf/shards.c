@@ -11,8 +11,9 @@
 
 enum { MAX_INDEXED = 1 << 16 };
 
-tritium_status tri_shard_names(const json_t *index, const char *names[TRI_MAX_SHARDS],
-                               size_t *count, tritium_error *error) {
+// The files that an index names, each once. They point into `index`.
+static tritium_status list_shards(const json_t *index, const char *names[TRI_MAX_SHARDS],
+                                  size_t *count, tritium_error *error) {
     json_t *map = tri_json_member(index, "weight_map"), *value;
     const char *tensor;
     *count = 0;
@@ -60,7 +61,7 @@ static tritium_status add_listed(const char *folder, const json_t *index, tri_sh
                                  tritium_error *error) {
     const char *names[TRI_MAX_SHARDS];
     size_t count;
-    TRI_TRY(tri_shard_names(index, names, &count, error));
+    TRI_TRY(list_shards(index, names, &count, error));
     for (size_t i = 0; i < count; i++) TRI_TRY(add_shard(folder, names[i], shards, error));
     return TRITIUM_OK;
 }

@@ -24,7 +24,3 @@ void tri_shards_close(tri_shards *shards);
 
 // NULL when there is none.
 const tri_safetensor *tri_shards_find(const tri_shards *shards, const char *name);
-
-// The files that a parsed model.safetensors.index.json names, each once. They point into `index`.
-tritium_status tri_shard_names(const json_t *index, const char *names[TRI_MAX_SHARDS],
-                               size_t *count, tritium_error *error);

@@ -9,6 +9,8 @@
 #include "convert/w2a8/w2a8.h"
 #include "format/w2a8.h"
 #include "os/mapping.h"
+#include "text/json_span.h"
+#include "text/utf8.h"
 
 typedef struct source {
     tri_mapping mapping; // empty when the bytes are the caller's
@@ -132,14 +134,9 @@ static tritium_status add_streams(source *s, tri_checkpoint *checkpoint, tritium
 static tritium_status metadata_text(const source *s, const char *key, tri_span *text,
                                     tritium_error *error) {
     const json_t *value = tri_json_member(s->file.metadata, key);
-    *text = (tri_span){json_string_value(value), json_string_length(value)};
-    if (text->data) return TRITIUM_OK;
+    *text = tri_json_span(value);
+    if (json_is_string(value)) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_BAD_FILE, "the metadata lacks %s", key);
-}
-
-static int digit_value(char digit) {
-    if (digit >= '0' && digit <= '9') return digit - '0';
-    return digit >= 'a' && digit <= 'f' ? digit - 'a' + 10 : -1;
 }
 
 static tritium_status read_tokenizer(const source *s, tri_buffer *blob, tritium_error *error) {
@@ -149,8 +146,9 @@ static tritium_status read_tokenizer(const source *s, tri_buffer *blob, tritium_
     uint8_t *bytes = tri_buffer_extend(blob, digits.size / 2);
     if (!bytes) return TRI_NO_MEMORY(error, "the tokenizer");
     for (size_t i = 0; i < digits.size; i += 2) {
-        const int high = digit_value(digits.data[i]);
-        const int low = digit_value(digits.data[i + 1]); // the NUL, when the length is odd
+        const int high = tri_hex_value((uint8_t)digits.data[i]);
+        const int low =
+            tri_hex_value((uint8_t)digits.data[i + 1]); // the NUL, when the length is odd
         if (high < 0 || low < 0)
             return TRI_FAIL(error, TRITIUM_BAD_FILE, TRI_W2A8_TOKENIZER_KEY " is not hexadecimal");
         bytes[i / 2] = (uint8_t)(high << 4 | low);
