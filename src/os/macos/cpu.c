@@ -1,4 +1,4 @@
-// What macOS says about the processor. Never compiled or run.
+// What macOS says about the processor. Never linked or run.
 #include "os/cpu.h"
 
 #include <sys/sysctl.h>

@@ -1,4 +1,4 @@
-// Never compiled or run.
+// Never linked or run.
 #include "os/memory_use.h"
 
 #include <mach/mach.h>

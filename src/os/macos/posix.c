@@ -1,4 +1,4 @@
-// macOS's way with what POSIX leaves open. Never compiled or run.
+// macOS's way with what POSIX leaves open. Never linked or run.
 #include "os/posix/posix.h"
 
 #include <fcntl.h>
