@@ -1,5 +1,7 @@
 #include "model/config.h"
 
+#include <strings.h>
+
 #include "base/error.h"
 #include "model/config_fields.h"
 #include "model/family.h"
@@ -8,6 +10,13 @@
 
 static bool equal(const char *a, const char *b) {
     return a && strcmp(a, b) == 0;
+}
+
+static bool has_a_marker(const json_t *root) {
+    const tri_family *family;
+    for (size_t i = 0; (family = tri_family_at(i)); i++)
+        if (family->marker && tri_json_member(root, family->marker)) return true;
+    return false;
 }
 
 static tritium_status read_family(const json_t *root, tri_config *config, tritium_error *error) {
@@ -20,9 +29,11 @@ static tritium_status read_family(const json_t *root, tri_config *config, tritiu
 
     const tri_family *family;
     for (size_t i = 0; (family = tri_family_at(i)); i++) {
-        const bool by_type =
-            equal(model_type, family->model_type) &&
-            (family->marker ? !!tri_json_member(root, family->marker) : !architecture);
+        // bitnet.cpp's converter long knew only 1bitLLM's spelling, so users gave 2B4T that one.
+        const bool fits = !architecture || (strcasecmp(architecture, family->architecture) == 0 &&
+                                            !has_a_marker(root));
+        const bool by_type = equal(model_type, family->model_type) &&
+                             (family->marker ? !!tri_json_member(root, family->marker) : fits);
         if (by_type || equal(architecture, family->architecture)) break;
     }
     if (!family)

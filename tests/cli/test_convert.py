@@ -193,6 +193,14 @@ def test_any_name_of_a_folder_or_a_file_will_do(tmp_path, out, name):
     assert convert(f"{folder}/", folder / f"{name}.trit") == convert(ODD, out)
 
 
+def test_a_respelled_architecture_does_not_change_the_family(tmp_path, out):
+    respelled = {"architectures": ["BitnetForCausalLM"]}
+    model = copy_model(ODD, tmp_path / "m", respelled)
+    assert payloads(convert(model, out)) == payloads(convert(ODD, out))
+    model = copy_model(SHAPES / "1bitllm", tmp_path / "n", {"model_type": "bitnet"})
+    assert payloads(convert(model, out)) == payloads(convert(SHAPES / "1bitllm", out))
+
+
 # ---- What is refused
 
 BAD_CONFIGS = [
