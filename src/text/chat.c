@@ -105,7 +105,7 @@ static bool is_trimmed(uint32_t code) {
 }
 
 // Returns where the content went.
-static tri_range append_turn(tri_buffer *text, const tri_template *chosen, tri_role role,
+static tri_range append_turn(tri_buffer *text, const tri_template *chosen, tri_chat_role role,
                              tri_span content, bool last) {
     if (chosen->trims && content.size > 0) {
         content = tri_span_from(content, tri_utf8_leading(content, is_trimmed));
@@ -119,9 +119,9 @@ static tri_range append_turn(tri_buffer *text, const tri_template *chosen, tri_r
     return range;
 }
 
-static tritium_status read_role(const char *name, tri_role *role, tritium_error *error) {
-    static const char *const NAMES[TRI_ROLES] = {"system", "user", "assistant"};
-    for (*role = TRI_SYSTEM; name && *role < TRI_ROLES; ++*role)
+static tritium_status read_role(const char *name, tri_chat_role *role, tritium_error *error) {
+    static const char *const NAMES[TRI_CHAT_ROLES] = {"system", "user", "assistant"};
+    for (*role = TRI_SYSTEM; name && *role < TRI_CHAT_ROLES; ++*role)
         if (strcmp(name, NAMES[*role]) == 0) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                     "a message has the role \"%.80s\"; use system, user or assistant",
@@ -135,7 +135,7 @@ static tritium_status render(const tri_template *chosen, const tritium_message *
         const tri_span content = {messages[i].content, messages[i].content_length};
         if (!content.data && content.size > 0)
             return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "a message's content is NULL");
-        tri_role role;
+        tri_chat_role role;
         TRI_TRY(read_role(messages[i].role, &role, error));
         contents[i] = append_turn(text, chosen, role, content, i + 1 == count);
     }
