@@ -40,17 +40,11 @@ tri_span tri_chat_template_jinja(const char *name) {
     return tri_span_of(known ? known->jinja : "");
 }
 
-static bool contains(tri_span text, const char *part) {
-    for (; text.size > 0; text = tri_span_from(text, 1))
-        if (tri_span_starts_with(text, tri_span_of(part))) return true;
-    return false;
-}
-
 // Only a hint: a template that looks like a known one may still add a system message or a date.
 static void describe_unknown(tri_span jinja, tritium_error *error) {
     const tri_template *known;
     for (size_t i = 0; (known = tri_template_at(i)); i++)
-        if (known->mark && contains(jinja, known->mark)) break;
+        if (known->mark && tri_span_contains(jinja, known->mark)) break;
     if (known)
         tri_error_prefix(error,
                          "the model's chat template is not a known one, though it resembles %s",

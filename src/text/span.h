@@ -40,7 +40,22 @@ static inline int tri_span_compare(tri_span a, tri_span b) {
     return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 
+static inline bool tri_span_equal(tri_span a, tri_span b) {
+    return a.size == b.size && tri_span_compare(a, b) == 0;
+}
+
+static inline bool tri_span_is(tri_span span, const char *text) {
+    return tri_span_equal(span, tri_span_of(text));
+}
+
 static inline bool tri_span_starts_with(tri_span span, tri_span prefix) {
     return span.size >= prefix.size &&
            tri_span_compare((tri_span){span.data, prefix.size}, prefix) == 0;
+}
+
+static inline bool tri_span_contains(tri_span span, const char *text) {
+    const tri_span sought = tri_span_of(text);
+    for (; span.size > 0; span = tri_span_from(span, 1))
+        if (tri_span_starts_with(span, sought)) return true;
+    return false;
 }

@@ -31,17 +31,17 @@ static const char *const TENSOR_NAMES[TRI_ROLES] = {
 
 tritium_status tri_gguf_architecture_of(const tri_gguf *file, const tri_gguf_architecture **found,
                                         tritium_error *error) {
-    tri_gguf_text name = {0};
+    tri_span name = {0};
     TRI_TRY(tri_gguf_get_text(file, "general.architecture", &name, error));
     if (!name.data) return TRI_FAIL(error, TRITIUM_BAD_FILE, "general.architecture is missing");
     for (size_t i = 0; i < TRI_COUNT(ARCHITECTURES); i++) {
         *found = &ARCHITECTURES[i];
-        if (tri_gguf_text_is(name, ARCHITECTURES[i].name)) return TRITIUM_OK;
+        if (tri_span_is(name, ARCHITECTURES[i].name)) return TRITIUM_OK;
     }
     return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                     "the architecture \"%.*s\" is not supported; bitnet-b1.58, bitnet-25, bitnet "
                     "and llama are",
-                    TRI_GGUF_SHOW(name));
+                    TRI_SPAN_SHOWN(name));
 }
 
 // What a model has that its architecture cannot express, or NULL.

@@ -19,10 +19,10 @@ static const uint8_t ITEM_BYTES[] = {
     [TRI_GGUF_ARRAY] = 12, // at least: its kind and count
 };
 
-tri_gguf_text tri_gguf_read_text(tri_reader *items) {
+tri_span tri_gguf_read_text(tri_reader *items) {
     const uint64_t size = tri_read_u64(items);
     const char *data = (const char *)tri_read_bytes(items, size);
-    return data ? (tri_gguf_text){data, (size_t)size} : (tri_gguf_text){"", 0};
+    return data ? (tri_span){data, (size_t)size} : (tri_span){"", 0};
 }
 
 double tri_gguf_read_number(tri_reader *items, tri_gguf_kind kind) {
@@ -42,25 +42,17 @@ double tri_gguf_read_number(tri_reader *items, tri_gguf_kind kind) {
     }
 }
 
-static bool same_text(tri_gguf_text a, tri_gguf_text b) {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
-}
-
-bool tri_gguf_text_is(tri_gguf_text text, const char *string) {
-    return same_text(text, (tri_gguf_text){string, strlen(string)});
-}
-
-static const tri_gguf_entry *find_entry(const tri_gguf *file, tri_gguf_text key) {
+static const tri_gguf_entry *find_entry(const tri_gguf *file, tri_span key) {
     for (size_t i = 0; i < file->entry_count; i++)
-        if (same_text(file->entries[i].key, key)) return &file->entries[i];
+        if (tri_span_equal(file->entries[i].key, key)) return &file->entries[i];
     return NULL;
 }
 
 const tri_gguf_entry *tri_gguf_find(const tri_gguf *file, const char *key) {
-    return find_entry(file, (tri_gguf_text){key, strlen(key)});
+    return find_entry(file, tri_span_of(key));
 }
 
-tritium_status tri_gguf_get_text(const tri_gguf *file, const char *key, tri_gguf_text *value,
+tritium_status tri_gguf_get_text(const tri_gguf *file, const char *key, tri_span *value,
                                  tritium_error *error) {
     const tri_gguf_entry *entry = tri_gguf_find(file, key);
     if (!entry) return TRITIUM_OK;
@@ -96,14 +88,14 @@ tritium_status tri_gguf_get_integer(const tri_gguf *file, const char *key, int64
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): at most TRI_GGUF_MAX_NESTING deep
-static tritium_status skip_items(tri_reader *reader, tri_gguf_text key, uint32_t kind,
-                                 uint64_t count, int depth, tritium_error *error) {
+static tritium_status skip_items(tri_reader *reader, tri_span key, uint32_t kind, uint64_t count,
+                                 int depth, tritium_error *error) {
     if (kind >= TRI_COUNT(ITEM_BYTES))
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "%.*s has the unknown value type %" PRIu32,
-                        TRI_GGUF_SHOW(key), kind);
+                        TRI_SPAN_SHOWN(key), kind);
     if (depth > TRI_GGUF_MAX_NESTING)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "%.*s nests arrays more than %d deep",
-                        TRI_GGUF_SHOW(key), TRI_GGUF_MAX_NESTING);
+                        TRI_SPAN_SHOWN(key), TRI_GGUF_MAX_NESTING);
     if (count > (reader->size - reader->offset) / ITEM_BYTES[kind])
         return CUT_OFF(error, "its metadata");
 
@@ -139,13 +131,13 @@ static tritium_status parse_entry(tri_reader *reader, tri_gguf_entry *entry, tri
 
 static tritium_status parse_tensor(tri_reader *reader, tri_gguf_tensor *tensor,
                                    tritium_error *error) {
-    const tri_gguf_text name = tri_gguf_read_text(reader);
+    const tri_span name = tri_gguf_read_text(reader);
     tensor->dim_count = tri_read_u32(reader);
     if (reader->overrun) return CUT_OFF(error, "its table of tensors");
     if (name.size > TRI_GGUF_MAX_NAME || memchr(name.data, 0, name.size))
         return TRI_FAIL(error, TRITIUM_BAD_FILE,
                         "the name of tensor %.*s holds a NUL or is over %d bytes long",
-                        TRI_GGUF_SHOW(name), TRI_GGUF_MAX_NAME);
+                        TRI_SPAN_SHOWN(name), TRI_GGUF_MAX_NAME);
     memcpy(tensor->name, name.data, name.size);
     if (tensor->dim_count < 1 || tensor->dim_count > TRI_GGUF_MAX_DIMS)
         return TRI_FAIL(error, TRITIUM_BAD_FILE,
@@ -244,7 +236,7 @@ tritium_status tri_gguf_parse(const void *bytes, size_t size, tri_gguf *file,
         TRI_TRY(parse_entry(&reader, entry, error));
         if (find_entry(file, entry->key))
             return TRI_FAIL(error, TRITIUM_BAD_FILE, "key %.*s appears twice",
-                            TRI_GGUF_SHOW(entry->key));
+                            TRI_SPAN_SHOWN(entry->key));
     }
     for (; file->tensor_count < tensors; file->tensor_count++)
         TRI_TRY(parse_tensor(&reader, &file->tensors[file->tensor_count], error));

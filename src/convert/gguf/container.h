@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/reader.h"
+#include "text/span.h"
 #include "tritium.h"
 
 enum {
@@ -29,15 +30,9 @@ typedef enum tri_gguf_kind {
     TRI_GGUF_F64,
 } tri_gguf_kind;
 
-// Bytes of the file; not terminated.
-typedef struct tri_gguf_text {
-    const char *data;
-    size_t size;
-} tri_gguf_text;
-
 // `count` items, which are known to lie within `items`. A scalar is one item.
 typedef struct tri_gguf_entry {
-    tri_gguf_text key;
+    tri_span key;
     tri_gguf_kind kind;
     bool is_array;
     size_t count;
@@ -71,18 +66,13 @@ const tri_gguf_entry *tri_gguf_find(const tri_gguf *file, const char *key);
 const tri_gguf_tensor *tri_gguf_find_tensor(const tri_gguf *file, const char *name);
 
 // The next item of an entry, through a copy of its `items`.
-tri_gguf_text tri_gguf_read_text(tri_reader *items);
+tri_span tri_gguf_read_text(tri_reader *items);
 double tri_gguf_read_number(tri_reader *items, tri_gguf_kind kind);
 
 // These leave `*value` alone when the key is absent, and fail when it holds another kind of value.
-tritium_status tri_gguf_get_text(const tri_gguf *file, const char *key, tri_gguf_text *value,
+tritium_status tri_gguf_get_text(const tri_gguf *file, const char *key, tri_span *value,
                                  tritium_error *error);
 tritium_status tri_gguf_get_number(const tri_gguf *file, const char *key, double *value,
                                    tritium_error *error);
 tritium_status tri_gguf_get_integer(const tri_gguf *file, const char *key, int64_t *value,
                                     tritium_error *error); // from 0 to 2^32 - 1
-
-bool tri_gguf_text_is(tri_gguf_text text, const char *string);
-
-// The arguments of "%.*s" for a text in a message, cut to a readable length.
-#define TRI_GGUF_SHOW(text) ((text).size < 64 ? (int)(text).size : 64), (text).data

@@ -53,20 +53,16 @@ static const struct {
 
 // ---- Reading ----
 
-static bool begins_with(tri_gguf_text text, const char *prefix) {
-    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_honoured(const tri_gguf_architecture *architecture, const tri_gguf_entry *entry) {
-    if (begins_with(entry->key, "prism.hadamard.")) return false;
-    if (!begins_with(entry->key, KEY(""))) return true;
+    if (tri_span_starts_with(entry->key, tri_span_of("prism.hadamard."))) return false;
+    if (!tri_span_starts_with(entry->key, tri_span_of(KEY("")))) return true;
     for (size_t i = 0; i < TRI_COUNT(SIZES); i++)
-        if (tri_gguf_text_is(entry->key, KEY(SIZES[i].key))) return true;
+        if (tri_span_is(entry->key, KEY(SIZES[i].key))) return true;
     for (size_t i = 0; i < TRI_COUNT(UNDERSTOOD); i++)
-        if (tri_gguf_text_is(entry->key, KEY(UNDERSTOOD[i]))) return true;
+        if (tri_span_is(entry->key, KEY(UNDERSTOOD[i]))) return true;
     tri_reader items = entry->items;
     for (size_t i = 0; i < TRI_COUNT(HARMLESS_WHEN); i++)
-        if (tri_gguf_text_is(entry->key, KEY(HARMLESS_WHEN[i].key)))
+        if (tri_span_is(entry->key, KEY(HARMLESS_WHEN[i].key)))
             return !entry->is_array &&
                    tri_gguf_read_number(&items, entry->kind) == HARMLESS_WHEN[i].value;
     return false;
@@ -75,13 +71,13 @@ static bool is_honoured(const tri_gguf_architecture *architecture, const tri_ggu
 // Both names stand for the order of rows that the architecture implies.
 static tritium_status check_layout(const tri_gguf *file, const tri_gguf_architecture *architecture,
                                    tritium_error *error) {
-    tri_gguf_text layout = {0};
+    tri_span layout = {0};
     TRI_TRY(tri_gguf_get_text(file, KEY("tensor_data_layout"), &layout, error));
-    if (!layout.data || tri_gguf_text_is(layout, "reference") ||
-        (architecture->neighbour_pairs && tri_gguf_text_is(layout, "Meta AI original pth")))
+    if (!layout.data || tri_span_is(layout, "reference") ||
+        (architecture->neighbour_pairs && tri_span_is(layout, "Meta AI original pth")))
         return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "the tensor layout \"%.*s\" is not supported",
-                    TRI_GGUF_SHOW(layout));
+                    TRI_SPAN_SHOWN(layout));
 }
 
 static tritium_status read_sizes(const tri_gguf *file, const tri_gguf_architecture *architecture,
@@ -108,23 +104,23 @@ static tritium_status read_sizes(const tri_gguf *file, const tri_gguf_architectu
 static tritium_status read_activation(const tri_gguf *file,
                                       const tri_gguf_architecture *architecture, const tri_job *job,
                                       tri_activation *activation, tritium_error *error) {
-    tri_gguf_text named = {0};
-    tri_gguf_text tokenizer = {0};
+    tri_span named = {0};
+    tri_span tokenizer = {0};
     TRI_TRY(tri_gguf_get_text(file, KEY("hidden_activation"), &named, error));
     TRI_TRY(tri_gguf_get_text(file, "tokenizer.ggml.model", &tokenizer, error));
     if (named.data) {
-        *activation = tri_gguf_text_is(named, ACTIVATIONS[TRI_RELU2]) ? TRI_RELU2 : TRI_SILU;
-        if (tri_gguf_text_is(named, ACTIVATIONS[*activation])) return TRITIUM_OK;
+        *activation = tri_span_is(named, ACTIVATIONS[TRI_RELU2]) ? TRI_RELU2 : TRI_SILU;
+        if (tri_span_is(named, ACTIVATIONS[*activation])) return TRITIUM_OK;
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "the activation \"%.*s\" is not supported; relu2 and silu are",
-                        TRI_GGUF_SHOW(named));
+                        TRI_SPAN_SHOWN(named));
     }
 
     // Converters have given both families with sub-norms either label. Their vocabularies differ.
     *activation = architecture->activation;
     if (!architecture->sub_norms) return TRITIUM_OK;
-    if (tri_gguf_text_is(tokenizer, "llama")) *activation = TRI_SILU;
-    if (tri_gguf_text_is(tokenizer, "gpt2")) *activation = TRI_RELU2;
+    if (tri_span_is(tokenizer, "llama")) *activation = TRI_SILU;
+    if (tri_span_is(tokenizer, "gpt2")) *activation = TRI_RELU2;
     if (*activation != architecture->activation)
         tri_job_notice(job,
                        "the file is labelled %s, but its vocabulary marks it as %s; using %s, "
@@ -160,7 +156,7 @@ static tritium_status read_rope(const tri_gguf *file, const tri_gguf_architectur
                                 tri_config *config, tritium_error *error) {
     tri_rope_config *rope = &config->rope;
     *rope = (tri_rope_config){.theta = 10000};
-    tri_gguf_text type = {"linear", strlen("linear")};
+    tri_span type = tri_span_of("linear");
     TRI_TRY(tri_gguf_get_number(file, KEY("rope.freq_base"), &rope->theta, error));
     TRI_TRY(tri_gguf_get_text(file, KEY("rope.scaling.type"), &type, error));
     TRI_TRY(tri_gguf_get_number(file, KEY("rope.scale_linear"), &rope->factor, error));
@@ -168,11 +164,11 @@ static tritium_status read_rope(const tri_gguf *file, const tri_gguf_architectur
     if (rope->theta < 1)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is below 1", KEY("rope.freq_base"));
 
-    const bool linear = tri_gguf_text_is(type, "linear");
-    if (!linear && !tri_gguf_text_is(type, "none"))
+    const bool linear = tri_span_is(type, "linear");
+    if (!linear && !tri_span_is(type, "none"))
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "the RoPE scaling \"%.*s\" is not supported; linear and llama3 are",
-                        TRI_GGUF_SHOW(type));
+                        TRI_SPAN_SHOWN(type));
     if (linear && rope->factor != 0 && rope->factor != 1) rope->scaling = TRI_ROPE_LINEAR;
     const tri_gguf_tensor *divisors = tri_gguf_find_tensor(file, TRI_GGUF_ROPE_FREQS);
     return divisors ? read_rope_freqs(divisors, config, error) : TRITIUM_OK;
@@ -233,7 +229,7 @@ tritium_status tri_gguf_read_settings(const tri_gguf *file,
             return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                             "the setting %.*s is not supported, and ignoring it could change the "
                             "model's output",
-                            TRI_GGUF_SHOW(file->entries[i].key));
+                            TRI_SPAN_SHOWN(file->entries[i].key));
 
     tri_config config = {.vocab = vocab, .tied_head = tied_head};
     const tri_gguf_name eps_key = tri_gguf_key(architecture, "attention.layer_norm_rms_epsilon");

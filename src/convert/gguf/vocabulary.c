@@ -48,10 +48,7 @@ static tritium_status read_texts(const tri_gguf *file, const char *key, size_t l
     *texts = tri_alloc(entry->count, sizeof **texts);
     if (!*texts) return TRI_NO_MEMORY(error, "the vocabulary");
     tri_reader items = entry->items;
-    for (size_t i = 0; i < entry->count; i++) {
-        const tri_gguf_text text = tri_gguf_read_text(&items);
-        (*texts)[i] = (tri_span){text.data, text.size};
-    }
+    for (size_t i = 0; i < entry->count; i++) (*texts)[i] = tri_gguf_read_text(&items);
     return TRITIUM_OK;
 }
 
@@ -94,11 +91,8 @@ static tritium_status read_lists(const tri_gguf *file, size_t rows, lists *own,
 }
 
 static tritium_token find_token(const tri_vocabulary *vocabulary, const char *name) {
-    for (size_t i = vocabulary->token_count; i-- > 0;) {
-        const tri_span token = vocabulary->tokens[i];
-        if (tri_gguf_text_is((tri_gguf_text){token.data, token.size}, name))
-            return (tritium_token)i;
-    }
+    for (size_t i = vocabulary->token_count; i-- > 0;)
+        if (tri_span_is(vocabulary->tokens[i], name)) return (tritium_token)i;
     return TRI_NO_TOKEN;
 }
 
@@ -124,10 +118,10 @@ static tritium_status read_flag(const tri_gguf *file, const char *key, bool usua
 
 static tritium_status read_pre_tokenizer(const tri_gguf *file, const tri_job *job, lists *own,
                                          tritium_error *error) {
-    tri_gguf_text name = {0};
+    tri_span name = {0};
     TRI_TRY(tri_gguf_get_text(file, KEY("pre"), &name, error));
-    if (name.size > 0 && !tri_gguf_text_is(name, "default")) {
-        snprintf(own->pre_tokenizer, sizeof own->pre_tokenizer, "%.*s", TRI_GGUF_SHOW(name));
+    if (name.size > 0 && !tri_span_is(name, "default")) {
+        snprintf(own->pre_tokenizer, sizeof own->pre_tokenizer, "%.*s", TRI_SPAN_SHOWN(name));
         own->vocabulary.pre_tokenizer = own->pre_tokenizer;
         return TRITIUM_OK;
     }
@@ -157,10 +151,7 @@ static tritium_status read_options(const tri_gguf *file, const tri_job *job,
                       &vocabulary->add_space_prefix, error));
     if (adds_eos) tri_job_notice(job, KEY("add_eos_token") " is ignored: prompts get no EOS");
 
-    tri_gguf_text jinja = {0};
-    TRI_TRY(tri_gguf_get_text(file, TEMPLATE_KEY, &jinja, error));
-    vocabulary->chat_template = (tri_span){jinja.data, jinja.size};
-    return TRITIUM_OK;
+    return tri_gguf_get_text(file, TEMPLATE_KEY, &vocabulary->chat_template, error);
 }
 
 static tritium_status read_stop_tokens(const tri_gguf *file, const tri_vocabulary *vocabulary,
@@ -177,13 +168,6 @@ static tritium_status read_stop_tokens(const tri_gguf *file, const tri_vocabular
     return TRITIUM_OK;
 }
 
-static bool contains(tri_span text, const char *phrase) {
-    const size_t length = strlen(phrase);
-    for (size_t i = 0; i + length <= text.size; i++)
-        if (memcmp(text.data + i, phrase, length) == 0) return true;
-    return false;
-}
-
 // Microsoft's converter writes a constant template that 2B4T never saw, and only one of its two
 // stop tokens, so that a chat never ends.
 static tritium_status correct_2b4t(const tri_gguf *file, const tri_job *job,
@@ -192,7 +176,7 @@ static tritium_status correct_2b4t(const tri_gguf *file, const tri_job *job,
     const tritium_token end_of_turn = find_token(vocabulary, END_OF_TURN);
     if (end_of_turn == TRI_NO_TOKEN) return TRITIUM_OK;
 
-    const bool wrong = contains(vocabulary->chat_template, "BITNETAssistant:");
+    const bool wrong = tri_span_contains(vocabulary->chat_template, "BITNETAssistant:");
     if (wrong || vocabulary->chat_template.size == 0) {
         vocabulary->chat_template = tri_chat_template_jinja("bitnet");
         tri_job_notice(job, "the file %s; using 2B4T's own",
@@ -215,15 +199,15 @@ static tritium_status read_tokenizer(const tri_gguf *file, const tri_config *con
                                      const tri_job *job, lists *own, tri_checkpoint *checkpoint,
                                      tritium_error *error) {
     tri_vocabulary *vocabulary = &own->vocabulary;
-    tri_gguf_text model = {0};
+    tri_span model = {0};
     TRI_TRY(tri_gguf_get_text(file, KEY("model"), &model, error));
-    if (!model.data || tri_gguf_text_is(model, "no_vocab") || tri_gguf_text_is(model, "none"))
+    if (!model.data || tri_span_is(model, "no_vocab") || tri_span_is(model, "none"))
         return TRITIUM_OK;
-    vocabulary->sentencepiece = tri_gguf_text_is(model, "llama");
-    if (!vocabulary->sentencepiece && !tri_gguf_text_is(model, "gpt2"))
+    vocabulary->sentencepiece = tri_span_is(model, "llama");
+    if (!vocabulary->sentencepiece && !tri_span_is(model, "gpt2"))
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "the tokenizer model \"%.*s\" is not supported; gpt2 and llama are",
-                        TRI_GGUF_SHOW(model));
+                        TRI_SPAN_SHOWN(model));
 
     TRI_TRY(read_lists(file, config->vocab, own, error));
     if (!vocabulary->sentencepiece) TRI_TRY(read_pre_tokenizer(file, job, own, error));

@@ -42,7 +42,7 @@ static const tri_string_format FORMATS[] = {
 tritium_status tri_string_format_find(tri_span name, const tri_string_format **format,
                                       tritium_error *error) {
     for (*format = FORMATS; *format < FORMATS + TRI_COUNT(FORMATS); ++*format)
-        if (tri_span_compare(name, tri_span_of((*format)->name)) == 0) return TRITIUM_OK;
+        if (tri_span_is(name, (*format)->name)) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                     "the `format` \"%.*s\" cannot be enforced; remove it, or give a `pattern`",
                     TRI_SPAN_SHOWN(name));
