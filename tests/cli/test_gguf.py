@@ -12,12 +12,11 @@ from support.interchange import (
     logits,
     model_folder,
     packed_trits,
-    read_safetensors,
     refused,
     to_neighbour_pairs,
-    write_safetensors,
 )
 from support.program import DATA, run_json
+from support.safetensors_file import read_raw, write_raw
 
 OFFICIAL_LAYOUT = DATA / "tiny/i2_s.gguf"
 ARCH = "bitnet-b1.58"
@@ -197,7 +196,7 @@ def test_rope_freqs_give_back_llama3s_parameters(head_dim, factor, context, tmp_
     }
     file.tensors["rope_freqs.weight"] = g.dense(1 / ((1 - kept) / factor + kept))
     convert(file.write(tmp_path / "in.gguf"), tmp_path / "out", "--to", "w2a8")
-    assert json.loads(read_safetensors(tmp_path / "out")[0]["tritium.config"])["rope_scaling"] == {
+    assert json.loads(read_raw(tmp_path / "out")[0]["tritium.config"])["rope_scaling"] == {
         "rope_type": "llama3",
         "factor": factor,
         "low_freq_factor": 1,
@@ -316,7 +315,7 @@ def test_a_cut_off_file_says_so(tmp_path):
 
 def test_export_equals_the_official_layout_with_the_head_in_its_own_type(file, tmp_path):
     ours = exported(model_folder("tiny"), tmp_path)
-    _, source = read_safetensors(model_folder("tiny") / "model.safetensors")
+    _, source = read_raw(model_folder("tiny") / "model.safetensors")
     embedding = ours.tensors.pop("token_embd.weight")
     assert (embedding.type, embedding.data) == (g.BF16, source["model.embed_tokens.weight"][2])
     del file.tensors["token_embd.weight"], file.keys["general.name"]
@@ -380,7 +379,7 @@ def test_what_gguf_cannot_hold_is_refused(name, config, flags, phrase, tmp_path)
 
 def test_a_model_that_bitnet_readers_would_get_wrong_is_refused(tmp_path):
     folder = edited_folder("tiny", tmp_path, hidden_act="silu", tie_word_embeddings=False)
-    metadata, tensors = read_safetensors(folder / "model.safetensors")
+    metadata, tensors = read_raw(folder / "model.safetensors")
     tensors["lm_head.weight"] = tensors["model.embed_tokens.weight"]
-    write_safetensors(folder / "model.safetensors", metadata, tensors)
+    write_raw(folder / "model.safetensors", metadata, tensors)
     assert "untied head" in refused(folder, tmp_path, "--to", "gguf")

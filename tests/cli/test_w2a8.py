@@ -5,15 +5,8 @@ import struct
 
 import numpy as np
 import pytest
-from support.interchange import (
-    convert,
-    model_folder,
-    packed_trits,
-    read_safetensors,
-    refused,
-    to_neighbour_pairs,
-    write_safetensors,
-)
+from support.interchange import convert, model_folder, packed_trits, refused, to_neighbour_pairs
+from support.safetensors_file import read_raw, write_raw
 
 QKV = "layers.1.attention.wqkv.weight"
 
@@ -35,8 +28,8 @@ def trits_of(tensor):
 
 def test_tensors_are_named_stacked_and_permuted_as_bitnets_gpu_code_expects(exported):
     folder = model_folder("tiny")
-    _, source = read_safetensors(folder / "model.safetensors")
-    _, tensors = read_safetensors(exported)
+    _, source = read_raw(folder / "model.safetensors")
+    _, tensors = read_raw(exported)
     for name, parts in {
         "attention.wqkv": {"self_attn.q_proj": 4, "self_attn.k_proj": 2, "self_attn.v_proj": None},
         "attention.wo": {"self_attn.o_proj": None},
@@ -104,9 +97,9 @@ BAD_TENSORS = [
 
 @pytest.mark.parametrize("name, tensor, phrase", BAD_TENSORS, ids=[row[2] for row in BAD_TENSORS])
 def test_a_bad_tensor_is_refused_by_name(exported, name, tensor, phrase, tmp_path):
-    metadata, tensors = read_safetensors(exported)
+    metadata, tensors = read_raw(exported)
     tensors = {key: t for key, t in (tensors | {name: tensor}).items() if t}
-    assert phrase in refused(write_safetensors(tmp_path / "in", metadata, tensors), tmp_path)
+    assert phrase in refused(write_raw(tmp_path / "in", metadata, tensors), tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -121,6 +114,6 @@ def test_a_bad_tensor_is_refused_by_name(exported, name, tensor, phrase, tmp_pat
     ],
 )
 def test_bad_metadata_is_refused(exported, key, value, phrase, tmp_path):
-    metadata, tensors = read_safetensors(exported)
+    metadata, tensors = read_raw(exported)
     metadata = {name: text for name, text in (metadata | {key: value}).items() if text}
-    assert phrase in refused(write_safetensors(tmp_path / "in", metadata, tensors), tmp_path)
+    assert phrase in refused(write_raw(tmp_path / "in", metadata, tensors), tmp_path)

@@ -8,8 +8,9 @@ import pytest
 import safetensors
 from support import gguf_file as g
 from support.gguf_file import Gguf, Tensor
-from support.interchange import convert, logits, model_folder, read_safetensors
+from support.interchange import convert, logits, model_folder
 from support.program import DATA
+from support.safetensors_file import read_raw
 
 Type = gguf.GGMLQuantizationType
 OFFICIAL_LAYOUT = DATA / "tiny/i2_s.gguf"
@@ -71,4 +72,4 @@ def test_the_safetensors_package_reads_our_w2a8(tmp_path):
         assert json.loads(file.metadata()["tritium.config"])["hidden_size"] == 256
         tiles = file.get_tensor(name)
     assert (tiles.dtype, tiles.shape) == (np.int8, (1536, 64))
-    assert tiles.tobytes() == read_safetensors(tmp_path / "tiles")[1][name][2]
+    assert tiles.tobytes() == read_raw(tmp_path / "tiles")[1][name][2]

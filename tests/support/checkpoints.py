@@ -6,6 +6,7 @@ import struct
 
 import numpy as np
 from support.program import DATA
+from support.safetensors_file import read_raw, write_raw
 
 SHAPES = DATA / "shapes"
 ELEMENTS = {"U8": "u1", "I8": "i1", "BF16": "<u2", "F16": "<f2", "F32": "<f4"}
@@ -13,31 +14,16 @@ ELEMENTS = {"U8": "u1", "I8": "i1", "BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 
 def read_safetensors(path):
     """Arrays by name. BF16, which numpy lacks, is uint16."""
-    data = path.read_bytes()
-    start = 8 + struct.unpack_from("<Q", data)[0]
-    tensors = {}
-    for name, entry in json.loads(data[8:start]).items():
-        if name != "__metadata__":
-            begin, end = entry["data_offsets"]
-            values = np.frombuffer(data[start + begin : start + end], ELEMENTS[entry["dtype"]])
-            tensors[name] = values.reshape(entry["shape"]).copy()
-    return tensors
+    return {
+        name: np.frombuffer(data, ELEMENTS[dtype]).reshape(shape).copy()
+        for name, (dtype, shape, data) in read_raw(path)[1].items()
+    }
 
 
 def write_safetensors(path, tensors, metadata=None):
-    """With no padding at all, so that most tensors are misaligned."""
-    names = {np.dtype(element): name for name, element in ELEMENTS.items()}
-    header, end = {"__metadata__": metadata} if metadata else {}, 0
-    for name, values in tensors.items():
-        offsets = [end, end := end + values.nbytes]
-        header[name] = {
-            "dtype": names[values.dtype],
-            "shape": values.shape,
-            "data_offsets": offsets,
-        }
-    text = json.dumps(header).encode()
-    payload = b"".join(values.tobytes() for values in tensors.values())
-    path.write_bytes(struct.pack("<Q", len(text)) + text + payload)
+    dtypes = {np.dtype(element): name for name, element in ELEMENTS.items()}
+    raw = {name: (dtypes[t.dtype], t.shape, t.tobytes()) for name, t in tensors.items()}
+    write_raw(path, metadata, raw)
 
 
 def widen(values):
