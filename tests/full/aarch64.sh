@@ -65,10 +65,10 @@ pi4() {
     done
     for name in float elementary pool; do gate "${cpu[@]}" "$tests/test_$name"; done
     check_program neon neondot "${cpu[@]}" "$checks/aarch64/tritium"
-    instructions_per_beat neon 1 100
-    instructions_per_beat neon 48 100
-    instructions_per_beat neondot 1 100
-    instructions_per_beat neondot 48 100
+    instructions_per_beat neon 1 21
+    instructions_per_beat neon 48 14
+    instructions_per_beat neondot 1 15.5
+    instructions_per_beat neondot 48 6.7
 }
 
 pi5() {
