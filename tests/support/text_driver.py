@@ -1,4 +1,4 @@
-"""Puts many questions to one tokenizer, through tests/text/driver.c."""
+"""Puts many questions to one tokenizer, through tests/tools/text_driver.c."""
 
 import json
 import subprocess

@@ -1,6 +1,6 @@
 """The figures in docs/tokenizer.md and docs/structured-output.md. Run by hand, after `make test`:
 
-PYTHONPATH=tests "$(scripts/python-env tests/requirements.txt)/python" tests/text/measure.py \
+PYTHONPATH=tests "$(scripts/python-env tests/requirements.txt)/python" tests/tools/measure_text.py \
     speed|masks|unicode FOLDER [PROSE]
 
 FOLDER holds tokenizer.json and tokenizer_config.json, and PROSE is a megabyte of text.

@@ -1,0 +1,12 @@
+# Programs that tests and measurements run, and that are not tests themselves.
+
+add_executable(text_driver text_driver.c)
+target_link_libraries(text_driver PRIVATE tritium_core)
+
+# For bench/screen_survival.py.
+add_executable(screen_survival screen_survival.c)
+target_link_libraries(screen_survival PRIVATE test_support)
+
+# For the benches in hw/sim.
+add_executable(golden_vectors ${PROJECT_SOURCE_DIR}/hw/sim/golden.c)
+target_link_libraries(golden_vectors PRIVATE tritium_core)
