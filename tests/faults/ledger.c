@@ -15,10 +15,20 @@
 #define EARLY __attribute__((no_sanitize("address", "undefined")))
 #define STAND_IN EARLY __attribute__((visibility("default")))
 
-// Declares `real`, the function that the stand-in hides.
-#define FIND_REAL(name)            \
-    static __typeof__(name) *real; \
-    if (!real) real = __extension__(__typeof__(name) *) dlsym(RTLD_NEXT, #name)
+// The functions that the stand-ins hide.
+#define HIDDEN(X) \
+    X(malloc) X(calloc) X(realloc) X(free) X(mmap) X(munmap) X(pthread_create) X(pthread_join)
+#define DECLARE(name) static __typeof__(name) *real_##name;
+#define FIND(name) real_##name = __extension__(__typeof__(name) *) dlsym(RTLD_NEXT, #name);
+
+HIDDEN(DECLARE)
+
+// All at the first request, since a later dlsym may itself call free.
+EARLY static void find_real(void) {
+    if (!real_malloc) {
+        HIDDEN(FIND)
+    }
+}
 
 enum { SLOTS = 1 << 14, DESCRIPTORS = 32 };
 
@@ -29,6 +39,7 @@ typedef struct slot {
 } slot;
 
 static atomic_bool is_open;
+static _Thread_local bool in_job; // not yet while a sanitizer sets a new thread up
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     size_t first, last, descriptors;
@@ -47,8 +58,9 @@ static slot *slot_of(uintptr_t handle) {
 
 // False for a request that is to be refused.
 EARLY static bool admit(size_t *request) {
+    find_real();
     *request = 0;
-    if (!is_open) return true;
+    if (!is_open || !in_job) return true;
     pthread_mutex_lock(&mutex);
     *request = ++book.totals.requests;
     const bool refused = *request >= book.first && *request <= book.last;
@@ -71,65 +83,77 @@ EARLY static void *held(void *memory, size_t request) {
 }
 
 EARLY static void returned(uintptr_t handle) {
+    find_real();
     record(handle, 0);
+}
+
+typedef struct launch {
+    void *(*run)(void *);
+    void *context;
+} launch;
+
+static void *enter_job(void *argument) {
+    const launch given = *(launch *)argument;
+    real_free(argument);
+    in_job = true;
+    return given.run(given.context);
 }
 
 // The C library gives the parameters reserved names.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 STAND_IN void *malloc(size_t size) {
-    FIND_REAL(malloc);
     size_t request;
-    return admit(&request) ? held(real(size), request) : NULL;
+    return admit(&request) ? held(real_malloc(size), request) : NULL;
 }
 
 STAND_IN void *calloc(size_t count, size_t size) {
-    FIND_REAL(calloc);
     size_t request;
-    return admit(&request) ? held(real(count, size), request) : NULL;
+    return admit(&request) ? held(real_calloc(count, size), request) : NULL;
 }
 
 STAND_IN void *realloc(void *memory, size_t size) {
-    FIND_REAL(realloc);
     size_t request;
     if (!admit(&request)) return NULL;
     returned((uintptr_t)memory);
-    return held(real(memory, size), request);
+    return held(real_realloc(memory, size), request);
 }
 
 STAND_IN void free(void *memory) {
-    FIND_REAL(free);
     returned((uintptr_t)memory);
-    real(memory);
+    real_free(memory);
 }
 
 // Anonymous mappings are left alone: PCRE2 keeps its last one for the next pattern.
 STAND_IN void *mmap(void *address, size_t size, int access, int flags, int file, off_t offset) {
-    FIND_REAL(mmap);
+    find_real();
     size_t request = 0;
     if (file >= 0 && !admit(&request)) return MAP_FAILED;
-    return held(real(address, size, access, flags, file, offset), request);
+    return held(real_mmap(address, size, access, flags, file, offset), request);
 }
 
 STAND_IN int munmap(void *address, size_t size) {
-    FIND_REAL(munmap);
     returned((uintptr_t)address);
-    return real(address, size);
+    return real_munmap(address, size);
 }
 
 STAND_IN int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                             void *(*run)(void *), void *context) {
-    FIND_REAL(pthread_create);
     size_t request;
-    const int cause = admit(&request) ? real(thread, attributes, run, context) : EAGAIN;
-    if (cause == 0) record(*thread, request);
+    launch *given = admit(&request) ? real_malloc(sizeof *given) : NULL;
+    if (!given) return EAGAIN;
+    *given = (launch){run, context};
+    const int cause = real_pthread_create(thread, attributes, enter_job, given);
+    if (cause == 0)
+        record(*thread, request);
+    else
+        real_free(given);
     return cause;
 }
 
 STAND_IN int pthread_join(pthread_t thread, void **result) {
-    FIND_REAL(pthread_join);
     returned(thread);
-    return real(thread, result);
+    return real_pthread_join(thread, result);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
@@ -146,6 +170,7 @@ void ledger_open(size_t first, size_t last) {
     book.first = first;
     book.last = last;
     book.descriptors = open_descriptors();
+    in_job = true;
     is_open = true;
 }
 

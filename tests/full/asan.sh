@@ -11,13 +11,16 @@ compile asan
 # A status of its own, so that a report cannot pass for one of the program's refusals.
 export ASAN_OPTIONS=exitcode=99:allocator_may_return_null=1
 export UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
+export TRITIUM_BUILD=$checks/asan
 
-unit_tests() {
-    ctest --test-dir "$checks/asan" --output-on-failure --no-tests=error | grep -v '^ *Start '
+# Two halves of about the same length.
+units_and_server() {
+    ctest --test-dir "$TRITIUM_BUILD" --output-on-failure --no-tests=error | grep -v '^ *Start '
+    "$python" -m pytest tests/server
 }
 
-program_tests() {
-    TRITIUM_BUILD=$checks/asan "$python" -m pytest tests/cli tests/server
+commands() {
+    "$python" -m pytest tests/cli
 }
 
-both unit_tests program_tests
+both units_and_server commands
