@@ -14,12 +14,17 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-TESTS = ("decode", "depth", "prompt", "start")
 REPLY_TOKENS = 32
 DEPTH = 2048
-PROMPT_TOKENS = 512
+PROMPT_TOKENS = {"prompt": 512, "short": 128}
 START_TOKENS = 16
 PROMPTS = 4
+TESTS = {
+    "decode": "Decoding",
+    "depth": f"Decoding after {DEPTH} tokens",
+    **{test: f"Prompt of {tokens} tokens" for test, tokens in PROMPT_TOKENS.items()},
+    "start": "Seconds to the first token",
+}
 
 Sample = dict[str, Any]
 
@@ -57,11 +62,11 @@ class Tritium:
         flags = {
             "decode": f"-p 0 -n {REPLY_TOKENS} --prompts {PROMPTS}",
             "depth": f"-p 0 -n {REPLY_TOKENS} --prompts {PROMPTS} -d {DEPTH} --roofline 0",
-            "prompt": f"-p {PROMPT_TOKENS} -n 0 --roofline 0",
+            **{name: f"-p {tokens} -n 0 --roofline 0" for name, tokens in PROMPT_TOKENS.items()},
         }[test] + " -r 1 --starts 0 --json"
         result = json.loads(run([self.program, "bench", *common, *flags.split()])[0])
         kept = ("cpu", "kernel", "synthetic", "bytes_per_token", "roofline_gb_s", "roofline_share")
-        value = result["prefill_tok_s" if test == "prompt" else "decode_tok_s"]
+        value = result["prefill_tok_s" if test in PROMPT_TOKENS else "decode_tok_s"]
         return {"value": value} | {key: result[key] for key in kept if result[key] is not None}
 
 
@@ -84,7 +89,7 @@ class Peer:
         flags = {
             "decode": f"-p 0 -n {REPLY_TOKENS} -r {PROMPTS}",
             "depth": self.depth_flags(),
-            "prompt": f"-p {PROMPT_TOKENS} -n 0 -r 1",
+            **{name: f"-p {tokens} -n 0 -r 1" for name, tokens in PROMPT_TOKENS.items()},
             "start": f"-p {START_TOKENS} -n 0 -w 0 -r 1",
         }[test]
         command = [self.program, "-m", self.model, "-t", str(threads), "-o", "json"]

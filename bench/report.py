@@ -7,12 +7,8 @@ from html import escape
 from pathlib import Path
 from statistics import median
 
-TITLES = {
-    "decode": "Decoding",
-    "depth": "Decoding after 2048 tokens",
-    "prompt": "Prompt of 512 tokens",
-    "start": "Seconds to the first token",
-}
+from compare import TESTS
+
 OURS = "Tritium"
 
 # test -> runtime -> threads -> value
@@ -38,7 +34,7 @@ def table(medians: Medians) -> str:
             values = " / ".join(f"{value:.{2 if timed else 1}f}" for value in own.values())
             ratios = [runtimes[OURS][threads] / value for threads, value in own.items()]
             lead = " / ".join(f"{1 / ratio if timed else ratio:.2f}×" for ratio in ratios)
-            title, lead = (TITLES[test], "") if name == OURS else ("", lead)
+            title, lead = (TESTS[test], "") if name == OURS else ("", lead)
             lines.append(f"| {title} | {name} | {values} | {lead} |")
     return "\n".join(lines)
 
@@ -60,7 +56,7 @@ def chart(medians: Medians) -> str:
         threads = max(runtimes[OURS])
         fastest = max(own[threads] for own in runtimes.values())
         y += LINE + MARGIN // 2
-        title = f"{TITLES[test]}: tokens a second on {threads} threads"
+        title = f"{TESTS[test]}: tokens a second on {threads} threads"
         parts.append(f'<text class="title" x="{MARGIN}" y="{y}">{title}</text>')
         for name, own in runtimes.items():
             y += LINE

@@ -7,8 +7,6 @@
 
 typedef enum tri_float_type { TRI_F32, TRI_BF16, TRI_F16 } tri_float_type;
 
-#define TRI_F16_MAX 65504.0F
-
 // A row-major matrix of unquantised numbers, such as the embedding.
 typedef struct tri_dense {
     const void *values;

@@ -92,14 +92,19 @@ static uint64_t tokens_computed(const tritium_generation_report *report) {
            report->drafted - report->accepted;
 }
 
+static void print_tokens(tri_buffer *line, const char *label, uint64_t count) {
+    tri_buffer_printf(line, "%s %llu token%s", label, (unsigned long long)count,
+                      count == 1 ? "" : "s");
+}
+
 static void note_totals(const tritium_engine *engine, const tritium_generation_options *options,
                         const run_reply *reply) {
     const tritium_generation_report *report = &reply->report;
     tri_buffer line = {0};
-    tri_buffer_printf(&line, "prompt %llu tokens", (unsigned long long)report->prompt_tokens);
+    print_tokens(&line, "prompt", report->prompt_tokens);
     if (reply->prompt_seconds > 0)
         tri_buffer_printf(&line, ", %.1f/s", (double)report->prompt_tokens / reply->prompt_seconds);
-    tri_buffer_printf(&line, "; reply %llu tokens", (unsigned long long)report->reply_tokens);
+    print_tokens(&line, "; reply", report->reply_tokens);
     if (reply->reply_seconds > 0)
         tri_buffer_printf(&line, ", %.1f/s",
                           (double)(report->reply_tokens - 1) / reply->reply_seconds);

@@ -65,7 +65,7 @@ static void a_nan_stays_a_nan(void **state) {
 
 static void the_residual_stream_does_not_fit_an_f16(void **state) {
     (void)state;
-    assert_true(tri_f16_widen(tri_f16_narrow(TRI_F16_MAX)) == TRI_F16_MAX);
+    assert_true(tri_f16_widen(tri_f16_narrow(65504.0F)) == 65504.0F);
     assert_true(isinf(tri_f16_widen(tri_f16_narrow(138000))));
     assert_true(isinf(tri_f16_widen(tri_f16_narrow(1.5e10F))));
 }

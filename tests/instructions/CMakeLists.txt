@@ -1,3 +1,0 @@
-add_executable(one_product EXCLUDE_FROM_ALL one_product.c)
-target_link_libraries(one_product PRIVATE tritium_core)
-set_target_properties(one_product PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
