@@ -3,7 +3,7 @@
 set -euo pipefail
 source tests/full/support/builds.bash
 
-scripts/install-packages build test verilator iverilog yosys
+scripts/install-packages build test verilator iverilog yosys libpython3-dev # cocotb embeds Python
 python=$(scripts/python-env hw/requirements.txt)/python
 
 # The build may be older than Verilator; configuring it again brings the backend in.
