@@ -85,15 +85,18 @@ class Peer:
             return f"-p 0 -n 0 -gp {DEPTH},{PROMPTS * REPLY_TOKENS} -w 0 -r 1"
         return f"-p 0 -n {REPLY_TOKENS} -d {DEPTH} -r {PROMPTS}"
 
-    def measure(self, test: str, threads: int) -> Sample:
-        flags = {
+    def flags_for(self, test: str) -> str:
+        if test == "depth":
+            return self.depth_flags()
+        return {
             "decode": f"-p 0 -n {REPLY_TOKENS} -r {PROMPTS}",
-            "depth": self.depth_flags(),
             **{name: f"-p {tokens} -n 0 -r 1" for name, tokens in PROMPT_TOKENS.items()},
             "start": f"-p {START_TOKENS} -n 0 -w 0 -r 1",
         }[test]
+
+    def measure(self, test: str, threads: int) -> Sample:
         command = [self.program, "-m", self.model, "-t", str(threads), "-o", "json"]
-        output, seconds = run(command + flags.split() + shlex.split(self.flags))
+        output, seconds = run(command + self.flags_for(test).split() + shlex.split(self.flags))
         if test == "start":
             return {"value": seconds}
         results, _ = json.JSONDecoder().raw_decode(output, output.index("[\n"))
