@@ -3,11 +3,13 @@
 #include <math.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/size.h"
 #include "os/posix/posix.h"
 #include "os/system.h"
 
@@ -31,12 +33,25 @@ static void *enter_thread(void *argument) {
     return NULL;
 }
 
+// A program's handlers expect to run on its own threads, and to break the reads that wait there.
+// So ours keep only the signals that concern the thread itself: faults, and a profiler's ticks.
+static void block_outside_signals(sigset_t *before) {
+    static const int KEPT[] = {SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGSYS, SIGTRAP};
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < TRI_COUNT(KEPT); i++) sigdelset(&blocked, KEPT[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, before);
+}
+
 static int create_thread(tri_thread *thread) {
     pthread_attr_t attributes;
     int cause = pthread_attr_init(&attributes);
     if (cause) return cause;
     cause = pthread_attr_setstacksize(&attributes, TRI_STACK_BYTES);
+    sigset_t before;
+    block_outside_signals(&before); // the new thread inherits this
     if (!cause) cause = pthread_create(&thread->handle, &attributes, enter_thread, thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return cause;
 }
