@@ -5,7 +5,7 @@
 
 typedef enum tri_interrupt { TRI_INTERRUPT_KEY, TRI_INTERRUPT_TERMINATE } tri_interrupt;
 
-// From now on this kind is only noted. A blocking read in the thread that takes it fails.
+// From now on this kind is only noted. A read or a write that is waiting goes on.
 void tri_interrupts_catch(tri_interrupt kind);
 
 // Whether one has been noted since the last call.

@@ -1,6 +1,7 @@
 """tritium chat, through a pseudo-terminal and through a pipe."""
 
 import codecs
+import contextlib
 import fcntl
 import itertools
 import json
@@ -8,8 +9,11 @@ import os
 import re
 import select
 import shutil
+import signal
 import subprocess
+import sys
 import termios
+from pathlib import Path
 
 import pytest
 from support.program import DATA, PROGRAM, refusal, run, run_json
@@ -54,6 +58,27 @@ class Terminal:
         while termios.tcgetattr(self.line)[3] & termios.ICANON:
             select.select([], [], [], 0.005)
         self.press(keys)
+
+    @contextlib.contextmanager
+    def stalled(self, keys=""):
+        """The terminal takes no output, and the program, having read `keys`, waits to write."""
+        termios.tcflow(self.line, termios.TCOOFF)
+        self.press(keys)
+        while self.has_unread_keys() or self.status()["State"][0] != "S":
+            select.select([], [], [], 0.005)
+        yield
+        self.has_unread_keys()
+        termios.tcflow(self.line, termios.TCOON)
+
+    def has_unread_keys(self):
+        """Asking also makes the terminal deal with the keys that are on their way."""
+        return bool(select.select([self.line], [], [], 0)[0])
+
+    def status(self, thread=None):
+        if sys.platform != "linux":
+            pytest.skip("needs /proc")
+        path = Path(f"/proc/{self.process.pid}/task/{thread or self.process.pid}/status")
+        return dict(line.split(":\t", 1) for line in path.read_text().splitlines())
 
     def say(self, keys):
         """The reply, and the counts of prompt tokens and of new ones."""
@@ -153,6 +178,47 @@ def test_ctrl_c_stops_the_reply_and_not_the_program(chat, endless):
     terminal.type(CTRL_D)
     assert terminal.process.wait() == 0
     assert termios.tcgetattr(terminal.line) == terminal.modes
+
+
+def test_ctrl_c_is_seen_while_the_editor_is_busy(chat, tiny):
+    terminal = chat(*GREEDY)
+    terminal.type("")
+    with terminal.stalled("x"):
+        terminal.press(CTRL_C)
+    terminal.expect("Ctrl-D or /exit leaves")
+    assert terminal.say("Hi")[:2] == first_reply(tiny, "Hi")
+
+
+def test_an_interrupt_that_stopped_nothing_costs_no_message(chat, tiny):
+    terminal = chat(*GREEDY)
+    terminal.type("")
+    with terminal.stalled("H"):
+        terminal.process.send_signal(signal.SIGINT)
+    terminal.press("i\n")
+    assert terminal.expect(r"\n([^\n].*?)\n" + OUTCOME)[1].endswith(first_reply(tiny, "Hi")[0])
+
+
+def test_ctrl_c_while_the_reply_waits_for_the_terminal(chat, endless):
+    terminal = chat("--ignore-eos", "--temp", 100, "--seed", 1, "-t", 1, model=endless)
+    terminal.type("Speak\n")
+    terminal.expect(r"\n.{40}")
+    with terminal.stalled():
+        terminal.process.send_signal(signal.SIGINT)
+        while int(terminal.status()["ShdPnd"], 16):
+            select.select([], [], [], 0.005)
+    assert terminal.expect(OUTCOME)[4] == "; stopped"
+
+
+def test_signals_reach_only_the_thread_that_edits(chat):
+    """The editor takes a Ctrl-Z for the end of the input if another thread gets the SIGCONT."""
+    terminal = chat("-t", 3)
+    terminal.type("")
+    blocked = {
+        int(thread): int(terminal.status(thread)["SigBlk"], 16) >> (signal.SIGCONT - 1) & 1
+        for thread in os.listdir(f"/proc/{terminal.process.pid}/task")
+    }
+    assert len(blocked) >= 3
+    assert [thread for thread in blocked if not blocked[thread]] == [terminal.process.pid]
 
 
 def test_a_later_turn_reads_only_what_is_new(chat, tiny):

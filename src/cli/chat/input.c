@@ -20,12 +20,31 @@ struct chat_input {
     History *history;
     const char *history_path;
     bool fenced;
+    bool abandoned; // the line, by Ctrl-C
 };
 
-static const char *prompt(EditLine *editor) {
+static chat_input *input_of(EditLine *editor) {
     void *input;
     el_get(editor, EL_CLIENTDATA, &input);
-    return ((const chat_input *)input)->fenced ? "... " : "> ";
+    return input;
+}
+
+static const char *prompt(EditLine *editor) {
+    return input_of(editor)->fenced ? "... " : "> ";
+}
+
+static unsigned char abandon_line(EditLine *editor, wint_t key) {
+    (void)key;
+    input_of(editor)->abandoned = true;
+    return CC_EOF;
+}
+
+// libedit misses a signal that comes between two reads, so while it edits, Ctrl-C is a key.
+static void read_ctrl_c_as_a_key(EditLine *editor) {
+    el_set(editor, EL_SETTY, "-d", "intr=", "-intr", NULL); // now, and after any stty
+    el_wset(editor, EL_ADDFN, L"abandon-line", L"Abandon the line", abandon_line);
+    el_set(editor, EL_BIND, "^C", "abandon-line", NULL);
+    el_set(editor, EL_BIND, "-a", "^C", "abandon-line", NULL); // vi's command mode
 }
 
 // libedit drops what its locale cannot spell, and a container often sets no locale at all.
@@ -56,6 +75,7 @@ static tritium_status start_editor(chat_input *input, tritium_error *error) {
     el_set(input->editor, EL_BIND, "^W", "ed-delete-prev-word", NULL);
     el_set(input->editor, EL_BIND, "\033[3~", "ed-delete-next-char", NULL);
     el_source(input->editor, NULL); // ~/.editrc
+    read_ctrl_c_as_a_key(input->editor);
     return TRITIUM_OK;
 }
 
@@ -89,15 +109,18 @@ static void remember(chat_input *input, const char *line) {
 static chat_entry read_line(chat_input *input, tri_buffer *text) {
     const size_t start = text->size;
     if (input->editor) {
+        input->abandoned = false;
         int length;
         const char *line = el_gets(input->editor, &length);
         if (line && length > 0) tri_buffer_append_string(text, line);
+        clearerr(stdout); // a signal may have cut an echo short, which is no fault of the reply's
     } else {
         for (int next = 0; next != '\n' && !text->failed && (next = getchar()) != EOF;)
             tri_buffer_append(text, &(char){(char)next}, 1);
     }
-    if (tri_interrupts_take()) return CHAT_INTERRUPTED;
-    if (text->size == start) return CHAT_ENDED;
+    // A signal that did not break the read came too late to stop anything, and is forgotten.
+    const bool interrupted = tri_interrupts_take() || input->abandoned;
+    if (text->size == start) return interrupted ? CHAT_INTERRUPTED : CHAT_ENDED;
     while (text->size > start && strchr("\r\n", text->data[text->size - 1]))
         tri_buffer_truncate(text, text->size - 1);
     if (input->editor && text->size > start) remember(input, text->data + start);

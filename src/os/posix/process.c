@@ -16,9 +16,9 @@ uint32_t tri_system_process_id(void) {
     return (uint32_t)getpid();
 }
 
-// Without SA_RESTART, so that a blocking read fails.
+// With SA_RESTART, since stdio takes an interrupted write for a failed one.
 bool tri_system_catch_signal(int number, void (*handler)(int number)) {
-    struct sigaction action = {.sa_handler = handler};
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     sigemptyset(&action.sa_mask);
     return sigaction(number, &action, &before[number]) == 0;
 }
