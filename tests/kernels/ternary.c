@@ -105,7 +105,7 @@ void ternary_model_sized_and_widest_rows(void **state) {
 void ternary_tall_matrices(void **state) {
     (void)state;
     static const size_t rows[] = {319, 320, 327, 1280, 1287, 1601};
-    static const size_t tokens[] = {11, 12, 16, 17, 28, 128, 140};
+    static const size_t tokens[] = {12, 13, 16, 17, 29, 128, 141};
     for (size_t r = 0; r < TRI_COUNT(rows); r++) {
         for (size_t t = 0; t < TRI_COUNT(tokens); t++) {
             if (!in_sample()) continue;

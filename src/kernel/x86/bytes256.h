@@ -10,7 +10,7 @@ typedef __m256i bytes;
 // An intrinsic that differs between the widths only in its prefix.
 #define MM(operation) _mm256_##operation
 
-enum { REGISTERS = 16, PANEL_VECTORS = 2, SCREEN_VECTORS = 4 };
+enum { REGISTERS = 16, PANEL_VECTORS = 2, SCREEN_VECTORS = 8 };
 
 TILE bytes load_bytes(const void *p) {
     return _mm256_loadu_si256(p);

@@ -1,4 +1,4 @@
-// The idea behind both ternary kernels. Two planes become 2-bit fields that hold weight + 1, the
+// The idea behind the ternary kernels. Two planes become 2-bit fields that hold weight + 1, the
 // unsigned operand of a dot product, and sum((w + 1) x) - sum(x) is the exact result. A byte of
 // fields holds every other one of eight columns, so the codes are arranged to match.
 #pragma once
@@ -17,6 +17,11 @@ TILE fields fields_of(bytes pos, bytes neg) {
                     MM(avg_epu8)(pos & high, and_not(high, neg))};
 }
 
+// The fields of one bit of the plane bytes, each alone in its byte.
+TILE bytes field_of_bit(fields w, size_t bit) {
+    return shift_right(bit % 2 ? w.odd : w.even, (uint8_t)(bit / 2 * 2)) & splat_byte(3);
+}
+
 // Transposes 32 codes, four bytes' worth of columns, into eight groups of four: one for each bit.
 TILE void group_by_bit(const int8_t *codes, __m128i groups[2]) {
     const __m128i pairs = _mm_setr_epi8(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15);
@@ -30,7 +35,7 @@ TILE void group_by_bit(const int8_t *codes, __m128i groups[2]) {
 static void append_code_sum(const int8_t *codes, size_t cols, int8_t *arranged) {
     bytes sums = splat_byte(0);
     for (size_t i = 0; i < cols; i += WIDTH)
-        sums = close_tally(sums, dot(open_tally(sums), splat_byte(1), load_bytes(codes + i)));
+        sums = close_tally(sums, first_dot(sums, splat_byte(1), load_bytes(codes + i)));
     const int32_t sum = sum_lanes(sums);
     memcpy(arranged + tri_round_up(cols, TRI_ARRANGED_BLOCK), &sum, sizeof sum);
 }

@@ -20,16 +20,15 @@ TILE bytes screen_codes(const uint8_t *block, unsigned bits, int field) {
 TILE void screen_block(const uint8_t *block, unsigned bits, const int8_t *x, size_t cols,
                        size_t vectors, bytes sums[SCREEN_VECTORS]) {
     UNROLLED (int first = 0; first < 8; first += TALLY_FIELDS) {
-        bytes tally[SCREEN_VECTORS];
-        UNROLLED (int field = first; field < first + TALLY_FIELDS; field++) {
-            const bytes codes = screen_codes(block, bits, field);
-            UNROLLED (size_t v = 0; v < vectors; v++) {
-                const bytes inputs = load_bytes(x + v * cols + field * TRI_CACHE_LINE);
-                tally[v] = field == first ? first_dot(sums[v], codes, inputs)
-                                          : dot(tally[v], codes, inputs);
-            }
+        bytes codes[TALLY_FIELDS];
+        UNROLLED (int f = 0; f < TALLY_FIELDS; f++) codes[f] = screen_codes(block, bits, first + f);
+        UNROLLED (size_t v = 0; v < vectors; v++) {
+            const int8_t *inputs = x + v * cols + first * TRI_CACHE_LINE;
+            bytes tally = first_dot(sums[v], codes[0], load_bytes(inputs));
+            UNROLLED (int f = 1; f < TALLY_FIELDS; f++)
+                tally = dot(tally, codes[f], load_bytes(inputs + f * TRI_CACHE_LINE));
+            sums[v] = close_tally(sums[v], tally);
         }
-        UNROLLED (size_t v = 0; v < vectors; v++) sums[v] = close_tally(sums[v], tally[v]);
     }
 }
 

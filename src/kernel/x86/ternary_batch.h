@@ -31,10 +31,7 @@ static void arrange_batch(const int8_t *codes, size_t cols, int8_t *arranged) {
 // Eight dots' worth of weights, from 32 columns of each row in a vector.
 TILE void expand_half(bytes pos, bytes neg, bytes *out) {
     const fields w = fields_of(pos, neg);
-    UNROLLED (int f = 0; f < 4; f++) {
-        out[2 * f * PANEL_VECTORS] = shift_right(w.even, (uint8_t)(2 * f)) & splat_byte(3);
-        out[(2 * f + 1) * PANEL_VECTORS] = shift_right(w.odd, (uint8_t)(2 * f)) & splat_byte(3);
-    }
+    UNROLLED (size_t bit = 0; bit < 8; bit++) out[bit * PANEL_VECTORS] = field_of_bit(w, bit);
 }
 
 // One vector's rows: transposes the four 32-bit words of their beats into the lanes.

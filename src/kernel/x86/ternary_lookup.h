@@ -3,7 +3,7 @@
 // add does the work of 64 multiply-adds. It pays once enough rows share each table.
 #pragma once
 
-#include "kernel/x86/ternary_batch.h"
+#include "kernel/x86/ternary_few.h"
 
 enum {
     LOOKUP_TOKENS = 16,
@@ -12,7 +12,7 @@ enum {
     STEP_TABLES = 8,  // 20 KB, in the first-level cache; they cover half the columns of a beat
     BLOCK_BEATS = 4,  // a cache line of each row
     TOKEN_GROUPS = 8, // that share the decoding of a block
-    FEWEST_LOOKUP_TOKENS = 12,
+    FEWEST_LOOKUP_TOKENS = 13,
     FEWEST_LOOKUP_ROWS = 320
 };
 
@@ -83,13 +83,13 @@ TILE void transpose_words(bytes v[8]) {
     }
 }
 
-// columns[i][j] is bit j of plane byte i, for one step of a beat that arrange_batch has ordered.
+// columns[i][j] is bit j of plane byte i, of the four bits that this step of a beat takes.
 // Returns the sum of their magnitudes.
 static bytes gather_columns(const int8_t *beat_codes, size_t stride, size_t tokens, size_t step,
                             bytes columns[STEP_TABLES][4]) {
     bytes reach = splat_byte(0);
-    UNROLLED (size_t part = 0; part < 4; part++) {
-        const int8_t *codes = beat_codes + part / 2 * 32 + step * 16 + part % 2 * 8;
+    UNROLLED (size_t j = 0; j < 4; j++) {
+        const int8_t *codes = beat_codes + (4 * step + j) * WIDTH;
         bytes v[8];
         // Lanes without a token repeat the last one.
         UNROLLED (size_t t = 0; t < 8; t++)
@@ -98,7 +98,7 @@ static bytes gather_columns(const int8_t *beat_codes, size_t stride, size_t toke
                 _mm_loadl_epi64((const __m128i *)(codes + tri_min(t + 8, tokens - 1) * stride))));
         transpose_words(v);
         UNROLLED (size_t i = 0; i < 8; i++) {
-            columns[part / 2 * 4 + i % 4][part % 2 * 2 + i / 4] = v[i];
+            columns[i][j] = v[i];
             reach = _mm256_add_epi16(reach, _mm256_abs_epi16(v[i]));
         }
     }
@@ -178,7 +178,7 @@ static void take_step(const tri_ternary_task *task, size_t first_token, size_t f
     token_group *group = &scratch->groups[first_token / LOOKUP_TOKENS];
     const size_t stride = tri_arranged_bytes(task->cols);
     const int8_t *codes =
-        task->arranged + first_token * stride + (first_beat + step / 2) * TRI_BEAT_COLS;
+        task->arranged + first_token * stride + arranged_place(first_beat + step / 2);
     bytes columns[STEP_TABLES][4];
     const bytes reach =
         gather_columns(codes, stride, task->tokens - first_token, step % 2, columns);
@@ -217,7 +217,7 @@ static void look_up(const tri_ternary_task *task) {
         flush(&scratch->groups[t / LOOKUP_TOKENS], task, t);
 }
 
-// Tables take what is large enough for them, and panels the edges.
+// Tables take what is large enough for them, and dot products the edges.
 static void multiply_by_lookup(const tri_ternary_task *task) {
     enum { MOST_TOKENS = TOKEN_GROUPS * LOOKUP_TOKENS };
     const size_t spare = task->tokens % LOOKUP_TOKENS;
@@ -234,11 +234,11 @@ static void multiply_by_lookup(const tri_ternary_task *task) {
     }
     const tri_ternary_task last_rows =
         tri_ternary_part(task, row, task->rows - row, 0, task->tokens);
-    multiply_batch(&last_rows);
+    multiply_few(&last_rows);
     const tri_ternary_task last_tokens =
         tri_ternary_part(task, 0, row, tokens, task->tokens - tokens);
-    multiply_batch(&last_tokens);
+    multiply_few(&last_tokens);
 }
 
-static const tri_ternary_kernel LOOKUP = {arrange_batch, multiply_by_lookup, .row_tile = PANEL_ROWS,
+static const tri_ternary_kernel LOOKUP = {arrange_single, multiply_by_lookup, .row_tile = 16,
                                           .block = {LOOKUP_ROWS, LOOKUP_TOKENS}};

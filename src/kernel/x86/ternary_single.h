@@ -1,5 +1,5 @@
-// The ternary product for one token or a few, bound by memory: beats go from the file to the dot
-// product through registers alone.
+// The ternary product for up to four tokens at a time, which must keep up with memory: beats go
+// from the file to the dot product through registers alone.
 #pragma once
 
 #include "kernel/x86/fields.h"
@@ -8,14 +8,18 @@
 enum { VECTOR_BEATS = WIDTH / TRI_BEAT_BYTES, STEP_BEATS = 2 * VECTOR_BEATS, SINGLE_TOKENS = 4 };
 
 // For each step, a vector of codes for each bit of the plane bytes, in the order that unpacking the
-// step's two vectors leaves those bytes in.
+// step's two vectors leaves those bytes in. This is where a beat's eight codes for bit 0 lie.
+TILE size_t arranged_place(size_t beat) {
+    return beat / STEP_BEATS * 8 * WIDTH + beat % VECTOR_BEATS * 16 +
+           beat % STEP_BEATS / VECTOR_BEATS * 8;
+}
+
 static void arrange_single(const int8_t *codes, size_t cols, int8_t *arranged) {
     const size_t beats = tri_row_beats(cols);
     const size_t whole = beats / STEP_BEATS * STEP_BEATS;
     if (whole < beats) memset(arranged + whole * TRI_BEAT_COLS, 0, 8 * WIDTH);
     for (size_t beat = 0; beat < beats; beat++) {
-        int8_t *out = arranged + beat / STEP_BEATS * 8 * WIDTH + beat % VECTOR_BEATS * 16 +
-                      beat % STEP_BEATS / VECTOR_BEATS * 8;
+        int8_t *out = arranged + arranged_place(beat);
         __m128i low[2];
         __m128i high[2];
         group_by_bit(codes + beat * TRI_BEAT_COLS, low);

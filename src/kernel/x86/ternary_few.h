@@ -1,0 +1,122 @@
+// The ternary product for a few tokens on AVX2: replies that share a pass, a draft, or the end of a
+// prompt. It takes the steps of the one-token kernel, with a tally in a register for each token.
+#pragma once
+
+#include "kernel/x86/ternary_single.h"
+
+enum {
+    FEW_TOKENS = 8,
+    FEW_ROWS = 32,     // that meet one stretch of the codes before the next is read
+    STRETCH_STEPS = 10 // of eight tokens' codes are 20 KB, and stay in the first-level cache
+};
+
+// A tally starts at minus the sum of its codes. It may then wrap on the way, but it ends as a sum
+// of weight * code, to which each of a step's 8 dots adds two products.
+_Static_assert(STRETCH_STEPS * 8 * 2 * 128 <= INT16_MAX, "a tally holds a stretch");
+
+// Some columns of every row, in beats.
+typedef struct stretch {
+    size_t first, end;
+    bytes opening[FEW_TOKENS];
+} stretch;
+
+typedef struct few_scratch {
+    int32_t sums[FEW_ROWS][FEW_TOKENS];
+    stretch stretches[TRI_MAX_COLS / (STRETCH_STEPS * STEP_BEATS * TRI_BEAT_COLS) + 1];
+} few_scratch;
+
+_Static_assert(sizeof(few_scratch) <= TRI_TERNARY_SCRATCH, "the scratch holds the stretches");
+
+// Cuts the columns evenly, and returns the number of stretches.
+static size_t plan_stretches(const tri_ternary_task *task, stretch *stretches) {
+    const size_t steps = tri_ceil_div(tri_row_beats(task->cols), STEP_BEATS);
+    const size_t count = tri_ceil_div(steps, STRETCH_STEPS);
+    for (size_t i = 0; i < count; i++) {
+        stretch *s = &stretches[i];
+        s->first = steps * i / count * STEP_BEATS;
+        s->end = steps * (i + 1) / count * STEP_BEATS;
+        for (size_t t = 0; t < task->tokens; t++) {
+            const int8_t *x = task->arranged + t * tri_arranged_bytes(task->cols);
+            bytes sum = splat_byte(0);
+            for (size_t at = s->first * TRI_BEAT_COLS; at < s->end * TRI_BEAT_COLS; at += WIDTH)
+                sum = dot(sum, splat_byte(1), load_bytes(x + at));
+            s->opening[t] = _mm256_sub_epi16(splat_byte(0), sum);
+        }
+    }
+    return count;
+}
+
+// Lane t of the result is the sum of the lanes of tally t.
+TILE bytes sum_each(const bytes tallies[FEW_TOKENS]) {
+    bytes v[FEW_TOKENS];
+    UNROLLED (size_t t = 0; t < 8; t++) v[t] = _mm256_madd_epi16(tallies[t], _mm256_set1_epi16(1));
+    UNROLLED (size_t t = 0; t < 4; t++)
+        v[t] = _mm256_add_epi32(_mm256_unpacklo_epi32(v[2 * t], v[2 * t + 1]),
+                                _mm256_unpackhi_epi32(v[2 * t], v[2 * t + 1]));
+    UNROLLED (size_t t = 0; t < 2; t++)
+        v[t] = _mm256_add_epi32(_mm256_unpacklo_epi64(v[2 * t], v[2 * t + 1]),
+                                _mm256_unpackhi_epi64(v[2 * t], v[2 * t + 1]));
+    return _mm256_add_epi32(_mm256_blend_epi32(v[0], v[1], 0xF0),
+                            _mm256_permute2x128_si256(v[0], v[1], 0x21));
+}
+
+// One row's sums over a stretch, with the tokens in the lanes. Each step fetches a line of the next
+// rows from `*upcoming`.
+TILE bytes multiply_stretch(const tri_ternary_task *task, size_t row, const stretch *s,
+                            size_t tokens, uintptr_t *upcoming) {
+    const size_t beats = tri_row_beats(task->cols);
+    const size_t stride = tri_arranged_bytes(task->cols);
+    const tri_beat *weights = task->beats + row * beats;
+    bytes tallies[FEW_TOKENS];
+    UNROLLED (size_t t = 0; t < FEW_TOKENS; t++)
+        tallies[t] = t < tokens ? s->opening[t] : splat_byte(0);
+
+    fields next = load_step(weights + s->first, beats - s->first);
+    for (size_t b = s->first; b < s->end; b += STEP_BEATS) {
+        prefetch_far(*upcoming);
+        *upcoming += TRI_CACHE_LINE;
+        const fields w = next;
+        if (b + STEP_BEATS < s->end)
+            next = load_step(weights + b + STEP_BEATS, beats - b - STEP_BEATS);
+        const int8_t *x = task->arranged + b * TRI_BEAT_COLS;
+        UNROLLED (size_t bit = 0; bit < 8; bit++) {
+            const bytes field = field_of_bit(w, bit);
+            UNROLLED (size_t t = 0; t < tokens; t++)
+                tallies[t] = dot(tallies[t], field, load_bytes(x + t * stride + bit * WIDTH));
+        }
+    }
+    return sum_each(tallies);
+}
+
+TILE void multiply_group(const tri_ternary_task task, size_t tokens) {
+    few_scratch *scratch = task.scratch;
+    const stretch *end = scratch->stretches + plan_stretches(&task, scratch->stretches);
+    const size_t row_bytes = tri_row_beats(task.cols) * TRI_BEAT_BYTES;
+    for (size_t first = 0; first < task.rows; first += FEW_ROWS) {
+        const size_t rows = tri_min(task.rows - first, FEW_ROWS);
+        uintptr_t upcoming = (uintptr_t)task.beats + (first + rows) * row_bytes;
+        memset(scratch->sums, 0, sizeof scratch->sums);
+        for (const stretch *s = scratch->stretches; s < end; s++)
+            for (size_t i = 0; i < rows; i++) {
+                const bytes sums = multiply_stretch(&task, first + i, s, tokens, &upcoming);
+                store_bytes(scratch->sums[i], _mm256_add_epi32(load_bytes(scratch->sums[i]), sums));
+            }
+        for (size_t t = 0; t < tokens; t++)
+            for (size_t i = 0; i < rows; i++)
+                task.sums[t * task.sums_stride + first + i] = scratch->sums[i][t];
+    }
+}
+
+static void multiply_few(const tri_ternary_task *task) {
+    for (size_t first = 0; first < task->tokens && task->rows > 0; first += FEW_TOKENS) {
+        const size_t tokens = tri_min(task->tokens - first, FEW_TOKENS);
+        const tri_ternary_task group = tri_ternary_part(task, 0, task->rows, first, tokens);
+        switch (tokens) {
+        case 5: multiply_group(group, 5); break;
+        case 6: multiply_group(group, 6); break;
+        case 7: multiply_group(group, 7); break;
+        case FEW_TOKENS: multiply_group(group, FEW_TOKENS); break;
+        default: multiply_single(&group); break;
+        }
+    }
+}
