@@ -15,7 +15,7 @@ tritium_status tri_generation_force(tritium_generation *generation, const tritiu
 // Totals over a generation. Where the full head was read, every row counts as exact.
 typedef struct tri_head_counts {
     uint64_t positions;    // for which logits were needed
-    uint64_t rows_refined; // passed the screen's first stage, and were read in its second
+    uint64_t rows_refined; // read in the screen's second stage; positions that share a row split it
     uint64_t rows_exact;
 } tri_head_counts;
 

@@ -11,7 +11,7 @@
 
 enum { CHUNK = TRI_SCREEN_MAX_REFINED }; // tokens in one task
 
-// Where a ceiling comes from.
+// Where a ceiling comes from: the screen's stage 0 or 1, or the head.
 enum { COARSE, FINE, EXACT };
 
 // What one task found; its tokens are in its own part of `found`.
@@ -88,6 +88,8 @@ tritium_status tri_logits_load(tri_logits *logits, const float *hidden, size_t c
     tritium_engine *engine = logits->engine;
     const double start = tri_now();
     logits->hidden = hidden;
+    logits->sharing_stage_1 = 0;
+    logits->counts = (tri_head_counts){0};
     logits->screened = engine->use_screen && !in_full &&
                        tri_screen_scan(&logits->scanner, hidden, count, logits->values);
     if (!logits->screened) return tri_head_logits(engine, hidden, count, logits->values, error);
@@ -100,6 +102,20 @@ tritium_status tri_logits_load(tri_logits *logits, const float *hidden, size_t c
 
 static float *open_values(const tri_logits *logits) {
     return logits->values + logits->position * logits->vocab;
+}
+
+// Where many rows survive stage 0, one more scan is quicker than fetching them for each position.
+// The position that was open last tells how many will.
+static void consider_refining_all(tri_logits *logits, size_t position) {
+    tri_screen_scanner *scanner = &logits->scanner;
+    if (!logits->screened || logits->sharing_stage_1 ||
+        !tri_screen_refining_all_pays(scanner, position, logits->counts.rows_refined))
+        return;
+    const double start = tri_now();
+    tri_screen_refine_all(scanner, position, logits->values);
+    logits->sharing_stage_1 = scanner->query_count - position;
+    logits->engine->profile.seconds[TRI_STAGE_HEAD] += tri_now() - start;
+    logits->engine->profile.bytes[TRI_STAGE_HEAD] += logits->vocab * stage_row_bytes(logits, 1);
 }
 
 typedef struct opening {
@@ -115,12 +131,13 @@ static void open_chunk(void *context, size_t chunk, size_t worker) {
     const float *values = open_values(logits);
     float *ceilings = logits->ceilings;
 
-    memset(logits->precision + first, logits->screened ? COARSE : EXACT, end - first);
+    const int stage = logits->sharing_stage_1 ? FINE : COARSE;
+    memset(logits->precision + first, logits->screened ? stage : EXACT, end - first);
     if (logits->screened) {
         const tri_screen screen = *logits->scanner.screen;
         const tri_screen_query query = logits->scanner.queries[logits->position];
         for (size_t row = first; row < end; row++)
-            ceilings[row] = values[row] + tri_screen_margin(&screen, &query, 0, row);
+            ceilings[row] = values[row] + tri_screen_margin(&screen, &query, (size_t)stage, row);
     } else {
         memcpy(ceilings + first, values + first, (end - first) * sizeof *values);
     }
@@ -136,10 +153,13 @@ static void open_chunk(void *context, size_t chunk, size_t worker) {
 
 void tri_logits_open(tri_logits *logits, size_t position, const uint64_t *mask,
                      size_t leader_count) {
+    consider_refining_all(logits, position);
     logits->position = position;
     logits->listed_count = 0;
     logits->requested_count = 0;
     logits->counts = (tri_head_counts){1, 0, logits->screened ? 0 : logits->vocab};
+    if (logits->sharing_stage_1)
+        logits->counts.rows_refined = logits->vocab / logits->sharing_stage_1;
 
     tri_leaders *leaders = logits->leaders;
     const size_t threads = thread_count(logits);

@@ -29,6 +29,7 @@ typedef struct tri_logits {
     const float *hidden;
     bool screened;
     float *values; // [TRI_MAX_POSITIONS][vocab]: estimates when screened, else the plain logits
+    size_t sharing_stage_1; // how many, the last ones, have had all their rows refined together
 
     // The position that is open.
     size_t position;
@@ -55,8 +56,8 @@ void tri_logits_free(tri_logits *logits);
 tritium_status tri_logits_load(tri_logits *logits, const float *hidden, size_t count, bool in_full,
                                tritium_error *error);
 
-// Starts on one of them, which can be done once. `mask` has a bit for each token that is allowed,
-// or is NULL. The `leader_count` most promising tokens are requested.
+// Starts on one of them, later than the last one opened. `mask` has a bit for each token that is
+// allowed, or is NULL. The `leader_count` most promising tokens are requested.
 void tri_logits_open(tri_logits *logits, size_t position, const uint64_t *mask,
                      size_t leader_count);
 

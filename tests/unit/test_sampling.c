@@ -182,6 +182,37 @@ static void the_screen_spares_most_rows(void **unused) {
     free_head(head);
 }
 
+// Chooses at every position of one scan, and returns how many of them shared stage 1.
+static size_t choose_in_company(head_rig *rig, trial *t, uint64_t *random) {
+    static float states[TRI_MAX_POSITIONS * COLS], logits[TRI_MAX_POSITIONS * VOCAB];
+    for (size_t i = 0; i < TRI_MAX_POSITIONS; i++)
+        make_up_state(STATE_GAUSSIAN, random, COLS, states + i * COLS);
+    assert_ok(tri_head_logits(&rig->engine, states, TRI_MAX_POSITIONS, logits, &test_error));
+    tri_logits *loaded = &rig->engine.chooser->logits;
+    assert_ok(tri_logits_load(loaded, states, TRI_MAX_POSITIONS, false, &test_error));
+    for (size_t i = 0; i < TRI_MAX_POSITIONS; i++, t->options.seed++)
+        assert_int_equal(choose(rig, i, t), choose_by_the_book(t, logits + i * VOCAB));
+    return loaded->sharing_stage_1;
+}
+
+static void positions_share_stage_1_only_when_many_rows_survive(void **unused) {
+    (void)unused;
+    const tri_dense head = make_up_head(HEAD_GAUSSIAN, TRI_BF16, VOCAB, COLS);
+    head_rig rig;
+    head_rig_open(&rig, head, 2);
+    uint64_t random = 3;
+    trial t = {.options = plain_sampling()};
+    t.options.top_p = 0.9F;
+    for (size_t round = 0; round < 20; round++) {
+        t.options.temperature = 5; // the nucleus holds most tokens
+        assert_in_range(choose_in_company(&rig, &t, &random), 8, TRI_MAX_POSITIONS - 1);
+        t.options.temperature = 0;
+        assert_int_equal(choose_in_company(&rig, &t, &random), 0);
+    }
+    head_rig_close(&rig);
+    free_head(head);
+}
+
 // A head of one column, so that the logits are these numbers.
 static const float FIVE[] = {1, 3, 0, 2, 3};
 static const float ONE = 1;
@@ -250,6 +281,7 @@ int main(void) {
         cmocka_unit_test(on_near_ties),
         cmocka_unit_test(on_outlier_rows),
         cmocka_unit_test(the_screen_spares_most_rows),
+        cmocka_unit_test(positions_share_stage_1_only_when_many_rows_survive),
         cmocka_unit_test(draws_follow_the_filtered_softmax),
         cmocka_unit_test(banning_every_token_is_an_error),
         cmocka_unit_test(the_noise_is_fixed_and_stays_under_its_ceiling),

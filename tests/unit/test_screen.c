@@ -20,6 +20,12 @@ static double check_bounds(head_rig *rig, size_t count) {
     assert_ok(tri_head_logits(&rig->engine, states, count, exact, &test_error));
     uint32_t rows[ROWS];
     for (uint32_t row = 0; row < ROWS; row++) rows[row] = row;
+    static float together[TRI_COUNT(estimates)];
+    const size_t first = count / 2;
+    memcpy(together, estimates, sizeof together);
+    tri_screen_refine_all(scanner, first, together);
+    assert_memory_equal(together, estimates, first * ROWS * sizeof *together);
+
     double tightest = 0;
     for (size_t q = 0; q < count; q++)
         for (size_t stage = 0; stage < TRI_SCREEN_STAGES; stage++) {
@@ -33,6 +39,8 @@ static double check_bounds(head_rig *rig, size_t count) {
                 tightest = fmax(tightest, fabsf(exact[q * ROWS + row] - own[row]) / margin);
             }
         }
+    assert_memory_equal(together + first * ROWS, estimates + first * ROWS,
+                        (count - first) * ROWS * sizeof *together);
     return tightest;
 }
 

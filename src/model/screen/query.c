@@ -14,6 +14,9 @@ enum {
     CLIP_ROUNDS = 3
 };
 
+// The time to fetch a row of stage 1, in products of a row and a digit vector, as on a Zen 3.
+enum { STREAMED_ROW_COST = 3, SCATTERED_ROW_COST = 8 };
+
 // The relative rounding error up to which a second digit saves less than it costs such a scan.
 static const double ONE_DIGIT_ERROR = 0.0125;
 
@@ -156,43 +159,52 @@ static inline double centred_product(const int32_t *sums, size_t stride, size_t 
     return (double)product - centre_total;
 }
 
+// One stage, for all rows and the queries from `first_query` on.
 typedef struct scan {
     const tri_screen_scanner *scanner;
+    size_t stage, first_query;
     float *estimates;
 } scan;
 
 static void scan_rows(void *context, size_t item, size_t worker) {
     (void)worker;
-    const scan *job = context;
-    const tri_screen_scanner *scanner = job->scanner;
+    const scan job = *(const scan *)context;
+    const tri_screen_scanner *scanner = job.scanner;
     const tri_screen *screen = scanner->screen;
+    const tri_screen_stage *stage = &screen->stages[job.stage];
+    const unsigned bits = tri_screen_bits(job.stage);
     const size_t first = item * ROWS_PER_TASK;
     const size_t count = tri_min(ROWS_PER_TASK, screen->rows - first);
     const size_t digit_count = scanner->digit_count;
     int32_t sums[TRI_SCREEN_MAX_QUERIES * MAX_DIGITS * ROWS_PER_TASK];
     scanner->kernels->screen(
-        &(tri_screen_task){.codes = screen->stages[0].codes +
-                                    first * tri_screen_row_bytes(screen->cols, tri_screen_bits(0)),
-                           .bits = tri_screen_bits(0),
+        &(tri_screen_task){.codes = stage->codes + first * tri_screen_row_bytes(screen->cols, bits),
+                           .bits = bits,
                            .cols = scanner->width,
                            .row_count = count,
-                           .vectors = scanner->digits,
-                           .vector_count = scanner->query_count * digit_count,
+                           .vectors = scanner->queries[job.first_query].digits,
+                           .vector_count = (scanner->query_count - job.first_query) * digit_count,
                            .sums = sums,
                            .sums_stride = ROWS_PER_TASK});
 
-    const float *steps = screen->stages[0].step + first;
-    for (size_t q = 0; q < scanner->query_count; q++) {
+    const float *steps = stage->step + first;
+    for (size_t q = job.first_query; q < scanner->query_count; q++) {
         const tri_screen_query query = scanner->queries[q];
-        const double centre_total = query.total * tri_screen_centre(0);
-        const int32_t *own = sums + q * digit_count * ROWS_PER_TASK;
-        float *estimates = job->estimates + q * screen->rows + first;
+        const double centre_total = query.total * tri_screen_centre(job.stage);
+        const int32_t *own = sums + (q - job.first_query) * digit_count * ROWS_PER_TASK;
+        float *estimates = job.estimates + q * screen->rows + first;
         for (size_t i = 0; i < count; i++) {
+            const double before = job.stage == 0 ? query.offset : estimates[i];
             const double product =
                 centred_product(own + i, ROWS_PER_TASK, digit_count, centre_total);
-            estimates[i] = (float)(query.offset + query.unit * steps[i] * product);
+            estimates[i] = (float)(before + query.unit * steps[i] * product);
         }
     }
+}
+
+static void run_scan(scan job) {
+    const size_t tasks = tri_ceil_div(job.scanner->screen->rows, ROWS_PER_TASK);
+    tri_pool_run(job.scanner->pool, tasks, scan_rows, &job);
 }
 
 bool tri_screen_scan(tri_screen_scanner *scanner, const float *hidden, size_t count,
@@ -200,10 +212,20 @@ bool tri_screen_scan(tri_screen_scanner *scanner, const float *hidden, size_t co
     for (size_t i = 0; i < count * scanner->screen->cols; i++)
         if (!(fabsf(hidden[i]) <= TRI_SCREEN_MAX_VALUE)) return false;
     make_queries(scanner, hidden, count);
-    scan job = {scanner, estimates};
-    tri_pool_run(scanner->pool, tri_ceil_div(scanner->screen->rows, ROWS_PER_TASK), scan_rows,
-                 &job);
+    run_scan((scan){scanner, 0, 0, estimates});
     return true;
+}
+
+void tri_screen_refine_all(const tri_screen_scanner *scanner, size_t first_query,
+                           float *estimates) {
+    run_scan((scan){scanner, 1, first_query, estimates});
+}
+
+bool tri_screen_refining_all_pays(const tri_screen_scanner *scanner, size_t first_query,
+                                  size_t rows_each) {
+    const size_t queries = scanner->query_count - first_query;
+    const size_t scanned_row_cost = tri_max(queries * scanner->digit_count, STREAMED_ROW_COST);
+    return queries * rows_each * SCATTERED_ROW_COST > scanner->screen->rows * scanned_row_cost;
 }
 
 void tri_screen_refine(const tri_screen_scanner *scanner, size_t query, const uint32_t *rows,

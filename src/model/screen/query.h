@@ -50,6 +50,14 @@ bool tri_screen_scan(tri_screen_scanner *scanner, const float *hidden, size_t co
 void tri_screen_refine(const tri_screen_scanner *scanner, size_t query, const uint32_t *rows,
                        size_t count, float *estimates);
 
+// The same for all rows and the states from `first_query` on, in one reading of stage 1.
+// `estimates` is the whole scan's.
+void tri_screen_refine_all(const tri_screen_scanner *scanner, size_t first_query, float *estimates);
+
+// Whether that is quicker than picking out `rows_each` rows for each of those states.
+bool tri_screen_refining_all_pays(const tri_screen_scanner *scanner, size_t first_query,
+                                  size_t rows_each);
+
 static inline float tri_screen_margin(const tri_screen *screen, const tri_screen_query *query,
                                       size_t stage, size_t row) {
     return (query->per_residual_norm[stage] * screen->stages[stage].residual_norm[row] +
