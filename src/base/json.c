@@ -22,8 +22,8 @@ static bool has_too_many_values(const char *text, size_t size) {
     return values > TRI_MAX_JSON_VALUES;
 }
 
-tritium_status tri_json_parse(const void *text, size_t size, const char *what, json_t **root,
-                              tritium_error *error) {
+static tritium_status parse(const void *text, size_t size, size_t flags, const char *what,
+                            json_t **root, tritium_error *error) {
     static const char BYTE_ORDER_MARK[3] = {'\xEF', '\xBB', '\xBF'};
     const size_t skip = size >= 3 && memcmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
     *root = NULL;
@@ -33,13 +33,23 @@ tritium_status tri_json_parse(const void *text, size_t size, const char *what, j
     json_error_t cause;
     bool out_of_memory;
     *root = tri_json_load(size ? (const char *)text + skip : "", size - skip,
-                          JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &cause, &out_of_memory);
+                          flags | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &cause, &out_of_memory);
     if (*root) return TRITIUM_OK;
     if (out_of_memory) return TRI_NO_MEMORY(error, what);
     const char *impostor = tri_describe_impostor(text, size);
     if (impostor) return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", what, impostor);
     return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is not valid JSON: %s (line %d, column %d)", what,
                     cause.text, cause.line, cause.column);
+}
+
+tritium_status tri_json_parse(const void *text, size_t size, const char *what, json_t **root,
+                              tritium_error *error) {
+    return parse(text, size, 0, what, root, error);
+}
+
+tritium_status tri_json_parse_reals(const void *text, size_t size, const char *what, json_t **root,
+                                    tritium_error *error) {
+    return parse(text, size, JSON_DECODE_INT_AS_REAL, what, root, error);
 }
 
 json_t *tri_json_member(const json_t *object, const char *key) {

@@ -13,6 +13,11 @@ enum { TRI_MAX_JSON_VALUES = 1 << 22 };
 tritium_status tri_json_parse(const void *text, size_t size, const char *what, json_t **root,
                               tritium_error *error);
 
+// The same with every number as a real, for files that may hold an integer beyond 64 bits:
+// transformers writes 10^30 in full for a length that has no limit.
+tritium_status tri_json_parse_reals(const void *text, size_t size, const char *what, json_t **root,
+                                    tritium_error *error);
+
 // Member `key`, or NULL when it is absent or null, or `object` is no object.
 json_t *tri_json_member(const json_t *object, const char *key);
 

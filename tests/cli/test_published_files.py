@@ -1,0 +1,42 @@
+"""What the files of published checkpoints hold, and the stand-ins' do not."""
+
+import hashlib
+import json
+
+import pytest
+from support.checkpoints import copy_model
+from support.interchange import convert
+from support.text_driver import TINY, ask
+from support.vocabularies import save_llama3
+
+NO_LIMIT = int(1e30)  # as transformers writes it
+
+
+@pytest.mark.parametrize(
+    "name, key",
+    [("tokenizer_config.json", "model_max_length"), ("generation_config.json", "max_length")],
+)
+def test_a_length_beyond_64_bits_changes_nothing(tmp_path, tiny, name, key):
+    path = copy_model(TINY, tmp_path / "model") / name
+    path.write_text(json.dumps(json.loads(path.read_text()) | {key: NO_LIMIT}))
+    convert(path.parent, tmp_path / "model.trit")
+    assert (tmp_path / "model.trit").read_bytes() == tiny.read_bytes()
+
+
+def test_2b4ts_own_tokenizer_config(tmp_path):
+    """Rebuilt to the byte: the hash is that of the file on the hub."""
+    added = json.loads((save_llama3(tmp_path) / "tokenizer.json").read_text())["added_tokens"]
+    config = json.loads((TINY / "tokenizer_config.json").read_text()) | {
+        "added_tokens_decoder": {token.pop("id"): token for token in added},
+        "clean_up_tokenization_spaces": True,
+        "model_input_names": ["input_ids", "attention_mask"],
+        "model_max_length": NO_LIMIT,
+    }
+    text = (json.dumps(config, indent=2, sort_keys=True) + "\n").encode()
+    assert (
+        hashlib.sha256(text).hexdigest()
+        == "d27b698683435b0b0dd544a591a30196b2b63f5fd4c8c64b9060a84dc185386f"
+    )
+    (tmp_path / "tokenizer_config.json").write_bytes(text)
+    (answer,) = ask(tmp_path, [{"chat": [{"role": "user", "content": "How are you?"}]}])
+    assert answer["ids"] == [128000, 1502, 25, 2650, 527, 499, 30, 128009, 72803, 25, 220]
