@@ -5,11 +5,14 @@ import json
 
 import pytest
 from support.checkpoints import copy_model
+from support.gguf_file import Gguf
 from support.interchange import convert
+from support.program import DATA
 from support.text_driver import TINY, ask
 from support.vocabularies import save_llama3
 
 NO_LIMIT = int(1e30)  # as transformers writes it
+GGUF = DATA / "tiny/i2_s.gguf"
 
 
 @pytest.mark.parametrize(
@@ -40,3 +43,26 @@ def test_2b4ts_own_tokenizer_config(tmp_path):
     (tmp_path / "tokenizer_config.json").write_bytes(text)
     (answer,) = ask(tmp_path, [{"chat": [{"role": "user", "content": "How are you?"}]}])
     assert answer["ids"] == [128000, 1502, 25, 2650, 527, 499, 30, 128009, 72803, 25, 220]
+
+
+def test_a_gguf_with_bos_before_each_special_name(tmp_path):
+    """bitnet.cpp wrote Llama3-8B-1.58's so from November 2024 to July 2026."""
+    file = Gguf.read(GGUF)
+    names = file.keys["tokenizer.ggml.tokens"]
+    names[-5:] = ["<|begin_of_text|>" + name for name in names[-5:]]
+    notices = convert(file.write(tmp_path / "model.gguf"), tmp_path / "model.trit")
+    assert "before the name of each added token" in notices
+    assert "before the name" not in convert(GGUF, tmp_path / "expected.trit")
+    assert (tmp_path / "model.trit").read_bytes() == (tmp_path / "expected.trit").read_bytes()
+
+
+@pytest.mark.parametrize("activation", ["relu2", "silu"])
+def test_a_gguf_whose_eos_is_the_end_of_a_turn_stops_at_the_end_of_a_text(tmp_path, activation):
+    """Converters take their one stop token from tokenizer_config.json."""
+    file = Gguf.read(GGUF)
+    file.keys |= {"tokenizer.ggml.eos_token_id": 2047, "bitnet-b1.58.hidden_activation": activation}
+    notices = convert(file.write(tmp_path / "model.gguf"), tmp_path / "model.trit")
+    assert "<|end_of_text|> (2044)" in notices
+    convert(tmp_path / "model.trit", tmp_path / "out.gguf")
+    keys = Gguf.read(tmp_path / "out.gguf").keys
+    assert [keys[f"tokenizer.ggml.{name}_token_id"] for name in ("eos", "eot")] == [2047, 2044]

@@ -10,6 +10,8 @@
 #define KEY(name) "tokenizer.ggml." name
 #define TEMPLATE_KEY "tokenizer.chat_template"
 #define TOP_K_KEY "general.sampling.top_k"
+#define BEGIN_OF_TEXT "<|begin_of_text|>"
+#define END_OF_TEXT "<|end_of_text|>"
 #define END_OF_TURN "<|eot_id|>"
 
 enum { MAX_MERGES = 4 * TRI_MAX_TOKENS, MAX_TOP_K = INT32_MAX };
@@ -96,6 +98,19 @@ static tritium_token find_token(const tri_vocabulary *vocabulary, const char *na
     return TRI_NO_TOKEN;
 }
 
+// bitnet.cpp's converter long wrote each added token's name as the tokenizer encodes it, BOS first.
+static void correct_names(const tri_job *job, lists *own) {
+    if (find_token(&own->vocabulary, BEGIN_OF_TEXT BEGIN_OF_TEXT) == TRI_NO_TOKEN ||
+        find_token(&own->vocabulary, BEGIN_OF_TEXT) != TRI_NO_TOKEN)
+        return;
+    const tri_span prefix = tri_span_of(BEGIN_OF_TEXT);
+    for (size_t i = 0; i < own->vocabulary.token_count; i++)
+        if (tri_span_starts_with(own->tokens[i], prefix))
+            own->tokens[i] = tri_span_from(own->tokens[i], prefix.size);
+    tri_job_notice(job, "the file has " BEGIN_OF_TEXT
+                        " before the name of each added token; removed it");
+}
+
 static tritium_status read_token(const tri_gguf *file, const char *key, size_t count,
                                  tritium_token *token, tritium_error *error) {
     double id = TRI_NO_TOKEN;
@@ -125,7 +140,7 @@ static tritium_status read_pre_tokenizer(const tri_gguf *file, const tri_job *jo
         own->vocabulary.pre_tokenizer = own->pre_tokenizer;
         return TRITIUM_OK;
     }
-    if (find_token(&own->vocabulary, "<|begin_of_text|>") == TRI_NO_TOKEN ||
+    if (find_token(&own->vocabulary, BEGIN_OF_TEXT) == TRI_NO_TOKEN ||
         find_token(&own->vocabulary, END_OF_TURN) == TRI_NO_TOKEN)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         KEY("pre") " names no pre-tokeniser, and the vocabulary is not Llama 3's; "
@@ -168,13 +183,20 @@ static tritium_status read_stop_tokens(const tri_gguf *file, const tri_vocabular
     return TRITIUM_OK;
 }
 
+static tritium_status supply_stop(const tri_job *job, const tri_vocabulary *vocabulary,
+                                  const char *name, tri_defaults *defaults, tritium_error *error) {
+    const tritium_token token = find_token(vocabulary, name);
+    if (token == TRI_NO_TOKEN || tri_defaults_is_stop(defaults, token)) return TRITIUM_OK;
+    tri_job_notice(job, "the file lacks the stop token %s (%" PRId32 "); added it", name, token);
+    return tri_defaults_add_stop(defaults, token, error);
+}
+
 // Microsoft's converter writes a constant template that 2B4T never saw, and only one of its two
 // stop tokens, so that a chat never ends.
 static tritium_status correct_2b4t(const tri_gguf *file, const tri_job *job,
                                    tri_vocabulary *vocabulary, tri_defaults *defaults,
                                    tritium_error *error) {
-    const tritium_token end_of_turn = find_token(vocabulary, END_OF_TURN);
-    if (end_of_turn == TRI_NO_TOKEN) return TRITIUM_OK;
+    if (find_token(vocabulary, END_OF_TURN) == TRI_NO_TOKEN) return TRITIUM_OK;
 
     const bool wrong = tri_span_contains(vocabulary->chat_template, "BITNETAssistant:");
     if (wrong || vocabulary->chat_template.size == 0) {
@@ -189,10 +211,7 @@ static tritium_status correct_2b4t(const tri_gguf *file, const tri_job *job,
         tri_job_notice(job, "the file has no sampling defaults; using 2B4T's own, temperature 0.6 "
                             "and top-p 0.9");
     }
-    if (tri_defaults_is_stop(defaults, end_of_turn)) return TRITIUM_OK;
-    tri_job_notice(job, "the file lacks the stop token " END_OF_TURN " (%" PRId32 "); added it",
-                   end_of_turn);
-    return tri_defaults_add_stop(defaults, end_of_turn, error);
+    return supply_stop(job, vocabulary, END_OF_TURN, defaults, error);
 }
 
 static tritium_status read_tokenizer(const tri_gguf *file, const tri_config *config,
@@ -210,11 +229,16 @@ static tritium_status read_tokenizer(const tri_gguf *file, const tri_config *con
                         TRI_SPAN_SHOWN(model));
 
     TRI_TRY(read_lists(file, config->vocab, own, error));
+    correct_names(job, own);
     if (!vocabulary->sentencepiece) TRI_TRY(read_pre_tokenizer(file, job, own, error));
     TRI_TRY(read_options(file, job, vocabulary, error));
     TRI_TRY(read_stop_tokens(file, vocabulary, &checkpoint->defaults, error));
     if (config->activation == TRI_RELU2)
         TRI_TRY(correct_2b4t(file, job, vocabulary, &checkpoint->defaults, error));
+    // Other converters keep only the end of a turn, so that a plain text runs on into the next.
+    if (vocabulary->eos != TRI_NO_TOKEN &&
+        tri_span_is(vocabulary->tokens[vocabulary->eos], END_OF_TURN))
+        TRI_TRY(supply_stop(job, vocabulary, END_OF_TEXT, &checkpoint->defaults, error));
     return tri_tokenizer_compile(vocabulary, &checkpoint->tokenizer, error);
 }
 
