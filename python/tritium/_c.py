@@ -4,7 +4,7 @@ import ctypes as c
 import operator
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -176,7 +176,16 @@ def utf8(name: str, text: str | bytes) -> bytes:
         return text
     if not isinstance(text, str):
         raise TypeError(f"{name} must be str or bytes, not {type(text).__name__}")
-    return text.encode(errors="surrogateescape")
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError as error:
+        raise ArgumentError(f"{name} holds a lone surrogate at index {error.start}") from None
+
+
+def mapping(name: str, value: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    if not isinstance(value, Mapping):
+        raise TypeError(f"{name} must be a dict, not {type(value).__name__}")
+    return value
 
 
 def string(name: str, text: str | bytes | None) -> bytes | None:
@@ -192,7 +201,7 @@ def path(name: str, value: StrPath | None) -> bytes | None:
 
 
 def token_array(tokens: Iterable[int]) -> "c.Array[c.c_int32]":
-    if isinstance(tokens, bytearray | memoryview):  # its bytes would pass for ids
-        raise TypeError(f"give text as str or bytes, not {type(tokens).__name__}")
+    if isinstance(tokens, bytes | bytearray | memoryview):  # its bytes would pass for ids
+        raise TypeError(f"token ids must be a list of int, not {type(tokens).__name__}")
     checked = [unsigned("a token id", token, 31) for token in tokens]
     return (c.c_int32 * len(checked))(*checked)

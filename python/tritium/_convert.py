@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import _c
-from ._errors import FileError
+from ._errors import ArgumentError, FileError
 
 
 def convert(
@@ -28,6 +28,8 @@ def convert(
     `destination` appears whole or not at all. What had to be corrected is reported as a warning.
     """
     if format is None:
+        if os.fsdecode(destination).endswith(".safetensors"):
+            raise ArgumentError('the only safetensors layout is format="w2a8"; ask for it by name')
         format = "gguf" if os.fsdecode(destination).endswith(".gguf") else "trit"
     if not os.path.lexists(source):
         source = resolve(source)
@@ -62,7 +64,8 @@ def _is_trit(path: _c.StrPath) -> bool:
 
 def resolve(model: _c.StrPath) -> Path:
     """The .trit file for a model. The command does the rest, so the two share one cache."""
-    _c.path("model", model)
+    if _c.path("model", model) == b"":
+        raise FileError("the model's name is empty")
     if _is_trit(model):
         return Path(model)
     command: list[_c.StrPath] = [_c.PROGRAM, "pull", "--no-update", "--", model]

@@ -127,8 +127,11 @@ class Model:
         """The prompt that `chat` would use."""
         if isinstance(messages, str):
             messages = [{"role": "user", "content": messages}]
+        if isinstance(messages, Mapping):
+            raise TypeError("messages must be a str or a list; put a single message in a list")
         native = (_c.tritium_message * len(messages))()
         for index, message in enumerate(messages):
+            _c.mapping(f"message {index}", message)
             if "role" not in message or "content" not in message:
                 raise ArgumentError(f'message {index} needs a "role" and a "content"')
             for key in message.keys() - {"role", "content"}:

@@ -47,14 +47,16 @@ def apply(options: Options, native: _c.tritium_generation_options) -> None:
         if name in _BITS:
             value = _c.unsigned(name, value, _BITS[name])
         elif name == "json_schema":
-            value = _c.string(name, value if isinstance(value, str) else json.dumps(dict(value)))
+            text = value if isinstance(value, str) else json.dumps(dict(_c.mapping(name, value)))
+            value = _c.string(name, text)
         elif name == "stop":
             stops = [
                 _c.string(name, stop) for stop in ([value] if isinstance(value, str) else value)
             ]
             value, native.stop_count = (c.c_char_p * len(stops))(*stops), len(stops)
         elif name == "logit_bias":
-            pairs = list(map(_c.tritium_token_value, _c.token_array(value), value.values()))
+            tokens = _c.token_array(_c.mapping(name, value))
+            pairs = list(map(_c.tritium_token_value, tokens, value.values()))
             value, native.logit_bias_count = (
                 (_c.tritium_token_value * len(pairs))(*pairs),
                 len(pairs),
