@@ -80,9 +80,6 @@ static tritium_status time_engines(const bench_rounds *rounds, const tritium_mod
 
 tritium_status bench_measure(const bench_rounds *rounds, bench_result *results,
                              tritium_error *error) {
-    // The starts come first: while the model is mapped twice, its pages count twice as resident.
-    TRI_TRY(time_starts(rounds, results, error));
-
     cli_session session;
     entrant entrants[CLI_MAX_LIST] = {0};
     tritium_status status = cli_session_open_model(&session, rounds->flags, error);
@@ -93,5 +90,7 @@ tritium_status bench_measure(const bench_rounds *rounds, bench_result *results,
         tritium_engine_destroy(entrants[i].engine);
     }
     cli_session_close(&session);
-    return status;
+    TRI_TRY(status);
+    // Last, or what they free would stay with the allocator and count as the engines' memory.
+    return time_starts(rounds, results, error);
 }
