@@ -72,12 +72,14 @@ static tritium_status converse(chat_state *chat, chat_input *input, tritium_erro
             chat_start_reading_ahead(chat);
         }
         tri_buffer message = {0};
-        const chat_entry entry = chat_input_read(input, &message);
+        const chat_entry entry = chat_input_read(input, &message, error);
         chat_stop_reading_ahead(chat);
 
         leave = entry == CHAT_ENDED;
         if (message.failed)
             status = TRI_NO_MEMORY(error, "the message");
+        else if (entry == CHAT_FAILED)
+            status = error->status;
         else if (entry == CHAT_MESSAGE)
             status = obey(chat, &message, &leave, error);
         else if (interactive)
@@ -85,6 +87,15 @@ static tritium_status converse(chat_state *chat, chat_input *input, tritium_erro
         tri_buffer_free(&message);
     }
     return status;
+}
+
+// Or a bad schema would end the program only once a message had been typed.
+static tritium_status check_options(const chat_state *chat, tritium_error *error) {
+    const tritium_token any = 0;
+    tritium_generation *generation;
+    TRI_TRY(tritium_generation_start(chat->sequence, &any, 1, chat->options, &generation, error));
+    tritium_generation_destroy(generation);
+    return TRITIUM_OK;
 }
 
 static tritium_status run_chat(const chat_arguments *arguments, const cli_session *session,
@@ -99,8 +110,11 @@ static tritium_status run_chat(const chat_arguments *arguments, const cli_sessio
     TRI_TRY(tritium_sequence_create(session->engine, &chat.sequence, error));
 
     chat_input *input = NULL;
-    tritium_status status = set_system_message(&chat, arguments->template.system, error);
+    tritium_status status = check_options(&chat, error);
+    if (status == TRITIUM_OK) status = set_system_message(&chat, arguments->template.system, error);
     if (status == TRITIUM_OK) status = chat_input_open(arguments->history, &input, error);
+    if (status == TRITIUM_OK && options->temperature > 0 && !arguments->sampling.seed.given)
+        cli_note("[seed %llu]", (unsigned long long)options->seed);
     if (status == TRITIUM_OK) status = converse(&chat, input, error);
     chat_input_close(input);
     tri_conversation_free(&chat.conversation);

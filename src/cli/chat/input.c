@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/string.h"
 #include "cli/frame/output.h"
 #include "os/file.h"
 #include "os/interrupt.h"
@@ -19,6 +20,7 @@ struct chat_input {
     EditLine *editor; // NULL when the input is not a terminal
     History *history;
     const char *history_path;
+    bool begun; // a line has come from the pipe
     bool fenced;
     bool abandoned; // the line, by Ctrl-C
 };
@@ -63,6 +65,9 @@ static tritium_status start_editor(chat_input *input, tritium_error *error) {
     history(input->history, &event, H_SETSIZE, HISTORY_LINES);
     history(input->history, &event, H_SETUNIQUE, 1);
     const char *path = input->history_path;
+    if (path && tri_file_stat(path).kind == TRI_SPECIAL) // libedit would change its permissions
+        return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                        "%s is a pipe or a device; give --history a file, or leave it out", path);
     if (path && tri_file_stat(path).size && history(input->history, &event, H_LOAD, path) < 0)
         return TRI_FAIL(error, TRITIUM_BAD_FILE,
                         "%s is not a history that can be read; give --history another file", path);
@@ -105,8 +110,31 @@ static void remember(chat_input *input, const char *line) {
     input->history_path = NULL;
 }
 
+static tritium_status read_piped_line(chat_input *input, tri_buffer *text, tritium_error *error) {
+    const size_t start = text->size;
+    for (int next = 0; next != '\n' && !text->failed && (next = getchar()) != EOF;)
+        tri_buffer_append(text, &(char){(char)next}, 1);
+    if (ferror(stdin))
+        return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot read standard input: %s", strerror(errno));
+    if (text->size == start) return TRITIUM_OK;
+
+    char *line = text->data + start;
+    const size_t length = text->size - start;
+    const bool first = !input->begun;
+    input->begun = true;
+    if (strlen(line) < length ||
+        (first && (tri_starts_with(line, "\xFF\xFE") || tri_starts_with(line, "\xFE\xFF"))))
+        return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                        "standard input looks like UTF-16, or is not text; save it as UTF-8");
+    if (first && tri_starts_with(line, "\xEF\xBB\xBF")) {
+        memmove(line, line + 3, length - 3);
+        tri_buffer_truncate(text, text->size - 3);
+    }
+    return TRITIUM_OK;
+}
+
 // Appends a line without its end.
-static chat_entry read_line(chat_input *input, tri_buffer *text) {
+static chat_entry read_line(chat_input *input, tri_buffer *text, tritium_error *error) {
     const size_t start = text->size;
     if (input->editor) {
         input->abandoned = false;
@@ -114,9 +142,8 @@ static chat_entry read_line(chat_input *input, tri_buffer *text) {
         const char *line = el_gets(input->editor, &length);
         if (line && length > 0) tri_buffer_append_string(text, line);
         clearerr(stdout); // a signal may have cut an echo short, which is no fault of the reply's
-    } else {
-        for (int next = 0; next != '\n' && !text->failed && (next = getchar()) != EOF;)
-            tri_buffer_append(text, &(char){(char)next}, 1);
+    } else if (read_piped_line(input, text, error) != TRITIUM_OK) {
+        return CHAT_FAILED;
     }
     // A signal that did not break the read came too late to stop anything, and is forgotten.
     const bool interrupted = tri_interrupts_take() || input->abandoned;
@@ -127,17 +154,17 @@ static chat_entry read_line(chat_input *input, tri_buffer *text) {
     return CHAT_MESSAGE;
 }
 
-chat_entry chat_input_read(chat_input *input, tri_buffer *message) {
+chat_entry chat_input_read(chat_input *input, tri_buffer *message, tritium_error *error) {
     input->fenced = false;
-    chat_entry entry = read_line(input, message);
+    chat_entry entry = read_line(input, message, error);
     if (entry != CHAT_MESSAGE || strcmp(message->data, FENCE) != 0) return entry;
 
     input->fenced = true;
     tri_buffer_truncate(message, 0);
     for (;;) {
         const size_t start = message->size;
-        entry = read_line(input, message);
-        if (entry == CHAT_INTERRUPTED) return entry;
+        entry = read_line(input, message, error);
+        if (entry == CHAT_INTERRUPTED || entry == CHAT_FAILED) return entry;
         if (entry == CHAT_ENDED || strcmp(message->data + start, FENCE) == 0) {
             tri_buffer_truncate(message, start ? start - 1 : 0);
             return CHAT_MESSAGE;

@@ -5,7 +5,7 @@
 
 typedef struct chat_input chat_input;
 
-typedef enum chat_entry { CHAT_MESSAGE, CHAT_INTERRUPTED, CHAT_ENDED } chat_entry;
+typedef enum chat_entry { CHAT_MESSAGE, CHAT_INTERRUPTED, CHAT_ENDED, CHAT_FAILED } chat_entry;
 
 // `history_path` is NULL to remember lines for this run only. Close it after a failure too.
 tritium_status chat_input_open(const char *history_path, chat_input **input, tritium_error *error);
@@ -13,5 +13,6 @@ void chat_input_close(chat_input *input);
 
 bool chat_input_is_interactive(const chat_input *input);
 
-// Appends one line, or all those between two lines of """, without the last line's end.
-chat_entry chat_input_read(chat_input *input, tri_buffer *message);
+// Appends one line, or all those between two lines of """, without the last line's end. `error`
+// goes with CHAT_FAILED.
+chat_entry chat_input_read(chat_input *input, tri_buffer *message, tritium_error *error);
