@@ -34,7 +34,8 @@ static tritium_status synth(const void *data, tritium_error *error) {
 static const cli_option OPTIONS[] = {
     {"output", 'o', CLI_OUTPUT, FIELD(output), "FILE", .help = "the .trit file to write",
      .required = true},
-    {"shape", 0, CLI_TEXT, FIELD(shape), "NAME", .help = "the model to imitate (default: 2b4t)"},
+    {"shape", 0, CLI_CHOICE, FIELD(shape), "2b4t|small",
+     .help = "the model to imitate (default: 2b4t)"},
     {"seed", 's', CLI_INTEGER, FIELD(seed), "N",
      .help = "the same seed gives the same bytes (default: 0)", .max = 0x1p64},
     {"no-screen", 0, CLI_FLAG, FIELD(no_screen), .help = "leave out the head's screen"},

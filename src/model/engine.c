@@ -9,7 +9,7 @@
 #include "model/model.h"
 #include "model/workspace.h"
 
-enum { DEFAULT_BATCH = 256, MAX_BATCH = 8192, MATRICES_PER_LAYER = 7 };
+enum { DEFAULT_BATCH = 256, MATRICES_PER_LAYER = 7 };
 
 static tritium_status choose_sizes(tritium_engine *engine, const tritium_engine_options *options,
                                    tritium_error *error) {
@@ -18,9 +18,10 @@ static tritium_status choose_sizes(tritium_engine *engine, const tritium_engine_
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                         "a context of %u is longer than the model's own; choose at most %zu",
                         options->context_length, trained);
-    if (options->batch > MAX_BATCH)
+    if (options->batch > TRI_MAX_BATCH)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
-                        "a batch of %u is too large; choose at most %d", options->batch, MAX_BATCH);
+                        "a batch of %u is too large; choose at most %d", options->batch,
+                        TRI_MAX_BATCH);
     engine->context_length = options->context_length ? options->context_length : trained;
     engine->batch = options->batch ? options->batch : DEFAULT_BATCH;
     return TRITIUM_OK;

@@ -5,6 +5,8 @@
 #include "model/numerics.h"
 #include "model/weights.h"
 
+enum { TRI_MAX_BATCH = 8192 };
+
 typedef enum tri_stage {
     TRI_STAGE_TERNARY,
     TRI_STAGE_ATTENTION,

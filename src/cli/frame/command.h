@@ -14,7 +14,7 @@ typedef enum cli_kind {
     CLI_PATH,     // const char *; the shell completes file names
     CLI_OUTPUT,   // the same, for a file that the command writes
     CLI_CHOICE,   // const char *; one of the words in `value`, which reads "this|that"
-    CLI_TEXTS,    // cli_texts; may be repeated
+    CLI_TEXTS,    // cli_texts; may be repeated, and none is empty
     CLI_INTEGER,  // cli_integer
     CLI_INTEGERS, // cli_integers; separated by commas
     CLI_REAL      // cli_real

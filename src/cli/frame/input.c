@@ -91,6 +91,13 @@ static bool looks_like_unmarked_utf16(const char *bytes, size_t size) {
     return true;
 }
 
+void cli_note_invalid_text(const char *name, const char *text, size_t length) {
+    const size_t valid = tri_utf8_run((tri_span){text, length}, true);
+    if (valid < length)
+        cli_note("Note: %s is not valid UTF-8 at byte %zu; its bytes are taken as they are.", name,
+                 valid);
+}
+
 tritium_status cli_read_text(const char *path, char **text, size_t *length, tritium_error *error) {
     const char *name = input_name(path);
     TRI_TRY(cli_read_bytes(path, text, length, error));
@@ -103,10 +110,7 @@ tritium_status cli_read_text(const char *path, char **text, size_t *length, trit
                         "%s looks like UTF-16 with no byte order mark; save it as UTF-8", name);
     }
     if (*length == 0) cli_note("Note: %s is empty.", name);
-    const size_t valid = tri_utf8_run((tri_span){*text, *length}, true);
-    if (valid < *length)
-        cli_note("Note: %s is not valid UTF-8 at byte %zu; its bytes are taken as they are.", name,
-                 valid);
+    cli_note_invalid_text(name, *text, *length);
     if (tri_starts_with(*text, "\xEF\xBB\xBF")) {
         *length -= 3;
         memmove(*text, *text + 3, *length + 1);

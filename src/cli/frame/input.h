@@ -8,7 +8,10 @@ enum { CLI_MAX_INPUT = 1 << 30 };
 // The bytes exactly, followed by a NUL. Release `*bytes` with free.
 tritium_status cli_read_bytes(const char *path, char **bytes, size_t *size, tritium_error *error);
 
-// The same for a text as an editor saved it: a UTF-8 byte order mark is dropped, and UTF-16 that
-// begins with one becomes UTF-8. UTF-16 without one is refused. Other bytes stay as they are, with
-// a remark if they are not UTF-8.
+// Remarks on a text that is not UTF-8.
+void cli_note_invalid_text(const char *name, const char *text, size_t length);
+
+// As cli_read_bytes, for a text as an editor saved it: a UTF-8 byte order mark is dropped, and
+// UTF-16 that begins with one becomes UTF-8. UTF-16 without one is refused. Other bytes stay as
+// they are, with that remark.
 tritium_status cli_read_text(const char *path, char **text, size_t *length, tritium_error *error);

@@ -99,6 +99,7 @@ static tritium_status store(parser *p, const cli_entry *entry, const char *text)
         break;
     case CLI_TEXTS: {
         cli_texts *list = field;
+        if (text[0] == '\0') return MISUSE(p, "--%s needs a text, not nothing", option->name);
         if (list->count == CLI_MAX_LIST)
             return MISUSE(p, "--%s may be given at most %d times", option->name, CLI_MAX_LIST);
         list->values[list->count++] = text;

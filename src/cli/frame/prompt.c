@@ -91,6 +91,7 @@ tritium_status cli_prompt_read(const cli_prompt_flags *flags, const cli_session 
         TRI_TRY(parse_ids(flags->ids, prompt, error));
     } else {
         TRI_TRY(cli_require_tokenizer(session, error));
+        if (flags->text) cli_note_invalid_text("the prompt", flags->text, strlen(flags->text));
         TRI_TRY(encode(flags, session->tokenizer, chat, cli_read_text, prompt, error));
     }
     if (prompt->count == 0)

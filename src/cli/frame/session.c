@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/frame/progress.h"
+#include "model/engine.h"
 
 #define FIELD(name) offsetof(cli_engine_flags, name)
 
@@ -20,7 +21,8 @@ const cli_option cli_engine_options[] = {
     {"ctx", 'c', CLI_INTEGER, FIELD(context), "N",
      .help = "tokens of context (default: the model's)", .min = 1},
     {"batch", 'b', CLI_INTEGER, FIELD(batch), "N",
-     .help = "most tokens in one pass over the weights (default: 256)", .min = 1},
+     .help = "most tokens in one pass over the weights (default: 256)", .min = 1,
+     .max = TRI_MAX_BATCH},
     {"kernel", 0, CLI_TEXT, FIELD(kernel), "NAME",
      .help = "one of `tritium kernels` (default: the fastest that this CPU runs)"},
     {"backend", 0, CLI_CHOICE, FIELD(backend), "cpu|rtl|cuda",
