@@ -40,24 +40,32 @@ static uint64_t padding_mask(size_t cols) {
     return cols % TRI_BEAT_COLS ? UINT64_MAX << cols % TRI_BEAT_COLS : 0;
 }
 
-// Every model is read through this at load, so it takes a cache line a step and has no branch.
+// Every model is read through this at load, so it takes a cache line a step and has no branch. It
+// reads several bands at once, because the hardware prefetches in each.
+static uint64_t bits_in_both_planes(const tri_beat *beats, size_t count) {
+    enum { BANDS = 4, LINE_BEATS = 4, AHEAD = 32 };
+    const size_t band = count > AHEAD ? (count - AHEAD) / BANDS / LINE_BEATS * LINE_BEATS : 0;
+    uint64_t both = 0;
+    for (size_t i = 0; i < band; i += LINE_BEATS) {
+#pragma GCC unroll 4
+        for (size_t b = 0; b < BANDS; b++) {
+            const tri_beat *line = beats + b * band + i;
+            __builtin_prefetch(line + AHEAD);
+            both |= (line[0].pos & line[0].neg) | (line[1].pos & line[1].neg) |
+                    (line[2].pos & line[2].neg) | (line[3].pos & line[3].neg);
+        }
+    }
+    for (size_t i = BANDS * band; i < count; i++) both |= beats[i].pos & beats[i].neg;
+    return both;
+}
+
 static bool is_clean(const tri_ternary *matrix) {
-    enum { AHEAD = 4096 / TRI_BEAT_BYTES };
     const size_t row_beats = tri_row_beats(matrix->cols), count = matrix->rows * row_beats;
     const tri_beat *beats = matrix->beats;
-    uint64_t bad = 0;
-    size_t i = 0;
-    for (; i + AHEAD < count; i += 4) {
-        const tri_beat *line = beats + i;
-        __builtin_prefetch(line + AHEAD);
-        bad |= (line[0].pos & line[0].neg) | (line[1].pos & line[1].neg) |
-               (line[2].pos & line[2].neg) | (line[3].pos & line[3].neg);
-    }
-    for (; i < count; i++) bad |= beats[i].pos & beats[i].neg;
-
+    uint64_t bad = bits_in_both_planes(beats, count);
     const uint64_t padding = padding_mask(matrix->cols);
     if (padding)
-        for (i = row_beats - 1; i < count; i += row_beats)
+        for (size_t i = row_beats - 1; i < count; i += row_beats)
             bad |= (beats[i].pos | beats[i].neg) & padding;
     return bad == 0;
 }
