@@ -30,6 +30,10 @@ static size_t shared_length(const tri_cache_entry *entry, const tri_prompt *prom
     return length;
 }
 
+static bool continues(const tri_cache_entry *entry, size_t shared) {
+    return shared + UNSTABLE_TAIL >= entry->prompt_count;
+}
+
 // A prompt goes where it continues the last one, for then nothing of value is overwritten. Sharing
 // only a system message is not enough: that is copied to the entry that has rested longest.
 static size_t choose_entry(const tri_cache *cache, const tri_prompt *prompt) {
@@ -42,7 +46,7 @@ static size_t choose_entry(const tri_cache *cache, const tri_prompt *prompt) {
         if (oldest == cache->count || entry->last_used < cache->entries[oldest].last_used)
             oldest = i;
         const size_t length = shared_length(entry, prompt);
-        if (length > continued_length && length + UNSTABLE_TAIL >= entry->prompt_count) {
+        if (length > continued_length && continues(entry, length)) {
             continued = i;
             continued_length = length;
         }
@@ -55,6 +59,7 @@ tritium_status tri_cache_prepare(tri_cache *cache, const tri_prompt *prompt, siz
     *index = choose_entry(cache, prompt);
     tri_cache_entry *entry = &cache->entries[*index];
     entry->last_used = ++cache->uses;
+    entry->read_ahead = false;
 
     const tri_cache_entry *source = entry;
     size_t longest = shared_length(entry, prompt);
@@ -69,4 +74,15 @@ tritium_status tri_cache_prepare(tri_cache *cache, const tri_prompt *prompt, siz
         return tritium_sequence_copy(entry->sequence, source->sequence, longest, error);
     tritium_sequence_truncate(entry->sequence, longest);
     return TRITIUM_OK;
+}
+
+tritium_sequence *tri_cache_resume(tri_cache *cache, const tri_prompt *prompt) {
+    tri_cache_entry *entry = &cache->entries[choose_entry(cache, prompt)];
+    const size_t length = shared_length(entry, prompt);
+    if (entry->read_ahead || !length || !continues(entry, length)) return NULL;
+    for (size_t i = 0; i < cache->count; i++)
+        if (shared_length(&cache->entries[i], prompt) > length) return NULL;
+    entry->read_ahead = true;
+    tritium_sequence_truncate(entry->sequence, length);
+    return entry->sequence;
 }

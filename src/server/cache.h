@@ -9,6 +9,7 @@ typedef struct tri_cache_entry {
     size_t prompt_count; // of its last request: the part that is likely to be sent again
     uint64_t last_used;
     bool taken;
+    bool read_ahead; // since its last request
 } tri_cache_entry;
 
 typedef struct tri_cache {
@@ -26,3 +27,8 @@ void tri_cache_free(tri_cache *cache);
 // of `prompt` that any entry holds.
 tritium_status tri_cache_prepare(tri_cache *cache, const tri_prompt *prompt, size_t *index,
                                  tritium_error *error);
+
+// For reading ahead, newest prompt first, while no entry is taken: the sequence that `prompt` goes
+// on from, cut to what they share. NULL when the chat has lost its entry or has gone further there,
+// for then it could only displace something newer.
+tritium_sequence *tri_cache_resume(tri_cache *cache, const tri_prompt *prompt);

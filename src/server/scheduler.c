@@ -93,9 +93,8 @@ static void step(tri_scheduler *scheduler) {
 
 // A failure here loses only a head start: the request that needs these tokens will report it.
 static void read_ahead(tri_scheduler *scheduler, const tri_prompt *prompt) {
-    size_t index;
-    if (tri_cache_prepare(&scheduler->cache, prompt, &index, NULL) != TRITIUM_OK) return;
-    tritium_sequence *sequence = scheduler->cache.entries[index].sequence;
+    tritium_sequence *sequence = tri_cache_resume(&scheduler->cache, prompt);
+    if (!sequence) return;
     size_t held;
     tritium_sequence_tokens(sequence, &held);
     while (held < prompt->count && tri_queue_is_empty(scheduler->queue) &&
