@@ -42,7 +42,7 @@ typedef struct transfer {
     size_t header_count;
     bool responding;
     bool queued;
-    size_t sent; // of the output, while streaming
+    size_t sent; // of what is being streamed
     bool drained;
 } transfer;
 
@@ -75,21 +75,27 @@ static void restart_idle_time(const transfer *at) {
                               at->http->options.idle_seconds);
 }
 
+static const tri_buffer *being_streamed(const tri_exchange *exchange) {
+    return exchange->output.failed ? exchange->source.exhausted : &exchange->output;
+}
+
 static ssize_t read_stream(void *context, uint64_t position, char *block, size_t capacity) {
     (void)position;
     transfer *at = context;
-    const tri_source *source = &at->exchange.source;
-    tri_buffer *output = &at->exchange.output;
-    while (at->sent == output->size) {
+    tri_exchange *exchange = &at->exchange;
+    tri_buffer *output = &exchange->output;
+    while (at->sent == being_streamed(exchange)->size) {
         if (at->drained) return MHD_CONTENT_READER_END_OF_STREAM;
         tri_buffer_truncate(output, 0);
         at->sent = 0;
-        at->drained = !source->more(source->context, output);
-        if (output->failed) return MHD_CONTENT_READER_END_WITH_ERROR;
+        at->drained = !exchange->source.more(exchange->source.context, output) || output->failed;
+        if (output->failed && tri_exchange_abandoned(exchange))
+            return MHD_CONTENT_READER_END_WITH_ERROR;
         restart_idle_time(at);
     }
-    const size_t size = tri_min(capacity, output->size - at->sent);
-    memcpy(block, output->data + at->sent, size);
+    const tri_buffer *bytes = being_streamed(exchange);
+    const size_t size = tri_min(capacity, bytes->size - at->sent);
+    memcpy(block, bytes->data + at->sent, size);
     at->sent += size;
     return (ssize_t)size;
 }

@@ -7,10 +7,12 @@ typedef struct tri_http tri_http;
 
 // The rest of a streamed response.
 typedef struct tri_source {
-    // Waits for more and appends it; returns false with the last of it.
+    // Waits for more and appends it; returns false with the last of it. Sets `out->failed` when
+    // memory runs out or the client has left.
     bool (*more)(void *context, tri_buffer *out);
     void (*release)(void *context);
     void *context;
+    const tri_buffer *exhausted; // ends the response in place of output that ran out of memory
 } tri_source;
 
 // One request and its response.

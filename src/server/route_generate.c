@@ -15,7 +15,8 @@ typedef struct call {
     tri_reply *reply;
     tri_job *job;
     tri_job_state state;
-    tri_buffer said; // the first choice's text
+    tri_buffer said;      // the first choice's text
+    tri_buffer exhausted; // a stream's last event, should memory run out
 } call;
 
 static void release(void *context) {
@@ -24,6 +25,7 @@ static void release(void *context) {
     tri_reply_destroy(at->reply);
     tri_request_free(&at->request);
     tri_buffer_free(&at->said);
+    tri_buffer_free(&at->exhausted);
     free(at);
 }
 
@@ -71,6 +73,14 @@ static bool continue_stream(void *context, tri_buffer *out) {
     return at->state == TRI_JOB_RUNNING;
 }
 
+// Written beforehand, since there may be no memory for it then.
+static bool prepare_last_event(call *at) {
+    tri_fault fault;
+    (void)TRI_EXHAUSTED(&fault);
+    tri_reply_abort(&fault, &at->exhausted);
+    return !at->exhausted.failed;
+}
+
 static bool generate(tri_api api, tri_service *service, tri_exchange *exchange, tri_fault *fault) {
     call *at = tri_alloc(1, sizeof *at);
     if (!at) return TRI_EXHAUSTED(fault);
@@ -85,7 +95,7 @@ static bool generate(tri_api api, tri_service *service, tri_exchange *exchange, 
     tri_buffer_free(&exchange->body); // the request may have long to wait
     if (!parsed) return false;
     at->reply = tri_reply_create(&service->model, &at->request);
-    if (!at->reply) return TRI_EXHAUSTED(fault);
+    if (!at->reply || (at->request.stream && !prepare_last_event(at))) return TRI_EXHAUSTED(fault);
     if (!tri_job_submit(service->queue, &at->request, &at->job, fault)) return false;
 
     // A stream's status waits until the job runs, so that a refusal is still a plain error.
@@ -98,6 +108,7 @@ static bool generate(tri_api api, tri_service *service, tri_exchange *exchange, 
     if (at->request.stream) {
         exchange->content_type = "text/event-stream";
         exchange->source.more = continue_stream;
+        exchange->source.exhausted = &at->exhausted;
         tri_exchange_add_header(exchange, "X-Accel-Buffering", "no"); // for nginx
     }
     return true;

@@ -50,6 +50,7 @@ tritium_status tri_socket_listen(const char *host, uint16_t port, tri_listener *
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     struct addrinfo *found;
     const int unresolved = getaddrinfo(host, service, &hints, &found);
+    if (unresolved == EAI_MEMORY) return TRI_NO_MEMORY(error, "an address");
     if (unresolved)
         return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot listen on \"%s\": %s", host,
                         gai_strerror(unresolved));

@@ -1,0 +1,163 @@
+// A server starts, answers one request and stops, with each allocation and thread refused in turn.
+// The client allocates nothing.
+#include <arpa/inet.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/size.h"
+#include "base/string.h"
+#include "faults/sweep.h"
+#include "server/server.h"
+
+enum { PATIENCE_SECONDS = 120 };
+
+typedef struct request {
+    const char *path, *body;
+} request;
+
+static tritium_model *model;
+static char response[64 << 10];
+
+// HTTP/1.0, so that the response is not chunked and ends with the connection. False if it hangs.
+static bool ask(uint16_t port, const request *r) {
+    const struct sockaddr_in address = {
+        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
+    const int client = socket(AF_INET, SOCK_STREAM, 0);
+    assert_return_code(client, errno);
+    setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    assert_return_code(connect(client, (const struct sockaddr *)&address, sizeof address), errno);
+    const int length =
+        snprintf(response, sizeof response, "POST %s HTTP/1.0\r\nContent-Length: %zu\r\n\r\n%s",
+                 r->path, strlen(r->body), r->body);
+    send(client, response, (size_t)length, MSG_NOSIGNAL);
+    size_t size = 0;
+    ssize_t count;
+    while ((count = recv(client, response + size, sizeof response - 1 - size, 0)) > 0)
+        size += (size_t)count;
+    const bool hung = count < 0 && errno == EAGAIN;
+    response[size] = '\0';
+    close(client);
+    return !hung;
+}
+
+// Leaves out the values that differ from one reply to the next.
+static void digest_body(uint64_t *digest, const char *body) {
+    for (const char *c = body; *c; c++) {
+        if (tri_starts_with(c, "\"id\":") || tri_starts_with(c, "\"created\":")) c = strchr(c, ',');
+        digest_add(digest, c, 1);
+    }
+}
+
+static tritium_status read_response(uint64_t *digest, tritium_error *error) {
+    // Without memory for the connection or for any response, closing it is all that can be done.
+    if (!response[0]) return TRI_NO_MEMORY(error, "a connection");
+    const bool begun = tri_starts_with(response, "HTTP/1.1 200");
+    if (tri_ends_with(response, begun ? "\"out_of_memory\"}}\n\n" : "\"out_of_memory\"}}\n") &&
+        (begun || tri_starts_with(response, "HTTP/1.1 503")))
+        return TRI_NO_MEMORY(error, "a request");
+    const char *body = strstr(response, "\r\n\r\n");
+    if (!begun || !body) return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "%.800s", response);
+    digest_body(digest, body);
+    return TRITIUM_OK;
+}
+
+// When libmicrohttpd cannot start, it may leave the socket and a descriptor of its own open. The
+// program would end there, so they are closed for it.
+static tritium_status start(tritium_engine *engine, const tri_server_options *options,
+                            tri_server **server, tritium_error *error) {
+    int next[2];
+    assert_return_code(pipe(next), errno);
+    for (size_t i = 0; i < TRI_COUNT(next); i++) close(next[i]);
+    const tritium_status status = tri_server_start(model, engine, options, server, error);
+    for (size_t i = 0; status != TRITIUM_OK && i < TRI_COUNT(next); i++) close(next[i]);
+    return status;
+}
+
+static tritium_status serve_once(const void *context, uint64_t *digest, tritium_error *error) {
+    const tritium_engine_options engine_options = {.size = sizeof engine_options, .threads = 1};
+    tri_server_options options = {.host = "127.0.0.1",
+                                  .model_name = "model",
+                                  .defaults = TRITIUM_INIT(tritium_generation_options),
+                                  .seeded = true,
+                                  .slots = 1,
+                                  .max_body = 4096,
+                                  .max_connections = 1,
+                                  .idle_seconds = PATIENCE_SECONDS};
+    tritium_generation_defaults(model, &options.defaults);
+    tritium_engine *engine;
+    TRI_TRY(tritium_engine_create(model, &engine_options, &engine, error));
+    tri_server *server = NULL;
+    tritium_status status = start(engine, &options, &server, error);
+    if (status == TRITIUM_OK)
+        status = ask(tri_server_port(server), context)
+                     ? read_response(digest, error)
+                     : TRI_FAIL(error, TRITIUM_CANCELLED, "the response never ended");
+    tri_server_stop(server);
+    tritium_engine_destroy(engine);
+    return status;
+}
+
+static void completions(void **state) {
+    (void)state;
+    const request scored = {"/v1/completions",
+                            "{\"prompt\": [\"a\", [5, 6]], \"max_tokens\": 2, \"echo\": true,"
+                            "\"logprobs\": 1, \"stop\": \"zz\", \"logit_bias\": {\"7\": 1}}"};
+    assert_survives("scored completions", serve_once, &scored);
+}
+
+static void streams(void **state) {
+    (void)state;
+    // The first event is sent before the second choice has read its prompt.
+    const request chat = {"/v1/chat/completions",
+                          "{\"messages\": [{\"role\": \"user\", \"content\": \"a\"}], \"n\": 2,"
+                          "\"max_tokens\": 3, \"logprobs\": true, \"top_logprobs\": 2,"
+                          "\"stream\": true, \"stream_options\": {\"include_usage\": true}}"};
+    assert_survives("a streamed chat", serve_once, &chat);
+}
+
+static void tool_calls(void **state) {
+    (void)state;
+    const request call = {
+        "/v1/chat/completions",
+        "{\"messages\": [{\"role\": \"system\", \"content\": \"a\"}], \"max_tokens\": 4,"
+        "\"tool_choice\": \"required\", \"tools\": [{\"type\": \"function\", \"function\": {"
+        "\"name\": \"f\", \"parameters\": {\"items\": {\"$ref\": \"#\"}}}}]}"};
+    assert_survives("a tool call", serve_once, &call);
+}
+
+static void tokens(void **state) {
+    (void)state;
+    const request requests[] = {{"/tokenize", "{\"prompt\": \"a b\"}"},
+                                {"/detokenize", "{\"tokens\": [5, 200]}"}};
+    for (size_t i = 0; i < TRI_COUNT(requests); i++)
+        assert_survives(requests[i].path, serve_once, &requests[i]);
+}
+
+static char path[] = "/tmp/tritium-server-faults-XXXXXX";
+
+static int open_model(void **state) {
+    (void)state;
+    close(mkstemp(path));
+    assert_ok(tritium_convert(TEST_DATA "/shapes/bitnet-odd", path, NULL, &test_error));
+    assert_ok(tritium_model_open(path, NULL, &model, &test_error));
+    return unlink(path);
+}
+
+static int close_model(void **state) {
+    (void)state;
+    tritium_model_close(model);
+    return 0;
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(completions), cmocka_unit_test(streams),
+                                       cmocka_unit_test(tool_calls), cmocka_unit_test(tokens)};
+    return cmocka_run_group_tests(tests, open_model, close_model);
+}
