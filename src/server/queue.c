@@ -37,6 +37,7 @@ struct tri_queue {
     size_t capacity;
     size_t count;
     tri_job *jobs;
+    size_t unreleased; // those, and the ones that are over but still being sent
     bool closed;
     tri_prompt anticipated[MAX_ANTICIPATED]; // oldest first
     size_t anticipated_count;
@@ -122,6 +123,13 @@ bool tri_queue_is_empty(tri_queue *queue) {
     return empty;
 }
 
+bool tri_queue_is_settled(tri_queue *queue) {
+    tri_mutex_lock(queue->mutex);
+    const bool settled = !queue->unreleased;
+    tri_mutex_unlock(queue->mutex);
+    return settled;
+}
+
 bool tri_queue_wait(tri_queue *queue, double seconds) {
     return tri_event_wait(queue->work, seconds);
 }
@@ -164,6 +172,7 @@ static bool admit(tri_queue *queue, tri_job *job, tri_fault *fault) {
             "the queue is full, with %zu requests running or waiting; try again shortly",
             queue->count);
     link_last(queue, job);
+    queue->unreleased++;
     tri_metrics_add(queue->metrics, TRI_QUEUED_REQUESTS, 1);
     return true;
 }
@@ -230,6 +239,7 @@ void tri_job_release(tri_job *job) {
         tri_event_wait(job->news, 1);
         tri_mutex_lock(queue->mutex);
     }
+    queue->unreleased--;
     tri_mutex_unlock(queue->mutex);
     free_job(job);
 }

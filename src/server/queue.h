@@ -28,6 +28,9 @@ void tri_queue_close(tri_queue *queue, bool running_too);
 bool tri_queue_is_open(tri_queue *queue, tri_fault *fault);
 bool tri_queue_is_empty(tri_queue *queue);
 
+// Every job has also been released, so no reply is still being sent.
+bool tri_queue_is_settled(tri_queue *queue);
+
 // ---- For a connection's thread ----
 
 // In the order that they can come.

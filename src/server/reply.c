@@ -79,13 +79,15 @@ static void flush_message(tri_reply *reply, size_t index, tri_buffer *out) {
     const bool opening = !request->stream || !at->begun;
     tri_buffer_append_string(out, request->stream ? "\"delta\":{" : "\"message\":{");
     if (opening) tri_buffer_append_string(out, "\"role\":\"assistant\",\"refusal\":null");
-    if (request->calls_tool) {
+    // One that ended before its function's name is empty text, which a client can send back.
+    const bool no_call = request->calls_tool && !at->call.named && at->finish != TRITIUM_RUNNING;
+    if (request->calls_tool && !no_call) {
         if (opening) tri_buffer_append_string(out, ",\"content\":null");
         if (at->call.named && (at->text.size || !at->call_announced)) {
             tri_separate(out);
             flush_call(reply, index, out);
         }
-    } else if (opening || at->text.size) {
+    } else if (opening || at->text.size || no_call) {
         tri_separate(out);
         tri_buffer_append_string(out, "\"content\":");
         flush_text(at, out);

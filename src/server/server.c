@@ -128,7 +128,7 @@ bool tri_server_is_loopback(const tri_server *server) {
 
 bool tri_server_drain(tri_server *server) {
     tri_queue_close(server->service.queue, false);
-    return tri_queue_is_empty(server->service.queue);
+    return tri_queue_is_settled(server->service.queue);
 }
 
 void tri_server_stop(tri_server *server) {

@@ -46,7 +46,7 @@ tritium_status tri_server_start(const tritium_model *model, tritium_engine *engi
 uint16_t tri_server_port(const tri_server *server);
 bool tri_server_is_loopback(const tri_server *server);
 
-// Answers 503 from now on, but lets running replies go on. Returns true once none is left.
+// Answers 503 from now on, but lets running replies go on. Returns true once all are sent.
 bool tri_server_drain(tri_server *server);
 
 // Ends running replies with an error, and releases everything. Accepts NULL.
