@@ -151,10 +151,35 @@ static tritium_status serve(const void *data, tritium_error *error) {
     return status;
 }
 
-// An unset shell variable must not leave the server open.
+// As a browser sends it: with a scheme, and without a path.
+static bool is_origin(const char *text) {
+    const char *scheme_end = strstr(text, "://");
+    if (scheme_end) return !strchr(scheme_end + 3, '/');
+    return strcmp(text, "*") == 0 || strcmp(text, "null") == 0;
+}
+
+// One colon comes before a port or follows a scheme; an IPv6 address has more.
+static bool is_host_name(const char *text) {
+    const char *colon = strchr(text, ':');
+    return !strchr(text, '/') && (!colon || strchr(colon + 1, ':'));
+}
+
 static const char *misuse(const void *data) {
-    const char *key = api_key(data);
-    return key && !key[0] ? "the API key (--api-key or TRITIUM_API_KEY) is empty" : NULL;
+    const serve_arguments *arguments = data;
+    const char *key = api_key(arguments);
+    // An unset shell variable must not leave the server open.
+    if (key && !key[0]) return "the API key (--api-key or TRITIUM_API_KEY) is empty";
+    if (key && strpbrk(key, "\r\n"))
+        return "the API key (--api-key or TRITIUM_API_KEY) holds a line break, which no client "
+               "can send";
+    for (size_t i = 0; i < arguments->origins.count; i++)
+        if (!is_origin(arguments->origins.values[i]))
+            return "--cors takes a scheme and a host with no slash after it, such as "
+                   "http://localhost:3000";
+    for (size_t i = 0; i < arguments->hosts.count; i++)
+        if (!is_host_name(arguments->hosts.values[i]))
+            return "--allow-host takes a name with no scheme or port, such as llm.example.com";
+    return NULL;
 }
 
 #define FIELD(name) offsetof(serve_arguments, name)
