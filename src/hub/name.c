@@ -87,6 +87,17 @@ static const char *after_hub_address(const char *text) {
     return NULL;
 }
 
+// It was meant as a path, then, which may be there but out of reach.
+static tritium_status refuse_path(const char *text, tritium_error *error) {
+    char *path;
+    tritium_error cause;
+    if (tri_path_resolve(text, &path, &cause) != TRITIUM_OK)
+        return TRI_FAIL(error, cause.status, "%s, and it is not a hub name such as owner/name",
+                        cause.message);
+    free(path);
+    return TRI_FAIL(error, TRITIUM_IO_ERROR, "%s is not a hub name such as owner/name", text);
+}
+
 tritium_status tri_hub_name_parse(const char *text, tri_hub_name *name, tritium_error *error) {
     *name = (tri_hub_name){.revision = "main"};
     const char *page = after_hub_address(text);
@@ -101,10 +112,7 @@ tritium_status tri_hub_name_parse(const char *text, tri_hub_name *name, tritium_
     if (!valid && page)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "%s is not the address of a model's page",
                         text);
-    if (!valid)
-        return TRI_FAIL(error, TRITIUM_IO_ERROR,
-                        "%s: No such file or directory, and not a hub name such as owner/name",
-                        text);
+    if (!valid) return refuse_path(text, error);
     const bool on_main = strcmp(name->revision, "main") == 0;
     snprintf(name->text, sizeof name->text, "%s%s%s%s%s", name->repo, name->file[0] ? ":" : "",
              name->file, on_main ? "" : "@", on_main ? "" : name->revision);
