@@ -147,15 +147,29 @@ tritium_status tri_entry_create(tri_entry *entry, const char *name, tritium_erro
     return write_record(entry, json_pack("{so}", "name", path_as_json(name)), error);
 }
 
+char *tri_entry_source(const tri_entry *entry) {
+    const char *download = tri_entry_field(entry, "download");
+    return *download ? tri_path_join(entry->folder, download)
+                     : tri_format("%s", tri_entry_field(entry, "source"));
+}
+
+// The rest of a path within the entry's folder, or NULL.
+static const char *within_folder(const tri_entry *entry, const char *path) {
+    const size_t length = strlen(entry->folder);
+    return tri_starts_with(path, entry->folder) && path[length] == '/' ? path + length + 1 : NULL;
+}
+
 tritium_status tri_entry_convert(tri_entry *entry, const char *source, const tri_stamp *stamp,
                                  const tri_job *job, tritium_error *error) {
     tri_stamp checksum;
     TRI_TRY(tritium_convert(source, entry->model_path, &job->options, error));
     TRI_TRY(stamp_model(entry, &checksum, error));
     tri_job_notice(job, "Converted %s into the cache", tri_entry_field(entry, "name"));
+    const char *download = within_folder(entry, source);
     return write_record(entry,
                         json_pack("{ss so ss ss ss}", "name", tri_entry_field(entry, "name"),
-                                  "source", path_as_json(source), "stamp", stamp->text, "converter",
-                                  tri_converter_digest, "checksum", checksum.text),
+                                  download ? "download" : "source",
+                                  path_as_json(download ? download : source), "stamp", stamp->text,
+                                  "converter", tri_converter_digest, "checksum", checksum.text),
                         error);
 }

@@ -4,6 +4,8 @@
 //   entry.json    its name, and what it was converted from and by
 //   blobs/        files from the hub, named by their checksums; source/ holds links to them
 //
+// Nothing in it holds the folder's own path, so the cache can be moved.
+//
 // Both files are replaced in one step, and the record holds the model's checksum. So wherever a
 // writer is killed, the pair either agrees or is seen not to. Writers hold the lock; readers need
 // none.
@@ -34,8 +36,11 @@ void tri_entry_close(tri_entry *entry);
 // Waits for any other writer, then reads the record again.
 tritium_status tri_entry_lock(tri_entry *entry, const tri_job *job, tritium_error *error);
 
-// A text of the record, or "": "name", "source", "stamp", "converter" or "checksum".
+// A text of the record, or "": "name", "stamp", "converter" or "checksum".
 const char *tri_entry_field(const tri_entry *entry, const char *key);
+
+// What the model was last converted from, or "". NULL when memory runs out. Release with free.
+char *tri_entry_source(const tri_entry *entry);
 
 // The model is the one that the record describes; and, for `current`, this converter made it.
 bool tri_entry_is_whole(const tri_entry *entry);

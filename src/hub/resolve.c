@@ -63,22 +63,29 @@ static tritium_status resolve_local(tri_entry *entry, const char *source, const 
 // ---- A hub name ----
 
 // From the files of the last conversion, if they are still there. An update that was killed may
-// have replaced them, so their stamp counts as unknown.
-static bool convert_again(tri_entry *entry, const tri_job *job) {
+// have replaced them, so their stamp counts as unknown. `cause` is left alone if they are gone.
+static bool convert_again(tri_entry *entry, const tri_job *job, tritium_error *cause) {
     const tri_stamp stamp = {""};
-    const char *source = tri_entry_field(entry, "source");
-    return tri_file_stat(source).kind != TRI_MISSING &&
-           tri_entry_convert(entry, source, &stamp, job, NULL) == TRITIUM_OK;
+    char *source = tri_entry_source(entry);
+    if (!source) (void)TRI_NO_MEMORY(cause, "a path");
+    const bool converted = source && tri_file_stat(source).kind != TRI_MISSING &&
+                           tri_entry_convert(entry, source, &stamp, job, cause) == TRITIUM_OK;
+    free(source);
+    return converted;
 }
 
 // `error` already says why the hub cannot be asked, and stands if nothing here can replace it.
 static tritium_status make_do(tri_entry *entry, const tri_hub_name *name, tritium_status failure,
                               const tri_job *job, tritium_error *error) {
-    if (tri_entry_is_current(entry) || convert_again(entry, job)) {
+    tritium_error cause = {0};
+    if (tri_entry_is_current(entry) || convert_again(entry, job, &cause)) {
         tri_job_notice(job, "Using the cached copy: %s", error->message);
         return TRITIUM_OK;
     }
     char *snapshot = tri_hf_cache_snapshot(name);
+    if (!snapshot && cause.status != TRITIUM_OK)
+        return TRI_FAIL(error, cause.status, "cannot convert the cached %s again: %s", name->text,
+                        cause.message);
     if (!snapshot) {
         tri_error_prefix(error, "%s is neither a path nor in the cache", name->text);
         return failure;
@@ -112,7 +119,8 @@ static tritium_status resolve_hub(tri_entry *entry, const char *model, tri_fresh
     TRI_TRY(tri_entry_lock(entry, job, error));
     TRI_TRY(tri_entry_create(entry, name.text, error));
     const bool current = tri_entry_is_current(entry);
-    if (freshness == TRI_KEEP_CACHED && (current || convert_again(entry, job))) return TRITIUM_OK;
+    if (freshness == TRI_KEEP_CACHED && (current || convert_again(entry, job, NULL)))
+        return TRITIUM_OK;
 
     tri_fetch fetch = {.name = &name,
                        .folder = entry->folder,

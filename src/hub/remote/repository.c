@@ -29,15 +29,31 @@ static tritium_status stamp_plan(const tri_plan *plan, tri_stamp *stamp, tritium
     return status;
 }
 
+// Our own blob is reached from within the entry's folder, wherever that may be moved to.
+static char *link_target(const tri_remote_file *file, const char *blob, const folders *in) {
+    char *own = tri_path_join(in->blobs, file->id);
+    if (!own) return NULL;
+    const bool is_own = tri_file_same(own, blob);
+    free(own);
+    if (!is_own) return tri_format("%s", blob);
+    tri_buffer target = {0};
+    for (const char *c = file->name; *c; c++)
+        if (*c == '/') tri_buffer_append_string(&target, "../");
+    tri_buffer_printf(&target, "../%s/%s", tri_path_name(in->blobs), file->id);
+    return tri_buffer_take(&target);
+}
+
 static tritium_status stage_file(tri_repository *repository, const tri_remote_file *file,
                                  const folders *in, tritium_error *error) {
     char *blob;
     TRI_TRY(tri_blob_obtain(repository, file, in->blobs, &blob, error));
     char *link = tri_path_join(in->staging, file->name);
     char *parent = link ? tri_path_parent(link) : NULL;
+    char *target = link_target(file, blob, in);
     tritium_status status =
-        parent ? tri_folder_make(parent, error) : TRI_NO_MEMORY(error, "a path");
-    if (status == TRITIUM_OK) status = tri_link_make(blob, link, error);
+        parent && target ? tri_folder_make(parent, error) : TRI_NO_MEMORY(error, "a path");
+    if (status == TRITIUM_OK) status = tri_link_make(target, link, error);
+    free(target);
     free(parent);
     free(link);
     free(blob);

@@ -1,0 +1,43 @@
+"""A new converter, and no hub to ask: the cache's downloads must do, or the cause be named."""
+
+import json
+import resource
+
+import pytest
+from support.hub import folder_files
+from support.program import DATA, pulled, refusal
+
+REPOSITORIES = {
+    "safetensors": folder_files(DATA / "tiny/packed"),
+    "gguf": {"in/a/folder.gguf": (DATA / "tiny/i2_s.gguf").read_bytes()},
+}
+
+
+def upgrade_offline(cache, monkeypatch):
+    record = next(cache.rglob("entry.json"))
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"converter": "older"}))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+
+
+@pytest.mark.parametrize("kind", REPOSITORIES)
+def test_a_cache_that_was_moved_still_has_its_downloads(
+    hub, private_cache, tmp_path, monkeypatch, kind
+):
+    hub.publish("acme/tiny", REPOSITORIES[kind])
+    model = pulled("acme/tiny")
+    moved = private_cache.rename(tmp_path / "moved")
+    monkeypatch.setenv("TRITIUM_CACHE", str(moved))
+    for _ in range(2):
+        upgrade_offline(moved, monkeypatch)
+        assert pulled("acme/tiny") == model
+
+
+def test_a_full_disk_is_not_blamed_on_the_hub(hub, private_cache, monkeypatch):
+    def restrict():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    hub.publish("acme/tiny", REPOSITORIES["safetensors"])
+    model = pulled("acme/tiny")
+    upgrade_offline(private_cache, monkeypatch)
+    assert "free some space" in refusal("pull", "acme/tiny", "--no-update", preexec_fn=restrict)
+    assert pulled("acme/tiny") == model
