@@ -4,10 +4,11 @@ import hashlib
 import json
 
 import pytest
-from support.checkpoints import copy_model
+from support.checkpoints import SHAPES, copy_model
 from support.gguf_file import Gguf
-from support.interchange import convert
-from support.program import DATA
+from support.hub import folder_files
+from support.interchange import convert, logits
+from support.program import DATA, run
 from support.text_driver import TINY, ask
 from support.vocabularies import save_llama3
 
@@ -66,3 +67,17 @@ def test_a_gguf_whose_eos_is_the_end_of_a_turn_stops_at_the_end_of_a_text(tmp_pa
     convert(tmp_path / "model.trit", tmp_path / "out.gguf")
     keys = Gguf.read(tmp_path / "out.gguf").keys
     assert [keys[f"tokenizer.ggml.{name}_token_id"] for name in ("eos", "eot")] == [2047, 2044]
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_a_repeated_key_in_a_config_has_its_last_value(tmp_path, hub, mark):
+    """Llama3-8B-1.58's has quantization_config twice."""
+    path = copy_model(SHAPES / "llama3", tmp_path / "model") / "config.json"
+    first = '{"quantization_config": {"quant_method": "bitnet", "linear_class": "autobitlinear"},'
+    path.write_text(mark + path.read_text().replace("{", first, 1))
+    assert "repeats a key" in convert(path.parent, tmp_path / "model.trit")
+    assert "repeats a key" not in convert(SHAPES / "llama3", tmp_path / "expected.trit")
+    run("inspect", tmp_path / "model.trit")
+    assert (logits(tmp_path / "model.trit", tmp_path) == logits(SHAPES / "llama3", tmp_path)).all()
+    hub.publish("owner/model", folder_files(path.parent))
+    run("pull", "owner/model")

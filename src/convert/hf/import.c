@@ -2,12 +2,14 @@
 #include <stdlib.h>
 
 #include "base/impostor.h"
+#include "base/json_write.h"
 #include "base/memory.h"
 #include "base/string.h"
 #include "convert/hf/hf.h"
 #include "convert/hf/projection.h"
 #include "convert/hf/shards.h"
 #include "format/trit.h"
+#include "model/config_fields.h"
 #include "os/file.h"
 #include "os/path.h"
 
@@ -31,8 +33,23 @@ static tritium_status read_if_present(const char *folder, const char *name, size
     return status;
 }
 
-static tritium_status read_config(const char *folder, tri_checkpoint *checkpoint,
-                                  tri_hf_storage *storage, tritium_error *error) {
+// Llama3-8B-1.58's config repeats a key. Readers of JSON disagree on those, so none is stored.
+static tritium_status parse_config(const tri_job *job, tri_buffer *text, json_t **root,
+                                   tritium_error *error) {
+    const tritium_status strict = tri_json_parse(text->data, text->size, "config.json", root, NULL);
+    if (strict == TRITIUM_OK) return TRITIUM_OK;
+    if (strict == TRITIUM_OUT_OF_MEMORY) return TRI_NO_MEMORY(error, "config.json");
+    TRI_TRY(tri_config_load(text->data, text->size, root, error));
+    tri_job_notice(job, "config.json repeats a key; using its last value, as transformers does");
+    tri_buffer_truncate(text, 0);
+    if (tri_json_append(*root, JSON_COMPACT, text)) return TRITIUM_OK;
+    json_decref(*root);
+    return TRI_NO_MEMORY(error, "config.json");
+}
+
+static tritium_status read_config(const char *folder, const tri_job *job,
+                                  tri_checkpoint *checkpoint, tri_hf_storage *storage,
+                                  tritium_error *error) {
     tri_buffer *text = &checkpoint->config_json;
     TRI_TRY(read_if_present(folder, "config.json", TRI_MAX_CONFIG, text, error));
     if (!text->data)
@@ -41,7 +58,7 @@ static tritium_status read_config(const char *folder, tri_checkpoint *checkpoint
             "it has no config.json; name the folder of a Hugging Face model, or a file");
     TRI_TRY(tri_config_parse(text->data, text->size, &checkpoint->config, error));
     json_t *root;
-    TRI_TRY(tri_json_parse(text->data, text->size, "config.json", &root, error));
+    TRI_TRY(parse_config(job, text, &root, error));
     const tritium_status status =
         tri_hf_storage_of(root, checkpoint->config.traits, storage, error);
     json_decref(root);
@@ -185,7 +202,7 @@ static tritium_status read_folder(const char *folder, const tri_job *job,
                                   tri_checkpoint *checkpoint, tritium_error *error) {
     tri_hf_storage storage;
     TRI_TRY(refuse_broken_links(folder, error));
-    TRI_TRY(read_config(folder, checkpoint, &storage, error));
+    TRI_TRY(read_config(folder, job, checkpoint, &storage, error));
     TRI_TRY(read_defaults(folder, checkpoint, error));
     TRI_TRY(read_tensors(folder, storage, job, checkpoint, error));
     return read_tokenizer(folder, job, checkpoint, error);
