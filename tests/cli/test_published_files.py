@@ -11,6 +11,8 @@ from support.interchange import convert, logits
 from support.program import DATA, run
 from support.text_driver import TINY, ask
 from support.vocabularies import save_llama3
+from tokenizers import Tokenizer
+from tokenizers import pre_tokenizers as stages
 
 NO_LIMIT = int(1e30)  # as transformers writes it
 GGUF = DATA / "tiny/i2_s.gguf"
@@ -81,3 +83,24 @@ def test_a_repeated_key_in_a_config_has_its_last_value(tmp_path, hub, mark):
     assert (logits(tmp_path / "model.trit", tmp_path) == logits(SHAPES / "llama3", tmp_path)).all()
     hub.publish("owner/model", folder_files(path.parent))
     run("pull", "owner/model")
+
+
+def test_falcon3s_stages_are_written_to_gguf_and_read_back(tmp_path):
+    """The vocabulary was trained with other stages, so a wrong cut changes the ids."""
+    path = copy_model(TINY, tmp_path / "model") / "tokenizer.json"
+    tokenizer = Tokenizer.from_file(str(path))
+    tokenizer.model.ignore_merges = False
+    tokenizer.pre_tokenizer = stages.Sequence(
+        [
+            stages.Punctuation("contiguous"),
+            stages.ByteLevel(add_prefix_space=False),
+            stages.Digits(individual_digits=True),
+        ]
+    )
+    tokenizer.save(str(path))
+    convert(path.parent, tmp_path / "model.gguf")
+    assert Gguf.read(tmp_path / "model.gguf").keys["tokenizer.ggml.pre"] == "falcon3"
+    convert(tmp_path / "model.gguf", tmp_path / "model.trit")
+    text = "KING:\nI'll go, 'tis 1234.\n\n    (für)"
+    ids = run("tokenize", tmp_path / "model.trit", "-p", text).stdout.split()
+    assert list(map(int, ids)) == tokenizer.encode(text).ids

@@ -12,7 +12,7 @@
 #define TEKKEN \
     LEADER UPPER "*" LOWER "+|" LEADER UPPER "+" LOWER "*|\\p{N}|" SYMBOLS "[\\r\\n/]*" BLANKS
 
-enum { MAX_NAMES = 4, MAX_STEPS = 5 };
+enum { MAX_NAMES = 3, MAX_STEPS = 5 };
 
 typedef struct step {
     const char *pattern; // empty for the byte-level spelling; NULL ends the list
@@ -33,7 +33,12 @@ typedef struct preset {
     { pattern, TRI_SPLIT_CONTIGUOUS }
 
 static const preset PRESETS[] = {
-    {{"llama-bpe", "llama3", "llama-v3", "falcon3"}, true, {ISOLATE(LLAMA3), SPELL}},
+    {{"llama-bpe", "llama3", "llama-v3"}, true, {ISOLATE(LLAMA3), SPELL}},
+    // As its tokenizer.json has them. llama.cpp gives this name Llama 3's split.
+    {{"falcon3"},
+     false,
+     {GATHER(TRI_PUNCTUATION_PATTERN), ISOLATE(TRI_GPT2_PATTERN), SPELL,
+      ISOLATE(TRI_DIGIT_PATTERN)}},
     {{"falcon_e"},
      false,
      {GATHER(TRI_PUNCTUATION_PATTERN), ISOLATE(TEKKEN), SPELL, ISOLATE("[0-9]")}},
