@@ -1,6 +1,7 @@
 """What the files of published checkpoints hold, and the stand-ins' do not."""
 
 import hashlib
+import importlib
 import json
 
 import pytest
@@ -8,9 +9,8 @@ from support.checkpoints import SHAPES, copy_model
 from support.gguf_file import Gguf
 from support.hub import folder_files
 from support.interchange import convert, logits
-from support.program import DATA, run
-from support.text_driver import TINY, ask
-from support.vocabularies import save_llama3
+from support.program import DATA, run, run_json, shared
+from support.text_driver import TINY
 from tokenizers import Tokenizer
 from tokenizers import pre_tokenizers as stages
 
@@ -29,23 +29,28 @@ def test_a_length_beyond_64_bits_changes_nothing(tmp_path, tiny, name, key):
     assert (tmp_path / "model.trit").read_bytes() == tiny.read_bytes()
 
 
-def test_2b4ts_own_tokenizer_config(tmp_path):
-    """Rebuilt to the byte: the hash is that of the file on the hub."""
-    added = json.loads((save_llama3(tmp_path) / "tokenizer.json").read_text())["added_tokens"]
-    config = json.loads((TINY / "tokenizer_config.json").read_text()) | {
-        "added_tokens_decoder": {token.pop("id"): token for token in added},
-        "clean_up_tokenization_spaces": True,
-        "model_input_names": ["input_ids", "attention_mask"],
-        "model_max_length": NO_LIMIT,
+def test_2b4ts_own_json_files(tmp_path, monkeypatch):
+    """Rebuilt to the byte. Only the config's sizes change, to fit small weights."""
+    monkeypatch.syspath_prepend(DATA.parent / "reference")
+    writer = importlib.import_module("random_2b4t")
+    writer.write_config(tmp_path, writer.CONFIG)
+    writer.common.write_json(tmp_path / "generation_config.json", writer.GENERATION)
+    writer.write_tokenizer(tmp_path, shared("fixtures/llama3/tokenizer.json.gz"))
+    hashes = {f.stem: hashlib.sha256(f.read_bytes()).hexdigest()[:16] for f in tmp_path.iterdir()}
+    assert hashes == {
+        "config": "2b43e80788972e6d",
+        "generation_config": "af34a37cd006fd23",
+        "special_tokens_map": "462d91939dbc3717",
+        "tokenizer": "e134af98b985517b",
+        "tokenizer_config": "d27b698683435b0b",
     }
-    text = (json.dumps(config, indent=2, sort_keys=True) + "\n").encode()
-    assert (
-        hashlib.sha256(text).hexdigest()
-        == "d27b698683435b0b0dd544a591a30196b2b63f5fd4c8c64b9060a84dc185386f"
-    )
-    (tmp_path / "tokenizer_config.json").write_bytes(text)
-    (answer,) = ask(tmp_path, [{"chat": [{"role": "user", "content": "How are you?"}]}])
-    assert answer["ids"] == [128000, 1502, 25, 2650, 527, 499, 30, 128009, 72803, 25, 220]
+
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1}
+    sizes |= {"num_attention_heads": 2, "num_key_value_heads": 1}
+    writer.write_model(tmp_path, writer.CONFIG | sizes)
+    convert(tmp_path, tmp_path / "model.trit", "--no-screen")
+    reply = run_json("run", tmp_path / "model.trit", "--chat", "-p", "How are you?", "-n", 1)
+    assert reply["prompt_ids"] == [128000, 1502, 25, 2650, 527, 499, 30, 128009, 72803, 25, 220]
 
 
 def test_a_gguf_with_bos_before_each_special_name(tmp_path):

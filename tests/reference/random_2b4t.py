@@ -1,5 +1,5 @@
 """Writes a seeded random checkpoint with the files, names, shapes and size of
-microsoft/bitnet-b1.58-2B-4T.
+microsoft/bitnet-b1.58-2B-4T. Its JSON files are the published ones, to the byte.
 
 usage: random_2b4t.py OUT_FOLDER [TOKENIZER_JSON]      (Llama 3's vocabulary, which may be gzipped)
 """
@@ -14,27 +14,41 @@ import common
 import numpy as np
 
 REAL_SIZE = 1_178_623_988
+# The keys are in the published order.
 CONFIG = {
     "architectures": ["BitNetForCausalLM"],
-    "model_type": "bitnet",
-    "vocab_size": 128256,
-    "hidden_size": 2560,
-    "intermediate_size": 6912,
-    "num_hidden_layers": 30,
-    "num_attention_heads": 20,
-    "num_key_value_heads": 5,
-    "max_position_embeddings": 4096,
+    "auto_map": {
+        "AutoConfig": "configuration_bitnet.BitNetConfig",
+        "AutoModelForCausalLM": "modeling_bitnet.BitNetForCausalLM",
+    },
+    "bos_token_id": 128000,
+    "eos_token_id": 128001,
     "hidden_act": "relu2",
+    "hidden_size": 2560,
+    "initializer_range": 0.02,
+    "intermediate_size": 6912,
+    "max_position_embeddings": 4096,
+    "model_type": "bitnet",
     "rms_norm_eps": 1e-5,
+    "num_attention_heads": 20,
+    "num_hidden_layers": 30,
+    "num_key_value_heads": 5,
     "rope_theta": 500000.0,
     "tie_word_embeddings": True,
     "torch_dtype": "bfloat16",
-    "bos_token_id": 128000,
-    "eos_token_id": 128001,
+    "use_cache": True,
+    "vocab_size": 128256,
     "quantization_config": common.MULTIPLYING,
 }
-GENERATION = {"bos_token_id": 128000, "eos_token_id": [128001, 128009], "max_length": 4096}
-GENERATION |= {"do_sample": True, "temperature": 0.6, "top_p": 0.9}
+GENERATION = {
+    "bos_token_id": 128000,
+    "eos_token_id": [128001, 128009],
+    "do_sample": True,
+    "temperature": 0.6,
+    "max_length": 4096,
+    "top_p": 0.9,
+    "transformers_version": "4.40.0.dev0",
+}
 NONZERO_SHARE = 0.58
 EMBEDDING_SIZE = 0.06
 # Small beside the embedding, or 30 random layers amplify each int8 code that rounding flips.
@@ -84,9 +98,14 @@ def contents(all_shapes):
             yield bf16(random.uniform(0.5, 1.5, shape) * signs)
 
 
+def write_config(folder, config):
+    members = json.dumps(config, indent=2).splitlines()[1:-1]
+    (folder / "config.json").write_text("{\n" + "".join(f"  {line}\n" for line in members) + "}\n")
+
+
 def write_model(folder, config):
     folder.mkdir(parents=True, exist_ok=True)
-    common.write_json(folder / "config.json", config)
+    write_config(folder, config)
     all_shapes, header, end = shapes(config), {"__metadata__": {"format": "pt"}}, 0
     for name, shape in all_shapes.items():
         dtype, width = ("U8", 1) if name.endswith("_proj.weight") else ("BF16", 2)
@@ -101,13 +120,26 @@ def write_model(folder, config):
 
 def write_tokenizer(folder, source):
     data = source.read_bytes()
-    (folder / "tokenizer.json").write_bytes(
-        gzip.decompress(data) if source.suffix == ".gz" else data
-    )
+    tokenizer = json.loads(gzip.decompress(data) if source.suffix == ".gz" else data)
+    model = tokenizer["model"]
+    model["merges"] = [m if isinstance(m, str) else " ".join(m) for m in model["merges"]]
+    text = json.dumps(tokenizer, indent=2, ensure_ascii=False)
+    (folder / "tokenizer.json").write_bytes(text.encode())
+
     names = {"bos_token": "<|begin_of_text|>", "eos_token": "<|end_of_text|>"}
     common.write_json(folder / "special_tokens_map.json", names)
-    names |= {"eos_token": "<|eot_id|>", "chat_template": common.BITNET_TEMPLATE}
-    common.write_json(folder / "tokenizer_config.json", names)
+    added = {token.pop("id"): dict(sorted(token.items())) for token in tokenizer["added_tokens"]}
+    config = {
+        "added_tokens_decoder": added,
+        "bos_token": names["bos_token"],
+        "chat_template": common.BITNET_TEMPLATE,
+        "clean_up_tokenization_spaces": True,
+        "eos_token": "<|eot_id|>",
+        "model_input_names": ["input_ids", "attention_mask"],
+        "model_max_length": int(1e30),
+        "tokenizer_class": "PreTrainedTokenizerFast",
+    }
+    common.write_json(folder / "tokenizer_config.json", config)
 
 
 if __name__ == "__main__":
