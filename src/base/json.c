@@ -33,7 +33,7 @@ static tritium_status parse(const void *text, size_t size, size_t flags, const c
     json_error_t cause;
     bool out_of_memory;
     *root = tri_json_load(size ? (const char *)text + skip : "", size - skip,
-                          flags | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &cause, &out_of_memory);
+                          flags | JSON_ALLOW_NUL, &cause, &out_of_memory);
     if (*root) return TRITIUM_OK;
     if (out_of_memory) return TRI_NO_MEMORY(error, what);
     const char *impostor = tri_describe_impostor(text, size);
@@ -44,12 +44,14 @@ static tritium_status parse(const void *text, size_t size, size_t flags, const c
 
 tritium_status tri_json_parse(const void *text, size_t size, const char *what, json_t **root,
                               tritium_error *error) {
-    return parse(text, size, 0, what, root, error);
+    return parse(text, size, JSON_REJECT_DUPLICATES, what, root, error);
 }
 
-tritium_status tri_json_parse_reals(const void *text, size_t size, const char *what, json_t **root,
-                                    tritium_error *error) {
-    return parse(text, size, JSON_DECODE_INT_AS_REAL, what, root, error);
+tritium_status tri_json_parse_allowing(tri_json_leniency allowed, const void *text, size_t size,
+                                       const char *what, json_t **root, tritium_error *error) {
+    const size_t flags =
+        allowed == TRI_JSON_HUGE_INTEGERS ? JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES : 0;
+    return parse(text, size, flags, what, root, error);
 }
 
 json_t *tri_json_member(const json_t *object, const char *key) {

@@ -13,10 +13,14 @@ enum { TRI_MAX_JSON_VALUES = 1 << 22 };
 tritium_status tri_json_parse(const void *text, size_t size, const char *what, json_t **root,
                               tritium_error *error);
 
-// The same with every number as a real, for files that may hold an integer beyond 64 bits:
-// transformers writes 10^30 in full for a length that has no limit.
-tritium_status tri_json_parse_reals(const void *text, size_t size, const char *what, json_t **root,
-                                    tritium_error *error);
+// What Python reads without a word, so that published files have it.
+typedef enum tri_json_leniency {
+    TRI_JSON_HUGE_INTEGERS, // every number becomes a real
+    TRI_JSON_REPEATED_KEYS  // the last value counts
+} tri_json_leniency;
+
+tritium_status tri_json_parse_allowing(tri_json_leniency allowed, const void *text, size_t size,
+                                       const char *what, json_t **root, tritium_error *error);
 
 // Member `key`, or NULL when it is absent or null, or `object` is no object.
 json_t *tri_json_member(const json_t *object, const char *key);

@@ -153,7 +153,8 @@ static json_t *model_as_json(const tritium_model *model, census ternary) {
 static tritium_status emit_report(const tri_trit *file, const tritium_model *model,
                                   tritium_error *error) {
     json_t *config;
-    TRI_TRY(tri_json_parse(file->config, file->config_size, "the config", &config, error));
+    TRI_TRY(tri_json_parse_allowing(TRI_JSON_REPEATED_KEYS, file->config, file->config_size,
+                                    "the config", &config, error));
     census ternary = {0};
     json_t *tensors = json_array();
     for (size_t i = 0; i < file->tensor_count; i++) {

@@ -204,7 +204,8 @@ tritium_status tri_config_parse(const char *json, size_t size, tri_config *confi
                                 tritium_error *error) {
     *config = (tri_config){0};
     json_t *root;
-    TRI_TRY(tri_config_load(json, size, &root, error));
+    TRI_TRY(
+        tri_json_parse_allowing(TRI_JSON_REPEATED_KEYS, json, size, "config.json", &root, error));
     const tritium_status status = read_config(root, config, error);
     json_decref(root);
     if (status != TRITIUM_OK) tri_error_prefix(error, "config.json");

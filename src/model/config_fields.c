@@ -4,20 +4,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/json_load.h"
-
-tritium_status tri_config_load(const char *json, size_t size, json_t **root, tritium_error *error) {
-    // The strict parser words the refusals, and counts the values of a text that may have too many.
-    if (size > 3 && size <= TRI_MAX_JSON_VALUES) {
-        const size_t mark = memcmp(json, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-        json_error_t cause;
-        bool out_of_memory;
-        *root = tri_json_load(json + mark, size - mark, JSON_ALLOW_NUL, &cause, &out_of_memory);
-        if (*root) return TRITIUM_OK;
-        if (out_of_memory) return TRI_NO_MEMORY(error, "config.json");
-    }
-    return tri_json_parse(json, size, "config.json", root, error);
-}
 
 tritium_status tri_field_count(const json_t *object, const char *key, size_t least, size_t most,
                                size_t *value, tritium_error *error) {

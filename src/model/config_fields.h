@@ -4,10 +4,6 @@
 
 #include "base/json.h"
 
-// Parses a config.json, where a repeated key has its last value, as it does for transformers.
-// Release `*root` with json_decref.
-tritium_status tri_config_load(const char *json, size_t size, json_t **root, tritium_error *error);
-
 tritium_status tri_field_count(const json_t *object, const char *key, size_t least, size_t most,
                                size_t *value, tritium_error *error);
 tritium_status tri_field_number(const json_t *object, const char *key, double least, double most,

@@ -77,7 +77,7 @@ static tritium_status read_sampling(tri_defaults *defaults, const json_t *root,
 tritium_status tri_defaults_read(tri_defaults *defaults, const char *json, size_t size,
                                  const char *what, tritium_error *error) {
     json_t *root;
-    TRI_TRY(tri_json_parse_reals(json, size, what, &root, error));
+    TRI_TRY(tri_json_parse_allowing(TRI_JSON_HUGE_INTEGERS, json, size, what, &root, error));
     tritium_status status = read_tokens(defaults, root, error);
     if (status == TRITIUM_OK) status = read_sampling(defaults, root, error);
     json_decref(root);

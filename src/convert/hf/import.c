@@ -9,7 +9,6 @@
 #include "convert/hf/projection.h"
 #include "convert/hf/shards.h"
 #include "format/trit.h"
-#include "model/config_fields.h"
 #include "os/file.h"
 #include "os/path.h"
 
@@ -39,7 +38,8 @@ static tritium_status parse_config(const tri_job *job, tri_buffer *text, json_t 
     const tritium_status strict = tri_json_parse(text->data, text->size, "config.json", root, NULL);
     if (strict == TRITIUM_OK) return TRITIUM_OK;
     if (strict == TRITIUM_OUT_OF_MEMORY) return TRI_NO_MEMORY(error, "config.json");
-    TRI_TRY(tri_config_load(text->data, text->size, root, error));
+    TRI_TRY(tri_json_parse_allowing(TRI_JSON_REPEATED_KEYS, text->data, text->size, "config.json",
+                                    root, error));
     tri_job_notice(job, "config.json repeats a key; using its last value, as transformers does");
     tri_buffer_truncate(text, 0);
     if (tri_json_append(*root, JSON_COMPACT, text)) return TRITIUM_OK;

@@ -192,8 +192,9 @@ tritium_status tri_tokenizer_compile_json(const tri_tokenizer_files *files, tri_
     tritium_status status = tri_json_parse(files->tokenizer_json.data, files->tokenizer_json.size,
                                            "tokenizer.json", &root, error);
     if (status == TRITIUM_OK && files->config_json.size > 0)
-        status = tri_json_parse_reals(files->config_json.data, files->config_json.size,
-                                      "tokenizer_config.json", &config, error);
+        status = tri_json_parse_allowing(TRI_JSON_HUGE_INTEGERS, files->config_json.data,
+                                         files->config_json.size, "tokenizer_config.json", &config,
+                                         error);
     if (status == TRITIUM_OK) status = read_draft(&draft, files, root, config, error);
     if (status == TRITIUM_OK) status = tri_draft_compile(&draft, blob, error);
     tri_draft_free(&draft);
