@@ -5,10 +5,12 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.program import DATA, run
+from support.server import PATIENCE, make_roomy_model
 
 
 def python(site, *arguments):
@@ -24,8 +26,9 @@ def test_threads_share_a_model(model):
         assert list(pool.map(generate, range(8))) == list(map(generate, range(8)))
 
 
-def test_the_gil_is_released(model):
+def test_the_gil_is_released(tritium, tmp_path):
     """With switching off, another thread can run only where this one lets go of the GIL."""
+    model = tritium.Model(make_roomy_model(tmp_path), threads=1)
     go, seen = threading.Lock(), []
     go.acquire()
     other = threading.Thread(target=lambda: seen.append(go.acquire()))
@@ -33,9 +36,12 @@ def test_the_gil_is_released(model):
     sys.setswitchinterval(1000)
     try:
         other.start()
-        stream = model.stream([0], max_tokens=500, temperature=0, logit_bias={0: 100}, draft=0)
+        endless = model.stream([0], max_tokens=500_000, logit_bias={0: 100}, draft=0)
+        deadline = time.monotonic() + PATIENCE
         go.release()
-        assert any(seen for _ in stream)
+        while not seen:
+            assert time.monotonic() < deadline
+            next(endless)
     finally:
         sys.setswitchinterval(interval)
         other.join()
@@ -60,16 +66,21 @@ def test_ctrl_c_stops_a_prompt_after_one_pass(tritium, tiny, monkeypatch):
 
 
 def test_ctrl_c_cancels_a_conversion(site, tmp_path):
-    """The signal comes at the first report of progress, which waits until it has been seen."""
+    """The signal comes at the first report of progress, which waits until it has been seen. It is
+    repeated, since Python sleeps through one that comes just before it waits for a lock."""
     script = """if True:
         import signal, sys, threading, time, tritium
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        first = [KeyboardInterrupt]
+        def interrupt_once(*_):
+            if first:
+                raise first.pop()
+        signal.signal(signal.SIGINT, interrupt_once)
+        sys.setswitchinterval(1000)  # so that it finds the main thread waiting
         Progress = tritium._c.Progress
         def interrupting(go_on):
             def report(*_):
-                if go_on():
-                    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
                 while go_on():
+                    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
                     time.sleep(0.01)
                 return go_on()
             return Progress(report)
