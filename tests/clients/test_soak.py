@@ -16,6 +16,7 @@ from pathlib import Path
 from support.server import (
     CHAT,
     COMPLETIONS,
+    CONTEXT,
     Response,
     Server,
     encode_request,
@@ -24,7 +25,7 @@ from support.server import (
     wait_until,
 )
 
-ROUNDS, EACH_ROUND, CLIENTS = 10, 1000, 12
+ROUNDS, EACH_ROUND, CLIENTS, SLOTS = 10, 1000, 12, 4
 WORDS = ["the", "king", "hath", "sent", "my", "lord,", "good", "morrow", "Việt", "\n"]
 TOOL = {"type": "function", "function": {"name": "f", "parameters": {"enum": [{"a": 1}, {}]}}}
 FLAG = {"type": "json_schema", "json_schema": {"name": "s", "schema": {"type": "boolean"}}}
@@ -136,10 +137,13 @@ def test_no_wrong_reply_and_no_growth(tiny):
 
     kinds, memory = collections.Counter(), []
     with (
-        Server(tiny, "--parallel", 4, "--max-body", 200_000) as server,
+        Server(tiny, "--parallel", SLOTS, "--max-body", 200_000) as server,
         ThreadPoolExecutor(CLIENTS) as pool,
     ):
         at_rest = holdings(server.process)[1:]
+        # A slot keeps the memory of its longest text. Otherwise that would be a matter of how late
+        # a client's leaving is noticed, in any round.
+        server.complete([[token] * (CONTEXT - 1) for token in range(SLOTS)], max_tokens=1)
         for first in range(0, ROUNDS * EACH_ROUND, EACH_ROUND):
             kinds.update(pool.map(visit, range(first, first + EACH_ROUND)))
             server.await_metrics(slots_busy=0, requests_queued=0)
