@@ -15,5 +15,7 @@ def hub(tmp_path, monkeypatch, private_cache):
     hub = Hub()
     monkeypatch.setenv("HF_ENDPOINT", hub.url)
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
+    for name in ("HF_HUB_DOWNLOAD_TIMEOUT", "HF_HUB_ETAG_TIMEOUT"):  # tests stall the hub
+        monkeypatch.setenv(name, "300")
     yield hub
     hub.close()

@@ -1,6 +1,8 @@
 """Batching, the cache of prefixes, and the queue. Nothing is timed: a request that must still be
 running is one that would run for hours."""
 
+import os
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -114,16 +116,35 @@ def test_choices_read_their_prompt_once(serve, tiny):
     assert server.metrics()["cached_tokens_total"] == 3 * 99
 
 
-def test_the_queue_is_bounded_and_waiting_is_not_idleness(serve, roomy):
-    server = serve(roomy, "--parallel", 1, "--queue", 1, "--timeout", 1)
+def test_the_queue_is_bounded(serve, roomy):
+    server = serve(roomy, "--parallel", 1, "--queue", 1)
     running = server.begin(ENDLESS_REPLY)
     server.await_metrics(slots_busy=1)
-    with running, server.begin({"prompt": "ROMEO:"}) as waiting:
+    with running, server.begin({"prompt": "ROMEO:", "seed": 1}) as waiting:
         server.await_metrics(requests_queued=1)
         for stream in (False, True):
             refused = server.post(COMPLETIONS, prompt="a", stream=stream)
             assert refused.error(503)["code"] == "queue_full"
             assert refused.headers["Retry-After"] == "1"
-        time.sleep(1.5)
         running.close()
+        assert Response.read(waiting).json()["usage"]["completion_tokens"] == 16
+
+
+def begin_at_once(server, body):
+    """The server stands still meanwhile, so that it cannot find a slow test idle."""
+    server.process.send_signal(signal.SIGSTOP)
+    os.waitpid(server.process.pid, os.WUNTRACED)
+    try:
+        return server.begin(body)
+    finally:
+        server.process.send_signal(signal.SIGCONT)
+
+
+def test_waiting_is_not_idleness(serve, roomy):
+    server = serve(roomy, "--parallel", 1, "--timeout", 2)
+    with begin_at_once(server, ENDLESS_REPLY | {"stream": True}) as running:
+        assert running.recv(1)  # a stream's status comes once it runs
+        waiting = begin_at_once(server, {"prompt": "ROMEO:", "seed": 1})
+        time.sleep(2.5)
+    with waiting:
         assert Response.read(waiting).json()["usage"]["completion_tokens"] == 16
