@@ -1,5 +1,6 @@
 """`bench`: its counts and its arithmetic. No test here depends on a speed."""
 
+import re
 from statistics import median
 
 import pytest
@@ -113,7 +114,7 @@ def test_each_part_runs_alone(tiny, flag, field):
     report = run_json("bench", tiny, *flags)
     fields = ("prefill_tok_s", "decode_tok_s", "first_token_ms", "roofline_gb_s")
     assert [name for name in fields if report[name] is not None] == [field]
-    assert b"nan" not in run("bench", tiny, *flags).stdout
+    assert not re.search(rb"\bnan\b", run("bench", tiny, *flags).stdout)
 
 
 def test_the_table_says_what_was_timed(tmp_path):
