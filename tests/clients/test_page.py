@@ -83,7 +83,7 @@ def test_a_conversation_shows_what_the_api_gives(visit, server):
 
 
 def test_a_reply_streams_with_its_speed_until_it_is_stopped_or_broken(visit, serve, roomy):
-    server = serve(roomy, "--ignore-eos")
+    server = serve(roomy, "--ignore-eos", "--seed", 1)
     page = visit(server)
     speed = page.locator(".speed").last
     send(page, "Speak")
@@ -119,7 +119,7 @@ def test_a_refused_message_is_given_back(visit, server):
 
 
 def test_it_asks_for_the_key(visit, serve, tiny):
-    server = serve(tiny, "--api-key", "sesame", "-n", 4)
+    server = serve(tiny, "--api-key", "sesame", "-n", 4, "--seed", 1)
     page = visit(server)
     expect(page.get_by_role("alert")).to_contain_text("needs an API key")
     page.get_by_label("API key").fill("sesame")
@@ -129,7 +129,7 @@ def test_it_asks_for_the_key(visit, serve, tiny):
 
 
 def test_it_fits_a_phone(visit, serve, tiny):
-    server = serve(tiny, "-n", 300, "--ignore-eos", "--alias", "long-name-" * 8)
+    server = serve(tiny, "-n", 300, "--ignore-eos", "--seed", 1, "--alias", "long-name-" * 8)
     page = visit(server, **PHONE)
     send(page, "W" * 100)
     replies(page, 1)
