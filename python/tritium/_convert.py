@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import warnings
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 from . import _c
@@ -47,7 +47,10 @@ def convert(
     # On a thread of its own, since ctypes would swallow a KeyboardInterrupt inside a callback.
     with ThreadPoolExecutor(1) as worker:
         try:
-            worker.submit(_c.call, _c.library.tritium_convert, *paths, c.byref(options)).result()
+            job = worker.submit(_c.call, _c.library.tritium_convert, *paths, c.byref(options))
+            while wait([job], timeout=0.2).not_done:  # one long wait can sleep through a Ctrl-C
+                pass
+            job.result()
         finally:
             cancelled.set()
     for notice in notices:
