@@ -24,3 +24,13 @@ add_dependencies(test_cuda cuda_stand_in)
 add_test(NAME test_cuda_emulated COMMAND test_cuda)
 add_test(NAME test_cuda_failures COMMAND test_cuda_failures)
 set_tests_properties(test_cuda_emulated PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${stand_in_folder})
+
+# A header that the preprocessor takes and the compiler refuses, as with a newer C library's math.h.
+set(clash ${CMAKE_CURRENT_BINARY_DIR}/clash.h)
+file(WRITE ${clash} "int clashing(); float clashing();\n")
+add_test(NAME cuda_unusable_toolkit_is_left_out
+  COMMAND ${CMAKE_COMMAND} -S ${PROJECT_SOURCE_DIR} -B unusable-toolkit -G ${CMAKE_GENERATOR}
+          -UTRITIUM_NVCC_WORKS -DTRITIUM_NVCC=${TRITIUM_NVCC} -DTRITIUM_NVCC_FLAGS=--pre-include=${clash}
+          -DTRITIUM_HUB=OFF -DTRITIUM_SERVER=OFF -DTRITIUM_CHAT=OFF -DTRITIUM_RTL=OFF)
+set_tests_properties(cuda_unusable_toolkit_is_left_out PROPERTIES
+  PASS_REGULAR_EXPRESSION "without the CUDA backend: .*clashing.*Generating done")

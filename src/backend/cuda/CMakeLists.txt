@@ -20,11 +20,12 @@ endif()
 set(source ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu)
 set(nvcc ${TRITIUM_NVCC} ${TRITIUM_NVCC_FLAGS} -I${PROJECT_SOURCE_DIR}/src)
 
-# A toolkit that is too old, or that rejects the host compiler, must not break a default build.
+# A toolkit that is too old, or that rejects the host compiler, must not break a default build. One
+# that is older than the C library fails only when it compiles, on the declarations in math.h.
 set(problem "nvcc, bin2c or cuda.h was not found")
 if(TRITIUM_NVCC AND TRITIUM_BIN2C AND TRITIUM_CUDA_INCLUDE AND NOT TRITIUM_NVCC_WORKS)
-  execute_process(COMMAND ${nvcc} -E ${source} RESULT_VARIABLE failed ERROR_VARIABLE problem
-                  OUTPUT_QUIET)
+  execute_process(COMMAND ${nvcc} --fatbin -o ${CMAKE_CURRENT_BINARY_DIR}/trial.fatbin ${source}
+                  RESULT_VARIABLE failed ERROR_VARIABLE problem OUTPUT_QUIET)
   if(NOT failed)
     set(TRITIUM_NVCC_WORKS ON CACHE INTERNAL "")
   endif()
