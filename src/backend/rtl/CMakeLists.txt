@@ -21,6 +21,23 @@ endif()
 execute_process(COMMAND ${verilator} --getenv VERILATOR_ROOT OUTPUT_VARIABLE verilator_root
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 
+# The C compiler's driver compiles the C++. Enabling the language instead would have to be done for
+# the whole project, and would turn every program that links the library into a C++ one.
+separate_arguments(rest_of_cc NATIVE_COMMAND "${CMAKE_C_COMPILER_ARG1}") # as in CC="ccache gcc"
+set(cxx ${CMAKE_C_COMPILER} ${rest_of_cc} -x c++ -std=c++17)
+
+# Verilator can be installed without a C++ compiler, which must not break a default build.
+set(trial ${CMAKE_CURRENT_BINARY_DIR}/trial.cpp)
+file(WRITE ${trial} "#include <new>\n")
+execute_process(COMMAND ${cxx} -fsyntax-only ${trial} RESULT_VARIABLE failed ERROR_VARIABLE problem)
+if(failed)
+  if(NOT TRITIUM_RTL STREQUAL "AUTO")
+    message(FATAL_ERROR "TRITIUM_RTL needs a C compiler that also takes C++17: ${problem}")
+  endif()
+  message(STATUS "Leaving out the rtl backend, which needs C++17: ${problem}")
+  return()
+endif()
+
 set(max_cols 8192)
 set(verilated ${CMAKE_CURRENT_BINARY_DIR}/verilated)
 file(GLOB rtl CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/hw/rtl/*.sv)
@@ -34,15 +51,13 @@ add_custom_command(
   COMMENT "Verilating trit_matvec"
   VERBATIM)
 
-# The C compiler's driver compiles the C++. Enabling the language instead would have to be done for
-# the whole project, and would turn every program that links the library into a C++ one.
 set(objects)
 function(compile_cxx source optimisation)
   get_filename_component(name ${source} NAME_WE)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
   add_custom_command(
     OUTPUT ${object}
-    COMMAND ${CMAKE_C_COMPILER} -x c++ -std=c++17 ${optimisation} -DNDEBUG -fPIC -fvisibility=hidden
+    COMMAND ${cxx} ${optimisation} -DNDEBUG -fPIC -fvisibility=hidden
             -fvisibility-inlines-hidden -DTRI_RTL_MAX_COLS=${max_cols} -I${PROJECT_SOURCE_DIR}/src
             -isystem ${verilated} -isystem ${verilator_root}/include
             -isystem ${verilator_root}/include/vltstd ${ARGN} -c ${source} -o ${object}
