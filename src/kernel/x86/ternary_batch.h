@@ -72,6 +72,7 @@ typedef struct panel_pass {
     size_t code_stride;
     uintptr_t upcoming;
     size_t upcoming_step;
+    const tri_ternary_task *finished; // set for the rows' last panel
 } panel_pass;
 
 TILE void multiply_tile(panel_pass *pass, const int8_t *codes, size_t tokens, bytes *sums) {
@@ -103,6 +104,19 @@ TILE void multiply_tile(panel_pass *pass, const int8_t *codes, size_t tokens, by
             sums[t * PANEL_VECTORS + v] = close_tally(sums[t * PANEL_VECTORS + v], tally[t][v]);
 }
 
+// A tile's sums leave as soon as they are whole: its stores then miss the cache while the next
+// tile computes.
+static void deliver(const tri_ternary_task *task, size_t first, size_t tokens, const bytes *sums) {
+    for (size_t t = first; t < first + tokens; t++, sums += PANEL_VECTORS) {
+        int32_t *out = task->sums + t * task->sums_stride;
+        if (task->rows == PANEL_ROWS)
+            UNROLLED (size_t v = 0; v < PANEL_VECTORS; v++)
+                store_bytes(out + v * VECTOR_ROWS, sums[v]);
+        else
+            memcpy(out, sums, task->rows * sizeof *out);
+    }
+}
+
 static void multiply_panel(panel_pass pass, const int8_t *codes, size_t tokens, bytes *sums) {
     size_t tiles = tri_ceil_div(tokens, TILE_TOKENS);
     pass.upcoming_step = tri_ceil_div(PANEL_ROWS, tiles); // a dot uses a byte of each row
@@ -117,44 +131,46 @@ static void multiply_panel(panel_pass pass, const int8_t *codes, size_t tokens, 
         case 5: multiply_tile(&pass, codes, 5, sums); break;
         default: multiply_tile(&pass, codes, TILE_TOKENS, sums); break;
         }
+        if (pass.finished) deliver(pass.finished, pass.finished->tokens - tokens, taken, sums);
         codes += taken * pass.code_stride;
         sums += taken * PANEL_VECTORS;
         tokens -= taken;
     }
 }
 
-static void multiply_rows(const tri_ternary_task *task, size_t first_row, size_t first_token) {
+// At most a panel's rows, and a group's tokens.
+static void multiply_rows(const tri_ternary_task *task) {
     batch_scratch *scratch = task->scratch;
     const size_t row_beats = tri_row_beats(task->cols);
-    const size_t rows = tri_min(task->rows - first_row, PANEL_ROWS);
-    const size_t tokens = tri_min(task->tokens - first_token, GROUP_TOKENS);
     const size_t code_stride = tri_arranged_bytes(task->cols);
-    const tri_beat *weights = task->beats + first_row * row_beats;
-    const int8_t *codes = task->arranged + first_token * code_stride;
 
-    for (size_t t = 0; t < tokens; t++)
-        for (size_t v = 0; v < PANEL_VECTORS; v++)
-            scratch->sums[t][v] = MM(set1_epi32)(-code_sum(codes + t * code_stride, task->cols));
+    for (size_t t = 0; t < task->tokens; t++) {
+        const int32_t excess = code_sum(task->arranged + t * code_stride, task->cols);
+        for (size_t v = 0; v < PANEL_VECTORS; v++) scratch->sums[t][v] = MM(set1_epi32)(-excess);
+    }
 
     for (size_t b = 0; b < row_beats; b += PANEL_BEATS) {
         const size_t beats = tri_min(row_beats - b, PANEL_BEATS);
-        expand_panel(weights + b, rows, row_beats, beats, scratch);
+        expand_panel(task->beats + b, task->rows, row_beats, beats, scratch);
         const panel_pass pass = {.panel = (const bytes *)scratch->panel,
                                  .dots = beats * DOTS_PER_BEAT,
                                  .code_stride = code_stride,
-                                 .upcoming = (uintptr_t)weights +
-                                             (row_beats + b) * PANEL_ROWS * TRI_BEAT_BYTES};
-        multiply_panel(pass, codes + b * TRI_BEAT_COLS, tokens, (bytes *)scratch->sums);
+                                 .upcoming = (uintptr_t)task->beats +
+                                             (row_beats + b) * PANEL_ROWS * TRI_BEAT_BYTES,
+                                 .finished = b + beats == row_beats ? task : NULL};
+        multiply_panel(pass, task->arranged + b * TRI_BEAT_COLS, task->tokens,
+                       (bytes *)scratch->sums);
     }
-
-    for (size_t t = 0; t < tokens; t++)
-        memcpy(task->sums + (first_token + t) * task->sums_stride + first_row, scratch->sums[t],
-               rows * sizeof(int32_t));
 }
 
 static void multiply_batch(const tri_ternary_task *task) {
     for (size_t token = 0; token < task->tokens; token += GROUP_TOKENS)
-        for (size_t row = 0; row < task->rows; row += PANEL_ROWS) multiply_rows(task, row, token);
+        for (size_t row = 0; row < task->rows; row += PANEL_ROWS) {
+            const tri_ternary_task part =
+                tri_ternary_part(task, row, tri_min(task->rows - row, PANEL_ROWS), token,
+                                 tri_min(task->tokens - token, GROUP_TOKENS));
+            multiply_rows(&part);
+        }
 }
 
 static const tri_ternary_kernel BATCH = {arrange_batch, multiply_batch, .row_tile = PANEL_ROWS};
