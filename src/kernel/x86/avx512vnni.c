@@ -6,15 +6,15 @@
 #include "kernel/x86/floats.h"
 #include "kernel/x86/screen.h"
 #include "kernel/x86/ternary_batch.h"
-#include "kernel/x86/ternary_single.h"
+#include "kernel/x86/ternary_few.h"
 #include "os/cpu.h"
 
 const tri_kernels tri_avx512vnni_kernels = {
     .name = "avx512vnni",
     .cpu_features = TRI_CPU_AVX2 | TRI_CPU_AVX512BW | TRI_CPU_AVX512VNNI,
-    .single = &SINGLE,
+    .single = &FEW,
     .batch = &BATCH,
-    .batch_from = 5,
+    .batch_from = FEW_TOKENS + 1,
     .screen = screen,
     .dense = tri_avx512_dense,
     .attend = tri_avx512_attend,

@@ -37,6 +37,11 @@ TILE bytes gather_beats(const tri_beat *p, size_t row_beats) {
                             _mm_loadu_si128((const __m128i *)p));
 }
 
+// Adds the 32-bit lanes that are eight apart.
+TILE __m256i fold_to_256(bytes v) {
+    return v;
+}
+
 TILE int32_t sum_lanes(bytes v) {
     const __m128i four = _mm_add_epi32(_mm256_castsi256_si128(v), _mm256_extracti128_si256(v, 1));
     const __m128i two = _mm_add_epi32(four, _mm_unpackhi_epi64(four, four));

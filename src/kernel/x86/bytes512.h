@@ -37,6 +37,11 @@ TILE bytes gather_beats(const tri_beat *p, size_t row_beats) {
     return _mm512_inserti32x4(v, _mm_loadu_si128((const __m128i *)(p + 12 * row_beats)), 3);
 }
 
+// Adds the 32-bit lanes that are eight apart.
+TILE __m256i fold_to_256(bytes v) {
+    return _mm256_add_epi32(_mm512_castsi512_si256(v), _mm512_extracti64x4_epi64(v, 1));
+}
+
 TILE int32_t sum_lanes(bytes v) {
     return _mm512_reduce_add_epi32(v);
 }

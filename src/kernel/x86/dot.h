@@ -23,8 +23,10 @@ TILE bytes shift_right(bytes words, uint8_t count) {
 // remain for builds that emulate the instruction set.
 #ifdef SIMDE_ENABLE_NATIVE_ALIASES
 #define DOT_IN_ASSEMBLY 0
+#define KEEP_IN_REGISTER(v) (void)(v)
 #else
 #define DOT_IN_ASSEMBLY 1
+#define KEEP_IN_REGISTER(v) __asm__("" : "+v"(v))
 #endif
 
 #ifdef __clang__ // which would take the memory form every time
@@ -32,6 +34,13 @@ TILE bytes shift_right(bytes words, uint8_t count) {
 #else
 #define DOT_OPERAND "vm"
 #endif
+
+// The signed operand of `uses` dots. Left alone, GCC would load it again for each.
+TILE bytes load_operand(const void *p, size_t uses) {
+    bytes operand = load_bytes(p);
+    if (uses > 1) KEEP_IN_REGISTER(operand);
+    return operand;
+}
 
 #if HAS_VNNI
 
@@ -57,6 +66,10 @@ TILE bytes first_dot(bytes sums, bytes unsigned_bytes, bytes signed_bytes) {
 TILE bytes close_tally(bytes sums, bytes tally) {
     (void)sums;
     return tally;
+}
+
+TILE bytes negate_tally(bytes tally) {
+    return MM(sub_epi32)(splat_byte(0), tally);
 }
 
 TILE bytes add_shifted_tally(bytes tally, bytes other, uint8_t shift) {
@@ -90,6 +103,10 @@ TILE bytes first_dot(bytes sums, bytes unsigned_bytes, bytes signed_bytes) {
 
 TILE bytes close_tally(bytes sums, bytes tally) {
     return MM(add_epi32)(sums, MM(madd_epi16)(tally, MM(set1_epi16)(1)));
+}
+
+TILE bytes negate_tally(bytes tally) {
+    return MM(sub_epi16)(splat_byte(0), tally);
 }
 
 TILE bytes add_shifted_tally(bytes tally, bytes other, uint8_t shift) {

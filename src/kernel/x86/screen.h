@@ -17,49 +17,85 @@ TILE bytes screen_codes(const uint8_t *block, unsigned bits, int field) {
     return low | (top & splat_byte(16));
 }
 
-TILE void screen_block(const uint8_t *block, unsigned bits, const int8_t *x, size_t cols,
-                       size_t vectors, bytes sums[SCREEN_VECTORS]) {
+// With many vectors, loading them is the bound. Where the registers allow, two rows share each
+// load.
+enum { MOST_ROWS = 2 };
+
+TILE size_t rows_for(size_t vectors) {
+    return REGISTERS >= 4 * SCREEN_VECTORS && vectors >= 4 ? MOST_ROWS : 1;
+}
+
+typedef struct screened_row {
+    size_t index; // in the task
+    const uint8_t *codes;
+    uintptr_t upcoming;
+    bytes sums[SCREEN_VECTORS];
+} screened_row;
+
+TILE screened_row row_at(const tri_screen_task *task, unsigned bits, band_walk walk) {
+    const size_t row_bytes = tri_screen_row_bytes(task->cols, bits);
+    size_t row = walk.row;
+    size_t upcoming = walk.upcoming;
+    if (task->rows) {
+        row = task->rows[row];
+        upcoming = task->rows[tri_min(upcoming, walk.count - 1)];
+    }
+    return (screened_row){.index = walk.row,
+                          .codes = task->codes + row * row_bytes,
+                          .upcoming = (uintptr_t)task->codes + upcoming * row_bytes};
+}
+
+TILE void screen_block(screened_row *rows, size_t at, unsigned bits, const int8_t *x, size_t cols,
+                       size_t vectors) {
     UNROLLED (int first = 0; first < 8; first += TALLY_FIELDS) {
-        bytes codes[TALLY_FIELDS];
-        UNROLLED (int f = 0; f < TALLY_FIELDS; f++) codes[f] = screen_codes(block, bits, first + f);
+        bytes codes[MOST_ROWS][TALLY_FIELDS];
+        UNROLLED (size_t r = 0; r < rows_for(vectors); r++)
+            UNROLLED (int f = 0; f < TALLY_FIELDS; f++)
+                codes[r][f] = screen_codes(rows[r].codes + at, bits, first + f);
         UNROLLED (size_t v = 0; v < vectors; v++) {
-            const int8_t *inputs = x + v * cols + first * TRI_CACHE_LINE;
-            bytes tally = first_dot(sums[v], codes[0], load_bytes(inputs));
-            UNROLLED (int f = 1; f < TALLY_FIELDS; f++)
-                tally = dot(tally, codes[f], load_bytes(inputs + f * TRI_CACHE_LINE));
-            sums[v] = close_tally(sums[v], tally);
+            bytes tally[MOST_ROWS];
+            UNROLLED (int f = 0; f < TALLY_FIELDS; f++) {
+                const bytes inputs =
+                    load_operand(x + v * cols + (first + f) * TRI_CACHE_LINE, rows_for(vectors));
+                UNROLLED (size_t r = 0; r < rows_for(vectors); r++)
+                    tally[r] = f == 0 ? first_dot(rows[r].sums[v], codes[r][f], inputs)
+                                      : dot(tally[r], codes[r][f], inputs);
+            }
+            UNROLLED (size_t r = 0; r < rows_for(vectors); r++)
+                rows[r].sums[v] = close_tally(rows[r].sums[v], tally[r]);
         }
     }
 }
 
-TILE void screen_row(const tri_screen_task *task, unsigned bits, size_t index, const uint8_t *row,
-                     uintptr_t upcoming, size_t first_vector, size_t vectors) {
-    bytes sums[SCREEN_VECTORS];
-    UNROLLED (size_t v = 0; v < vectors; v++) sums[v] = splat_byte(0);
+TILE void screen_rows(const tri_screen_task *task, unsigned bits, screened_row *rows,
+                      size_t first_vector, size_t vectors) {
     const int8_t *x = task->vectors + first_vector * task->cols;
     for (size_t col = 0; col < task->cols; col += TRI_SCREEN_BLOCK) {
         const size_t at = col / 8 * bits;
-        UNROLLED (size_t line = 0; line < bits; line++)
-            prefetch(upcoming + at + line * TRI_CACHE_LINE);
+        UNROLLED (size_t r = 0; r < rows_for(vectors); r++)
+            UNROLLED (size_t line = 0; line < bits; line++)
+                prefetch(rows[r].upcoming + at + line * TRI_CACHE_LINE);
         for (size_t j = 0; j < TRI_CACHE_LINE; j += WIDTH)
-            screen_block(row + at + j, bits, x + col + j, task->cols, vectors, sums);
+            screen_block(rows, at + j, bits, x + col + j, task->cols, vectors);
     }
-    UNROLLED (size_t v = 0; v < vectors; v++)
-        task->sums[(first_vector + v) * task->sums_stride + index] = sum_lanes(sums[v]);
+    UNROLLED (size_t r = 0; r < rows_for(vectors); r++)
+        UNROLLED (size_t v = 0; v < vectors; v++)
+            task->sums[(first_vector + v) * task->sums_stride + rows[r].index] =
+                sum_lanes(rows[r].sums[v]);
 }
 
 TILE void screen_vectors(const tri_screen_task *task, unsigned bits, size_t first, size_t vectors) {
-    const size_t row_bytes = tri_screen_row_bytes(task->cols, bits);
-    const size_t count = task->row_count;
-    for (band_walk walk = first_row(count); walk.row < count; next_row(&walk)) {
-        size_t row = walk.row;
-        size_t upcoming = walk.upcoming;
-        if (task->rows) {
-            row = task->rows[row];
-            upcoming = task->rows[tri_min(upcoming, count - 1)];
+    for (band_walk walk = first_row(task->row_count); walk.row < walk.count;) {
+        screened_row rows[MOST_ROWS];
+        band_walk taken = walk;
+        UNROLLED (size_t r = 0; r < rows_for(vectors); r++) {
+            if (walk.row < walk.count) { // else the last row is taken twice
+                taken = walk;
+                next_row(&walk);
+            }
+            rows[r] = row_at(task, bits, taken);
         }
-        screen_row(task, bits, walk.row, task->codes + row * row_bytes,
-                   (uintptr_t)task->codes + upcoming * row_bytes, first, vectors);
+        screen_rows(task, bits, rows, first, vectors);
     }
 }
 

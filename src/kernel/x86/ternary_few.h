@@ -1,17 +1,19 @@
-// The ternary product for a few tokens on AVX2: replies that share a pass, a draft, or the end of a
-// prompt. It takes the steps of the one-token kernel, with a tally in a register for each token.
+// The ternary product for a few tokens: replies that share a pass, a draft, or the end of a prompt.
+// It takes the steps of the one-token kernel, with a tally in a register for each token.
 #pragma once
 
 #include "kernel/x86/ternary_single.h"
 
 enum {
     FEW_TOKENS = 8,
-    FEW_ROWS = 32,     // that meet one stretch of the codes before the next is read
-    STRETCH_STEPS = 10 // of eight tokens' codes are 20 KB, and stay in the first-level cache
+    TILE_ROWS = REGISTERS / (2 * FEW_TOKENS), // that share each load of the codes
+    FEW_ROWS = 32,       // that meet one stretch of the codes before the next is read
+    STRETCH_COLS = 2560, // of eight tokens' codes are 20 KB, and stay in the first-level cache
+    STRETCH_STEPS = STRETCH_COLS / (STEP_BEATS * TRI_BEAT_COLS)
 };
 
-// A tally starts at minus the sum of its codes. It may then wrap on the way, but it ends as a sum
-// of weight * code, to which each of a step's 8 dots adds two products.
+// A tally starts at minus the sum of its codes. In 16 bits it may then wrap on the way, but it ends
+// as a sum of weight * code, to which each of a step's 8 dots adds two products.
 _Static_assert(STRETCH_STEPS * 8 * 2 * 128 <= INT16_MAX, "a tally holds a stretch");
 
 // Some columns of every row, in beats.
@@ -22,7 +24,7 @@ typedef struct stretch {
 
 typedef struct few_scratch {
     int32_t sums[FEW_ROWS][FEW_TOKENS];
-    stretch stretches[TRI_MAX_COLS / (STRETCH_STEPS * STEP_BEATS * TRI_BEAT_COLS) + 1];
+    stretch stretches[TRI_MAX_COLS / STRETCH_COLS + 1];
 } few_scratch;
 
 _Static_assert(sizeof(few_scratch) <= TRI_TERNARY_SCRATCH, "the scratch holds the stretches");
@@ -40,52 +42,71 @@ static size_t plan_stretches(const tri_ternary_task *task, stretch *stretches) {
             bytes sum = splat_byte(0);
             for (size_t at = s->first * TRI_BEAT_COLS; at < s->end * TRI_BEAT_COLS; at += WIDTH)
                 sum = dot(sum, splat_byte(1), load_bytes(x + at));
-            s->opening[t] = _mm256_sub_epi16(splat_byte(0), sum);
+            s->opening[t] = negate_tally(sum);
         }
     }
     return count;
 }
 
 // Lane t of the result is the sum of the lanes of tally t.
-TILE bytes sum_each(const bytes tallies[FEW_TOKENS]) {
+TILE __m256i sum_each(const bytes tallies[FEW_TOKENS]) {
     bytes v[FEW_TOKENS];
-    UNROLLED (size_t t = 0; t < 8; t++) v[t] = _mm256_madd_epi16(tallies[t], _mm256_set1_epi16(1));
+    UNROLLED (size_t t = 0; t < 8; t++) v[t] = close_tally(splat_byte(0), tallies[t]);
     UNROLLED (size_t t = 0; t < 4; t++)
-        v[t] = _mm256_add_epi32(_mm256_unpacklo_epi32(v[2 * t], v[2 * t + 1]),
-                                _mm256_unpackhi_epi32(v[2 * t], v[2 * t + 1]));
+        v[t] = MM(add_epi32)(MM(unpacklo_epi32)(v[2 * t], v[2 * t + 1]),
+                             MM(unpackhi_epi32)(v[2 * t], v[2 * t + 1]));
     UNROLLED (size_t t = 0; t < 2; t++)
-        v[t] = _mm256_add_epi32(_mm256_unpacklo_epi64(v[2 * t], v[2 * t + 1]),
-                                _mm256_unpackhi_epi64(v[2 * t], v[2 * t + 1]));
-    return _mm256_add_epi32(_mm256_blend_epi32(v[0], v[1], 0xF0),
-                            _mm256_permute2x128_si256(v[0], v[1], 0x21));
+        v[t] = MM(add_epi32)(MM(unpacklo_epi64)(v[2 * t], v[2 * t + 1]),
+                             MM(unpackhi_epi64)(v[2 * t], v[2 * t + 1]));
+    const __m256i low = fold_to_256(v[0]);
+    const __m256i high = fold_to_256(v[1]);
+    return _mm256_add_epi32(_mm256_blend_epi32(low, high, 0xF0),
+                            _mm256_permute2x128_si256(low, high, 0x21));
 }
 
-// One row's sums over a stretch, with the tokens in the lanes. Each step fetches a line of the next
-// rows from `*upcoming`.
-TILE bytes multiply_stretch(const tri_ternary_task *task, size_t row, const stretch *s,
-                            size_t tokens, uintptr_t *upcoming) {
-    const size_t beats = tri_row_beats(task->cols);
-    const size_t stride = tri_arranged_bytes(task->cols);
-    const tri_beat *weights = task->beats + row * beats;
-    bytes tallies[FEW_TOKENS];
-    UNROLLED (size_t t = 0; t < FEW_TOKENS; t++)
-        tallies[t] = t < tokens ? s->opening[t] : splat_byte(0);
-
-    fields next = load_step(weights + s->first, beats - s->first);
-    for (size_t b = s->first; b < s->end; b += STEP_BEATS) {
-        prefetch_far(*upcoming);
-        *upcoming += TRI_CACHE_LINE;
-        const fields w = next;
-        if (b + STEP_BEATS < s->end)
-            next = load_step(weights + b + STEP_BEATS, beats - b - STEP_BEATS);
-        const int8_t *x = task->arranged + b * TRI_BEAT_COLS;
-        UNROLLED (size_t bit = 0; bit < 8; bit++) {
-            const bytes field = field_of_bit(w, bit);
-            UNROLLED (size_t t = 0; t < tokens; t++)
-                tallies[t] = dot(tallies[t], field, load_bytes(x + t * stride + bit * WIDTH));
+TILE void add_few(bytes tallies[TILE_ROWS][FEW_TOKENS], const fields w[TILE_ROWS], const int8_t *x,
+                  size_t stride, size_t tokens) {
+    UNROLLED (size_t bit = 0; bit < 8; bit++) {
+        bytes weights[TILE_ROWS];
+        UNROLLED (size_t r = 0; r < TILE_ROWS; r++) weights[r] = field_of_bit(w[r], bit);
+        UNROLLED (size_t t = 0; t < tokens; t++) {
+            const bytes codes = load_operand(x + t * stride + bit * WIDTH, TILE_ROWS);
+            UNROLLED (size_t r = 0; r < TILE_ROWS; r++)
+                tallies[r][t] = dot(tallies[r][t], weights[r], codes);
         }
     }
-    return sum_each(tallies);
+}
+
+// Adds the sums of TILE_ROWS rows over a stretch to `totals`, which have the tokens in their lanes.
+// A last odd row is taken twice. Each step fetches as much of the next rows from `*upcoming`.
+TILE void multiply_stretch(const tri_ternary_task *task, size_t row, const stretch *s,
+                           size_t tokens, uintptr_t *upcoming, __m256i *totals) {
+    const size_t beats = tri_row_beats(task->cols);
+    const size_t stride = tri_arranged_bytes(task->cols);
+    const tri_beat *weights[TILE_ROWS];
+    bytes tallies[TILE_ROWS][FEW_TOKENS];
+    fields next[TILE_ROWS];
+    UNROLLED (size_t r = 0; r < TILE_ROWS; r++) {
+        weights[r] = task->beats + tri_min(row + r, task->rows - 1) * beats;
+        next[r] = load_step(weights[r] + s->first, beats - s->first);
+        UNROLLED (size_t t = 0; t < FEW_TOKENS; t++)
+            tallies[r][t] = t < tokens ? s->opening[t] : splat_byte(0);
+    }
+
+    for (size_t b = s->first; b < s->end; b += STEP_BEATS) {
+        fields w[TILE_ROWS];
+        UNROLLED (size_t r = 0; r < TILE_ROWS; r++) {
+            UNROLLED (size_t at = 0; at < 2 * WIDTH; at += TRI_CACHE_LINE)
+                prefetch_far(*upcoming + at);
+            *upcoming += 2 * WIDTH;
+            w[r] = next[r];
+            if (b + STEP_BEATS < s->end)
+                next[r] = load_step(weights[r] + b + STEP_BEATS, beats - b - STEP_BEATS);
+        }
+        add_few(tallies, w, task->arranged + b * TRI_BEAT_COLS, stride, tokens);
+    }
+    UNROLLED (size_t r = 0; r < TILE_ROWS; r++)
+        totals[r] = _mm256_add_epi32(totals[r], sum_each(tallies[r]));
 }
 
 TILE void multiply_group(const tri_ternary_task task, size_t tokens) {
@@ -97,10 +118,9 @@ TILE void multiply_group(const tri_ternary_task task, size_t tokens) {
         uintptr_t upcoming = (uintptr_t)task.beats + (first + rows) * row_bytes;
         memset(scratch->sums, 0, sizeof scratch->sums);
         for (const stretch *s = scratch->stretches; s < end; s++)
-            for (size_t i = 0; i < rows; i++) {
-                const bytes sums = multiply_stretch(&task, first + i, s, tokens, &upcoming);
-                store_bytes(scratch->sums[i], _mm256_add_epi32(load_bytes(scratch->sums[i]), sums));
-            }
+            for (size_t i = 0; i < rows; i += TILE_ROWS)
+                multiply_stretch(&task, first + i, s, tokens, &upcoming,
+                                 (__m256i *)scratch->sums[i]);
         for (size_t t = 0; t < tokens; t++)
             for (size_t i = 0; i < rows; i++)
                 task.sums[t * task.sums_stride + first + i] = scratch->sums[i][t];
@@ -120,3 +140,5 @@ static void multiply_few(const tri_ternary_task *task) {
         }
     }
 }
+
+static const tri_ternary_kernel FEW = {arrange_single, multiply_few, .row_tile = BANDS};
