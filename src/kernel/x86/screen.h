@@ -17,8 +17,7 @@ TILE bytes screen_codes(const uint8_t *block, unsigned bits, int field) {
     return low | (top & splat_byte(16));
 }
 
-// With many vectors, loading them is the bound. Where the registers allow, two rows share each
-// load.
+// With many vectors, loading them is the bound. So two rows share each load, if registers allow.
 enum { MOST_ROWS = 2 };
 
 TILE size_t rows_for(size_t vectors) {
