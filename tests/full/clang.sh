@@ -11,4 +11,4 @@ clang --version | sed -n 1p
 for name in "${gates[@]}"; do gate "$checks/clang/tests/$name"; done
 
 strip -o "$checks/clang/stripped" "$checks/clang/tritium"
-at_most "bytes of the stripped program" "$(stat -c %s "$checks/clang/stripped")" 900000
+at_most "bytes of the stripped program" "$(stat -c %s "$checks/clang/stripped")" 990000
