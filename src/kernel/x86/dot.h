@@ -23,10 +23,8 @@ TILE bytes shift_right(bytes words, uint8_t count) {
 // remain for builds that emulate the instruction set.
 #ifdef SIMDE_ENABLE_NATIVE_ALIASES
 #define DOT_IN_ASSEMBLY 0
-#define KEEP_IN_REGISTER(v) (void)(v)
 #else
 #define DOT_IN_ASSEMBLY 1
-#define KEEP_IN_REGISTER(v) __asm__("" : "+v"(v))
 #endif
 
 #ifdef __clang__ // which would take the memory form every time
@@ -38,7 +36,11 @@ TILE bytes shift_right(bytes words, uint8_t count) {
 // The signed operand of `uses` dots. Left alone, GCC would load it again for each.
 TILE bytes load_operand(const void *p, size_t uses) {
     bytes operand = load_bytes(p);
-    if (uses > 1) KEEP_IN_REGISTER(operand);
+#if DOT_IN_ASSEMBLY
+    if (uses > 1) __asm__("" : "+v"(operand));
+#else
+    (void)uses;
+#endif
     return operand;
 }
 

@@ -78,7 +78,7 @@ TILE void add_few(bytes tallies[TILE_ROWS][FEW_TOKENS], const fields w[TILE_ROWS
 }
 
 // Adds the sums of TILE_ROWS rows over a stretch to `totals`, which have the tokens in their lanes.
-// A last odd row is taken twice. Each step fetches as much of the next rows from `*upcoming`.
+// A last odd row is taken twice. The next rows are fetched from `*upcoming` at the same pace.
 TILE void multiply_stretch(const tri_ternary_task *task, size_t row, const stretch *s,
                            size_t tokens, uintptr_t *upcoming, __m256i *totals) {
     const size_t beats = tri_row_beats(task->cols);
