@@ -7,7 +7,7 @@
 #include "cli/frame/output.h"
 #include "cli/frame/sampling.h"
 #include "os/interrupt.h"
-#include "text/chat.h"
+#include "text/chat/chat.h"
 
 #define COMMANDS                                                                                  \
     "/clear starts again, /system TEXT replaces the system message, and /exit or Ctrl-D leaves. " \

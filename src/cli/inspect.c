@@ -7,7 +7,7 @@
 #include "cli/frame/output.h"
 #include "model/model.h"
 #include "model/numerics.h"
-#include "text/chat.h"
+#include "text/chat/chat.h"
 
 typedef struct inspect_arguments {
     cli_engine_flags model;

@@ -10,7 +10,7 @@
 #include "cli/frame/prompt.h"
 #include "cli/frame/scan.h"
 #include "model/engine.h"
-#include "text/tokenizer.h"
+#include "text/tokenizer/tokenizer.h"
 
 typedef struct perplexity_arguments {
     cli_engine_flags engine;

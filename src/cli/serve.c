@@ -13,7 +13,7 @@
 #include "os/lease.h"
 #include "os/path.h"
 #include "server/server.h"
-#include "text/chat.h"
+#include "text/chat/chat.h"
 
 enum { NAME_SIZE = 256 };
 static const double POLL_SECONDS = 0.05;

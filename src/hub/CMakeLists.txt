@@ -17,7 +17,8 @@ endif()
 set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB converter CONFIGURE_DEPENDS
      ${src}/base/*.[ch] ${src}/convert/*.[ch] ${src}/convert/*/*.[ch] ${src}/format/*.[ch]
-     ${src}/text/*.[ch] ${src}/text/compile/*.[ch] ${src}/kernel/kernel.h
+     ${src}/text/*.[ch] ${src}/text/tokenizer/*.[ch] ${src}/text/tokenizer/compile/*.[ch]
+     ${src}/text/chat/*.[ch] ${src}/text/jinja/*.[ch] ${src}/kernel/kernel.h
      ${src}/model/config* ${src}/model/defaults* ${src}/model/family* ${src}/model/screen/*)
 add_custom_command(
   OUTPUT converter_digest.c

@@ -1,7 +1,7 @@
 // How a model asks to be sampled and stopped, read from its generation_config.json.
 #pragma once
 
-#include "text/tokenizer.h"
+#include "text/tokenizer/tokenizer.h"
 
 enum { TRI_MAX_STOP_TOKENS = 16 };
 

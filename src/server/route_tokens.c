@@ -4,7 +4,7 @@
 #include "server/quote.h"
 #include "server/request/fields.h"
 #include "server/routes.h"
-#include "text/tokenizer.h"
+#include "text/tokenizer/tokenizer.h"
 
 static bool tokenize(const tritium_tokenizer *tokenizer, tri_fields *fields, tri_buffer *out) {
     const json_t *prompt = tri_fields_take(fields, "prompt");

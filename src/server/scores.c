@@ -5,7 +5,7 @@
 
 #include "base/size.h"
 #include "server/quote.h"
-#include "text/tokenizer.h"
+#include "text/tokenizer/tokenizer.h"
 
 static void write_logprob(tri_buffer *out, float logprob) {
     if (isnan(logprob))

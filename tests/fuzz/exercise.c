@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "convert/convert.h"
-#include "text/chat.h"
+#include "text/chat/chat.h"
 #include "text/utf8.h"
 
 static void decode(const tritium_tokenizer *tokenizer, tritium_token *tokens, size_t count) {

@@ -11,10 +11,10 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "os/mapping.h"
-#include "text/blob.h"
-#include "text/chat.h"
+#include "text/chat/chat.h"
 #include "text/grammar/grammar.h"
 #include "text/json_span.h"
+#include "text/tokenizer/blob.h"
 
 static tritium_error error;
 

@@ -1,8 +1,8 @@
 // The grammar's masks and caches. What schemas mean is tested in tests/cli/test_json_schema.py.
 #include "support/check.h"
-#include "text/blob.h"
 #include "text/grammar/grammar.h"
 #include "text/grammar/parser.h"
+#include "text/tokenizer/blob.h"
 
 enum { ROWS = 2048 + 70, WORDS = (ROWS + 63) / 64 }; // a model may have more rows than tokens
 

@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "support/check.h"
 #include "text/stream.h"
-#include "text/tokenizer.h"
+#include "text/tokenizer/tokenizer.h"
 #include "text/utf8.h"
 
 #define FFFD "\xEF\xBF\xBD"

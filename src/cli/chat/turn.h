@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "os/thread.h"
-#include "text/conversation.h"
+#include "text/chat/conversation.h"
 
 typedef struct chat_state {
     const tritium_tokenizer *tokenizer;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "text/chat.h"
+#include "text/chat/chat.h"
 
 #define KEY(name) "tokenizer.ggml." name
 #define TEMPLATE_KEY "tokenizer.chat_template"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/fault.h"
-#include "text/conversation.h"
+#include "text/chat/conversation.h"
 
 enum {
     TRI_MAX_CHOICES = 256, // prompts times `n`

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "text/blob.h"
 #include "text/grammar/parser.h"
+#include "text/tokenizer/blob.h"
 
 enum { CACHED_STATES = 128, CACHED_MASKS = 64, SPARE_STATE_BYTES = 4 << 20 };
 

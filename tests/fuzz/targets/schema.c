@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "fuzz/fuzz.h"
 #include "text/grammar/grammar.h"
-#include "text/tokenizer.h"
+#include "text/tokenizer/tokenizer.h"
 
 enum { VOCAB = 320, LONGEST_WALK = 48 };
 

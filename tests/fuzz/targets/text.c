@@ -1,6 +1,6 @@
 // Any bytes as a prompt, as a chat message, and as a model's output.
 #include "fuzz/fuzz.h"
-#include "text/chat.h"
+#include "text/chat/chat.h"
 #include "text/stream.h"
 #include "text/utf8.h"
 

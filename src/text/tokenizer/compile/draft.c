@@ -1,9 +1,9 @@
-#include "text/compile/draft.h"
+#include "text/tokenizer/compile/draft.h"
 
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "text/spelling.h"
+#include "text/tokenizer/spelling.h"
 
 enum { MAX_SECTION_BYTES = 1 << 28 };
 

@@ -1,8 +1,8 @@
 // The stages that come before BPE: from a tokenizer.json, or by one of GGUF's names for them.
 #pragma once
 
-#include "text/compile/draft.h"
 #include "text/json_span.h"
+#include "text/tokenizer/compile/draft.h"
 
 #define TRI_GPT2_PATTERN \
     "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+"

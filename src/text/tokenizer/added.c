@@ -1,4 +1,4 @@
-#include "text/added.h"
+#include "text/tokenizer/added.h"
 
 // The name's byte at `depth`, or -1 past its end, which is how the table sorts.
 static int byte_at(const tritium_tokenizer *tokenizer, const tri_added_token *added, size_t depth) {

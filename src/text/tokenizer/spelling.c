@@ -1,4 +1,4 @@
-#include "text/spelling.h"
+#include "text/tokenizer/spelling.h"
 
 #include "text/utf8.h"
 

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "text/blob.h"
-#include "text/spelling.h"
+#include "text/tokenizer/blob.h"
+#include "text/tokenizer/spelling.h"
 
 typedef struct ranked_pair {
     uint32_t rank, left, right;

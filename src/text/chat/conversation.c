@@ -1,4 +1,4 @@
-#include "text/conversation.h"
+#include "text/chat/conversation.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // Finds special and added tokens by name in a text.
 #pragma once
 
-#include "text/blob.h"
+#include "text/tokenizer/blob.h"
 
 typedef struct tri_added_search {
     const tritium_tokenizer *tokenizer;

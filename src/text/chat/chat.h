@@ -1,7 +1,7 @@
 // Chat templates. Jinja is never run: a model's template is recognised as a row of one table.
 #pragma once
 
-#include "text/tokenizer.h"
+#include "text/tokenizer/tokenizer.h"
 
 // The names that `--template` takes: "bitnet" (2B4T's), "llama3", ...; NULL past the last.
 const char *tri_chat_template_name(size_t index);

@@ -1,10 +1,10 @@
-#include "text/chat.h"
+#include "text/chat/chat.h"
 
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "text/encode.h"
-#include "text/templates.h"
+#include "text/chat/templates.h"
+#include "text/tokenizer/encode.h"
 #include "text/utf8.h"
 
 static const tri_template *find_by_name(const char *name) {

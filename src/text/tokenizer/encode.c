@@ -1,10 +1,10 @@
 // Text becomes a list of pieces. Each of the tokenizer's stages turns one list into the next, and
 // BPE encodes what is left.
-#include "text/encode.h"
+#include "text/tokenizer/encode.h"
 
-#include "text/added.h"
-#include "text/bpe.h"
-#include "text/spelling.h"
+#include "text/tokenizer/added.h"
+#include "text/tokenizer/bpe.h"
+#include "text/tokenizer/spelling.h"
 #include "text/utf8.h"
 
 // With every stage's growth, offsets stay far below 4 GiB.

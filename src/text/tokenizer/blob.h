@@ -2,8 +2,8 @@
 // For src/text only.
 #pragma once
 
-#include "text/pattern.h"
-#include "text/tokenizer.h"
+#include "text/tokenizer/pattern.h"
+#include "text/tokenizer/tokenizer.h"
 
 #define TRI_BLOB_MAGIC "TOKN"
 

@@ -1,6 +1,6 @@
-#include "text/compile/stages.h"
+#include "text/tokenizer/compile/stages.h"
 
-#include "text/spelling.h"
+#include "text/tokenizer/spelling.h"
 
 enum { MAX_PARTS = 64 };
 

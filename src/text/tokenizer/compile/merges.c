@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/float.h"
-#include "text/compile/draft.h"
-#include "text/spelling.h"
+#include "text/tokenizer/compile/draft.h"
+#include "text/tokenizer/spelling.h"
 #include "text/utf8.h"
 
 enum { MAX_MERGES = 1 << 24 };

@@ -1,7 +1,7 @@
 // Byte-pair encoding of one piece, in O(n log n).
 #pragma once
 
-#include "text/blob.h"
+#include "text/tokenizer/blob.h"
 
 // Scratch that is kept from piece to piece. Start from {0}.
 typedef struct tri_bpe {

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "text/chat.h"
-#include "text/compile/stages.h"
-#include "text/spelling.h"
+#include "text/chat/chat.h"
+#include "text/tokenizer/compile/stages.h"
+#include "text/tokenizer/spelling.h"
 
 enum { BYTES = 256, LETTERS = 26, LONGEST_SPELLING = 8 };
 

@@ -1,8 +1,8 @@
 // What an open tokenizer can be asked, and decoding.
-#include "text/tokenizer.h"
+#include "text/tokenizer/tokenizer.h"
 
-#include "text/added.h"
-#include "text/blob.h"
+#include "text/tokenizer/added.h"
+#include "text/tokenizer/blob.h"
 
 tri_span tri_tokenizer_blob(const tritium_tokenizer *tokenizer) {
     return tokenizer->blob;

@@ -5,8 +5,8 @@
 #include "base/memory.h"
 #include "base/reader.h"
 #include "os/mapping.h"
-#include "text/blob.h"
-#include "text/templates.h"
+#include "text/chat/templates.h"
+#include "text/tokenizer/blob.h"
 
 static tritium_status locate_sections(tritium_tokenizer *tokenizer, tritium_error *error) {
     tri_reader reader = {.data = (const uint8_t *)tokenizer->blob.data,

@@ -1,7 +1,7 @@
 // Encoding, for callers inside src/text that know more than tritium_tokenize can be told.
 #pragma once
 
-#include "text/tokenizer.h"
+#include "text/tokenizer/tokenizer.h"
 
 typedef struct tri_range {
     size_t start, end;

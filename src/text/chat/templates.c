@@ -1,6 +1,6 @@
-#include "text/templates.h"
+#include "text/chat/templates.h"
 
-#include "text/blob.h"
+#include "text/tokenizer/blob.h"
 
 static const tri_template TEMPLATES[] = {
     {

@@ -1,6 +1,6 @@
 // Reads tokenizer.json and tokenizer_config.json.
-#include "text/compile/stages.h"
-#include "text/spelling.h"
+#include "text/tokenizer/compile/stages.h"
+#include "text/tokenizer/spelling.h"
 
 static tritium_status unsupported(const char *what, const json_t *name, tritium_error *error) {
     return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "the tokenizer's %s \"%.*s\" is not supported",

@@ -1,6 +1,6 @@
 // Compiles a tokenizer from the plain description that GGUF gives.
-#include "text/compile/stages.h"
-#include "text/spelling.h"
+#include "text/tokenizer/compile/stages.h"
+#include "text/tokenizer/spelling.h"
 
 static tritium_status read_tokens(tri_draft *draft, const tri_vocabulary *vocabulary,
                                   tritium_error *error) {

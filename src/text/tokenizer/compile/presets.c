@@ -1,5 +1,5 @@
 // GGUF does not store a pre-tokeniser, only a name for it. These are the names that are known.
-#include "text/compile/stages.h"
+#include "text/tokenizer/compile/stages.h"
 
 #define CONTRACTIONS "(?i:'s|'t|'re|'ve|'m|'ll|'d)|"
 #define LEADER "[^\\r\\n\\p{L}\\p{N}]?"

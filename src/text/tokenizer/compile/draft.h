@@ -1,7 +1,7 @@
 // What each source of a tokenizer is read into, on its way to a blob. Spans point into the source.
 #pragma once
 
-#include "text/blob.h"
+#include "text/tokenizer/blob.h"
 
 typedef struct tri_draft_token {
     tri_span spelling;
