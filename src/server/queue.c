@@ -10,14 +10,14 @@
 
 enum { MAX_ANTICIPATED = 16 };
 
-struct tri_job {
+struct tri_ticket {
     tri_queue *queue;
     const tri_request *request;
     tri_event *news;
     double submitted;
 
-    tri_job *next; // in the queue's list, while the job is queued or running
-    tri_job_state state;
+    tri_ticket *next; // in the queue's list, while the ticket is queued or running
+    tri_ticket_state state;
     tri_fault fault;
     size_t claimed;      // choices handed to the engine
     size_t held;         // of those, the ones it has not ended
@@ -36,39 +36,39 @@ struct tri_queue {
     tri_metrics *metrics;
     size_t capacity;
     size_t count;
-    tri_job *jobs;
+    tri_ticket *tickets;
     size_t unreleased; // those, and the ones that are over but still being sent
     bool closed;
     tri_prompt anticipated[MAX_ANTICIPATED]; // oldest first
     size_t anticipated_count;
 };
 
-// ---- The list of jobs, under the lock ----
+// ---- The list of tickets, under the lock ----
 
-static void link_last(tri_queue *queue, tri_job *job) {
-    tri_job **link = &queue->jobs;
+static void link_last(tri_queue *queue, tri_ticket *ticket) {
+    tri_ticket **link = &queue->tickets;
     while (*link) link = &(*link)->next;
-    *link = job;
-    job->next = NULL;
+    *link = ticket;
+    ticket->next = NULL;
     queue->count++;
 }
 
-static void unlink_job(tri_queue *queue, const tri_job *job) {
-    tri_job **link = &queue->jobs;
-    while (*link != job) link = &(*link)->next;
-    *link = job->next;
+static void unlink_ticket(tri_queue *queue, const tri_ticket *ticket) {
+    tri_ticket **link = &queue->tickets;
+    while (*link != ticket) link = &(*link)->next;
+    *link = ticket->next;
     queue->count--;
 }
 
-static bool is_over(const tri_job *job) {
-    return job->state == TRI_JOB_DONE || job->state == TRI_JOB_FAILED;
+static bool is_over(const tri_ticket *ticket) {
+    return ticket->state == TRI_TICKET_DONE || ticket->state == TRI_TICKET_FAILED;
 }
 
-static void conclude(tri_job *job, tri_job_state state) {
-    if (!job->claimed) tri_metrics_add(job->queue->metrics, TRI_QUEUED_REQUESTS, -1);
-    unlink_job(job->queue, job);
-    job->state = state;
-    tri_event_raise(job->news);
+static void conclude(tri_ticket *ticket, tri_ticket_state state) {
+    if (!ticket->claimed) tri_metrics_add(ticket->queue->metrics, TRI_QUEUED_REQUESTS, -1);
+    unlink_ticket(ticket->queue, ticket);
+    ticket->state = state;
+    tri_event_raise(ticket->news);
 }
 
 static bool refuse_closed(tri_fault *fault) {
@@ -100,10 +100,10 @@ void tri_queue_destroy(tri_queue *queue) {
 void tri_queue_close(tri_queue *queue, bool running_too) {
     tri_mutex_lock(queue->mutex);
     queue->closed = true;
-    for (tri_job *job = queue->jobs; job; job = job->next) {
-        if (job->claimed && !running_too) continue;
-        refuse_closed(&job->fault);
-        conclude(job, TRI_JOB_FAILED);
+    for (tri_ticket *ticket = queue->tickets; ticket; ticket = ticket->next) {
+        if (ticket->claimed && !running_too) continue;
+        refuse_closed(&ticket->fault);
+        conclude(ticket, TRI_TICKET_FAILED);
     }
     tri_mutex_unlock(queue->mutex);
     tri_event_raise(queue->work);
@@ -154,31 +154,32 @@ bool tri_queue_take_anticipated(tri_queue *queue, tri_prompt *prompt) {
     return any;
 }
 
-// ---- Jobs ----
+// ---- Tickets ----
 
-static void free_job(tri_job *job) {
-    tri_event_destroy(job->news);
-    tri_buffer_free(&job->delivered);
-    tri_buffer_free(&job->fetched);
-    free(job);
+static void free_ticket(tri_ticket *ticket) {
+    tri_event_destroy(ticket->news);
+    tri_buffer_free(&ticket->delivered);
+    tri_buffer_free(&ticket->fetched);
+    free(ticket);
 }
 
-static bool admit(tri_queue *queue, tri_job *job, tri_fault *fault) {
-    if (!job->news) return TRI_EXHAUSTED(fault);
+static bool admit(tri_queue *queue, tri_ticket *ticket, tri_fault *fault) {
+    if (!ticket->news) return TRI_EXHAUSTED(fault);
     if (queue->closed) return refuse_closed(fault);
     if (queue->count == queue->capacity)
         return TRI_DENY(
             fault, 503, "queue_full",
             "the queue is full, with %zu requests running or waiting; try again shortly",
             queue->count);
-    link_last(queue, job);
+    link_last(queue, ticket);
     queue->unreleased++;
     tri_metrics_add(queue->metrics, TRI_QUEUED_REQUESTS, 1);
     return true;
 }
 
-bool tri_job_submit(tri_queue *queue, const tri_request *request, tri_job **job, tri_fault *fault) {
-    tri_job *made = tri_alloc(1, sizeof *made);
+bool tri_ticket_submit(tri_queue *queue, const tri_request *request, tri_ticket **ticket,
+                       tri_fault *fault) {
+    tri_ticket *made = tri_alloc(1, sizeof *made);
     if (!made) return TRI_EXHAUSTED(fault);
     made->queue = queue;
     made->request = request;
@@ -189,26 +190,26 @@ bool tri_job_submit(tri_queue *queue, const tri_request *request, tri_job **job,
     const bool admitted = admit(queue, made, fault);
     tri_mutex_unlock(queue->mutex);
     if (!admitted) {
-        free_job(made);
+        free_ticket(made);
         return false;
     }
     tri_event_raise(queue->work);
-    *job = made;
+    *ticket = made;
     return true;
 }
 
-tri_job_state tri_job_wait(tri_job *job, double seconds, tri_fault *fault) {
-    tri_event_wait(job->news, seconds);
-    tri_buffer spent = job->fetched;
+tri_ticket_state tri_ticket_wait(tri_ticket *ticket, double seconds, tri_fault *fault) {
+    tri_event_wait(ticket->news, seconds);
+    tri_buffer spent = ticket->fetched;
     tri_buffer_truncate(&spent, 0);
-    job->read_offset = 0;
+    ticket->read_offset = 0;
 
-    tri_mutex_lock(job->queue->mutex);
-    job->fetched = job->delivered;
-    job->delivered = spent;
-    const tri_job_state state = job->state;
-    if (state == TRI_JOB_FAILED) *fault = job->fault;
-    tri_mutex_unlock(job->queue->mutex);
+    tri_mutex_lock(ticket->queue->mutex);
+    ticket->fetched = ticket->delivered;
+    ticket->delivered = spent;
+    const tri_ticket_state state = ticket->state;
+    if (state == TRI_TICKET_FAILED) *fault = ticket->fault;
+    tri_mutex_unlock(ticket->queue->mutex);
     return state;
 }
 
@@ -217,72 +218,73 @@ static size_t record_size(const tritium_piece *piece) {
     return sizeof(tri_record) + tri_round_up(tail, _Alignof(tri_record));
 }
 
-const tri_record *tri_job_read(tri_job *job) {
-    if (job->read_offset == job->fetched.size) return NULL;
-    tri_record *record = (tri_record *)(job->fetched.data + job->read_offset);
+const tri_record *tri_ticket_read(tri_ticket *ticket) {
+    if (ticket->read_offset == ticket->fetched.size) return NULL;
+    tri_record *record = (tri_record *)(ticket->fetched.data + ticket->read_offset);
     record->piece.top = (const tritium_token_value *)(record + 1);
     record->piece.text = (const char *)(record->piece.top + record->piece.top_count);
-    job->read_offset += record_size(&record->piece);
+    ticket->read_offset += record_size(&record->piece);
     return record;
 }
 
-void tri_job_release(tri_job *job) {
-    if (!job) return;
-    tri_queue *queue = job->queue;
+void tri_ticket_release(tri_ticket *ticket) {
+    if (!ticket) return;
+    tri_queue *queue = ticket->queue;
     tri_mutex_lock(queue->mutex);
-    if (!is_over(job)) {
+    if (!is_over(ticket)) {
         tri_metrics_add(queue->metrics, TRI_CANCELLED_REQUESTS, 1);
-        conclude(job, TRI_JOB_FAILED);
+        conclude(ticket, TRI_TICKET_FAILED);
     }
-    while (job->held) {
+    while (ticket->held) {
         tri_mutex_unlock(queue->mutex);
-        tri_event_wait(job->news, 1);
+        tri_event_wait(ticket->news, 1);
         tri_mutex_lock(queue->mutex);
     }
     queue->unreleased--;
     tri_mutex_unlock(queue->mutex);
-    free_job(job);
+    free_ticket(ticket);
 }
 
 // ---- Tasks ----
 
 // Further choices for one prompt wait until the first has read it, and then copy its work.
-static bool can_start_another(const tri_job *job) {
-    if (job->claimed == tri_request_choices(job->request)) return false;
-    return !job->reading_prompt || job->claimed % job->request->n == 0;
+static bool can_start_another(const tri_ticket *ticket) {
+    if (ticket->claimed == tri_request_choices(ticket->request)) return false;
+    return !ticket->reading_prompt || ticket->claimed % ticket->request->n == 0;
 }
 
 bool tri_queue_claim(tri_queue *queue, tri_task *task) {
     tri_mutex_lock(queue->mutex);
-    tri_job *job = queue->jobs;
-    while (job && !can_start_another(job)) job = job->next;
-    if (job) {
-        if (!job->claimed) tri_metrics_add(queue->metrics, TRI_QUEUED_REQUESTS, -1);
-        if (job->claimed % job->request->n == 0) job->reading_prompt = true;
-        *task = (tri_task){.job = job, .request = job->request, .choice = job->claimed++};
-        job->held++;
-        unlink_job(queue, job);
-        link_last(queue, job);
+    tri_ticket *ticket = queue->tickets;
+    while (ticket && !can_start_another(ticket)) ticket = ticket->next;
+    if (ticket) {
+        if (!ticket->claimed) tri_metrics_add(queue->metrics, TRI_QUEUED_REQUESTS, -1);
+        if (ticket->claimed % ticket->request->n == 0) ticket->reading_prompt = true;
+        *task =
+            (tri_task){.ticket = ticket, .request = ticket->request, .choice = ticket->claimed++};
+        ticket->held++;
+        unlink_ticket(queue, ticket);
+        link_last(queue, ticket);
     }
     tri_mutex_unlock(queue->mutex);
-    return job != NULL;
+    return ticket != NULL;
 }
 
 void tri_task_begin(const tri_task *task) {
-    tri_job *job = task->job;
-    tri_mutex_lock(job->queue->mutex);
-    if (job->state == TRI_JOB_QUEUED) job->state = TRI_JOB_RUNNING;
-    if (job->request->stream) tri_event_raise(job->news);
-    tri_mutex_unlock(job->queue->mutex);
+    tri_ticket *ticket = task->ticket;
+    tri_mutex_lock(ticket->queue->mutex);
+    if (ticket->state == TRI_TICKET_QUEUED) ticket->state = TRI_TICKET_RUNNING;
+    if (ticket->request->stream) tri_event_raise(ticket->news);
+    tri_mutex_unlock(ticket->queue->mutex);
 }
 
-static void add_record(tri_job *job, const tri_record *record) {
-    if (is_over(job)) return;
+static void add_record(tri_ticket *ticket, const tri_record *record) {
+    if (is_over(ticket)) return;
     const tritium_piece *piece = &record->piece;
-    tri_record *copy = tri_buffer_extend(&job->delivered, record_size(piece));
+    tri_record *copy = tri_buffer_extend(&ticket->delivered, record_size(piece));
     if (!copy) {
-        (void)TRI_EXHAUSTED(&job->fault);
-        conclude(job, TRI_JOB_FAILED);
+        (void)TRI_EXHAUSTED(&ticket->fault);
+        conclude(ticket, TRI_TICKET_FAILED);
         return;
     }
     *copy = *record;
@@ -291,51 +293,52 @@ static void add_record(tri_job *job, const tri_record *record) {
     if (piece->text_length) memcpy(top + piece->top_count, piece->text, piece->text_length);
 
     if (piece->in_prompt) return;
-    if (record->choice + 1 == job->claimed) job->reading_prompt = false;
-    if (!job->answered)
-        tri_histogram_observe(&job->queue->metrics->first_token, tri_now() - job->submitted);
-    job->answered = true;
+    if (record->choice + 1 == ticket->claimed) ticket->reading_prompt = false;
+    if (!ticket->answered)
+        tri_histogram_observe(&ticket->queue->metrics->first_token, tri_now() - ticket->submitted);
+    ticket->answered = true;
     // Waking a thread takes a core from the engine, so it is done only for a client that waits.
-    if (job->request->stream) tri_event_raise(job->news);
+    if (ticket->request->stream) tri_event_raise(ticket->news);
 }
 
 void tri_task_deliver(const tri_task *task, const tritium_piece *piece) {
-    tri_mutex_lock(task->job->queue->mutex);
-    add_record(task->job, &(tri_record){.choice = task->choice, .piece = *piece});
-    tri_mutex_unlock(task->job->queue->mutex);
+    tri_mutex_lock(task->ticket->queue->mutex);
+    add_record(task->ticket, &(tri_record){.choice = task->choice, .piece = *piece});
+    tri_mutex_unlock(task->ticket->queue->mutex);
 }
 
 bool tri_task_is_wanted(const tri_task *task) {
-    tri_mutex_lock(task->job->queue->mutex);
-    const bool wanted = !is_over(task->job);
-    tri_mutex_unlock(task->job->queue->mutex);
+    tri_mutex_lock(task->ticket->queue->mutex);
+    const bool wanted = !is_over(task->ticket);
+    tri_mutex_unlock(task->ticket->queue->mutex);
     return wanted;
 }
 
 static void record_end(const tri_task *task, const tritium_generation_report *report) {
-    tri_job *job = task->job;
+    tri_ticket *ticket = task->ticket;
     if (report->finish == TRITIUM_FINISH_ERROR) {
         // Parsing has checked all of a request but its schema.
-        const char *source = job->request->calls_tool ? "tools" : "response_format";
-        tri_fault_adopt(&job->fault, job->request->schema ? source : NULL, report->error);
-        conclude(job, TRI_JOB_FAILED);
+        const char *source = ticket->request->calls_tool ? "tools" : "response_format";
+        tri_fault_adopt(&ticket->fault, ticket->request->schema ? source : NULL, report->error);
+        conclude(ticket, TRI_TICKET_FAILED);
         return;
     }
-    add_record(job, &(tri_record){.choice = task->choice,
-                                  .finish = report->finish,
-                                  .cached_tokens = report->cached_tokens,
-                                  .reply_tokens = report->reply_tokens});
-    if (is_over(job) || job->held || job->claimed < tri_request_choices(job->request)) return;
-    tri_histogram_observe(&job->queue->metrics->whole_reply, tri_now() - job->submitted);
-    conclude(job, TRI_JOB_DONE);
+    add_record(ticket, &(tri_record){.choice = task->choice,
+                                     .finish = report->finish,
+                                     .cached_tokens = report->cached_tokens,
+                                     .reply_tokens = report->reply_tokens});
+    if (is_over(ticket) || ticket->held || ticket->claimed < tri_request_choices(ticket->request))
+        return;
+    tri_histogram_observe(&ticket->queue->metrics->whole_reply, tri_now() - ticket->submitted);
+    conclude(ticket, TRI_TICKET_DONE);
 }
 
 void tri_task_end(const tri_task *task, const tritium_generation_report *report) {
-    tri_job *job = task->job;
-    tri_mutex *mutex = job->queue->mutex; // the job may be gone the moment this is unlocked
+    tri_ticket *ticket = task->ticket;
+    tri_mutex *mutex = ticket->queue->mutex; // the ticket may be gone the moment this is unlocked
     tri_mutex_lock(mutex);
-    job->held--;
-    if (report && !is_over(job)) record_end(task, report);
-    if (is_over(job)) tri_event_raise(job->news);
+    ticket->held--;
+    if (report && !is_over(ticket)) record_end(task, report);
+    if (is_over(ticket)) tri_event_raise(ticket->news);
     tri_mutex_unlock(mutex);
 }

@@ -1,5 +1,5 @@
-// Where the connections' threads meet the engine's. A job carries a request one way and records of
-// its tokens the other. Records pile up until they are read, so the engine never waits for a
+// Where the connections' threads meet the engine's. A ticket carries a request one way and records
+// of its tokens the other. Records pile up until they are read, so the engine never waits for a
 // client; the context's length bounds the pile. One lock guards everything, and is never held
 // during work.
 #pragma once
@@ -8,7 +8,7 @@
 #include "server/request/request.h"
 
 typedef struct tri_queue tri_queue;
-typedef struct tri_job tri_job;
+typedef struct tri_ticket tri_ticket;
 
 // One token of a choice; or its end, when `finish` is set and only the counts mean anything.
 typedef struct tri_record {
@@ -19,48 +19,50 @@ typedef struct tri_record {
     uint64_t reply_tokens;
 } tri_record;
 
-// `capacity` counts running jobs too. NULL when memory runs out.
+// `capacity` counts running tickets too. NULL when memory runs out.
 tri_queue *tri_queue_create(size_t capacity, tri_metrics *metrics);
 void tri_queue_destroy(tri_queue *queue);
 
-// Turns away new jobs and those that have not started; with `running_too`, fails the rest as well.
+// Turns away new tickets and those that have not started; with `running_too`, fails the rest as
+// well.
 void tri_queue_close(tri_queue *queue, bool running_too);
 bool tri_queue_is_open(tri_queue *queue, tri_fault *fault);
 bool tri_queue_is_empty(tri_queue *queue);
 
-// Every job has also been released, so no reply is still being sent.
+// Every ticket has also been released, so no reply is still being sent.
 bool tri_queue_is_settled(tri_queue *queue);
 
 // ---- For a connection's thread ----
 
 // In the order that they can come.
-typedef enum tri_job_state {
-    TRI_JOB_QUEUED,
-    TRI_JOB_RUNNING,
-    TRI_JOB_DONE,
-    TRI_JOB_FAILED
-} tri_job_state;
+typedef enum tri_ticket_state {
+    TRI_TICKET_QUEUED,
+    TRI_TICKET_RUNNING,
+    TRI_TICKET_DONE,
+    TRI_TICKET_FAILED
+} tri_ticket_state;
 
-// `request` outlives the job.
-bool tri_job_submit(tri_queue *queue, const tri_request *request, tri_job **job, tri_fault *fault);
+// `request` outlives the ticket.
+bool tri_ticket_submit(tri_queue *queue, const tri_request *request, tri_ticket **ticket,
+                       tri_fault *fault);
 
 // Waits at most `seconds` for news, and fetches the records so far. Read them before waiting again.
-tri_job_state tri_job_wait(tri_job *job, double seconds, tri_fault *fault);
+tri_ticket_state tri_ticket_wait(tri_ticket *ticket, double seconds, tri_fault *fault);
 
 // The next fetched record, or NULL. Valid until the next wait.
-const tri_record *tri_job_read(tri_job *job);
+const tri_record *tri_ticket_read(tri_ticket *ticket);
 
 // Cancels what is left of it, and waits for the engine to let go. Accepts NULL.
-void tri_job_release(tri_job *job);
+void tri_ticket_release(tri_ticket *ticket);
 
 // Takes over tokens that a later prompt is likely to begin with. Old ones are dropped for new.
 void tri_queue_anticipate(tri_queue *queue, tri_prompt prompt);
 
 // ---- For the engine's thread ----
 
-// A choice to be written. It keeps its job alive from tri_queue_claim to tri_task_end.
+// A choice to be written. It keeps its ticket alive from tri_queue_claim to tri_task_end.
 typedef struct tri_task {
-    tri_job *job;
+    tri_ticket *ticket;
     const tri_request *request;
     size_t choice;
 } tri_task;
@@ -69,7 +71,7 @@ typedef struct tri_task {
 // was.
 bool tri_queue_wait(tri_queue *queue, double seconds);
 
-// Jobs take turns, so one with many choices cannot keep the others out.
+// Tickets take turns, so one with many choices cannot keep the others out.
 bool tri_queue_claim(tri_queue *queue, tri_task *task);
 
 // The newest anticipated prompt. The caller frees its tokens.

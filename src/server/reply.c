@@ -6,14 +6,14 @@
 
 #include "base/memory.h"
 #include "os/entropy.h"
+#include "server/logprobs.h"
 #include "server/quote.h"
-#include "server/scores.h"
 #include "server/tool_call.h"
 
 // What has not been sent of a choice.
 typedef struct choice {
     tri_buffer text; // of a tool call, the arguments
-    tri_scores scores;
+    tri_logprobs scores;
     tri_tool_call call;
     tritium_finish finish;
     bool begun;
@@ -42,7 +42,7 @@ tri_reply *tri_reply_create(const tri_served_model *model, const tri_request *re
 void tri_reply_destroy(tri_reply *reply) {
     for (size_t i = 0; reply && i < tri_request_choices(reply->request); i++) {
         tri_buffer_free(&reply->choices[i].text);
-        tri_scores_free(&reply->choices[i].scores);
+        tri_logprobs_free(&reply->choices[i].scores);
     }
     free(reply);
 }
@@ -116,7 +116,7 @@ static void flush_choice(tri_reply *reply, size_t index, tri_buffer *out) {
     tri_buffer_append_string(out, ",\"logprobs\":");
     const tri_buffer *scored = &at->scores.tokens;
     if (request->options.logprobs && (scored->size || scored->failed || !request->stream))
-        tri_scores_flush(&at->scores, request->api, out);
+        tri_logprobs_flush(&at->scores, request->api, out);
     else
         tri_buffer_append_string(out, "null");
     tri_buffer_printf(out, ",\"finish_reason\":%s}", finish_reason(at));
@@ -173,7 +173,7 @@ static void begin_completion(const tri_reply *reply, choice *at, const tri_promp
     }
     if (request->echo) tri_buffer_append(&at->text, text, size);
     if (request->options.logprobs)
-        tri_scores_start_prompt(&at->scores, tokenizer, prompt, size, request->echo);
+        tri_logprobs_start_prompt(&at->scores, tokenizer, prompt, size, request->echo);
     tritium_free(text);
 }
 
@@ -193,7 +193,7 @@ void tri_reply_add(tri_reply *reply, const tri_record *record, tri_buffer *out) 
             reply->cached_tokens += record->cached_tokens;
         }
     } else if (request->options.logprobs) {
-        tri_scores_add(&at->scores, request->api, reply->model->tokenizer, piece);
+        tri_logprobs_add(&at->scores, request->api, reply->model->tokenizer, piece);
     }
     if (request->calls_tool)
         tri_tool_call_read(&at->call, piece->text, piece->text_length, &at->text);

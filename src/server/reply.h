@@ -1,5 +1,5 @@
-// Turns a job's records into OpenAI's objects: one at the end, or a stream of server-sent events.
-// Running out of memory sets `out->failed`.
+// Turns a ticket's records into OpenAI's objects: one at the end, or a stream of server-sent
+// events. Running out of memory sets `out->failed`.
 #pragma once
 
 #include "server/queue.h"

@@ -13,15 +13,15 @@ typedef struct call {
     const tri_exchange *exchange;
     tri_request request;
     tri_reply *reply;
-    tri_job *job;
-    tri_job_state state;
+    tri_ticket *ticket;
+    tri_ticket_state state;
     tri_buffer said;      // the first choice's text
     tri_buffer exhausted; // a stream's last event, should memory run out
 } call;
 
 static void release(void *context) {
     call *at = context;
-    tri_job_release(at->job);
+    tri_ticket_release(at->ticket);
     tri_reply_destroy(at->reply);
     tri_request_free(&at->request);
     tri_buffer_free(&at->said);
@@ -48,29 +48,29 @@ static void anticipate_next_turn(call *at) {
 
 // Waits a moment for records, and appends whatever they let us send. False if the client has left.
 static bool advance(call *at, tri_buffer *out, tri_fault *fault) {
-    at->state = tri_job_wait(at->job, WATCH_SECONDS, fault);
-    for (const tri_record *record; (record = tri_job_read(at->job));) {
+    at->state = tri_ticket_wait(at->ticket, WATCH_SECONDS, fault);
+    for (const tri_record *record; (record = tri_ticket_read(at->ticket));) {
         tri_reply_add(at->reply, record, out);
         if (!record->choice)
             tri_buffer_append(&at->said, record->piece.text, record->piece.text_length);
     }
-    if (at->state == TRI_JOB_DONE) {
+    if (at->state == TRI_TICKET_DONE) {
         tri_reply_close(at->reply, out);
         anticipate_next_turn(at);
     }
-    return at->state >= TRI_JOB_DONE || !tri_exchange_abandoned(at->exchange);
+    return at->state >= TRI_TICKET_DONE || !tri_exchange_abandoned(at->exchange);
 }
 
 static bool continue_stream(void *context, tri_buffer *out) {
     call *at = context;
     tri_fault fault;
-    while (at->state == TRI_JOB_RUNNING && !out->size && !out->failed) {
+    while (at->state == TRI_TICKET_RUNNING && !out->size && !out->failed) {
         if (!advance(at, out, &fault))
             out->failed = true;
-        else if (at->state == TRI_JOB_FAILED)
+        else if (at->state == TRI_TICKET_FAILED)
             tri_reply_abort(&fault, out);
     }
-    return at->state == TRI_JOB_RUNNING;
+    return at->state == TRI_TICKET_RUNNING;
 }
 
 // Written beforehand, since there may be no memory for it then.
@@ -96,14 +96,14 @@ static bool generate(tri_api api, tri_service *service, tri_exchange *exchange, 
     if (!parsed) return false;
     at->reply = tri_reply_create(&service->model, &at->request);
     if (!at->reply || (at->request.stream && !prepare_last_event(at))) return TRI_EXHAUSTED(fault);
-    if (!tri_job_submit(service->queue, &at->request, &at->job, fault)) return false;
+    if (!tri_ticket_submit(service->queue, &at->request, &at->ticket, fault)) return false;
 
-    // A stream's status waits until the job runs, so that a refusal is still a plain error.
-    const tri_job_state awaited = at->request.stream ? TRI_JOB_RUNNING : TRI_JOB_DONE;
+    // A stream's status waits until the ticket runs, so that a refusal is still a plain error.
+    const tri_ticket_state awaited = at->request.stream ? TRI_TICKET_RUNNING : TRI_TICKET_DONE;
     tri_reply_open(at->reply, &exchange->output);
     while (at->state < awaited)
         if (!advance(at, &exchange->output, fault)) return false;
-    if (at->state == TRI_JOB_FAILED) return false;
+    if (at->state == TRI_TICKET_FAILED) return false;
 
     if (at->request.stream) {
         exchange->content_type = "text/event-stream";

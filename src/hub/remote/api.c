@@ -30,15 +30,16 @@ static tritium_status request(tri_repository *repository, const char *prefix, co
     if (file) tri_buffer_append_string(&path, "/");
     if (file) append_encoded(&path, file, true);
     const tritium_status status =
-        path.failed ? TRI_NO_MEMORY(error, "an address")
-                    : tri_http_request(repository->http, path.data, receiver, response, error);
+        path.failed
+            ? TRI_NO_MEMORY(error, "an address")
+            : tri_hub_client_request(repository->client, path.data, receiver, response, error);
     tri_buffer_free(&path);
     return status;
 }
 
 static tritium_status explain_refusal(const tri_repository *repository, const char *file,
                                       const tri_response *response, tritium_error *error) {
-    const char *token = tri_http_has_token(repository->http)
+    const char *token = tri_hub_client_has_token(repository->client)
                             ? "check that your token (HF_TOKEN) may read it"
                             : "set HF_TOKEN";
     if (strcmp(response->error_code, "GatedRepo") == 0)

@@ -3,12 +3,12 @@
 
 #include "base/json.h"
 #include "hub/name.h"
-#include "hub/remote/http.h"
+#include "hub/remote/client.h"
 
 #define TRI_UNKNOWN_SIZE UINT64_MAX
 
 typedef struct tri_repository {
-    tri_http *http;
+    tri_hub_client *client;
     const tri_job *job;
     const tri_hub_name *name;
     char revision[TRI_HUB_PART]; // the commit, from the first answer that names it

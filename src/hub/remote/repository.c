@@ -94,7 +94,7 @@ tritium_status tri_repository_fetch(tri_fetch *fetch, tritium_error *error) {
     fetch->unavailable = false;
     tri_repository repository = {.job = fetch->job, .name = fetch->name};
     snprintf(repository.revision, sizeof repository.revision, "%s", fetch->name->revision);
-    TRI_TRY(tri_http_create(fetch->job, &repository.http, error));
+    TRI_TRY(tri_hub_client_create(fetch->job, &repository.client, error));
 
     const folders in = {.blobs = tri_path_join(fetch->folder, "blobs"),
                         .source = tri_path_join(fetch->folder, "source"),
@@ -105,13 +105,13 @@ tritium_status tri_repository_fetch(tri_fetch *fetch, tritium_error *error) {
     if (status == TRITIUM_OK) {
         status = tri_plan_make(&repository, in.blobs, &plan, error);
         fetch->unavailable = status == TRITIUM_IO_ERROR &&
-                             (repository.denied || !tri_http_has_answered(repository.http));
+                             (repository.denied || !tri_hub_client_has_answered(repository.client));
     }
     if (status == TRITIUM_OK) status = fetch_planned(fetch, &repository, &plan, &in, error);
     free(plan.files);
     free(in.staging);
     free(in.source);
     free(in.blobs);
-    tri_http_destroy(repository.http);
+    tri_hub_client_destroy(repository.client);
     return status;
 }

@@ -54,8 +54,8 @@ static bool is_settled(const tri_schema *schema, const tri_member *member) {
 }
 
 // Whether all that the shape must hold is known to fit in fewer levels than `nesting`.
-static bool fits(const tri_schema *schema, const tri_shape *shape, uint32_t nesting) {
-    if (shape->kind != TRI_SHAPE_ARRAY && shape->kind != TRI_SHAPE_OBJECT) return true;
+static bool fits(const tri_schema *schema, const tri_json_shape *shape, uint32_t nesting) {
+    if (shape->kind != TRI_JSON_SHAPE_ARRAY && shape->kind != TRI_JSON_SHAPE_OBJECT) return true;
     if (nesting == 0 || shape->least > shape->most) return false;
     for (uint32_t i = 0; i <= shape->count; i++)
         if (!is_settled(schema, tri_member_at(schema, shape, i))) return false;
@@ -65,8 +65,8 @@ static bool fits(const tri_schema *schema, const tri_shape *shape, uint32_t nest
 // Settles the shapes, and then the values, that take exactly `nesting` levels. False if none does.
 static bool settle(tri_schema *schema, uint32_t nesting) {
     bool found = false;
-    for (uint32_t i = 0; i < TRI_ITEM_COUNT(schema->shapes, tri_shape); i++) {
-        tri_shape *shape = tri_shape_at(schema, i);
+    for (uint32_t i = 0; i < TRI_ITEM_COUNT(schema->shapes, tri_json_shape); i++) {
+        tri_json_shape *shape = tri_json_shape_at(schema, i);
         if (shape->nesting != TRI_NONE || !fits(schema, shape, nesting)) continue;
         shape->nesting = nesting;
         found = true;
@@ -75,7 +75,7 @@ static bool settle(tri_schema *schema, uint32_t nesting) {
         tri_value *value = tri_value_at(schema, i);
         for (uint32_t j = 0; j < value->count && value->nesting == TRI_NONE; j++)
             value->nesting =
-                tri_shape_at(schema, TRI_ITEMS(schema->options, uint32_t)[value->first + j])
+                tri_json_shape_at(schema, TRI_ITEMS(schema->options, uint32_t)[value->first + j])
                     ->nesting;
     }
     return found;

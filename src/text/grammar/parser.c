@@ -57,8 +57,8 @@ static view look_at(const tri_parser *p, uint32_t state) {
     return (view){*head, (const void *)(head + 1), (bytes.size - sizeof *head) / sizeof(candidate)};
 }
 
-static const tri_shape *shape_of(const tri_parser *p, const candidate *c) {
-    return tri_shape_at(p->schema, c->shape);
+static const tri_json_shape *shape_of(const tri_parser *p, const candidate *c) {
+    return tri_json_shape_at(p->schema, c->shape);
 }
 
 // ---- Making states ----
@@ -97,41 +97,41 @@ static uint32_t change_phase(tri_parser *p, view now, phase next, uint32_t blank
 
 // ---- Scalars ----
 
-static const tri_automaton *automaton_of(const tri_parser *p, const tri_shape *shape) {
+static const tri_automaton *automaton_of(const tri_parser *p, const tri_json_shape *shape) {
     return &TRI_ITEMS(p->schema->automata, tri_automaton)[shape->first];
 }
 
-static const tri_number_rule *number_rule_of(const tri_parser *p, const tri_shape *shape) {
+static const tri_number_rule *number_rule_of(const tri_parser *p, const tri_json_shape *shape) {
     return &TRI_ITEMS(p->schema->number_rules, tri_number_rule)[shape->first];
 }
 
 // Of a container, this reads only the opening bracket.
 static bool reads(const tri_parser *p, candidate *c, uint8_t byte) {
-    const tri_shape *shape = shape_of(p, c);
+    const tri_json_shape *shape = shape_of(p, c);
     switch (shape->kind) {
-    case TRI_SHAPE_LITERAL:
+    case TRI_JSON_SHAPE_LITERAL:
         return c->position < shape->count &&
                (uint8_t)p->schema->text.data[shape->first + c->position++] == byte;
-    case TRI_SHAPE_STRING:
+    case TRI_JSON_SHAPE_STRING:
         return tri_string_step((tri_string_rule){automaton_of(p, shape), shape->most}, &c->string,
                                byte);
-    case TRI_SHAPE_ANY_NUMBER:
+    case TRI_JSON_SHAPE_ANY_NUMBER:
         c->position = tri_automaton_edge(automaton_of(p, shape), c->position, byte)->target;
         return tri_automaton_distance(automaton_of(p, shape), c->position) != TRI_NONE;
-    case TRI_SHAPE_NUMBER: return tri_number_step(number_rule_of(p, shape), &c->number, byte);
-    default: return byte == (shape->kind == TRI_SHAPE_ARRAY ? '[' : '{');
+    case TRI_JSON_SHAPE_NUMBER: return tri_number_step(number_rule_of(p, shape), &c->number, byte);
+    default: return byte == (shape->kind == TRI_JSON_SHAPE_ARRAY ? '[' : '{');
     }
 }
 
 // For a level that is in a scalar, or after its closing bracket.
 static bool is_whole(const tri_parser *p, const candidate *c) {
-    const tri_shape *shape = shape_of(p, c);
+    const tri_json_shape *shape = shape_of(p, c);
     switch (shape->kind) {
-    case TRI_SHAPE_LITERAL: return c->position == shape->count;
-    case TRI_SHAPE_STRING: return tri_string_is_whole(&c->string);
-    case TRI_SHAPE_ANY_NUMBER:
+    case TRI_JSON_SHAPE_LITERAL: return c->position == shape->count;
+    case TRI_JSON_SHAPE_STRING: return tri_string_is_whole(&c->string);
+    case TRI_JSON_SHAPE_ANY_NUMBER:
         return tri_automaton_distance(automaton_of(p, shape), c->position) == 0;
-    case TRI_SHAPE_NUMBER: return tri_number_is_whole(number_rule_of(p, shape), &c->number);
+    case TRI_JSON_SHAPE_NUMBER: return tri_number_is_whole(number_rule_of(p, shape), &c->number);
     default: return true;
     }
 }
@@ -192,7 +192,7 @@ static uint32_t enter(tri_parser *p, uint32_t outer, uint8_t byte) {
 }
 
 // Members are counted only as far as it matters, so that the states of a long list repeat.
-static uint32_t next_position(const tri_shape *shape, uint32_t position) {
+static uint32_t next_position(const tri_json_shape *shape, uint32_t position) {
     return position + (shape->most != TRI_NONE || position < tri_max(shape->count, shape->least));
 }
 
@@ -221,8 +221,8 @@ static uint32_t leave(tri_parser *p, view now) {
 static uint32_t choose_member(tri_parser *p, view now, phase next) {
     begin(p, now.level, next);
     for (const candidate *c = now.candidates; c < now.candidates + now.count; c++) {
-        const tri_shape *shape = shape_of(p, c);
-        const bool named = shape->kind == TRI_SHAPE_OBJECT && shape->count > 0;
+        const tri_json_shape *shape = shape_of(p, c);
+        const bool named = shape->kind == TRI_JSON_SHAPE_OBJECT && shape->count > 0;
         const size_t end = named ? shape->count : tri_min(c->position + 1, shape->most);
         for (uint32_t i = c->position; i < end; i++, p->work++) {
             const tri_member *member = tri_member_at(p->schema, shape, i);
@@ -237,7 +237,7 @@ static uint32_t choose_member(tri_parser *p, view now, phase next) {
 static uint32_t close_container(tri_parser *p, view now) {
     begin(p, now.level, AFTER_CLOSING);
     for (const candidate *c = now.candidates; c < now.candidates + now.count; c++) {
-        const tri_shape *shape = shape_of(p, c);
+        const tri_json_shape *shape = shape_of(p, c);
         uint32_t i = c->position;
         while (i < shape->count && !tri_member_at(p->schema, shape, i)->required) i++;
         if (i >= shape->count && c->position >= shape->least) keep_at(p, c->shape, 0);
@@ -255,7 +255,7 @@ static uint32_t read_blank(tri_parser *p, view now, uint8_t byte) {
 
 static uint32_t read_between_values(tri_parser *p, view now, uint8_t byte) {
     if (byte == ' ' || byte == '\t' || byte == '\n') return read_blank(p, now, byte);
-    const bool array = shape_of(p, now.candidates)->kind == TRI_SHAPE_ARRAY;
+    const bool array = shape_of(p, now.candidates)->kind == TRI_JSON_SHAPE_ARRAY;
     const bool closes = byte == (array ? ']' : '}');
     const phase entered = array ? IN_MEMBER : IN_KEY;
     switch (now.level.phase) {
@@ -304,7 +304,8 @@ bool tri_parser_is_whole(const tri_parser *parser, uint32_t state) {
 
 uint32_t tri_parser_restart(tri_parser *parser) {
     tri_parser_free(parser);
-    parser->marks = tri_alloc(TRI_ITEM_COUNT(parser->schema->shapes, tri_shape), sizeof(uint64_t));
+    parser->marks =
+        tri_alloc(TRI_ITEM_COUNT(parser->schema->shapes, tri_json_shape), sizeof(uint64_t));
     if (!parser->marks) parser->failure = TRITIUM_OUT_OF_MEMORY;
     begin(parser, (level){TRI_NONE, .room = TRI_MAX_NESTING}, BEFORE_DOCUMENT);
     keep_at(parser, 0, 0); // stands for the document, since a level without candidates is dead

@@ -27,15 +27,15 @@ static size_t precision_of(double real) {
     return (size_t)digits;
 }
 
-tritium_status tri_make_literal(tri_scalar_maker *maker, const json_t *constant, tri_shape *shape,
-                                tritium_error *error) {
+tritium_status tri_make_literal(tri_scalar_maker *maker, const json_t *constant,
+                                tri_json_shape *shape, tritium_error *error) {
     tri_buffer *text = &maker->schema->text;
     const size_t start = text->size;
     const size_t digits = json_is_real(constant) ? precision_of(json_real_value(constant)) : 0;
     if (!tri_json_append(constant, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits), text))
         return TRI_NO_MEMORY(error, "the schema");
-    *shape = (tri_shape){TRI_SHAPE_LITERAL, .first = (uint32_t)start,
-                         .count = (uint32_t)(text->size - start)};
+    *shape = (tri_json_shape){TRI_JSON_SHAPE_LITERAL, .first = (uint32_t)start,
+                              .count = (uint32_t)(text->size - start)};
     return TRITIUM_OK;
 }
 
@@ -67,13 +67,14 @@ static tritium_status find_automaton(tri_scalar_maker *maker, const char *own, t
     return build_automaton(maker, own, pattern, least, error);
 }
 
-tritium_status tri_make_string(tri_scalar_maker *maker, const json_t *rules, tri_shape *shape,
+tritium_status tri_make_string(tri_scalar_maker *maker, const json_t *rules, tri_json_shape *shape,
                                tritium_error *error) {
     static const tri_string_format NO_FORMAT = {.pattern = ""};
     const tri_string_format *format = &NO_FORMAT;
     const json_t *name = json_object_get(rules, "format");
     if (name) TRI_TRY(tri_string_format_find(tri_json_span(name), &format, error));
-    *shape = (tri_shape){TRI_SHAPE_STRING, .most = tri_read_count(rules, "maxLength", TRI_NONE)};
+    *shape = (tri_json_shape){TRI_JSON_SHAPE_STRING,
+                              .most = tri_read_count(rules, "maxLength", TRI_NONE)};
     if (format->longest && format->longest < shape->most) shape->most = format->longest;
     TRI_TRY(find_automaton(maker, format->pattern, tri_json_span(json_object_get(rules, "pattern")),
                            tri_read_count(rules, "minLength", 0), &shape->first, error));
@@ -87,13 +88,14 @@ tritium_status tri_make_string(tri_scalar_maker *maker, const json_t *rules, tri
 }
 
 tritium_status tri_make_number(tri_scalar_maker *maker, const json_t *rules, bool integer,
-                               tri_shape *shape, tritium_error *error) {
+                               tri_json_shape *shape, tritium_error *error) {
     if (!rules && !integer) {
-        *shape = (tri_shape){.kind = TRI_SHAPE_ANY_NUMBER};
+        *shape = (tri_json_shape){.kind = TRI_JSON_SHAPE_ANY_NUMBER};
         return find_automaton(maker, ANY_NUMBER, tri_span_of(""), 0, &shape->first, error);
     }
     tri_buffer *made = &maker->schema->number_rules;
-    *shape = (tri_shape){TRI_SHAPE_NUMBER, .first = TRI_ITEM_COUNT(*made, tri_number_rule)};
+    *shape =
+        (tri_json_shape){TRI_JSON_SHAPE_NUMBER, .first = TRI_ITEM_COUNT(*made, tri_number_rule)};
     if (!rules && maker->free_integers) {
         shape->first = maker->free_integers - 1;
         return TRITIUM_OK;

@@ -35,7 +35,7 @@ static tritium_status no_memory(reader *r) {
 }
 
 static tritium_status check_size(reader *r) {
-    if (r->sources.count + TRI_ITEM_COUNT(r->schema->shapes, tri_shape) <= MAX_PARTS)
+    if (r->sources.count + TRI_ITEM_COUNT(r->schema->shapes, tri_json_shape) <= MAX_PARTS)
         return TRITIUM_OK;
     return TRI_FAIL(r->error, TRITIUM_UNSUPPORTED, "it has more than %d parts", MAX_PARTS);
 }
@@ -47,8 +47,8 @@ static tritium_status find_value(reader *r, source from, const char *place, uint
     return *value == TRI_NONE || r->places.failed ? no_memory(r) : check_size(r);
 }
 
-static tritium_status store_shape(reader *r, tri_shape shape, uint32_t *index) {
-    *index = TRI_ITEM_COUNT(r->schema->shapes, tri_shape);
+static tritium_status store_shape(reader *r, tri_json_shape shape, uint32_t *index) {
+    *index = TRI_ITEM_COUNT(r->schema->shapes, tri_json_shape);
     shape.nesting = TRI_NONE;
     tri_buffer_append(&r->schema->shapes, &shape, sizeof shape);
     return r->schema->shapes.failed ? no_memory(r) : check_size(r);
@@ -56,7 +56,7 @@ static tritium_status store_shape(reader *r, tri_shape shape, uint32_t *index) {
 
 // ---- The branches of the value being read ----
 
-static tritium_status offer_shape(reader *r, tri_shape shape) {
+static tritium_status offer_shape(reader *r, tri_json_shape shape) {
     tri_branch branch = {.is_value = false};
     TRI_TRY(store_shape(r, shape, &branch.index));
     tri_buffer_append(&r->branches, &branch, sizeof branch);
@@ -72,20 +72,20 @@ static tritium_status offer_schema(reader *r, json_t *schema, const char *place)
 
 // ---- Arrays and objects ----
 
-static tritium_status begin_container(reader *r, tri_shape_kind kind, json_t *rest,
-                                      tri_shape *shape) {
-    *shape = (tri_shape){kind, .first = TRI_ITEM_COUNT(r->schema->members, tri_member),
-                         .most = TRI_NONE};
+static tritium_status begin_container(reader *r, tri_json_shape_kind kind, json_t *rest,
+                                      tri_json_shape *shape) {
+    *shape = (tri_json_shape){kind, .first = TRI_ITEM_COUNT(r->schema->members, tri_member),
+                              .most = TRI_NONE};
     return find_value(r, (source){rest, false}, r->place, &shape->rest.value);
 }
 
 // `name` is NULL in an array.
-static tritium_status add_member(reader *r, tri_shape *container, const char *name, source from,
-                                 bool required) {
+static tritium_status add_member(reader *r, tri_json_shape *container, const char *name,
+                                 source from, bool required) {
     tri_member member = {.required = required};
     TRI_TRY(find_value(r, from, name ? name : r->place, &member.value));
     if (name) {
-        tri_shape key;
+        tri_json_shape key;
         json_t *text = json_string(name);
         const tritium_status status = tri_make_literal(&r->scalars, text, &key, r->error);
         json_decref(text);
@@ -98,8 +98,8 @@ static tritium_status add_member(reader *r, tri_shape *container, const char *na
 }
 
 static tritium_status offer_array(reader *r, const json_t *rules) {
-    tri_shape array;
-    TRI_TRY(begin_container(r, TRI_SHAPE_ARRAY, json_object_get(rules, "items"), &array));
+    tri_json_shape array;
+    TRI_TRY(begin_container(r, TRI_JSON_SHAPE_ARRAY, json_object_get(rules, "items"), &array));
     array.least = tri_read_count(rules, "minItems", 0);
     array.most = tri_read_count(rules, "maxItems", TRI_NONE);
     const json_t *prefix = json_object_get(rules, "prefixItems");
@@ -111,7 +111,7 @@ static tritium_status offer_array(reader *r, const json_t *rules) {
 }
 
 // `required` is an empty object, used as a set of names.
-static tritium_status add_properties(reader *r, tri_shape *object, const json_t *rules,
+static tritium_status add_properties(reader *r, tri_json_shape *object, const json_t *rules,
                                      json_t *required) {
     const json_t *names = json_object_get(rules, "required");
     json_t *properties = json_object_get(rules, "properties"), *schema;
@@ -132,9 +132,9 @@ static tritium_status add_properties(reader *r, tri_shape *object, const json_t 
 }
 
 static tritium_status offer_object(reader *r, const json_t *rules) {
-    tri_shape object, key;
-    TRI_TRY(begin_container(r, TRI_SHAPE_OBJECT, json_object_get(rules, "additionalProperties"),
-                            &object));
+    tri_json_shape object, key;
+    TRI_TRY(begin_container(r, TRI_JSON_SHAPE_OBJECT,
+                            json_object_get(rules, "additionalProperties"), &object));
     json_t *required = json_object();
     const tritium_status status = add_properties(r, &object, rules, required);
     json_decref(required);
@@ -149,12 +149,13 @@ static tritium_status offer_object(reader *r, const json_t *rules) {
 // ---- Constants ----
 
 static tritium_status offer_constant(reader *r, json_t *constant) {
-    tri_shape shape;
+    tri_json_shape shape;
     if (!json_is_array(constant) && !json_is_object(constant)) {
         TRI_TRY(tri_make_literal(&r->scalars, constant, &shape, r->error));
         return offer_shape(r, shape);
     }
-    TRI_TRY(begin_container(r, json_is_array(constant) ? TRI_SHAPE_ARRAY : TRI_SHAPE_OBJECT,
+    TRI_TRY(begin_container(r,
+                            json_is_array(constant) ? TRI_JSON_SHAPE_ARRAY : TRI_JSON_SHAPE_OBJECT,
                             json_false(), &shape));
     for (size_t i = 0; i < json_array_size(constant); i++)
         TRI_TRY(add_member(r, &shape, NULL, (source){json_array_get(constant, i), true}, true));
@@ -219,7 +220,7 @@ static tritium_status offer_reference(reader *r, const char *reference) {
 // ---- Schemas ----
 
 static tritium_status offer_types(reader *r, const json_t *rules, tri_keywords keywords) {
-    tri_shape shape;
+    tri_json_shape shape;
     if (keywords.types & TRI_TYPE_NULL) TRI_TRY(offer_constant(r, json_null()));
     if (keywords.types & TRI_TYPE_BOOLEAN) {
         TRI_TRY(offer_constant(r, json_true()));

@@ -7,14 +7,14 @@
 
 enum { TRI_MAX_NESTING = 64 };
 
-typedef enum tri_shape_kind {
-    TRI_SHAPE_LITERAL,    // `count` bytes of `text`, from `first`
-    TRI_SHAPE_STRING,     // automaton `first`, and `most` characters
-    TRI_SHAPE_ANY_NUMBER, // automaton `first`, over the bytes
-    TRI_SHAPE_NUMBER,     // number rule `first`
-    TRI_SHAPE_ARRAY,      // `count` members from `first`, then `rest`; `least` to `most` in all
-    TRI_SHAPE_OBJECT      // `count` members from `first`; with none, `rest` any number of times
-} tri_shape_kind;
+typedef enum tri_json_shape_kind {
+    TRI_JSON_SHAPE_LITERAL,    // `count` bytes of `text`, from `first`
+    TRI_JSON_SHAPE_STRING,     // automaton `first`, and `most` characters
+    TRI_JSON_SHAPE_ANY_NUMBER, // automaton `first`, over the bytes
+    TRI_JSON_SHAPE_NUMBER,     // number rule `first`
+    TRI_JSON_SHAPE_ARRAY, // `count` members from `first`, then `rest`; `least` to `most` in all
+    TRI_JSON_SHAPE_OBJECT // `count` members from `first`; with none, `rest` any number of times
+} tri_json_shape_kind;
 
 typedef struct tri_member {
     uint32_t key; // a shape; only in objects
@@ -22,13 +22,13 @@ typedef struct tri_member {
     bool required;
 } tri_member;
 
-typedef struct tri_shape {
-    tri_shape_kind kind;
+typedef struct tri_json_shape {
+    tri_json_shape_kind kind;
     uint32_t first, count;
     uint32_t least, most; // TRI_NONE is no limit
     tri_member rest;
     uint32_t nesting; // the fewest levels of brackets that it takes; TRI_NONE when too many
-} tri_shape;
+} tri_json_shape;
 
 typedef struct tri_value {
     uint32_t first, count; // in `options`
@@ -50,15 +50,15 @@ typedef struct tri_schema {
 tritium_status tri_schema_compile(tri_schema *schema, tri_span text, tritium_error *error);
 void tri_schema_free(tri_schema *schema);
 
-static inline tri_shape *tri_shape_at(const tri_schema *schema, uint32_t shape) {
-    return &TRI_ITEMS(schema->shapes, tri_shape)[shape];
+static inline tri_json_shape *tri_json_shape_at(const tri_schema *schema, uint32_t shape) {
+    return &TRI_ITEMS(schema->shapes, tri_json_shape)[shape];
 }
 
 static inline tri_value *tri_value_at(const tri_schema *schema, uint32_t value) {
     return &TRI_ITEMS(schema->values, tri_value)[value];
 }
 
-static inline const tri_member *tri_member_at(const tri_schema *schema, const tri_shape *shape,
+static inline const tri_member *tri_member_at(const tri_schema *schema, const tri_json_shape *shape,
                                               uint32_t index) {
     return index < shape->count ? &TRI_ITEMS(schema->members, tri_member)[shape->first + index]
                                 : &shape->rest;

@@ -26,7 +26,7 @@ typedef enum tri_blob_section {
     TRI_BLOB_ADDED,        // tri_added_token, by name
     TRI_BLOB_NORMALISED, // the same for those sought after the normaliser, under their names there
     TRI_BLOB_NAMES,
-    TRI_BLOB_STAGES,   // tri_stage
+    TRI_BLOB_STAGES,   // tri_text_stage
     TRI_BLOB_PRE_NAME, // GGUF's name for the stages, terminated; empty when it has none
     TRI_BLOB_TEMPLATE,
     TRI_BLOB_SECTIONS
@@ -61,13 +61,13 @@ typedef struct tri_added_token {
     uint32_t flags;
 } tri_added_token;
 
-typedef enum tri_stage_kind {
-    TRI_STAGE_PREPEND, // `text`, under a tri_prepend_rule
-    TRI_STAGE_SPELL,   // later stages see the vocabulary's spelling
-    TRI_STAGE_CUT,     // the normaliser ends here: cut out the normalised added tokens
-    TRI_STAGE_SPLIT,   // at matches of the pattern `text`, under a tri_split_rule
-    TRI_STAGE_KINDS
-} tri_stage_kind;
+typedef enum tri_text_stage_kind {
+    TRI_TEXT_STAGE_PREPEND, // `text`, under a tri_prepend_rule
+    TRI_TEXT_STAGE_SPELL,   // later stages see the vocabulary's spelling
+    TRI_TEXT_STAGE_CUT,     // the normaliser ends here: cut out the normalised added tokens
+    TRI_TEXT_STAGE_SPLIT,   // at matches of the pattern `text`, under a tri_split_rule
+    TRI_TEXT_STAGE_KINDS
+} tri_text_stage_kind;
 
 typedef enum tri_prepend_rule {
     TRI_PREPEND_ALWAYS,
@@ -84,12 +84,12 @@ typedef enum tri_split_rule {
     TRI_SPLIT_RULES
 } tri_split_rule;
 
-typedef struct tri_stage {
+typedef struct tri_text_stage {
     uint32_t kind;
     uint32_t rule;
     uint32_t invert;               // split at what does not match
     char text[TRI_MAX_STAGE_TEXT]; // padded with at least one NUL
-} tri_stage;
+} tri_text_stage;
 
 enum { TRI_MAX_REPLY_ENDS = 8 };
 
@@ -138,7 +138,7 @@ static inline bool tri_is_shown(uint8_t type) {
 tritium_token tri_find_token(const tritium_tokenizer *tokenizer, tri_span text);
 tritium_token tri_find_mergeable(const tritium_tokenizer *tokenizer, tri_span text);
 
-bool tri_has_stage(const tritium_tokenizer *tokenizer, tri_stage_kind kind);
+bool tri_has_stage(const tritium_tokenizer *tokenizer, tri_text_stage_kind kind);
 
 // So that a later release's flag is never ignored by this one.
 static inline tritium_status tri_check_text_flags(unsigned flags, tritium_error *error) {

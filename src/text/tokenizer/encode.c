@@ -29,7 +29,7 @@ typedef struct encoder {
     tri_buffer scratch; // one piece being rewritten
     tri_buffer pieces;
     tri_matcher *matcher;
-    const tri_stage *stage;
+    const tri_text_stage *stage;
     const tri_pattern *pattern;
 } encoder;
 
@@ -220,16 +220,16 @@ static tritium_status run_step(encoder *e, step_fn *step) {
 }
 
 static tritium_status run_stages(encoder *e) {
-    static step_fn *const STEPS[TRI_STAGE_KINDS] = {[TRI_STAGE_PREPEND] = prepend,
-                                                    [TRI_STAGE_SPELL] = spell,
-                                                    [TRI_STAGE_CUT] = cut_normalised,
-                                                    [TRI_STAGE_SPLIT] = split};
+    static step_fn *const STEPS[TRI_TEXT_STAGE_KINDS] = {[TRI_TEXT_STAGE_PREPEND] = prepend,
+                                                         [TRI_TEXT_STAGE_SPELL] = spell,
+                                                         [TRI_TEXT_STAGE_CUT] = cut_normalised,
+                                                         [TRI_TEXT_STAGE_SPLIT] = split};
     tri_buffer_append(&e->text, e->encoding->text.data, e->encoding->text.size);
     if (e->text.failed || !e->matcher) return TRI_NO_MEMORY(e->error, "encoding the text");
     keep(e, (piece){.size = (uint32_t)e->text.size, .token = TRI_NO_TOKEN, .first = true});
     TRI_TRY(run_step(e, cut_added));
-    for (size_t i = 0; i < TRI_SECTION_COUNT(e->tokenizer, TRI_BLOB_STAGES, tri_stage); i++) {
-        e->stage = &TRI_SECTION(e->tokenizer, TRI_BLOB_STAGES, tri_stage)[i];
+    for (size_t i = 0; i < TRI_SECTION_COUNT(e->tokenizer, TRI_BLOB_STAGES, tri_text_stage); i++) {
+        e->stage = &TRI_SECTION(e->tokenizer, TRI_BLOB_STAGES, tri_text_stage)[i];
         e->pattern = e->tokenizer->patterns[i];
         TRI_TRY(run_step(e, STEPS[e->stage->kind]));
     }

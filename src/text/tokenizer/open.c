@@ -82,14 +82,14 @@ static bool added_are_sound(const tritium_tokenizer *tokenizer, tri_blob_section
 }
 
 static tritium_status prepare_stages(tritium_tokenizer *tokenizer, tritium_error *error) {
-    const tri_stage *stages = TRI_SECTION(tokenizer, TRI_BLOB_STAGES, tri_stage);
-    const size_t count = TRI_SECTION_COUNT(tokenizer, TRI_BLOB_STAGES, tri_stage);
+    const tri_text_stage *stages = TRI_SECTION(tokenizer, TRI_BLOB_STAGES, tri_text_stage);
+    const size_t count = TRI_SECTION_COUNT(tokenizer, TRI_BLOB_STAGES, tri_text_stage);
     if (count > TRI_MAX_STAGES) return tri_blob_corrupt("its stages", error);
     for (size_t i = 0; i < count; i++) {
-        if (stages[i].kind >= TRI_STAGE_KINDS || stages[i].rule >= TRI_SPLIT_RULES ||
+        if (stages[i].kind >= TRI_TEXT_STAGE_KINDS || stages[i].rule >= TRI_SPLIT_RULES ||
             stages[i].text[TRI_MAX_STAGE_TEXT - 1] != '\0')
             return tri_blob_corrupt("its stages", error);
-        if (stages[i].kind == TRI_STAGE_SPLIT)
+        if (stages[i].kind == TRI_TEXT_STAGE_SPLIT)
             TRI_TRY(tri_pattern_compile(stages[i].text, &tokenizer->patterns[i], error));
     }
     return TRITIUM_OK;

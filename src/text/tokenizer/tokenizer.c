@@ -28,9 +28,9 @@ tri_span tri_tokenizer_template(const tritium_tokenizer *tokenizer) {
     return tokenizer->sections[TRI_BLOB_TEMPLATE];
 }
 
-bool tri_has_stage(const tritium_tokenizer *tokenizer, tri_stage_kind kind) {
-    for (size_t i = 0; i < TRI_SECTION_COUNT(tokenizer, TRI_BLOB_STAGES, tri_stage); i++)
-        if (TRI_SECTION(tokenizer, TRI_BLOB_STAGES, tri_stage)[i].kind == kind) return true;
+bool tri_has_stage(const tritium_tokenizer *tokenizer, tri_text_stage_kind kind) {
+    for (size_t i = 0; i < TRI_SECTION_COUNT(tokenizer, TRI_BLOB_STAGES, tri_text_stage); i++)
+        if (TRI_SECTION(tokenizer, TRI_BLOB_STAGES, tri_text_stage)[i].kind == kind) return true;
     return false;
 }
 
@@ -108,7 +108,8 @@ tritium_status tritium_detokenize(const tritium_tokenizer *tokenizer, const trit
                             tokens[i], tokenizer->token_count - 1);
 
     // SentencePiece takes back the space that it put before the text.
-    bool prefixed = tri_is_sentencepiece(tokenizer) && tri_has_stage(tokenizer, TRI_STAGE_PREPEND);
+    bool prefixed =
+        tri_is_sentencepiece(tokenizer) && tri_has_stage(tokenizer, TRI_TEXT_STAGE_PREPEND);
     tri_buffer out = {0};
     for (size_t i = 0; i < count; i++) {
         tri_span bytes = flags & TRITIUM_SPECIAL ? tri_stored_text(tokenizer, (size_t)tokens[i])

@@ -78,7 +78,7 @@ static void finish(tri_vocabulary *vocabulary, const tritium_tokenizer *tokenize
         .merge_count = merge_count,
         .merges = spans + token_count,
         .pre_tokenizer = sentencepiece ? NULL : tokenizer->sections[TRI_BLOB_PRE_NAME].data,
-        .add_space_prefix = sentencepiece && tri_has_stage(tokenizer, TRI_STAGE_PREPEND),
+        .add_space_prefix = sentencepiece && tri_has_stage(tokenizer, TRI_TEXT_STAGE_PREPEND),
         .add_bos = tri_tokenizer_adds_bos(tokenizer),
         .bos = tri_tokenizer_bos(tokenizer),
         .eos = tri_tokenizer_eos(tokenizer),
@@ -87,7 +87,7 @@ static void finish(tri_vocabulary *vocabulary, const tritium_tokenizer *tokenize
 
 static tritium_status check_describable(const tritium_tokenizer *tokenizer, tritium_error *error) {
     const bool named = tri_is_sentencepiece(tokenizer)
-                           ? !tri_has_stage(tokenizer, TRI_STAGE_SPLIT)
+                           ? !tri_has_stage(tokenizer, TRI_TEXT_STAGE_SPLIT)
                            : tokenizer->sections[TRI_BLOB_PRE_NAME].size > 0;
     if (!named)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,

@@ -122,10 +122,10 @@ static void find_byte_tokens(const tritium_tokenizer *tokens, tri_blob_header *h
 static void append_normalised(tri_buffer *names, tri_span name, const tri_draft *draft) {
     bool spelled = false;
     for (size_t i = 0; i < draft->stages.count; i++) {
-        const tri_stage *stage = &draft->stages.list[i];
-        if (stage->kind == TRI_STAGE_CUT) break;
-        if (stage->kind == TRI_STAGE_PREPEND) tri_buffer_append_string(names, stage->text);
-        spelled = spelled || stage->kind == TRI_STAGE_SPELL;
+        const tri_text_stage *stage = &draft->stages.list[i];
+        if (stage->kind == TRI_TEXT_STAGE_CUT) break;
+        if (stage->kind == TRI_TEXT_STAGE_PREPEND) tri_buffer_append_string(names, stage->text);
+        spelled = spelled || stage->kind == TRI_TEXT_STAGE_SPELL;
     }
     if (spelled)
         tri_spell(names, name, true);
@@ -202,7 +202,7 @@ static tritium_status check_draft(const tri_draft *draft, tritium_error *error) 
     if ((draft->flags & TRI_ADDS_BOS) && draft->bos == TRI_NO_TOKEN)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "the tokenizer adds a BOS token, but names none");
     for (size_t i = 0; i < draft->stages.count; i++) {
-        if (draft->stages.list[i].kind != TRI_STAGE_SPLIT) continue;
+        if (draft->stages.list[i].kind != TRI_TEXT_STAGE_SPLIT) continue;
         tri_pattern *pattern;
         TRI_TRY(tri_pattern_compile(draft->stages.list[i].text, &pattern, error));
         tri_pattern_free(pattern);
@@ -221,7 +221,7 @@ static tritium_status assemble(const tri_draft *draft, tri_buffer *sections, tri
     TRI_TRY(compile_added(draft, TRI_BLOB_ADDED, sections, error));
     TRI_TRY(compile_added(draft, TRI_BLOB_NORMALISED, sections, error));
     tri_buffer_append(&sections[TRI_BLOB_STAGES], draft->stages.list,
-                      draft->stages.count * sizeof(tri_stage));
+                      draft->stages.count * sizeof(tri_text_stage));
     if (draft->pre_name)
         tri_buffer_append(&sections[TRI_BLOB_PRE_NAME], draft->pre_name,
                           strlen(draft->pre_name) + 1);

@@ -18,10 +18,10 @@ typedef struct tri_draft_added {
     uint32_t flags;
 } tri_draft_added;
 
-typedef struct tri_stages {
+typedef struct tri_text_stages {
     size_t count;
-    tri_stage list[TRI_MAX_STAGES];
-} tri_stages;
+    tri_text_stage list[TRI_MAX_STAGES];
+} tri_text_stages;
 
 typedef struct tri_draft {
     uint32_t flags;
@@ -31,7 +31,7 @@ typedef struct tri_draft {
     const float *scores; // SentencePiece has these, or merges
     tri_buffer merges;   // tri_draft_merge, best first
     tri_buffer added;    // tri_draft_added
-    tri_stages stages;
+    tri_text_stages stages;
     const char *pre_name; // NULL when GGUF has none for the stages
     tri_span chat_template;
 } tri_draft;

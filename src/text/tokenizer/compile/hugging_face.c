@@ -173,11 +173,11 @@ static tritium_status read_draft(tri_draft *draft, const tri_tokenizer_files *fi
     if (!json_is_object(tri_json_member(model, "vocab")) || !json_is_array(merges))
         return TRI_FAIL(error, TRITIUM_BAD_FILE,
                         "this is not a BPE tokenizer.json: it lacks model.vocab or model.merges");
-    TRI_TRY(tri_stages_from_json(draft, root, error));
+    TRI_TRY(tri_text_stages_from_json(draft, root, error));
     TRI_TRY(read_options(draft, model, error));
     TRI_TRY(read_tokens(draft, model, tri_json_member(root, "added_tokens"), error));
     TRI_TRY(read_merges(draft, merges, error));
-    draft->pre_name = tri_stages_name(draft);
+    draft->pre_name = tri_text_stages_name(draft);
     draft->bos = find_named(draft, tri_json_member(config, "bos_token"), files->bos);
     draft->eos = find_named(draft, tri_json_member(config, "eos_token"), files->eos);
     draft->chat_template =

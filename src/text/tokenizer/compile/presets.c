@@ -47,15 +47,16 @@ static const preset PRESETS[] = {
     {{"tekken"}, true, {ISOLATE(TEKKEN), SPELL}},
 };
 
-static tritium_status expand(const preset *known, tri_stages *stages, tritium_error *error) {
-    TRI_TRY(tri_stages_add(stages, TRI_STAGE_CUT, 0, tri_span_of(""), error));
+static tritium_status expand(const preset *known, tri_text_stages *stages, tritium_error *error) {
+    TRI_TRY(tri_text_stages_add(stages, TRI_TEXT_STAGE_CUT, 0, tri_span_of(""), error));
     for (const step *next = known->steps; next < known->steps + MAX_STEPS && next->pattern; next++)
-        TRI_TRY(tri_stages_add(stages, next->pattern[0] ? TRI_STAGE_SPLIT : TRI_STAGE_SPELL,
-                               next->rule, tri_span_of(next->pattern), error));
+        TRI_TRY(tri_text_stages_add(stages,
+                                    next->pattern[0] ? TRI_TEXT_STAGE_SPLIT : TRI_TEXT_STAGE_SPELL,
+                                    next->rule, tri_span_of(next->pattern), error));
     return TRITIUM_OK;
 }
 
-tritium_status tri_stages_from_name(tri_draft *draft, const char *name, tritium_error *error) {
+tritium_status tri_text_stages_from_name(tri_draft *draft, const char *name, tritium_error *error) {
     if (!name) return TRI_FAIL(error, TRITIUM_BAD_FILE, "the tokenizer names no pre-tokeniser");
     for (const preset *known = PRESETS; known < PRESETS + TRI_COUNT(PRESETS); known++) {
         for (size_t i = 0; i < MAX_NAMES && known->names[i]; i++) {
@@ -71,13 +72,13 @@ tritium_status tri_stages_from_name(tri_draft *draft, const char *name, tritium_
                     name);
 }
 
-const char *tri_stages_name(const tri_draft *draft) {
+const char *tri_text_stages_name(const tri_draft *draft) {
     if (draft->flags & TRI_SENTENCEPIECE) return NULL;
     for (const preset *known = PRESETS; known < PRESETS + TRI_COUNT(PRESETS); known++) {
-        tri_stages stages = {0};
+        tri_text_stages stages = {0};
         if (known->ignore_merges == ((draft->flags & TRI_IGNORE_MERGES) != 0) &&
             expand(known, &stages, NULL) == TRITIUM_OK && stages.count == draft->stages.count &&
-            memcmp(stages.list, draft->stages.list, stages.count * sizeof(tri_stage)) == 0)
+            memcmp(stages.list, draft->stages.list, stages.count * sizeof(tri_text_stage)) == 0)
             return known->names[0];
     }
     return NULL;

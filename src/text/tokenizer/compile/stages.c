@@ -10,8 +10,8 @@ typedef struct reading {
     bool spelled;
 } reading;
 
-tritium_status tri_stages_add(tri_stages *stages, tri_stage_kind kind, uint32_t rule, tri_span text,
-                              tritium_error *error) {
+tritium_status tri_text_stages_add(tri_text_stages *stages, tri_text_stage_kind kind, uint32_t rule,
+                                   tri_span text, tritium_error *error) {
     if (stages->count == TRI_MAX_STAGES)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "the pre-tokeniser has more than %d stages",
                         TRI_MAX_STAGES);
@@ -19,14 +19,14 @@ tritium_status tri_stages_add(tri_stages *stages, tri_stage_kind kind, uint32_t 
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "the pre-tokeniser has a pattern with a NUL, or of over %d bytes",
                         TRI_MAX_STAGE_TEXT - 1);
-    tri_stage *stage = &stages->list[stages->count++];
-    *stage = (tri_stage){.kind = kind, .rule = rule};
+    tri_text_stage *stage = &stages->list[stages->count++];
+    *stage = (tri_text_stage){.kind = kind, .rule = rule};
     memcpy(stage->text, text.data, text.size);
     return TRITIUM_OK;
 }
 
-static tritium_status add(reading *r, tri_stage_kind kind, uint32_t rule, const char *text) {
-    return tri_stages_add(&r->draft->stages, kind, rule, tri_span_of(text), r->error);
+static tritium_status add(reading *r, tri_text_stage_kind kind, uint32_t rule, const char *text) {
+    return tri_text_stages_add(&r->draft->stages, kind, rule, tri_span_of(text), r->error);
 }
 
 static tritium_status refuse(reading *r, const char *what, const json_t *name) {
@@ -46,13 +46,13 @@ static tritium_status add_spelling(reading *r, bool sentencepiece) {
                         "supported");
     r->spelled = true;
     if (sentencepiece) r->draft->flags |= TRI_SENTENCEPIECE;
-    return add(r, TRI_STAGE_SPELL, 0, "");
+    return add(r, TRI_TEXT_STAGE_SPELL, 0, "");
 }
 
 static tritium_status read_prepend(reading *r, const json_t *part) {
     const json_t *prefix = tri_json_member(part, "prepend");
     if (!tri_json_equals(prefix, TRI_SPACE_MARK)) return refuse(r, "Prepend normalizer of", prefix);
-    return add(r, TRI_STAGE_PREPEND, TRI_PREPEND_ALWAYS, TRI_SPACE_MARK);
+    return add(r, TRI_TEXT_STAGE_PREPEND, TRI_PREPEND_ALWAYS, TRI_SPACE_MARK);
 }
 
 static tritium_status read_replace(reading *r, const json_t *part) {
@@ -70,8 +70,8 @@ static tritium_status add_split(reading *r, const json_t *part, tri_span pattern
     uint32_t rule = TRI_SPLIT_ISOLATED;
     while (behavior && !tri_json_equals(behavior, RULES[rule]))
         if (++rule == TRI_SPLIT_RULES) return refuse(r, "split behavior", behavior);
-    tri_stages *stages = &r->draft->stages;
-    TRI_TRY(tri_stages_add(stages, TRI_STAGE_SPLIT, rule, pattern, r->error));
+    tri_text_stages *stages = &r->draft->stages;
+    TRI_TRY(tri_text_stages_add(stages, TRI_TEXT_STAGE_SPLIT, rule, pattern, r->error));
     stages->list[stages->count - 1].invert = is_set(part, "invert", false);
     return TRITIUM_OK;
 }
@@ -102,15 +102,15 @@ static tritium_status read_punctuation(reading *r, const json_t *part) {
 
 static tritium_status read_digits(reading *r, const json_t *part) {
     const bool individual = is_set(part, "individual_digits", false);
-    return add(r, TRI_STAGE_SPLIT, individual ? TRI_SPLIT_ISOLATED : TRI_SPLIT_CONTIGUOUS,
+    return add(r, TRI_TEXT_STAGE_SPLIT, individual ? TRI_SPLIT_ISOLATED : TRI_SPLIT_CONTIGUOUS,
                TRI_DIGIT_PATTERN);
 }
 
 static tritium_status read_byte_level(reading *r, const json_t *part) {
     if (is_set(part, "add_prefix_space", true))
-        TRI_TRY(add(r, TRI_STAGE_PREPEND, TRI_PREPEND_IF_ABSENT, " "));
+        TRI_TRY(add(r, TRI_TEXT_STAGE_PREPEND, TRI_PREPEND_IF_ABSENT, " "));
     if (is_set(part, "use_regex", true))
-        TRI_TRY(add(r, TRI_STAGE_SPLIT, TRI_SPLIT_ISOLATED, TRI_GPT2_PATTERN));
+        TRI_TRY(add(r, TRI_TEXT_STAGE_SPLIT, TRI_SPLIT_ISOLATED, TRI_GPT2_PATTERN));
     return add_spelling(r, false);
 }
 
@@ -120,13 +120,13 @@ static tritium_status read_metaspace(reading *r, const json_t *part) {
     if (!tri_json_equals(mark, TRI_SPACE_MARK)) return refuse(r, "Metaspace replacement", mark);
     TRI_TRY(add_spelling(r, true));
     if (tri_json_equals(scheme, "first"))
-        TRI_TRY(add(r, TRI_STAGE_PREPEND, TRI_PREPEND_FIRST_IF_ABSENT, TRI_SPACE_MARK));
+        TRI_TRY(add(r, TRI_TEXT_STAGE_PREPEND, TRI_PREPEND_FIRST_IF_ABSENT, TRI_SPACE_MARK));
     else if (scheme ? tri_json_equals(scheme, "always") : is_set(part, "add_prefix_space", true))
-        TRI_TRY(add(r, TRI_STAGE_PREPEND, TRI_PREPEND_IF_ABSENT, TRI_SPACE_MARK));
+        TRI_TRY(add(r, TRI_TEXT_STAGE_PREPEND, TRI_PREPEND_IF_ABSENT, TRI_SPACE_MARK));
     else if (scheme && !tri_json_equals(scheme, "never"))
         return refuse(r, "prepend_scheme", scheme);
     if (!is_set(part, "split", true)) return TRITIUM_OK;
-    return add(r, TRI_STAGE_SPLIT, TRI_SPLIT_WITH_NEXT, TRI_SPACE_MARK);
+    return add(r, TRI_TEXT_STAGE_SPLIT, TRI_SPLIT_WITH_NEXT, TRI_SPACE_MARK);
 }
 
 static const struct {
@@ -171,10 +171,11 @@ static tritium_status read_parts(reading *r, const json_t *root, const char *key
     return TRITIUM_OK;
 }
 
-tritium_status tri_stages_from_json(tri_draft *draft, const json_t *root, tritium_error *error) {
+tritium_status tri_text_stages_from_json(tri_draft *draft, const json_t *root,
+                                         tritium_error *error) {
     reading r = {draft, error, false};
     TRI_TRY(read_parts(&r, root, "normalizer", "normalizers"));
-    TRI_TRY(add(&r, TRI_STAGE_CUT, 0, ""));
+    TRI_TRY(add(&r, TRI_TEXT_STAGE_CUT, 0, ""));
     TRI_TRY(read_parts(&r, root, "pre_tokenizer", "pretokenizers"));
     if (r.spelled) return TRITIUM_OK;
     return TRI_FAIL(

@@ -10,14 +10,15 @@
 #define TRI_DIGIT_PATTERN "\\p{N}"
 
 // `rule` belongs to the kind, and so does `text`, which may be empty.
-tritium_status tri_stages_add(tri_stages *stages, tri_stage_kind kind, uint32_t rule, tri_span text,
-                              tritium_error *error);
+tritium_status tri_text_stages_add(tri_text_stages *stages, tri_text_stage_kind kind, uint32_t rule,
+                                   tri_span text, tritium_error *error);
 
 // Reads the normalizer and the pre_tokenizer, and with them whether the draft is SentencePiece.
-tritium_status tri_stages_from_json(tri_draft *draft, const json_t *root, tritium_error *error);
+tritium_status tri_text_stages_from_json(tri_draft *draft, const json_t *root,
+                                         tritium_error *error);
 
 // Sets the stages, `pre_name` and TRI_IGNORE_MERGES.
-tritium_status tri_stages_from_name(tri_draft *draft, const char *name, tritium_error *error);
+tritium_status tri_text_stages_from_name(tri_draft *draft, const char *name, tritium_error *error);
 
 // The name that would give exactly the draft's stages, or NULL.
-const char *tri_stages_name(const tri_draft *draft);
+const char *tri_text_stages_name(const tri_draft *draft);

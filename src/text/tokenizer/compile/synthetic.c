@@ -54,7 +54,7 @@ static tritium_status make_draft(tri_draft *draft, size_t token_count, spelling 
     }
     draft->bos = (tritium_token)first_special;
     draft->eos = draft->bos + 1;
-    return tri_stages_from_name(draft, "llama-bpe", error);
+    return tri_text_stages_from_name(draft, "llama-bpe", error);
 }
 
 tritium_status tri_tokenizer_synthesise(size_t token_count, tri_buffer *blob,

@@ -27,16 +27,16 @@ static tritium_status read_sentencepiece(tri_draft *draft, const tri_vocabulary 
     draft->flags |= TRI_SENTENCEPIECE;
     draft->scores = vocabulary->scores;
     if (vocabulary->add_space_prefix)
-        TRI_TRY(tri_stages_add(&draft->stages, TRI_STAGE_PREPEND, TRI_PREPEND_ALWAYS,
-                               tri_span_of(TRI_SPACE_MARK), error));
-    return tri_stages_add(&draft->stages, TRI_STAGE_SPELL, 0, tri_span_of(""), error);
+        TRI_TRY(tri_text_stages_add(&draft->stages, TRI_TEXT_STAGE_PREPEND, TRI_PREPEND_ALWAYS,
+                                    tri_span_of(TRI_SPACE_MARK), error));
+    return tri_text_stages_add(&draft->stages, TRI_TEXT_STAGE_SPELL, 0, tri_span_of(""), error);
 }
 
 static tritium_status read_byte_level(tri_draft *draft, const tri_vocabulary *vocabulary,
                                       tritium_error *error) {
     for (size_t i = 0; i < vocabulary->merge_count; i++)
         TRI_TRY(tri_draft_add_merge(draft, vocabulary->merges[i], error));
-    return tri_stages_from_name(draft, vocabulary->pre_tokenizer, error);
+    return tri_text_stages_from_name(draft, vocabulary->pre_tokenizer, error);
 }
 
 tritium_status tri_tokenizer_compile(const tri_vocabulary *vocabulary, tri_buffer *blob,

@@ -6,7 +6,7 @@
 
 enum { TRI_HEADER_VALUE = 160 };
 
-typedef struct tri_http tri_http;
+typedef struct tri_hub_client tri_hub_client;
 
 typedef struct tri_response {
     long status;
@@ -30,15 +30,17 @@ struct tri_receiver {
 };
 
 // `job` must outlive the client.
-tritium_status tri_http_create(const tri_job *job, tri_http **http, tritium_error *error);
-void tri_http_destroy(tri_http *http);
+tritium_status tri_hub_client_create(const tri_job *job, tri_hub_client **client,
+                                     tritium_error *error);
+void tri_hub_client_destroy(tri_hub_client *client);
 
 // `path` follows the endpoint, and is percent-encoded already. A NULL `receiver` makes it a HEAD,
 // which stops at a redirect that describes the file. Passing faults are retried. Any other status,
 // such as 404, is the caller's to judge.
-tritium_status tri_http_request(tri_http *http, const char *path, tri_receiver *receiver,
-                                tri_response *response, tritium_error *error);
+tritium_status tri_hub_client_request(tri_hub_client *client, const char *path,
+                                      tri_receiver *receiver, tri_response *response,
+                                      tritium_error *error);
 
 // Whether any request has had an answer that was not a fault of the server.
-bool tri_http_has_answered(const tri_http *http);
-bool tri_http_has_token(const tri_http *http);
+bool tri_hub_client_has_answered(const tri_hub_client *client);
+bool tri_hub_client_has_token(const tri_hub_client *client);

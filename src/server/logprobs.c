@@ -1,4 +1,4 @@
-#include "server/scores.h"
+#include "server/logprobs.h"
 
 #include <math.h>
 #include <string.h>
@@ -62,7 +62,7 @@ static void add_chat_entry(tri_buffer *out, const tritium_tokenizer *tokenizer,
 
 // ---- Completions ----
 
-static void count_characters(tri_scores *scores, tri_span text) {
+static void count_characters(tri_logprobs *scores, tri_span text) {
     const size_t skip = tri_min(scores->unseen, text.size);
     scores->unseen -= skip;
     if (!scores->decoder || skip == text.size) return;
@@ -74,8 +74,8 @@ static void count_characters(tri_scores *scores, tri_span text) {
     tri_buffer_free(&decided);
 }
 
-void tri_scores_start_prompt(tri_scores *scores, const tritium_tokenizer *tokenizer,
-                             const tri_prompt *prompt, size_t text_size, bool scored) {
+void tri_logprobs_start_prompt(tri_logprobs *scores, const tritium_tokenizer *tokenizer,
+                               const tri_prompt *prompt, size_t text_size, bool scored) {
     if (tri_text_stream_create(NULL, 0, &scores->decoder, NULL) != TRITIUM_OK)
         scores->offsets.failed = true;
     size_t size = 0;
@@ -111,8 +111,8 @@ static void write_top(tri_buffer *out, const tritium_tokenizer *tokenizer,
     tri_buffer_append_string(out, "}");
 }
 
-void tri_scores_add(tri_scores *scores, tri_api api, const tritium_tokenizer *tokenizer,
-                    const tritium_piece *piece) {
+void tri_logprobs_add(tri_logprobs *scores, tri_api api, const tritium_tokenizer *tokenizer,
+                      const tritium_piece *piece) {
     if (api == TRI_API_CHAT) {
         add_chat_entry(&scores->tokens, tokenizer, piece);
         return;
@@ -134,7 +134,7 @@ static void flush_list(tri_buffer *out, const char *key, tri_buffer *list) {
     tri_buffer_append_string(out, "]");
 }
 
-void tri_scores_flush(tri_scores *scores, tri_api api, tri_buffer *out) {
+void tri_logprobs_flush(tri_logprobs *scores, tri_api api, tri_buffer *out) {
     tri_buffer_append_string(out, "{");
     if (api == TRI_API_CHAT) {
         flush_list(out, "content", &scores->tokens);
@@ -148,7 +148,7 @@ void tri_scores_flush(tri_scores *scores, tri_api api, tri_buffer *out) {
     tri_buffer_append_string(out, "}");
 }
 
-void tri_scores_free(tri_scores *scores) {
+void tri_logprobs_free(tri_logprobs *scores) {
     tri_buffer_free(&scores->tokens);
     tri_buffer_free(&scores->logprobs);
     tri_buffer_free(&scores->tops);

@@ -1,4 +1,4 @@
-#include "hub/remote/http.h"
+#include "hub/remote/client.h"
 
 #include <curl/curl.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@ enum { MAX_REDIRECTS = 10, MAX_ATTEMPTS = 5, MAX_WAIT_SECONDS = 300 };
 enum { TIMEOUT_SECONDS = 30, MAX_TIMEOUT_SECONDS = 3600 };
 static const double FIRST_WAIT_SECONDS = 0.25;
 
-struct tri_http {
+struct tri_hub_client {
     CURL *curl;
     const tri_job *job;
     char *endpoint, *origin;
@@ -26,7 +26,7 @@ struct tri_http {
 
 // One request and its redirects.
 typedef struct transfer {
-    tri_http *http;
+    tri_hub_client *client;
     tri_receiver *receiver;
     tri_response *response;
     bool body_begun;
@@ -97,7 +97,7 @@ static tritium_status begin_body(transfer *t) {
 static size_t on_body(char *bytes, size_t one, size_t size, void *context) {
     (void)one;
     transfer *t = context;
-    curl_easy_getinfo(t->http->curl, CURLINFO_RESPONSE_CODE, &t->response->status);
+    curl_easy_getinfo(t->client->curl, CURLINFO_RESPONSE_CODE, &t->response->status);
     if (!t->receiver || (t->response->status != 200 && t->response->status != 206)) return size;
     if (!t->body_begun) t->failure = begin_body(t);
     if (t->failure == TRITIUM_OK)
@@ -107,8 +107,8 @@ static size_t on_body(char *bytes, size_t one, size_t size, void *context) {
 
 static tritium_status report(const transfer *t) {
     const tri_receiver *r = t->receiver;
-    if (!r || !r->stage) return tri_job_progress(t->http->job, "asking the hub", 0, 0, t->error);
-    return tri_job_progress(t->http->job, r->stage, r->offset, r->total, t->error);
+    if (!r || !r->stage) return tri_job_progress(t->client->job, "asking the hub", 0, 0, t->error);
+    return tri_job_progress(t->client->job, r->stage, r->offset, r->total, t->error);
 }
 
 static int on_progress(void *context, curl_off_t down_total, curl_off_t down, curl_off_t up_total,
@@ -129,7 +129,7 @@ static long timeout_setting(const char *name) {
 }
 
 static CURLcode perform(transfer *t, const char *url, bool to_hub) {
-    CURL *curl = t->http->curl;
+    CURL *curl = t->client->curl;
     char range[24];
     const uint64_t offset = t->receiver ? t->receiver->offset : 0;
     snprintf(range, sizeof range, "%llu-", (unsigned long long)offset);
@@ -141,7 +141,7 @@ static CURLcode perform(transfer *t, const char *url, bool to_hub) {
     curl_easy_reset(curl); // keeps the connections
     if (certificates) curl_easy_setopt(curl, CURLOPT_CAINFO, certificates);
     curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, to_hub ? t->http->for_hub : t->http->for_others);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, to_hub ? t->client->for_hub : t->client->for_others);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "tritium/" TRITIUM_VERSION);
     curl_easy_setopt(curl, CURLOPT_NOBODY, t->receiver ? 0L : 1L);
     curl_easy_setopt(curl, CURLOPT_RANGE, offset ? range : NULL);
@@ -150,7 +150,7 @@ static CURLcode perform(transfer *t, const char *url, bool to_hub) {
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, timeout);
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, 256L << 10);
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, t->http->curl_message);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, t->client->curl_message);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, t);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
@@ -158,7 +158,7 @@ static CURLcode perform(transfer *t, const char *url, bool to_hub) {
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, t);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    t->http->curl_message[0] = '\0';
+    t->client->curl_message[0] = '\0';
     const CURLcode code = curl_easy_perform(curl);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &t->response->status);
     return code;
@@ -166,10 +166,10 @@ static CURLcode perform(transfer *t, const char *url, bool to_hub) {
 
 // Takes over `url`. `*broke` is set by a fault of the network, which another attempt may not meet.
 static tritium_status follow(transfer *t, char *url, bool *broke) {
-    tri_http *http = t->http;
+    tri_hub_client *client = t->client;
     for (unsigned hops = 0; url && hops <= MAX_REDIRECTS; hops++) {
         char *origin = origin_of(url);
-        const bool is_http = origin != NULL, to_hub = origin && strcmp(origin, http->origin) == 0;
+        const bool is_http = origin != NULL, to_hub = origin && strcmp(origin, client->origin) == 0;
         free(origin);
         // A HEAD has its answer once the hub has described the file and points elsewhere for it.
         const tri_response *r = t->response;
@@ -185,10 +185,11 @@ static tritium_status follow(transfer *t, char *url, bool *broke) {
         if (*broke)
             return TRI_FAIL(t->error, TRITIUM_IO_ERROR, "%s %s: %s",
                             t->response->status ? "the transfer broke off from" : "cannot reach",
-                            to_hub ? http->origin : "the hub's file server",
-                            http->curl_message[0] ? http->curl_message : curl_easy_strerror(code));
+                            to_hub ? client->origin : "the hub's file server",
+                            client->curl_message[0] ? client->curl_message
+                                                    : curl_easy_strerror(code));
         const char *next = NULL;
-        curl_easy_getinfo(http->curl, CURLINFO_REDIRECT_URL, &next);
+        curl_easy_getinfo(client->curl, CURLINFO_REDIRECT_URL, &next);
         if (!next) return TRITIUM_OK;
         url = tri_format("%s", next);
     }
@@ -217,20 +218,21 @@ static tritium_status wait_to_retry(const transfer *t, unsigned failures) {
         return TRI_FAIL(t->error, TRITIUM_IO_ERROR,
                         "the hub is busy (HTTP %ld); try again in %.0f seconds",
                         t->response->status, seconds);
-    tri_job_notice(t->http->job, "Trying again in %.3g s: %s", seconds, t->error->message);
+    tri_job_notice(t->client->job, "Trying again in %.3g s: %s", seconds, t->error->message);
     for (const double until = tri_now() + seconds; tri_now() < until; tri_sleep(0.05))
         TRI_TRY(report(t));
     return TRITIUM_OK;
 }
 
-tritium_status tri_http_request(tri_http *http, const char *path, tri_receiver *receiver,
-                                tri_response *response, tritium_error *error) {
+tritium_status tri_hub_client_request(tri_hub_client *client, const char *path,
+                                      tri_receiver *receiver, tri_response *response,
+                                      tritium_error *error) {
     uint64_t furthest = receiver ? receiver->offset : 0;
     for (unsigned failures = 1;; failures++) {
         *response = (tri_response){0};
-        transfer t = {.http = http, .receiver = receiver, .response = response, .error = error};
+        transfer t = {.client = client, .receiver = receiver, .response = response, .error = error};
         bool broke = false;
-        tritium_status status = follow(&t, tri_format("%s%s", http->endpoint, path), &broke);
+        tritium_status status = follow(&t, tri_format("%s%s", client->endpoint, path), &broke);
         if (status == TRITIUM_OK && response->status == 416 && receiver && receiver->offset) {
             TRI_TRY(receiver->restart(receiver, error));
             continue;
@@ -238,8 +240,8 @@ tritium_status tri_http_request(tri_http *http, const char *path, tri_receiver *
         if (status == TRITIUM_OK && is_passing_fault(response->status))
             status =
                 TRI_FAIL(error, TRITIUM_IO_ERROR, "the hub answered HTTP %ld", response->status);
-        else if (!broke || !http->has_answered) { // with no network at all, say so at once
-            http->has_answered = http->has_answered || !broke;
+        else if (!broke || !client->has_answered) { // with no network at all, say so at once
+            client->has_answered = client->has_answered || !broke;
             return status;
         }
         if (receiver && receiver->offset > furthest) {
@@ -253,60 +255,61 @@ tritium_status tri_http_request(tri_http *http, const char *path, tri_receiver *
 
 // ---- The client ----
 
-static tritium_status make_headers(tri_http *http, tritium_error *error) {
+static tritium_status make_headers(tri_hub_client *client, tritium_error *error) {
     static const char PLAIN[] = "Accept-Encoding: identity"; // sizes must be those of the file
     char *token;
     TRI_TRY(tri_hub_token(&token, error));
-    http->has_token = token != NULL;
+    client->has_token = token != NULL;
     char *authorisation = token ? tri_format("Authorization: Bearer %s", token) : NULL;
-    http->for_others = curl_slist_append(NULL, PLAIN);
-    http->for_hub = curl_slist_append(NULL, PLAIN);
+    client->for_others = curl_slist_append(NULL, PLAIN);
+    client->for_hub = curl_slist_append(NULL, PLAIN);
     const bool made =
-        http->for_others && http->for_hub &&
-        (!token || (authorisation && curl_slist_append(http->for_hub, authorisation)));
+        client->for_others && client->for_hub &&
+        (!token || (authorisation && curl_slist_append(client->for_hub, authorisation)));
     free(authorisation);
     free(token);
     return made ? TRITIUM_OK : TRI_NO_MEMORY(error, "the request's headers");
 }
 
-static tritium_status set_up(tri_http *http, tritium_error *error) {
+static tritium_status set_up(tri_hub_client *client, tritium_error *error) {
     size_t length;
     const char *endpoint = tri_hub_endpoint(&length);
-    http->endpoint = tri_copy_string(endpoint, length);
-    http->curl = curl_easy_init();
-    if (!http->endpoint || !http->curl) return TRI_NO_MEMORY(error, "the hub's client");
-    http->origin = origin_of(http->endpoint);
-    if (!http->origin)
+    client->endpoint = tri_copy_string(endpoint, length);
+    client->curl = curl_easy_init();
+    if (!client->endpoint || !client->curl) return TRI_NO_MEMORY(error, "the hub's client");
+    client->origin = origin_of(client->endpoint);
+    if (!client->origin)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                         "HF_ENDPOINT must be an http:// or https:// address, not '%s'", endpoint);
-    return make_headers(http, error);
+    return make_headers(client, error);
 }
 
-tritium_status tri_http_create(const tri_job *job, tri_http **http, tritium_error *error) {
-    *http = tri_alloc(1, sizeof **http);
-    if (!*http) return TRI_NO_MEMORY(error, "the hub's client");
-    (*http)->job = job;
-    const tritium_status status = set_up(*http, error);
+tritium_status tri_hub_client_create(const tri_job *job, tri_hub_client **client,
+                                     tritium_error *error) {
+    *client = tri_alloc(1, sizeof **client);
+    if (!*client) return TRI_NO_MEMORY(error, "the hub's client");
+    (*client)->job = job;
+    const tritium_status status = set_up(*client, error);
     if (status == TRITIUM_OK) return TRITIUM_OK;
-    tri_http_destroy(*http);
-    *http = NULL;
+    tri_hub_client_destroy(*client);
+    *client = NULL;
     return status;
 }
 
-void tri_http_destroy(tri_http *http) {
-    if (!http) return;
-    curl_easy_cleanup(http->curl);
-    curl_slist_free_all(http->for_hub);
-    curl_slist_free_all(http->for_others);
-    free(http->origin);
-    free(http->endpoint);
-    free(http);
+void tri_hub_client_destroy(tri_hub_client *client) {
+    if (!client) return;
+    curl_easy_cleanup(client->curl);
+    curl_slist_free_all(client->for_hub);
+    curl_slist_free_all(client->for_others);
+    free(client->origin);
+    free(client->endpoint);
+    free(client);
 }
 
-bool tri_http_has_answered(const tri_http *http) {
-    return http->has_answered;
+bool tri_hub_client_has_answered(const tri_hub_client *client) {
+    return client->has_answered;
 }
 
-bool tri_http_has_token(const tri_http *http) {
-    return http->has_token;
+bool tri_hub_client_has_token(const tri_hub_client *client) {
+    return client->has_token;
 }
