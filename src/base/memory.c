@@ -42,6 +42,16 @@ void tri_free_aligned(void *memory) {
     if (aligned) free(aligned - aligned[-1]);
 }
 
+void *tri_layout_array(tri_layout *layout, size_t count, size_t size) {
+    void *array = layout->block ? layout->block + layout->size : NULL;
+    size_t end;
+    const bool overflows = __builtin_mul_overflow(count, size, &end) ||
+                           __builtin_add_overflow(end, layout->size, &end) ||
+                           end > SIZE_MAX - TRI_CACHE_LINE;
+    layout->size = overflows ? SIZE_MAX : tri_round_up(end, TRI_CACHE_LINE);
+    return array;
+}
+
 void tritium_free(void *memory) {
     free(memory);
 }

@@ -15,3 +15,13 @@ char *tri_copy_string(const char *text, size_t length);
 // Zeroed and aligned to a cache line; large blocks stay untouched until used.
 void *tri_alloc_aligned(size_t count, size_t size);
 void tri_free_aligned(void *memory);
+
+// Arrays that share one block. Lay them out once from {0}, which only measures; then allocate
+// `size` bytes with tri_alloc_aligned, and lay them out again with that as `block`.
+typedef struct tri_layout {
+    char *block;
+    size_t size; // SIZE_MAX once it has overflowed
+} tri_layout;
+
+// The next array, aligned to a cache line; NULL while measuring.
+void *tri_layout_array(tri_layout *layout, size_t count, size_t size);

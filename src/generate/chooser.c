@@ -1,7 +1,5 @@
 #include "generate/chooser.h"
 
-#include <stdlib.h>
-
 #include "base/elementary.h"
 #include "base/error.h"
 #include "base/memory.h"
@@ -15,43 +13,26 @@ enum {
 // Terms below e^-40 of the largest cannot move an f32 log-probability.
 static const double NEGLIGIBLE = -40;
 
-static void destroy_chooser(tri_chooser *chooser) {
-    if (!chooser) return;
-    tri_logits_free(&chooser->logits);
-    free(chooser->tally);
-    free(chooser->mask);
-    free(chooser->partial_sums);
-    free(chooser->segments);
-    free((void *)chooser->owners);
-    free(chooser->outputs);
-    free(chooser);
-}
-
-static tritium_status allocate(tri_chooser *chooser, tritium_engine *engine, tritium_error *error) {
+static void lay_out(tri_chooser *chooser, tritium_engine *engine, tri_layout *layout) {
     const size_t vocab = engine->config->vocab;
-    chooser->tally = tri_alloc(vocab, sizeof *chooser->tally);
-    chooser->mask = tri_alloc(tri_ceil_div(vocab, 64), sizeof *chooser->mask);
-    chooser->partial_sums = tri_alloc(tri_ceil_div(vocab, SUM_RUN), sizeof *chooser->partial_sums);
-    chooser->segments = tri_alloc(engine->batch, sizeof *chooser->segments);
-    chooser->owners = tri_alloc(engine->batch, sizeof(tritium_generation *));
-    chooser->outputs = tri_alloc(engine->batch, sizeof *chooser->outputs);
-    if (!chooser->tally || !chooser->mask || !chooser->partial_sums || !chooser->segments ||
-        !chooser->owners || !chooser->outputs)
-        return TRI_NO_MEMORY(error, "sampling");
-    return tri_logits_init(&chooser->logits, engine, error);
+    tri_layout_array(layout, 1, sizeof *chooser); // the chooser itself comes first
+    chooser->tally = tri_layout_array(layout, vocab, sizeof *chooser->tally);
+    chooser->mask = tri_layout_array(layout, tri_ceil_div(vocab, 64), sizeof *chooser->mask);
+    chooser->partial_sums =
+        tri_layout_array(layout, tri_ceil_div(vocab, SUM_RUN), sizeof *chooser->partial_sums);
+    chooser->segments = tri_layout_array(layout, engine->batch, sizeof *chooser->segments);
+    chooser->owners = tri_layout_array(layout, engine->batch, sizeof(tritium_generation *));
+    chooser->outputs = tri_layout_array(layout, engine->batch, sizeof *chooser->outputs);
+    tri_logits_init(&chooser->logits, engine, layout);
 }
 
 tritium_status tri_chooser_provide(tritium_engine *engine, tritium_error *error) {
-    if (engine->chooser) return TRITIUM_OK;
-    tri_chooser *chooser = tri_alloc(1, sizeof *chooser);
-    if (!chooser) return TRI_NO_MEMORY(error, "sampling");
-    const tritium_status status = allocate(chooser, engine, error);
-    if (status != TRITIUM_OK) {
-        destroy_chooser(chooser);
-        return status;
-    }
-    engine->chooser = chooser;
-    engine->destroy_chooser = destroy_chooser;
+    if (engine->lent_scratch) return TRITIUM_OK;
+    tri_layout measured = {0};
+    lay_out(&(tri_chooser){0}, engine, &measured);
+    engine->lent_scratch = tri_alloc_aligned(measured.size, 1);
+    if (!engine->lent_scratch) return TRI_NO_MEMORY(error, "sampling");
+    lay_out(tri_chooser_of(engine), engine, &(tri_layout){.block = engine->lent_scratch});
     return TRITIUM_OK;
 }
 

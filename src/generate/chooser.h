@@ -24,8 +24,12 @@ typedef struct tri_chooser {
     size_t turn;
 } tri_chooser;
 
-// Gives the engine its chooser, unless it has one.
+// Sets the chooser up in the engine's lent scratch, unless it is there already.
 tritium_status tri_chooser_provide(tritium_engine *engine, tritium_error *error);
+
+static inline tri_chooser *tri_chooser_of(const tritium_engine *engine) {
+    return engine->lent_scratch;
+}
 
 // The token after `history`, from the position `slot` of those that tri_logits_load has read.
 // `mask` is NULL, or has a bit for each token that is allowed.

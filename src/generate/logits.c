@@ -1,10 +1,8 @@
 #include "generate/logits.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/error.h"
-#include "base/memory.h"
 #include "generate/noise.h"
 #include "model/head.h"
 #include "os/clock.h"
@@ -27,38 +25,21 @@ static size_t thread_count(const tri_logits *logits) {
     return tri_pool_threads(logits->engine->pool);
 }
 
-tritium_status tri_logits_init(tri_logits *logits, tritium_engine *engine, tritium_error *error) {
+void tri_logits_init(tri_logits *logits, tritium_engine *engine, tri_layout *layout) {
     const size_t vocab = engine->config->vocab;
     *logits = (tri_logits){.engine = engine, .vocab = vocab};
-    logits->values = tri_alloc_aligned(vocab, TRI_MAX_POSITIONS * sizeof *logits->values);
-    logits->ceilings = tri_alloc(vocab, sizeof *logits->ceilings);
-    logits->precision = tri_alloc(vocab, sizeof *logits->precision);
-    logits->listed = tri_alloc(vocab, sizeof *logits->listed);
-    logits->leaders = tri_alloc(thread_count(logits), sizeof *logits->leaders);
-    logits->found = tri_alloc(vocab, sizeof *logits->found);
-    logits->findings = tri_alloc(chunk_count(logits), sizeof *logits->findings);
-    logits->requested = tri_alloc(vocab, sizeof *logits->requested);
-    logits->fetched = tri_alloc(vocab, sizeof *logits->fetched);
-    if (!logits->values || !logits->ceilings || !logits->precision || !logits->listed ||
-        !logits->leaders || !logits->found || !logits->findings || !logits->requested ||
-        !logits->fetched)
-        return TRI_NO_MEMORY(error, "the logits");
-    if (!engine->use_screen) return TRITIUM_OK;
-    return tri_screen_scanner_init(&logits->scanner, &engine->weights->screen, engine->kernels,
-                                   engine->pool, error);
-}
-
-void tri_logits_free(tri_logits *logits) {
-    tri_screen_scanner_free(&logits->scanner);
-    tri_free_aligned(logits->values);
-    free(logits->ceilings);
-    free(logits->precision);
-    free(logits->listed);
-    free(logits->leaders);
-    free(logits->found);
-    free(logits->findings);
-    free(logits->requested);
-    free(logits->fetched);
+    logits->values = tri_layout_array(layout, vocab, TRI_MAX_POSITIONS * sizeof *logits->values);
+    logits->ceilings = tri_layout_array(layout, vocab, sizeof *logits->ceilings);
+    logits->precision = tri_layout_array(layout, vocab, sizeof *logits->precision);
+    logits->listed = tri_layout_array(layout, vocab, sizeof *logits->listed);
+    logits->leaders = tri_layout_array(layout, thread_count(logits), sizeof *logits->leaders);
+    logits->found = tri_layout_array(layout, vocab, sizeof *logits->found);
+    logits->findings = tri_layout_array(layout, chunk_count(logits), sizeof *logits->findings);
+    logits->requested = tri_layout_array(layout, vocab, sizeof *logits->requested);
+    logits->fetched = tri_layout_array(layout, vocab, sizeof *logits->fetched);
+    if (engine->use_screen)
+        tri_screen_scanner_init(&logits->scanner, &engine->weights->screen, engine->kernels,
+                                engine->pool, layout);
 }
 
 // A row's codes, and the numbers read with them.

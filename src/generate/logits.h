@@ -48,9 +48,8 @@ typedef struct tri_logits {
     float *fetched; // [vocab]
 } tri_logits;
 
-// Release it with tri_logits_free, also after a failure.
-tritium_status tri_logits_init(tri_logits *logits, tritium_engine *engine, tritium_error *error);
-void tri_logits_free(tri_logits *logits);
+// Takes its arrays from `layout`.
+void tri_logits_init(tri_logits *logits, tritium_engine *engine, tri_layout *layout);
 
 // Reads the screen, or with `in_full` the whole head, once for up to TRI_MAX_POSITIONS states.
 tritium_status tri_logits_load(tri_logits *logits, const float *hidden, size_t count, bool in_full,

@@ -52,7 +52,7 @@ static tritium_status mask_tokens(const tritium_generation *generation, uint64_t
 
 static tritium_status choose_token(tritium_generation *generation, size_t slot,
                                    tritium_token *token, tritium_error *error) {
-    tri_chooser *chooser = tri_generation_engine(generation)->chooser;
+    tri_chooser *chooser = tri_chooser_of(tri_generation_engine(generation));
     if (generation->grammar) TRI_TRY(mask_tokens(generation, chooser->mask, error));
     const tri_history history = {generation->tokens, generation->length, generation->prompt_length};
     TRI_TRY(tri_choose(chooser, slot, &generation->options, &history,
@@ -99,7 +99,7 @@ static tritium_status release_text(tritium_generation *generation, tritium_token
 
 tritium_status tri_output_use(const tri_output *output, size_t slot, tritium_error *error) {
     tritium_generation *generation = output->generation;
-    tri_chooser *chooser = tri_generation_engine(generation)->chooser;
+    tri_chooser *chooser = tri_chooser_of(tri_generation_engine(generation));
     const tritium_generation_options *options = &generation->options;
     if (is_in_prompt(output)) {
         const tritium_token token = generation->tokens[output->position];

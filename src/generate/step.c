@@ -45,7 +45,7 @@ static void grow_segment(pass *p, size_t index, size_t tokens) {
 
 // When there are more replies than a pass holds, they take turns.
 static void plan_replies(pass *p, tritium_generation *const *generations, size_t count) {
-    const size_t first = p->engine->chooser->turn;
+    const size_t first = tri_chooser_of(p->engine)->turn;
     size_t seen = 0;
     for (; seen < count && p->tokens < p->engine->batch; seen++) {
         tritium_generation *generation = generations[(first + seen) % count];
@@ -53,7 +53,7 @@ static void plan_replies(pass *p, tritium_generation *const *generations, size_t
         add_segment(p, generation);
         grow_segment(p, p->count - 1, 1);
     }
-    p->engine->chooser->turn = (first + seen) % count;
+    tri_chooser_of(p->engine)->turn = (first + seen) % count;
 }
 
 static size_t write_draft(tritium_generation *generation, size_t room, size_t replies) {
@@ -106,7 +106,7 @@ static size_t outputs_wanted(const tritium_generation *generation, size_t count)
 
 static pass plan_pass(tritium_generation *const *generations, size_t count) {
     tritium_engine *engine = tri_generation_engine(generations[0]);
-    pass p = {engine, engine->chooser->segments, engine->chooser->owners, 0, 0};
+    pass p = {engine, tri_chooser_of(engine)->segments, tri_chooser_of(engine)->owners, 0, 0};
     plan_replies(&p, generations, count);
     const size_t replies = p.count;
     plan_prompts(&p, generations, count);
@@ -129,7 +129,8 @@ static bool try_outputs(tritium_engine *engine, const tri_output *outputs, size_
         in_full |= tri_output_needs_full_head(&outputs[i]);
     }
     if (!wanted) return true;
-    if (tri_logits_load(&engine->chooser->logits, hidden, count, in_full, error) != TRITIUM_OK)
+    if (tri_logits_load(&tri_chooser_of(engine)->logits, hidden, count, in_full, error) !=
+        TRITIUM_OK)
         return false;
     for (size_t i = 0; i < count; i++) {
         tritium_generation *generation = outputs[i].generation;
@@ -169,7 +170,7 @@ static bool try_segments(const pass *p, size_t first, size_t count, tritium_erro
     const float *hidden;
     if (tri_forward(p->engine, p->segments + first, count, &hidden, error) != TRITIUM_OK)
         return false;
-    tri_output *outputs = p->engine->chooser->outputs;
+    tri_output *outputs = tri_chooser_of(p->engine)->outputs;
     size_t output_count = 0;
     for (size_t i = first; i < first + count; i++) {
         tritium_generation *generation = p->owners[i];

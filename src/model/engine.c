@@ -101,7 +101,7 @@ tritium_status tritium_engine_create(const tritium_model *model,
 
 void tritium_engine_destroy(tritium_engine *engine) {
     if (!engine) return;
-    if (engine->chooser) engine->destroy_chooser(engine->chooser);
+    tri_free_aligned(engine->lent_scratch);
     tri_workspace_destroy(engine->workspace);
     if (engine->backend) engine->backend->destroy(engine->backend);
     free(engine->matrices);

@@ -41,9 +41,8 @@ struct tritium_engine {
     tri_backend *backend;
     struct tri_workspace *workspace;
 
-    // Made by the first generation that needs it, and shared by all of them.
-    struct tri_chooser *chooser;
-    void (*destroy_chooser)(struct tri_chooser *chooser);
+    // One block from tri_alloc_aligned, or NULL. The engine's user makes it; the engine frees it.
+    void *lent_scratch;
 
     tri_profile profile;
     tri_observer_fn *observer;

@@ -29,10 +29,11 @@ void head_rig_open(head_rig *rig, tri_dense head, size_t threads) {
     assert_ok(tri_screen_bind((const void *const *)rig->parts, head.rows, head.cols,
                               &rig->weights.screen, &test_error));
     assert_ok(tri_chooser_provide(engine, &test_error));
+    rig->chooser = tri_chooser_of(engine);
 }
 
 void head_rig_close(head_rig *rig) {
-    rig->engine.destroy_chooser(rig->engine.chooser);
+    tri_free_aligned(rig->engine.lent_scratch);
     tri_pool_destroy(rig->engine.pool);
     for (size_t part = 0; part < TRI_SCREEN_PARTS; part++) tri_free_aligned(rig->parts[part]);
 }

@@ -8,6 +8,7 @@ typedef struct head_rig {
     tri_config config;
     tri_weights weights;
     tritium_engine engine;
+    tri_chooser *chooser;
     void *parts[TRI_SCREEN_PARTS]; // the screen's tensors, which a test may damage
 } head_rig;
 

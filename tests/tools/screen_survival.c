@@ -21,7 +21,7 @@ static const struct sampling {
 
 static tritium_token choose(head_rig *rig, const float *hidden, bool in_full,
                             const tritium_generation_options *options) {
-    tri_chooser *chooser = rig->engine.chooser;
+    tri_chooser *chooser = rig->chooser;
     tritium_token token;
     assert_ok(tri_logits_load(&chooser->logits, hidden, 1, in_full, &test_error));
     assert_ok(tri_choose(chooser, 0, options, &(tri_history){0}, NULL, &token, &test_error));
@@ -34,7 +34,7 @@ static void measure(head_rig *rig, const float *states, size_t count, const stru
     options.top_k = how->top_k;
     options.top_p = how->top_p;
     options.min_p = how->min_p;
-    const tri_head_counts *counts = &rig->engine.chooser->logits.counts;
+    const tri_head_counts *counts = &rig->chooser->logits.counts;
     tri_head_counts total = {0};
     for (size_t i = 0; i < count; i++) {
         const float *hidden = states + i * rig->config.hidden;

@@ -111,8 +111,8 @@ static void make_up_trial(trial *t, uint64_t *random, const float *logits) {
 static tritium_token choose(head_rig *rig, size_t slot, const trial *t) {
     const tri_history history = {t->history, HISTORY, PROMPT};
     tritium_token token;
-    assert_ok(tri_choose(rig->engine.chooser, slot, &t->options, &history,
-                         t->masked ? t->mask : NULL, &token, &test_error));
+    assert_ok(tri_choose(rig->chooser, slot, &t->options, &history, t->masked ? t->mask : NULL,
+                         &token, &test_error));
     return token;
 }
 
@@ -133,7 +133,7 @@ static void agrees_with_the_book(head_kind kind, tri_float_type type, size_t thr
         make_up_trial(&t, &random, logits);
         const tritium_token expected = choose_by_the_book(&t, logits);
         for (int in_full = 0; in_full < 2; in_full++) {
-            tri_logits *loaded = &rig.engine.chooser->logits;
+            tri_logits *loaded = &rig.chooser->logits;
             assert_ok(tri_logits_load(loaded, states, slot + 1, in_full, &test_error));
             assert_int_equal(loaded->screened, !in_full);
             assert_int_equal(choose(&rig, slot, &t), expected);
@@ -164,7 +164,7 @@ static void the_screen_spares_most_rows(void **unused) {
     const tri_dense head = make_up_head(HEAD_GAUSSIAN, TRI_BF16, VOCAB, COLS);
     head_rig rig;
     head_rig_open(&rig, head, 1);
-    tri_logits *logits = &rig.engine.chooser->logits;
+    tri_logits *logits = &rig.chooser->logits;
     trial t = {.options = plain_sampling()};
     t.options.temperature = 0.6F;
     t.options.top_k = 50;
@@ -188,7 +188,7 @@ static size_t choose_in_company(head_rig *rig, trial *t, uint64_t *random) {
     for (size_t i = 0; i < TRI_MAX_POSITIONS; i++)
         make_up_state(STATE_GAUSSIAN, random, COLS, states + i * COLS);
     assert_ok(tri_head_logits(&rig->engine, states, TRI_MAX_POSITIONS, logits, &test_error));
-    tri_logits *loaded = &rig->engine.chooser->logits;
+    tri_logits *loaded = &rig->chooser->logits;
     assert_ok(tri_logits_load(loaded, states, TRI_MAX_POSITIONS, false, &test_error));
     for (size_t i = 0; i < TRI_MAX_POSITIONS; i++, t->options.seed++)
         assert_int_equal(choose(rig, i, t), choose_by_the_book(t, logits + i * VOCAB));
@@ -223,7 +223,7 @@ static void expect_shares(trial *t, const double weights[TRI_COUNT(FIVE)]) {
     head_rig_open(&rig, (tri_dense){FIVE, TRI_F32, TRI_COUNT(FIVE), 1}, 1);
     double counts[TRI_COUNT(FIVE)] = {0};
     for (t->options.seed = 0; t->options.seed < DRAWS; t->options.seed++) {
-        assert_ok(tri_logits_load(&rig.engine.chooser->logits, &ONE, 1, false, &test_error));
+        assert_ok(tri_logits_load(&rig.chooser->logits, &ONE, 1, false, &test_error));
         counts[choose(&rig, 0, t)]++;
     }
     double total = 0;
@@ -260,9 +260,9 @@ static void banning_every_token_is_an_error(void **unused) {
     options.logit_bias_count = 1;
     const uint64_t mask = 1 << 2;
     tritium_token token;
-    assert_ok(tri_logits_load(&rig.engine.chooser->logits, &ONE, 1, false, &test_error));
+    assert_ok(tri_logits_load(&rig.chooser->logits, &ONE, 1, false, &test_error));
     assert_fails(
-        tri_choose(rig.engine.chooser, 0, &options, &(tri_history){0}, &mask, &token, &test_error),
+        tri_choose(rig.chooser, 0, &options, &(tri_history){0}, &mask, &token, &test_error),
         TRITIUM_BAD_ARGUMENT, "bans all");
     head_rig_close(&rig);
 }

@@ -15,7 +15,7 @@ static float exact[TRI_SCREEN_MAX_QUERIES * ROWS];
 
 // Checks every row at both stages. Returns the largest share of a margin that an error used up.
 static double check_bounds(head_rig *rig, size_t count) {
-    tri_screen_scanner *scanner = &rig->engine.chooser->logits.scanner;
+    tri_screen_scanner *scanner = &rig->chooser->logits.scanner;
     assert_true(tri_screen_scan(scanner, states, count, estimates));
     assert_ok(tri_head_logits(&rig->engine, states, count, exact, &test_error));
     uint32_t rows[ROWS];
@@ -78,20 +78,20 @@ static void a_state_along_a_residual_meets_the_bound(void **unused) {
     for (size_t col = 0; col < COLS; col++) { // a one-hot state reads one weight's error
         memset(states, 0, COLS * sizeof *states);
         states[col] = 1;
-        assert_true(tri_screen_scan(&rig.engine.chooser->logits.scanner, states, 1, estimates));
+        assert_true(tri_screen_scan(&rig.chooser->logits.scanner, states, 1, estimates));
         const float error =
             tri_float_at(head.values, TRI_F32, VICTIM * COLS + col) - estimates[VICTIM];
         along[col] = error / screen->column_scale[col] / screen->column_scale[col];
     }
     memcpy(states, along, sizeof along);
     assert_true(check_bounds(&rig, 1) > 0.95);
-    assert_int_equal(rig.engine.chooser->logits.scanner.digit_count, 2);
+    assert_int_equal(rig.chooser->logits.scanner.digit_count, 2);
 
     // Its signs alone are even enough for one digit.
     for (size_t i = 0; i < TRI_SCREEN_MAX_QUERIES * COLS; i++)
         states[i] = copysignf(1, along[i % COLS]);
     assert_true(check_bounds(&rig, TRI_SCREEN_MAX_QUERIES) > 0.7);
-    assert_int_equal(rig.engine.chooser->logits.scanner.digit_count, 1);
+    assert_int_equal(rig.chooser->logits.scanner.digit_count, 1);
     head_rig_close(&rig);
     free_head(head);
 }
@@ -179,7 +179,7 @@ static void choosing_catches_a_logit_above_its_ceiling(void **unused) {
     memset(facts + 2 * ROWS, 0, sizeof *facts * 2 * ROWS); // "stage 0 makes no error"
     uint64_t random = 2;
     make_up_state(STATE_GAUSSIAN, &random, 100, states);
-    tri_chooser *chooser = rig.engine.chooser;
+    tri_chooser *chooser = rig.chooser;
     const tritium_generation_options options = plain_sampling();
     tritium_token token;
     assert_ok(tri_logits_load(&chooser->logits, states, 1, false, &test_error));
@@ -194,7 +194,7 @@ static void a_state_beyond_the_proof_gets_the_full_head(void **unused) {
     const tri_dense head = make_up_head(HEAD_GAUSSIAN, TRI_BF16, ROWS, 10);
     head_rig rig;
     head_rig_open(&rig, head, 1);
-    tri_logits *logits = &rig.engine.chooser->logits;
+    tri_logits *logits = &rig.chooser->logits;
     memset(states, 0, sizeof states);
     states[3] = 1e20F;
     assert_ok(tri_logits_load(logits, states, 1, false, &test_error));

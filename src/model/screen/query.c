@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/memory.h"
 
 enum {
     MAX_DIGITS = 2,
@@ -30,26 +29,15 @@ static double typical_peakedness(const tri_screen *screen, const tri_screen_stag
     return norms > 0 ? peaks / norms : 1;
 }
 
-tritium_status tri_screen_scanner_init(tri_screen_scanner *scanner, const tri_screen *screen,
-                                       const tri_kernels *kernels, tri_pool *pool,
-                                       tritium_error *error) {
+void tri_screen_scanner_init(tri_screen_scanner *scanner, const tri_screen *screen,
+                             const tri_kernels *kernels, tri_pool *pool, tri_layout *layout) {
     const size_t width = tri_round_up(screen->cols, TRI_SCREEN_BLOCK);
-    *scanner = (tri_screen_scanner){
-        .screen = screen,
-        .kernels = kernels,
-        .pool = pool,
-        .width = width,
-        .units = tri_alloc(screen->cols, sizeof(int32_t)),
-        .digits = tri_alloc_aligned(width, TRI_SCREEN_MAX_QUERIES * MAX_DIGITS)};
-    if (!scanner->units || !scanner->digits) return TRI_NO_MEMORY(error, "the head's screen");
+    *scanner =
+        (tri_screen_scanner){.screen = screen, .kernels = kernels, .pool = pool, .width = width};
+    scanner->units = tri_layout_array(layout, screen->cols, sizeof(int32_t));
+    scanner->digits = tri_layout_array(layout, width, TRI_SCREEN_MAX_QUERIES * MAX_DIGITS);
     for (size_t s = 0; s < TRI_SCREEN_STAGES; s++)
         scanner->peakedness[s] = typical_peakedness(screen, &screen->stages[s]);
-    return TRITIUM_OK;
-}
-
-void tri_screen_scanner_free(tri_screen_scanner *scanner) {
-    free(scanner->units);
-    tri_free_aligned(scanner->digits);
 }
 
 // ---- From a hidden state to a query ----

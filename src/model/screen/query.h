@@ -2,6 +2,7 @@
 // tri_head_logits computes; docs/screen.md proves it.
 #pragma once
 
+#include "base/memory.h"
 #include "kernel/kernel.h"
 #include "model/screen/screen.h"
 
@@ -34,11 +35,9 @@ typedef struct tri_screen_scanner {
     tri_screen_query queries[TRI_SCREEN_MAX_QUERIES];
 } tri_screen_scanner;
 
-// Release it with tri_screen_scanner_free, also after a failure.
-tritium_status tri_screen_scanner_init(tri_screen_scanner *scanner, const tri_screen *screen,
-                                       const tri_kernels *kernels, tri_pool *pool,
-                                       tritium_error *error);
-void tri_screen_scanner_free(tri_screen_scanner *scanner);
+// Takes its arrays from `layout`.
+void tri_screen_scanner_init(tri_screen_scanner *scanner, const tri_screen *screen,
+                             const tri_kernels *kernels, tri_pool *pool, tri_layout *layout);
 
 // Stage 0, for all rows and up to TRI_SCREEN_MAX_QUERIES hidden states: estimates[count][rows].
 // False, with nothing done, when a state lies outside the range that the proof covers.
