@@ -319,8 +319,8 @@ TRITIUM_API void tritium_generation_destroy(tritium_generation *generation);
 
 /* Advances generations of one engine, each on its own sequence, by one shared pass over the
  * weights. Replies go first, and prompts take the room that is left; finished ones are skipped.
- * Company never changes a reply. A generation that fails ends with TRITIUM_FINISH_ERROR while the
- * others go on, and the first such failure is returned. */
+ * A reply is the same whatever else is in the batch. A generation that fails ends with
+ * TRITIUM_FINISH_ERROR while the others go on, and the first such failure is returned. */
 TRITIUM_API tritium_status tritium_step(tritium_generation *const *generations, size_t count,
                                         tritium_error *error);
 

@@ -16,13 +16,13 @@ static const double NEGLIGIBLE = -40;
 static void lay_out(tri_chooser *chooser, tritium_engine *engine, tri_layout *layout) {
     const size_t vocab = engine->config->vocab;
     tri_layout_array(layout, 1, sizeof *chooser); // the chooser itself comes first
-    chooser->tally = tri_layout_array(layout, vocab, sizeof *chooser->tally);
+    chooser->occurrences = tri_layout_array(layout, vocab, sizeof *chooser->occurrences);
     chooser->mask = tri_layout_array(layout, tri_ceil_div(vocab, 64), sizeof *chooser->mask);
     chooser->partial_sums =
         tri_layout_array(layout, tri_ceil_div(vocab, SUM_RUN), sizeof *chooser->partial_sums);
     chooser->segments = tri_layout_array(layout, engine->batch, sizeof *chooser->segments);
     chooser->owners = tri_layout_array(layout, engine->batch, sizeof(tritium_generation *));
-    chooser->outputs = tri_layout_array(layout, engine->batch, sizeof *chooser->outputs);
+    chooser->predictions = tri_layout_array(layout, engine->batch, sizeof *chooser->predictions);
     tri_logits_init(&chooser->logits, engine, layout);
 }
 
@@ -44,7 +44,7 @@ tritium_status tri_choose(tri_chooser *chooser, size_t slot,
     tri_logits_open(logits, slot, mask, plain ? GREEDY_LEADERS : TRI_MAX_LEADERS);
     tri_penalties_request(logits, options, history);
     TRI_TRY(tri_logits_fetch(logits, error));
-    tri_penalties_apply(logits->ceilings, options, history, chooser->tally);
+    tri_penalties_apply(logits->ceilings, options, history, chooser->occurrences);
     tri_logits_list_leaders(logits);
     return tri_sample(logits, options, history->length, token, error);
 }
@@ -67,7 +67,7 @@ static void sum_run(void *context, size_t run, size_t worker) {
     job->partial_sums[run] = sum;
 }
 
-tri_scores tri_score(tri_chooser *chooser, size_t slot, tritium_token token, size_t top_count) {
+tri_logprobs tri_score(tri_chooser *chooser, size_t slot, tritium_token token, size_t top_count) {
     tri_logits *logits = &chooser->logits;
     tri_logits_open(logits, slot, NULL, tri_max(top_count, 1));
     tri_logits_list_leaders(logits);
@@ -80,8 +80,8 @@ tri_scores tri_score(tri_chooser *chooser, size_t slot, tritium_token token, siz
     for (size_t run = 0; run < runs; run++) sum += job.partial_sums[run];
     const double log_sum = tri_log(sum);
 
-    tri_scores scores = {.logprob = (float)((job.logits[token] - job.peak) - log_sum),
-                         .top_count = tri_min(top_count, logits->listed_count)};
+    tri_logprobs scores = {.logprob = (float)((job.logits[token] - job.peak) - log_sum),
+                           .top_count = tri_min(top_count, logits->listed_count)};
     for (size_t i = 0; i < scores.top_count; i++)
         scores.top[i] = (tritium_token_value){
             logits->listed[i].token, (float)((logits->listed[i].value - job.peak) - log_sum)};

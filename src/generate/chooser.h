@@ -6,21 +6,21 @@
 #include "model/forward.h"
 
 // A position of a pass whose logits are wanted: they predict the token at `position`.
-typedef struct tri_output {
+typedef struct tri_prediction {
     tritium_generation *generation;
     size_t position;
-} tri_output;
+} tri_prediction;
 
 typedef struct tri_chooser {
     tri_logits logits;
-    uint32_t *tally;      // [vocab]
-    uint64_t *mask;       // a bit for each token
-    double *partial_sums; // of a softmax
+    uint32_t *occurrences; // [vocab]
+    uint64_t *mask;        // a bit for each token
+    double *partial_sums;  // of a softmax
 
     // For tritium_step; each has room for the engine's batch.
     tri_segment *segments;
     tritium_generation **owners; // of the segments
-    tri_output *outputs;
+    tri_prediction *predictions;
     size_t turn;
 } tri_chooser;
 
@@ -38,11 +38,11 @@ tritium_status tri_choose(tri_chooser *chooser, size_t slot,
                           const uint64_t *mask, tritium_token *token, tritium_error *error);
 
 // Log-probabilities under the model's plain distribution.
-typedef struct tri_scores {
+typedef struct tri_logprobs {
     float logprob;
     size_t top_count;
     tritium_token_value top[TRITIUM_MAX_TOP_LOGPROBS];
-} tri_scores;
+} tri_logprobs;
 
 // Scores `token` and the `top_count` likeliest. The logits must have been loaded in full.
-tri_scores tri_score(tri_chooser *chooser, size_t slot, tritium_token token, size_t top_count);
+tri_logprobs tri_score(tri_chooser *chooser, size_t slot, tritium_token token, size_t top_count);

@@ -5,12 +5,8 @@
 #include "base/memory.h"
 #include "base/version.h"
 #include "generate/options.h"
+#include "generate/reply.h"
 #include "model/model.h"
-
-bool tri_is_stop_token(const tritium_model *model, tritium_token token) {
-    return tri_defaults_is_stop(&model->defaults, token) ||
-           (model->tokenizer && tri_token_ends_reply(model->tokenizer, token));
-}
 
 static tritium_status start_grammar(tritium_generation *generation, const char *schema,
                                     tritium_error *error) {
@@ -103,30 +99,8 @@ void tritium_generation_destroy(tritium_generation *generation) {
     free(generation);
 }
 
-void tri_generation_fail(tritium_generation *generation) {
-    generation->finish = TRITIUM_FINISH_ERROR;
-    generation->failure_unreported = true;
-}
-
 const tritium_piece *tritium_generation_read(tritium_generation *generation) {
     return tri_pieces_read(&generation->pieces);
-}
-
-tritium_status tritium_generation_next(tritium_generation *generation, const tritium_piece **piece,
-                                       tritium_error *error) {
-    if (piece) *piece = NULL;
-    if (!generation || !piece) return TRI_GIVEN_NULL(error, __func__);
-
-    // A failure is kept in the generation, and is returned after the pieces made before it.
-    for (;;) {
-        *piece = tritium_generation_read(generation);
-        if (*piece) return TRITIUM_OK;
-        if (generation->finish != TRITIUM_RUNNING) break;
-        (void)tritium_step(&generation, 1, NULL);
-    }
-    if (generation->finish != TRITIUM_FINISH_ERROR) return TRITIUM_OK;
-    if (error) *error = generation->error;
-    return generation->error.status;
 }
 
 void tritium_generation_describe(const tritium_generation *generation,
@@ -144,16 +118,8 @@ void tritium_generation_describe(const tritium_generation *generation,
     tri_struct_export(report, &ours, sizeof ours);
 }
 
-tritium_status tri_generation_force(tritium_generation *generation, const tritium_token *tokens,
-                                    size_t count, const tritium_token *drafts,
-                                    tritium_error *error) {
-    TRI_TRY(
-        tri_sequence_admit(generation->sequence, generation->prompt_length, tokens, count, error));
-    generation->limit = tri_min(generation->limit, generation->prompt_length + count);
-    generation->options.ignore_eos = true;
-    generation->forced = tokens;
-    generation->forced_drafts = drafts;
-    return TRITIUM_OK;
+void tri_generation_set_hooks(tritium_generation *generation, tri_generation_hooks hooks) {
+    generation->hooks = hooks;
 }
 
 tri_head_counts tri_generation_head_counts(const tritium_generation *generation) {

@@ -1,5 +1,5 @@
-// One reply in progress. generation.c starts and ends it, step.c fits it into shared passes, and
-// reply.c turns each of its outputs into a piece.
+// The state of one reply in progress. generation.c starts and ends it, step.c fits it into shared
+// passes, and reply.c, which calls neither, turns each prediction into a piece.
 #pragma once
 
 #include "generate/drafter.h"
@@ -24,11 +24,11 @@ struct tritium_generation {
     tri_grammar *grammar;
     tri_buffer stop_tokens; // as tritium_token; gathered only for a grammar's masks
     tri_drafter drafter;
-    double screen_debt; // in full heads: what the screen has lately cost beyond one a token
+    // Recent bytes read by the screen beyond a full head's, in units of one full head.
+    double screen_debt;
     tri_pieces pieces;
 
-    const tritium_token *forced; // see bench.h
-    const tritium_token *forced_drafts;
+    tri_generation_hooks hooks;
 
     tritium_finish finish;
     tritium_error error;
@@ -40,16 +40,3 @@ struct tritium_generation {
 static inline tritium_engine *tri_generation_engine(const tritium_generation *generation) {
     return generation->sequence->engine;
 }
-
-bool tri_is_stop_token(const tritium_model *model, tritium_token token);
-
-// Ends it with the failure that `generation->error` describes.
-void tri_generation_fail(tritium_generation *generation);
-
-// Whether an output's logits are still of use, and whether they are needed in full.
-bool tri_output_is_wanted(const tri_output *output);
-bool tri_output_needs_full_head(const tri_output *output);
-
-// Scores a token of the prompt, or chooses one of the reply, from position `slot` of the chooser's
-// logits. What the sequence has read of a draft that turns out wrong is forgotten.
-tritium_status tri_output_use(const tri_output *output, size_t slot, tritium_error *error);

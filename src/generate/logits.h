@@ -5,7 +5,7 @@
 // With the full head every ceiling is exact from the start, and all else is the same.
 #pragma once
 
-#include "generate/bench.h"
+#include "generate/instrument.h"
 #include "generate/ranking.h"
 #include "model/engine.h"
 #include "model/screen/query.h"

@@ -34,36 +34,36 @@ static void change(float *logit, float value) {
     if (*logit > -INFINITY) *logit = fminf(value, FLT_MAX);
 }
 
-static void count_from(const tri_history *history, size_t start, uint32_t *tally) {
-    for (size_t i = start; i < history->length; i++) tally[history->tokens[i]]++;
+static void count_from(const tri_history *history, size_t start, uint32_t *occurrences) {
+    for (size_t i = start; i < history->length; i++) occurrences[history->tokens[i]]++;
 }
 
 // A token's count the first time it is asked for, and 0 from then on.
-static uint32_t take_count(uint32_t *tally, tritium_token token) {
-    const uint32_t count = tally[token];
-    tally[token] = 0;
+static uint32_t take_count(uint32_t *occurrences, tritium_token token) {
+    const uint32_t count = occurrences[token];
+    occurrences[token] = 0;
     return count;
 }
 
 void tri_penalties_apply(float *logits, const tritium_generation_options *options,
-                         const tri_history *history, uint32_t *tally) {
+                         const tri_history *history, uint32_t *occurrences) {
     for (size_t i = 0; i < options->logit_bias_count; i++) {
         float *logit = &logits[options->logit_bias[i].token];
         change(logit, *logit + options->logit_bias[i].value);
     }
 
     const float penalty = options->repeat_penalty;
-    count_from(history, window_start(options, history), tally);
+    count_from(history, window_start(options, history), occurrences);
     for (size_t i = window_start(options, history); i < history->length; i++) {
         float *logit = &logits[history->tokens[i]];
-        if (take_count(tally, history->tokens[i]) > 0)
+        if (take_count(occurrences, history->tokens[i]) > 0)
             change(logit, *logit > 0 ? *logit / penalty : *logit * penalty);
     }
 
-    count_from(history, counted_start(options, history), tally);
+    count_from(history, counted_start(options, history), occurrences);
     for (size_t i = counted_start(options, history); i < history->length; i++) {
         float *logit = &logits[history->tokens[i]];
-        const float count = (float)take_count(tally, history->tokens[i]);
+        const float count = (float)take_count(occurrences, history->tokens[i]);
         if (count > 0)
             change(logit,
                    *logit - (count * options->frequency_penalty + options->presence_penalty));

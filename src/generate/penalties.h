@@ -15,6 +15,6 @@ bool tri_penalties_in_use(const tritium_generation_options *options);
 void tri_penalties_request(tri_logits *logits, const tritium_generation_options *options,
                            const tri_history *history);
 
-// Changes them. `tally` has a zero for each token of the vocabulary, before and after.
+// Changes them. `occurrences` has a zero for each token of the vocabulary, before and after.
 void tri_penalties_apply(float *logits, const tritium_generation_options *options,
-                         const tri_history *history, uint32_t *tally);
+                         const tri_history *history, uint32_t *occurrences);

@@ -12,7 +12,7 @@ typedef struct tri_pieces {
 
 // `text` and `scores` may be NULL.
 tritium_status tri_pieces_add(tri_pieces *pieces, tritium_token token, bool in_prompt,
-                              const tri_buffer *text, const tri_scores *scores,
+                              const tri_buffer *text, const tri_logprobs *scores,
                               tritium_error *error);
 
 // The oldest, or NULL. Valid until the next call of any of these.

@@ -1,7 +1,7 @@
-// Turns one output of a pass into a piece: a score for the prompt, or the reply's next token.
+#include "generate/reply.h"
+
 #include <math.h>
 
-#include "generate/generation.h"
 #include "model/model.h"
 
 // Where the screen rules too little out, the full head takes over until the loss is paid off at
@@ -9,19 +9,24 @@
 static const double REPAYMENT = 1.0 / 16;
 static const double MOST_SAVINGS = 4;
 
-static bool is_in_prompt(const tri_output *output) {
-    return output->position < output->generation->prompt_length;
+bool tri_is_stop_token(const tritium_model *model, tritium_token token) {
+    return tri_defaults_is_stop(&model->defaults, token) ||
+           (model->tokenizer && tri_token_ends_reply(model->tokenizer, token));
 }
 
-bool tri_output_is_wanted(const tri_output *output) {
-    const tritium_generation *generation = output->generation;
-    return generation->finish == TRITIUM_RUNNING && output->position <= generation->read &&
-           output->position < generation->limit;
+static bool is_in_prompt(const tri_prediction *prediction) {
+    return prediction->position < prediction->generation->prompt_length;
 }
 
-bool tri_output_needs_full_head(const tri_output *output) {
-    const tritium_generation *generation = output->generation;
-    return is_in_prompt(output) || generation->options.logprobs || generation->screen_debt > 0;
+bool tri_prediction_is_wanted(const tri_prediction *prediction) {
+    const tritium_generation *generation = prediction->generation;
+    return generation->finish == TRITIUM_RUNNING && prediction->position <= generation->read &&
+           prediction->position < generation->limit;
+}
+
+bool tri_prediction_needs_full_head(const tri_prediction *prediction) {
+    const tritium_generation *generation = prediction->generation;
+    return is_in_prompt(prediction) || generation->options.logprobs || generation->screen_debt > 0;
 }
 
 static void count_head_work(tritium_generation *generation, const tri_logits *logits) {
@@ -58,7 +63,9 @@ static tritium_status choose_token(tritium_generation *generation, size_t slot,
     TRI_TRY(tri_choose(chooser, slot, &generation->options, &history,
                        generation->grammar ? chooser->mask : NULL, token, error));
     count_head_work(generation, &chooser->logits);
-    if (generation->forced) *token = generation->forced[history.length - history.prompt_length];
+    const tri_generation_hooks *hooks = &generation->hooks;
+    if (hooks->choose)
+        *token = hooks->choose(hooks->context, history.length - history.prompt_length, *token);
     return TRITIUM_OK;
 }
 
@@ -97,19 +104,20 @@ static tritium_status release_text(tritium_generation *generation, tritium_token
     return TRITIUM_OK;
 }
 
-tritium_status tri_output_use(const tri_output *output, size_t slot, tritium_error *error) {
-    tritium_generation *generation = output->generation;
+tritium_status tri_prediction_use(const tri_prediction *prediction, size_t slot,
+                                  tritium_error *error) {
+    tritium_generation *generation = prediction->generation;
     tri_chooser *chooser = tri_chooser_of(tri_generation_engine(generation));
     const tritium_generation_options *options = &generation->options;
-    if (is_in_prompt(output)) {
-        const tritium_token token = generation->tokens[output->position];
-        const tri_scores scores = tri_score(chooser, slot, token, options->top_logprobs);
+    if (is_in_prompt(prediction)) {
+        const tritium_token token = generation->tokens[prediction->position];
+        const tri_logprobs scores = tri_score(chooser, slot, token, options->top_logprobs);
         count_head_work(generation, &chooser->logits);
         return tri_pieces_add(&generation->pieces, token, true, NULL, &scores, error);
     }
     tritium_token token;
     TRI_TRY(choose_token(generation, slot, &token, error));
-    tri_scores scores;
+    tri_logprobs scores;
     if (options->logprobs) scores = tri_score(chooser, slot, token, options->top_logprobs);
     append_token(generation, token);
     TRI_TRY(release_text(generation, token, error));

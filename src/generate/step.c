@@ -1,6 +1,6 @@
 // Fits several generations into one pass over the weights, and hands out what comes of it.
 #include "base/float_env.h"
-#include "generate/generation.h"
+#include "generate/reply.h"
 
 enum {
     // While anyone waits for a reply's next token, prompts fill the pass only this far, but
@@ -28,6 +28,12 @@ static bool is_replying(const tritium_generation *generation) {
 
 static bool is_reading(const tritium_generation *generation) {
     return is_running(generation) && generation->read < generation->prompt_length;
+}
+
+// Ends it with the failure that `generation->error` describes.
+static void fail(tritium_generation *generation) {
+    generation->finish = TRITIUM_FINISH_ERROR;
+    generation->failure_unreported = true;
 }
 
 // ---- Planning ----
@@ -60,12 +66,11 @@ static size_t write_draft(tritium_generation *generation, size_t room, size_t re
     const size_t length = generation->length;
     const size_t most =
         tri_min(tri_min(generation->options.draft, room), generation->limit - length - 1);
-    if (!generation->forced_drafts)
-        return tri_drafter_propose(&generation->drafter, generation->tokens, length, most, replies);
-    memcpy(generation->tokens + length,
-           generation->forced_drafts + (length - generation->prompt_length),
-           most * sizeof *generation->tokens);
-    return most;
+    const tri_generation_hooks *hooks = &generation->hooks;
+    if (hooks->draft)
+        return hooks->draft(hooks->context, length - generation->prompt_length,
+                            generation->tokens + length, most);
+    return tri_drafter_propose(&generation->drafter, generation->tokens, length, most, replies);
 }
 
 static void plan_drafts(pass *p) {
@@ -119,39 +124,40 @@ static pass plan_pass(tritium_generation *const *generations, size_t count) {
 // ---- Running. What fails together is tried again apart, so that only the culprit ends ----
 
 // False, with nothing used, when the head fails.
-static bool try_outputs(tritium_engine *engine, const tri_output *outputs, size_t count,
-                        const float *hidden, tritium_error *error) {
+static bool try_predictions(tritium_engine *engine, const tri_prediction *predictions, size_t count,
+                            const float *hidden, tritium_error *error) {
     bool wanted = false;
     bool in_full = false;
     for (size_t i = 0; i < count; i++) {
-        if (!tri_output_is_wanted(&outputs[i])) continue;
+        if (!tri_prediction_is_wanted(&predictions[i])) continue;
         wanted = true;
-        in_full |= tri_output_needs_full_head(&outputs[i]);
+        in_full |= tri_prediction_needs_full_head(&predictions[i]);
     }
     if (!wanted) return true;
     if (tri_logits_load(&tri_chooser_of(engine)->logits, hidden, count, in_full, error) !=
         TRITIUM_OK)
         return false;
     for (size_t i = 0; i < count; i++) {
-        tritium_generation *generation = outputs[i].generation;
-        if (tri_output_is_wanted(&outputs[i]) &&
-            tri_output_use(&outputs[i], i, &generation->error) != TRITIUM_OK)
-            tri_generation_fail(generation);
+        tritium_generation *generation = predictions[i].generation;
+        if (tri_prediction_is_wanted(&predictions[i]) &&
+            tri_prediction_use(&predictions[i], i, &generation->error) != TRITIUM_OK)
+            fail(generation);
     }
     return true;
 }
 
-static void use_outputs(tritium_engine *engine, const tri_output *outputs, size_t count,
-                        const float *hidden) {
+static void use_predictions(tritium_engine *engine, const tri_prediction *predictions, size_t count,
+                            const float *hidden) {
     const size_t width = engine->config->hidden;
     for (size_t first = 0; first < count; first += TRI_MAX_POSITIONS) {
         const size_t end = tri_min(first + TRI_MAX_POSITIONS, count);
-        if (try_outputs(engine, outputs + first, end - first, hidden + first * width, NULL))
+        if (try_predictions(engine, predictions + first, end - first, hidden + first * width, NULL))
             continue;
         for (size_t i = first; i < end; i++) {
-            tritium_generation *generation = outputs[i].generation;
-            if (!try_outputs(engine, &outputs[i], 1, hidden + i * width, &generation->error))
-                tri_generation_fail(generation);
+            tritium_generation *generation = predictions[i].generation;
+            if (!try_predictions(engine, &predictions[i], 1, hidden + i * width,
+                                 &generation->error))
+                fail(generation);
         }
     }
 }
@@ -170,15 +176,15 @@ static bool try_segments(const pass *p, size_t first, size_t count, tritium_erro
     const float *hidden;
     if (tri_forward(p->engine, p->segments + first, count, &hidden, error) != TRITIUM_OK)
         return false;
-    tri_output *outputs = tri_chooser_of(p->engine)->outputs;
-    size_t output_count = 0;
+    tri_prediction *predictions = tri_chooser_of(p->engine)->predictions;
+    size_t prediction_count = 0;
     for (size_t i = first; i < first + count; i++) {
         tritium_generation *generation = p->owners[i];
         generation->read += p->segments[i].count;
         for (size_t back = p->segments[i].outputs; back-- > 0;)
-            outputs[output_count++] = (tri_output){generation, generation->read - back};
+            predictions[prediction_count++] = (tri_prediction){generation, generation->read - back};
     }
-    use_outputs(p->engine, outputs, output_count, hidden);
+    use_predictions(p->engine, predictions, prediction_count, hidden);
     for (size_t i = first; i < first + count; i++) settle(p->owners[i]);
     return true;
 }
@@ -189,14 +195,14 @@ static void run_pass(const pass *p) {
         tritium_generation *generation = p->owners[i];
         if (is_replying(generation)) // a token that was only drafted must not end the reply
             p->segments[i].count = p->segments[i].outputs = 1;
-        if (!try_segments(p, i, 1, &generation->error)) tri_generation_fail(generation);
+        if (!try_segments(p, i, 1, &generation->error)) fail(generation);
     }
 }
 
 // ---- The step ----
 
-static tritium_status check_company(tritium_generation *const *generations, size_t count,
-                                    tritium_error *error) {
+static tritium_status check_batch(tritium_generation *const *generations, size_t count,
+                                  tritium_error *error) {
     for (size_t i = 0; i < count; i++) {
         if (!generations || !generations[i]) return TRI_GIVEN_NULL(error, "tritium_step");
         if (tri_generation_engine(generations[i]) != tri_generation_engine(generations[0]))
@@ -218,13 +224,13 @@ static void check_sequence(tritium_generation *generation) {
         return;
     tri_error_set(&generation->error, TRITIUM_BAD_ARGUMENT,
                   "the sequence was changed while a generation was using it; start a new one");
-    tri_generation_fail(generation);
+    fail(generation);
 }
 
 tritium_status tritium_step(tritium_generation *const *generations, size_t count,
                             tritium_error *error) {
     if (count == 0) return TRITIUM_OK;
-    TRI_TRY(check_company(generations, count, error));
+    TRI_TRY(check_batch(generations, count, error));
     for (size_t i = 0; i < count; i++)
         if (is_running(generations[i])) check_sequence(generations[i]);
 
@@ -242,4 +248,21 @@ tritium_status tritium_step(tritium_generation *const *generations, size_t count
     if (!first_failure) return TRITIUM_OK;
     if (error) *error = *first_failure;
     return first_failure->status;
+}
+
+tritium_status tritium_generation_next(tritium_generation *generation, const tritium_piece **piece,
+                                       tritium_error *error) {
+    if (piece) *piece = NULL;
+    if (!generation || !piece) return TRI_GIVEN_NULL(error, __func__);
+
+    // A failure is kept in the generation, and is returned after the pieces made before it.
+    for (;;) {
+        *piece = tritium_generation_read(generation);
+        if (*piece) return TRITIUM_OK;
+        if (generation->finish != TRITIUM_RUNNING) break;
+        (void)tritium_step(&generation, 1, NULL);
+    }
+    if (generation->finish != TRITIUM_FINISH_ERROR) return TRITIUM_OK;
+    if (error) *error = generation->error;
+    return generation->error.status;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/bench/plan.h"
-#include "generate/bench.h"
+#include "generate/instrument.h"
 #include "model/engine.h"
 #include "os/memory_use.h"
 

@@ -10,6 +10,7 @@
 typedef struct client {
     tritium_sequence *sequence;
     tritium_token *tokens; // the depth, a prompt, the reply, and wrong drafts of the reply
+    const tritium_token *reply, *drafts; // among them
 } client;
 
 struct bench_runner {
@@ -96,22 +97,41 @@ static tritium_status time_prompt(bench_runner *r, size_t length, bench_tally *t
     return time_to_the_end(r, 1, tally);
 }
 
+// The real choice is computed, and then set aside: a random model soon repeats itself, which would
+// flatter the screen.
+static tritium_token scripted_token(void *context, size_t index, tritium_token sampled) {
+    (void)sampled;
+    const client *c = context;
+    return c->reply[index];
+}
+
+static size_t scripted_draft(void *context, size_t index, tritium_token *guesses, size_t most) {
+    const client *c = context;
+    memcpy(guesses, c->drafts + index, most * sizeof *guesses);
+    return most;
+}
+
 // Goes as far as the first token, which the prompt's pass gives and so is not timed as decoding.
 static tritium_status begin_reply(bench_runner *r, bench_test test, size_t index, size_t prompt,
                                   size_t decoded) {
     const size_t length = decoded + 1;
-    tritium_token *text = r->clients[index].tokens + r->plan->depth;
+    client *c = &r->clients[index];
+    tritium_token *text = c->tokens + r->plan->depth;
     tritium_token *reply = text + BENCH_SHORT_PROMPT;
     tritium_token *wrong = reply + length;
     TRI_TRY(bench_short_prompt(r->engine->model, prompt, text, r->error));
     vary(r, reply, length);
     for (size_t i = 0; i < length; i++) wrong[i] = reply[i] > 0 ? reply[i] - 1 : 1;
-    const tritium_token *drafts = test == BENCH_DRAFTS_ACCEPTED   ? reply
-                                  : test == BENCH_DRAFTS_REJECTED ? wrong
-                                                                  : NULL;
-    TRI_TRY(start(r, index, BENCH_SHORT_PROMPT, length, drafts ? r->plan->draft : 0));
-    if (drafts || !r->plan->own_tokens)
-        TRI_TRY(tri_generation_force(r->generations[index], reply, length, drafts, r->error));
+    c->reply = reply;
+    c->drafts = test == BENCH_DRAFTS_ACCEPTED   ? reply
+                : test == BENCH_DRAFTS_REJECTED ? wrong
+                                                : NULL;
+    TRI_TRY(start(r, index, BENCH_SHORT_PROMPT, length, c->drafts ? r->plan->draft : 0));
+    if (c->drafts || !r->plan->own_tokens)
+        tri_generation_set_hooks(r->generations[index],
+                                 (tri_generation_hooks){.context = c,
+                                                        .draft = c->drafts ? scripted_draft : NULL,
+                                                        .choose = scripted_token});
     const tritium_piece *first;
     return tritium_generation_next(r->generations[index], &first, r->error);
 }
