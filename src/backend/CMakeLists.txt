@@ -1,3 +1,3 @@
-tritium_folder_sources(tritium_core)
+tritium_folder_sources(tritium_core cpu)
 add_subdirectory(rtl)
 add_subdirectory(cuda)

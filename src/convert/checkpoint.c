@@ -92,7 +92,7 @@ static tritium_status fill_slots(tri_checkpoint *checkpoint, const tri_slot *slo
         if (!stream) return tri_slot_admit(&slots[i], NULL, error);
         TRI_TRY(tri_slot_admit(&slots[i], &stream->tensor, error));
         stream->slot = slots[i];
-        if (!slots[i].ternary) stream->tensor.scale = 1;
+        if (slots[i].form != TRI_FORM_TERNARY) stream->tensor.scale = 1;
     }
     TRI_TRY(drop_tied_copy(checkpoint, named(checkpoint, slots[0].name), error));
     for (size_t i = 0; i < checkpoint->stream_count; i++)

@@ -6,7 +6,8 @@
 
 // The `head_dim` for a tensor of such a format.
 static inline size_t tri_rotary_span(const tri_slot *slot, const tri_config *config) {
-    const bool rotated = slot->ternary && (slot->role == TRI_ROLE_Q || slot->role == TRI_ROLE_K);
+    const bool rotated =
+        slot->form == TRI_FORM_TERNARY && (slot->role == TRI_ROLE_Q || slot->role == TRI_ROLE_K);
     return rotated ? config->head_dim : 0;
 }
 

@@ -118,7 +118,7 @@ static tri_stream make_stream(const tri_slot *slot, const palette *colours, uint
                          .read = read_gain,
                          .source = colours,
                          .argument = key};
-    if (slot->ternary) {
+    if (slot->form == TRI_FORM_TERNARY) {
         const float scale = (float)(1 / sqrt(NONZERO_SHARE * slot->shape.dims[1]));
         stream.tensor.dtype = TRI_DTYPE_TERNARY;
         stream.tensor.scale = tri_bf16_widen(tri_bf16_narrow(scale)); // exact in every format

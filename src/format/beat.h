@@ -20,14 +20,43 @@ typedef struct tri_ternary {
     size_t rows, cols;
     float scale;
     const char *name;
+    size_t group;           // columns that share a scale: 64 or 128; 0 when `scale` serves them all
+    const uint16_t *scales; // F16, in the order of tri_scale_index; aligned to a cache line
 } tri_ternary;
 
 static inline size_t tri_row_beats(size_t cols) {
     return tri_ceil_div(cols, TRI_BEAT_COLS);
 }
 
-static inline size_t tri_ternary_bytes(const tri_ternary *matrix) {
+// Group scales lie as [rows / TRI_SCALE_ROWS][groups][TRI_SCALE_ROWS], so that a kernel with rows
+// in its lanes loads a vector of them at once. Zeros fill up the last rows.
+enum { TRI_SCALE_ROWS = 16, TRI_MAX_GROUP = 128 };
+
+// A group is one beat or two, and the beats of a row make whole groups.
+static inline bool tri_group_fits(size_t group, size_t cols) {
+    return group == TRI_BEAT_COLS || (group == TRI_MAX_GROUP && tri_row_beats(cols) % 2 == 0);
+}
+
+static inline size_t tri_row_groups(size_t cols, size_t group) {
+    return group ? tri_ceil_div(cols, group) : 0;
+}
+
+static inline size_t tri_scale_index(size_t groups, size_t row, size_t group) {
+    return (row / TRI_SCALE_ROWS * groups + group) * TRI_SCALE_ROWS + row % TRI_SCALE_ROWS;
+}
+
+static inline size_t tri_beat_bytes(const tri_ternary *matrix) {
     return matrix->rows * tri_row_beats(matrix->cols) * TRI_BEAT_BYTES;
+}
+
+static inline size_t tri_scale_bytes(const tri_ternary *matrix) {
+    return tri_round_up(matrix->rows, TRI_SCALE_ROWS) *
+           tri_row_groups(matrix->cols, matrix->group) * sizeof *matrix->scales;
+}
+
+// What a product reads of the matrix.
+static inline size_t tri_ternary_bytes(const tri_ternary *matrix) {
+    return tri_beat_bytes(matrix) + tri_scale_bytes(matrix);
 }
 
 static inline int tri_trit_at(const tri_beat *row, size_t col) {

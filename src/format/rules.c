@@ -24,11 +24,16 @@ tritium_status tri_record_check(const tri_tensor *tensor, tritium_error *error) 
     if (ternary && tri_shape_cols(shape) > TRI_MAX_COLS)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "%s has %zu columns, and the limit is %d", name,
                         tri_shape_cols(shape), TRI_MAX_COLS);
-    if (ternary ? !isfinite(tensor->scale) || tensor->scale <= 0 : tensor->scale != 1)
+    if (tensor->group && !(ternary && tri_group_fits(tensor->group, tri_shape_cols(shape))))
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s %s and cannot have groups of %zu", name,
+                        tri_dtype_name(tensor->dtype), tri_shape_describe(shape).text,
+                        tensor->group);
+    const bool scaled = ternary && !tensor->group;
+    if (scaled ? !isfinite(tensor->scale) || tensor->scale <= 0 : tensor->scale != 1)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s has the scale %g, which must be %s", name,
-                        (double)tensor->scale, ternary ? "finite and positive" : "1");
+                        (double)tensor->scale, scaled ? "finite and positive" : "1");
     uint64_t size;
-    if (!tri_tensor_bytes(tensor->dtype, shape, &size) || size == 0 || size != tensor->size)
+    if (!tri_tensor_bytes(tensor, &size) || size == 0 || size != tensor->size)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s cannot be %s %s in %zu bytes", name,
                         tri_dtype_name(tensor->dtype), tri_shape_describe(shape).text,
                         tensor->size);
@@ -85,4 +90,26 @@ tritium_status tri_beats_check(const tri_ternary *matrix, size_t first_row, trit
                                            : "a bit is set past the last column (P2)");
     }
     return TRITIUM_OK;
+}
+
+// Adding one to an exponent of all ones carries into the sign bit, for four numbers at once.
+static bool all_finite(const uint16_t *scales, size_t count) {
+    uint64_t carries = 0;
+    for (size_t i = 0; i < count; i += 4) {
+        uint64_t four;
+        memcpy(&four, scales + i, sizeof four);
+        carries |= (four & 0x7C007C007C007C00U) + 0x0400040004000400U;
+    }
+    return (carries & 0x8000800080008000U) == 0;
+}
+
+tritium_status tri_scales_check(const tri_ternary *matrix, tritium_error *error) {
+    const size_t groups = tri_row_groups(matrix->cols, matrix->group);
+    const size_t count = tri_scale_bytes(matrix) / sizeof *matrix->scales;
+    if (groups == 0 || all_finite(matrix->scales, count)) return TRITIUM_OK;
+    size_t i = 0;
+    while (isfinite(tri_f16_widen(matrix->scales[i]))) i++;
+    return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s, row %zu, group %zu: the scale is not finite (P3)",
+                    matrix->name, i / TRI_SCALE_ROWS / groups * TRI_SCALE_ROWS + i % TRI_SCALE_ROWS,
+                    i / TRI_SCALE_ROWS % groups);
 }

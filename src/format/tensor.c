@@ -54,16 +54,34 @@ size_t tri_row_bytes(tri_dtype dtype, size_t cols) {
     return dtype == TRI_DTYPE_BYTES ? cols : cols * tri_float_size(tri_dtype_to_float(dtype));
 }
 
-bool tri_tensor_bytes(tri_dtype dtype, const tri_shape *shape, uint64_t *size) {
-    *size = tri_row_bytes(dtype, tri_shape_cols(shape));
+static tri_ternary without_data(const tri_tensor *tensor) {
+    return (tri_ternary){.rows = tri_shape_rows(&tensor->shape),
+                         .cols = tri_shape_cols(&tensor->shape),
+                         .scale = tensor->scale,
+                         .name = tensor->name,
+                         .group = tensor->group};
+}
+
+static size_t scales_offset(const tri_ternary *matrix) {
+    return tri_round_up(tri_beat_bytes(matrix), TRI_CACHE_LINE);
+}
+
+bool tri_tensor_bytes(const tri_tensor *tensor, uint64_t *size) {
+    const tri_shape *shape = &tensor->shape;
+    *size = tri_row_bytes(tensor->dtype, tri_shape_cols(shape));
     for (size_t i = 0; i + 1 < shape->ndim; i++)
         if (!tri_checked_mul(*size, shape->dims[i], size)) return false;
-    return true;
+    if (tensor->group == 0) return true;
+    const tri_ternary matrix = without_data(tensor);
+    return tri_checked_add(scales_offset(&matrix), tri_scale_bytes(&matrix), size);
 }
 
 tri_ternary tri_tensor_ternary(const tri_tensor *tensor) {
-    return (tri_ternary){tensor->data, tri_shape_rows(&tensor->shape),
-                         tri_shape_cols(&tensor->shape), tensor->scale, tensor->name};
+    tri_ternary matrix = without_data(tensor);
+    matrix.beats = tensor->data;
+    if (tensor->group && tensor->data)
+        matrix.scales = (const uint16_t *)tensor->data + scales_offset(&matrix) / sizeof(uint16_t);
+    return matrix;
 }
 
 tri_dense tri_tensor_dense(const tri_tensor *tensor) {

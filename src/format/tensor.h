@@ -25,7 +25,8 @@ typedef struct tri_tensor {
     const char *name;
     tri_dtype dtype;
     tri_shape shape;
-    float scale; // multiplies; 1 unless ternary
+    float scale;  // multiplies; 1 unless it is ternary with no group scales
+    size_t group; // as in tri_ternary; the scales follow the beats, at a multiple of 64 bytes
     const void *data;
     size_t size;
     uint64_t checksum; // version 2
@@ -57,8 +58,8 @@ tri_dtype tri_dtype_from_float(tri_float_type type);
 
 size_t tri_row_bytes(tri_dtype dtype, size_t cols);
 
-// False when the size overflows.
-bool tri_tensor_bytes(tri_dtype dtype, const tri_shape *shape, uint64_t *size);
+// The size that its type, shape and group imply. False when that overflows.
+bool tri_tensor_bytes(const tri_tensor *tensor, uint64_t *size);
 
 tri_ternary tri_tensor_ternary(const tri_tensor *tensor);
 tri_dense tri_tensor_dense(const tri_tensor *tensor);

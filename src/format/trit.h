@@ -41,7 +41,7 @@ void tri_trit_close(tri_trit *file); // accepts a zeroed one
 // NULL when there is none.
 const tri_tensor *tri_trit_find(const tri_trit *file, const char *name);
 
-// P1 and P2 for every ternary tensor. The error names the first bad weight. `pool` may be NULL.
+// P1 to P3 for every ternary tensor. The error names the first bad weight. `pool` may be NULL.
 tritium_status tri_trit_check_beats(const tri_trit *file, tri_pool *pool, tritium_error *error);
 
 // One tensor's checksum; version 1 has none, and passes.
@@ -56,8 +56,8 @@ tritium_status tri_trit_check_sums(const tri_trit *file, tritium_progress_fn *pr
 
 typedef struct tri_trit_writer tri_trit_writer;
 
-// `tensors` gives each one's name, dtype, shape and scale, in the order of the payload. The names
-// and `config` must outlive the writer.
+// `tensors` gives each one's name, dtype, shape, scale and group, in the order of the payload. The
+// names and `config` must outlive the writer.
 tritium_status tri_trit_writer_open(const char *path, const char *config, size_t config_size,
                                     const tri_tensor *tensors, size_t count,
                                     tri_trit_writer **writer, tritium_error *error);
@@ -65,6 +65,10 @@ tritium_status tri_trit_writer_open(const char *path, const char *config, size_t
 // The next bytes of the first unfinished tensor: whole rows, if it is ternary. Checks P1 and P2.
 tritium_status tri_trit_write(tri_trit_writer *writer, const void *bytes, size_t size,
                               tritium_error *error);
+
+// The same for rows with group scales, which are F16 [count][groups]. Checks P3 too.
+tritium_status tri_trit_write_grouped(tri_trit_writer *writer, const tri_beat *beats,
+                                      const uint16_t *scales, size_t count, tritium_error *error);
 
 // Releases `writer`, which may be NULL. The file appears only if `status` is TRITIUM_OK and every
 // tensor is complete. Returns the first failure.

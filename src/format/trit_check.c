@@ -8,7 +8,8 @@
 static tritium_status check_beats_of(const tri_tensor *tensor, tritium_error *error) {
     if (tensor->dtype != TRI_DTYPE_TERNARY) return TRITIUM_OK;
     const tri_ternary matrix = tri_tensor_ternary(tensor);
-    return tri_beats_check(&matrix, 0, error);
+    TRI_TRY(tri_beats_check(&matrix, 0, error));
+    return tri_scales_check(&matrix, error);
 }
 
 typedef struct beat_pass {

@@ -84,10 +84,9 @@ static tritium_status admit_record(const tri_trit *file, const record *raw, cons
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "a tensor's name holds a NUL");
     if (raw->dtype > (file->version == 1 ? TRI_DTYPE_BF16 : TRI_DTYPE_BYTES))
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "%s has the unknown type %d", name, raw->dtype);
-    if (raw->scaling)
-        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                        "%s has row or group scales, and only one scale a tensor is supported",
-                        name);
+    if (raw->scaling > (file->version == 1 ? 0 : TRI_MAX_GROUP / TRI_BEAT_COLS))
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "%s has the unknown scaling %d", name,
+                        raw->scaling);
     if (raw->reserved || raw->flags)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "%s has unknown flags", name);
     if (raw->ndim > TRI_MAX_DIMS)
@@ -97,6 +96,7 @@ static tritium_status admit_record(const tri_trit *file, const record *raw, cons
                            .dtype = (tri_dtype)raw->dtype,
                            .shape.ndim = raw->ndim,
                            .scale = raw->scale,
+                           .group = (size_t)raw->scaling * TRI_BEAT_COLS,
                            .size = (size_t)raw->size,
                            .checksum = raw->checksum};
     memcpy(tensor->shape.dims, raw->dims, sizeof raw->dims);

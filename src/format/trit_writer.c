@@ -19,6 +19,7 @@ struct tri_trit_writer {
     size_t count;
     size_t current, written; // the first unfinished entry, and how much it has
     XXH3_state_t *hash;      // of those bytes
+    uint16_t *scales;        // of that entry, held back until its beats are written
 };
 
 static void put(tri_buffer *header, uint64_t value, size_t size) {
@@ -31,7 +32,8 @@ static void put_record(tri_buffer *header, const entry *record) {
     tri_buffer_append_string(header, tensor->name);
     put(header, tensor->dtype, 1);
     put(header, tensor->shape.ndim, 1);
-    put(header, 0, 2); // one scale for the tensor; reserved
+    put(header, tensor->group / TRI_BEAT_COLS, 1);
+    put(header, 0, 1); // reserved
     for (size_t i = 0; i < tensor->shape.ndim; i++) put(header, tensor->shape.dims[i], 4);
     put(header, tri_f32_bits(tensor->scale), 4);
     put(header, 0, 4); // flags
@@ -70,8 +72,9 @@ static tritium_status lay_out(tri_trit_writer *writer, const tri_tensor *tensors
         entry *record = &writer->entries[i];
         *record = (entry){tensors[i], offset};
         uint64_t size;
-        if (!tri_tensor_bytes(tensors[i].dtype, &tensors[i].shape, &size)) size = 0;
+        if (!tri_tensor_bytes(&tensors[i], &size)) size = 0;
         record->tensor.size = (size_t)size;
+        record->tensor.data = NULL;
         TRI_TRY(tri_record_check(&record->tensor, error));
         offset += tri_round_up(record->tensor.size, TRI_TRIT_ALIGNMENT);
     }
@@ -128,26 +131,75 @@ static tritium_status emit(tri_trit_writer *writer, const void *bytes, size_t si
     return tri_output_write(writer->output, bytes, size, error);
 }
 
-tritium_status tri_trit_write(tri_trit_writer *writer, const void *bytes, size_t size,
-                              tritium_error *error) {
-    if (writer->current == writer->count)
-        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "every tensor is already written");
-    tri_tensor *tensor = &writer->entries[writer->current].tensor;
-    if (size > tensor->size - writer->written)
-        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "too many bytes for %s", tensor->name);
-    if (tensor->dtype == TRI_DTYPE_TERNARY)
-        TRI_TRY(check_rows(tensor, writer->written, bytes, size, error));
-    TRI_TRY(emit(writer, bytes, size, error));
-    writer->written += size;
-    if (writer->written < tensor->size) return TRITIUM_OK;
-
+// Zeros up to the next multiple of the alignment.
+static tritium_status pad(tri_trit_writer *writer, size_t size, tritium_error *error) {
     static const uint8_t ZEROS[TRI_TRIT_ALIGNMENT];
-    TRI_TRY(emit(writer, ZEROS, padding_after(tensor->size), error));
+    return emit(writer, ZEROS, padding_after(size), error);
+}
+
+static tritium_status end_tensor(tri_trit_writer *writer, tritium_error *error) {
+    tri_tensor *tensor = &writer->entries[writer->current].tensor;
+    TRI_TRY(pad(writer, tensor->size, error));
     tensor->checksum = XXH3_64bits_digest(writer->hash);
     XXH3_64bits_reset(writer->hash);
     writer->current++;
     writer->written = 0;
     return TRITIUM_OK;
+}
+
+static tritium_status find_current(const tri_trit_writer *writer, bool grouped,
+                                   const tri_tensor **tensor, tritium_error *error) {
+    if (writer->current == writer->count)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "every tensor is already written");
+    *tensor = &writer->entries[writer->current].tensor;
+    if (grouped == ((*tensor)->group != 0)) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "%s has %s group scales", (*tensor)->name,
+                    grouped ? "no" : "its own");
+}
+
+// Adds to the first `limit` bytes of the current tensor.
+static tritium_status extend(tri_trit_writer *writer, const tri_tensor *tensor, size_t limit,
+                             const void *bytes, size_t size, tritium_error *error) {
+    if (size > limit - writer->written)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "too many bytes for %s", tensor->name);
+    if (tensor->dtype == TRI_DTYPE_TERNARY)
+        TRI_TRY(check_rows(tensor, writer->written, bytes, size, error));
+    writer->written += size;
+    return emit(writer, bytes, size, error);
+}
+
+tritium_status tri_trit_write(tri_trit_writer *writer, const void *bytes, size_t size,
+                              tritium_error *error) {
+    const tri_tensor *tensor;
+    TRI_TRY(find_current(writer, false, &tensor, error));
+    TRI_TRY(extend(writer, tensor, tensor->size, bytes, size, error));
+    return writer->written < tensor->size ? TRITIUM_OK : end_tensor(writer, error);
+}
+
+tritium_status tri_trit_write_grouped(tri_trit_writer *writer, const tri_beat *beats,
+                                      const uint16_t *scales, size_t count, tritium_error *error) {
+    const tri_tensor *tensor;
+    TRI_TRY(find_current(writer, true, &tensor, error));
+    tri_ternary matrix = tri_tensor_ternary(tensor);
+    if (!writer->scales) writer->scales = tri_alloc(tri_scale_bytes(&matrix), 1);
+    if (!writer->scales) return TRI_NO_MEMORY(error, "a matrix's scales");
+
+    const size_t row_bytes = tri_row_bytes(TRI_DTYPE_TERNARY, matrix.cols);
+    const size_t first = writer->written / row_bytes;
+    const size_t groups = tri_row_groups(matrix.cols, matrix.group);
+    TRI_TRY(extend(writer, tensor, tri_beat_bytes(&matrix), beats, count * row_bytes, error));
+    for (size_t row = first; row < first + count; row++)
+        for (size_t group = 0; group < groups; group++)
+            writer->scales[tri_scale_index(groups, row, group)] = *scales++;
+    if (first + count < matrix.rows) return TRITIUM_OK;
+
+    matrix.scales = writer->scales;
+    TRI_TRY(tri_scales_check(&matrix, error));
+    TRI_TRY(pad(writer, writer->written, error));
+    TRI_TRY(emit(writer, writer->scales, tri_scale_bytes(&matrix), error));
+    free(writer->scales);
+    writer->scales = NULL;
+    return end_tensor(writer, error);
 }
 
 static tritium_status finish(tri_trit_writer *writer, tritium_error *error) {
@@ -171,6 +223,7 @@ tritium_status tri_trit_writer_close(tri_trit_writer *writer, tritium_status sta
     if (status == TRITIUM_OK) status = finish(writer, error);
     status = tri_output_close(writer->output, status, error);
     XXH3_freeState(writer->hash);
+    free(writer->scales);
     free(writer->entries);
     free(writer);
     return status;

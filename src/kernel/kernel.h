@@ -120,6 +120,28 @@ typedef struct tri_attention_task {
     float *mixed;         // [query_count][tri_value_stride(dim)]: sum of exp(score - peak) * value
 } tri_attention_task;
 
+// ---- The gated delta rule, for some columns of one value head's state ----
+
+enum { TRI_DELTA_COLUMNS = 64, TRI_DELTA_MAX_KEY_DIM = 256 };
+
+// One token's operands.
+typedef struct tri_delta_token {
+    const float *q, *k; // [key_dim]
+    const float *v;     // [TRI_DELTA_COLUMNS]
+    float decay, beta;
+    float *out; // [TRI_DELTA_COLUMNS]
+} tri_delta_token;
+
+// A state is [key_dim][TRI_DELTA_COLUMNS], aligned to a cache line.
+typedef struct tri_delta_task {
+    const float *before; // the state before the first token
+    float *after;        // and after the last; it may be `before`
+    size_t key_dim;
+    const tri_delta_token *tokens;
+    size_t token_count;    // at least 1
+    const float *upcoming; // the state that will be read next from memory, or NULL
+} tri_delta_task;
+
 // ---- Operations on one token's row of `n` numbers ----
 
 typedef struct tri_extent {
@@ -130,6 +152,9 @@ typedef struct tri_extent {
 typedef struct tri_wide_extent {
     double squares, peak;
 } tri_wide_extent;
+
+// A group's second codes count in units of its scale over this.
+enum { TRI_LOW_CODE_UNITS = 254 };
 
 // A NULL gain is a gain of 1.
 typedef struct tri_row_kernels {
@@ -147,8 +172,21 @@ typedef struct tri_row_kernels {
 
     void (*scale)(const int32_t *sums, float scale, size_t n, float *out);    // out = sums * scale
     void (*add_scaled)(const int32_t *sums, float scale, size_t n, float *x); // x += that, fused
-    void (*relu2_gate)(const float *gate, const float *up, size_t n, float *out); // out may be gate
+    void (*relu2_gate)(const float *gate, const float *up, size_t n,
+                       float *out); // out may be either
     void (*silu_gate)(const float *gate, const float *up, size_t n, float *out);
+    void (*sigmoid_gate)(const float *gate, const float *up, size_t n, float *out);
+
+    // x = H(signs * x) in each run of `block` numbers. `block` is a power of two, at least 64, and
+    // divides n. NULL signs are all +1.
+    void (*hadamard)(float *x, const float *signs, size_t block, size_t n);
+    // Codes and a scale for each run of `group` numbers, which is 64 or 128 and divides n. Unless
+    // NULL, `low` takes the codes of what those leave. False, with any codes, when x is not finite.
+    bool (*quantise_groups)(const float *x, size_t group, size_t n, int8_t *codes, int8_t *low,
+                            float *scales);
+    // out = silu(the sum over t of taps[t * stride + i] * rows[t][i]), for 2 to 8 taps
+    void (*convolve)(const float *const *rows, const float *taps, size_t stride, size_t tap_count,
+                     size_t n, float *out);
 
     // Rotates the pairs (x[j], x[j + half]).
     void (*rotate)(float *x, const float *cosines, const float *sines, size_t half);
@@ -169,6 +207,7 @@ typedef struct tri_kernels {
     void (*screen)(const tri_screen_task *task);
     void (*dense)(const tri_dense_task *task);
     void (*attend)(const tri_attention_task *task);
+    void (*delta)(const tri_delta_task *task);
     const tri_row_kernels *row;
     // Reads `size` bytes, a multiple of 64, as fast as it can, for the roofline. Returns their XOR.
     uint64_t (*stream)(const void *bytes, size_t size);

@@ -3,8 +3,10 @@
 #include <strings.h>
 
 #include "base/error.h"
+#include "kernel/kernel.h"
 #include "model/config_fields.h"
 #include "model/family.h"
+#include "model/rope.h"
 
 #define LEAST_EPS 1e-30
 
@@ -27,6 +29,12 @@ static tritium_status read_family(const json_t *root, tri_config *config, tritiu
     if (!architecture && !model_type)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "it has neither architectures nor model_type");
 
+    if (tri_json_member(root, "num_experts") || tri_json_member(root, "num_local_experts"))
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                        "%s is a mixture of experts, and only dense models are supported (see "
+                        "docs/models.md)",
+                        architecture ? architecture : model_type);
+
     const tri_family *family;
     for (size_t i = 0; (family = tri_family_at(i)); i++) {
         // bitnet.cpp's converter long knew only 1bitLLM's spelling, so users gave 2B4T that one.
@@ -38,8 +46,8 @@ static tritium_status read_family(const json_t *root, tri_config *config, tritiu
     }
     if (!family)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                        "the architecture %s is not supported; ternary BitNet, 1bitLLM and "
-                        "Llama-shaped models are (see docs/models.md)",
+                        "the architecture %s is not supported; ternary BitNet, 1bitLLM, Qwen3, "
+                        "Qwen3.5 and Llama-shaped models are (see docs/models.md)",
                         architecture ? architecture : model_type);
     config->traits = family;
     config->family = family->name;
@@ -49,19 +57,9 @@ static tritium_status read_family(const json_t *root, tri_config *config, tritiu
     return TRITIUM_OK;
 }
 
-static tritium_status require(const json_t *object, const char *key, tritium_error *error) {
-    if (tri_json_member(object, key)) return TRITIUM_OK;
-    return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is missing", key);
-}
-
-static tritium_status require_count(const json_t *root, const char *key, size_t most, size_t *value,
-                                    tritium_error *error) {
-    TRI_TRY(require(root, key, error));
-    return tri_field_count(root, key, 1, most, value, error);
-}
-
 static tritium_status read_heads(const json_t *root, tri_config *config, tritium_error *error) {
-    TRI_TRY(require_count(root, "num_attention_heads", TRI_MAX_COLS, &config->heads, error));
+    TRI_TRY(
+        tri_field_required_count(root, "num_attention_heads", TRI_MAX_COLS, &config->heads, error));
     config->kv_heads = config->heads;
     TRI_TRY(
         tri_field_count(root, "num_key_value_heads", 1, TRI_MAX_COLS, &config->kv_heads, error));
@@ -69,7 +67,8 @@ static tritium_status read_heads(const json_t *root, tri_config *config, tritium
         return TRI_FAIL(error, TRITIUM_BAD_FILE,
                         "num_attention_heads (%zu) is not a multiple of num_key_value_heads (%zu)",
                         config->heads, config->kv_heads);
-    config->head_dim = config->hidden / config->heads;
+    config->head_dim =
+        config->traits->head_dim ? config->traits->head_dim : config->hidden / config->heads;
     TRI_TRY(tri_field_count(root, "head_dim", 1, TRI_MAX_COLS, &config->head_dim, error));
     if (config->head_dim == 0 || config->head_dim % 2 || config->head_dim > TRI_MAX_HEAD_DIM)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
@@ -82,10 +81,11 @@ static tritium_status read_heads(const json_t *root, tri_config *config, tritium
 }
 
 static tritium_status read_sizes(const json_t *root, tri_config *config, tritium_error *error) {
-    TRI_TRY(require_count(root, "vocab_size", TRI_MAX_VOCAB, &config->vocab, error));
-    TRI_TRY(require_count(root, "hidden_size", TRI_MAX_COLS, &config->hidden, error));
-    TRI_TRY(require_count(root, "intermediate_size", TRI_MAX_COLS, &config->ffn, error));
-    TRI_TRY(require_count(root, "num_hidden_layers", TRI_MAX_LAYERS, &config->layers, error));
+    TRI_TRY(tri_field_required_count(root, "vocab_size", TRI_MAX_VOCAB, &config->vocab, error));
+    TRI_TRY(tri_field_required_count(root, "hidden_size", TRI_MAX_COLS, &config->hidden, error));
+    TRI_TRY(tri_field_required_count(root, "intermediate_size", TRI_MAX_COLS, &config->ffn, error));
+    TRI_TRY(tri_field_required_count(root, "num_hidden_layers", TRI_MAX_LAYERS, &config->layers,
+                                     error));
     config->context = 2048;
     TRI_TRY(tri_field_count(root, "max_position_embeddings", 1, TRI_MAX_CONTEXT, &config->context,
                             error));
@@ -106,52 +106,81 @@ static tritium_status read_activation(const json_t *root, tri_config *config,
     return TRITIUM_OK;
 }
 
-static tritium_status require_number(const json_t *object, const char *key, double least,
-                                     double *value, tritium_error *error) {
-    TRI_TRY(require(object, key, error));
-    return tri_field_number(object, key, least, 1e9, value, error);
+static tritium_status read_layer_types(const json_t *root, tri_config *config,
+                                       tritium_error *error) {
+    const json_t *types = tri_json_member(root, "layer_types");
+    size_t interval = config->traits->attention_interval;
+    if (interval > 1)
+        TRI_TRY(
+            tri_field_count(root, "full_attention_interval", 1, TRI_MAX_LAYERS, &interval, error));
+    if (types && json_array_size(types) != config->layers)
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, "layer_types must name each of the %zu layers",
+                        config->layers);
+    for (size_t i = 0; i < config->layers; i++) {
+        const char *type = json_string_value(json_array_get(types, i));
+        const bool attends = types ? equal(type, "full_attention") : (i + 1) % interval == 0;
+        config->mixers[i] = attends ? TRI_ATTENTION : TRI_DELTA_NET;
+        if (types && !attends &&
+            !(equal(type, "linear_attention") && config->traits->attention_interval > 1))
+            return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                            "layer %zu is of the type %s, which is not supported in a %s model", i,
+                            type ? type : "(none)", config->family);
+    }
+    return TRITIUM_OK;
 }
 
-static tritium_status read_llama3_bands(const json_t *parameters, tri_rope_config *rope,
-                                        tritium_error *error) {
-    TRI_TRY(require_number(parameters, "low_freq_factor", 1e-3, &rope->low_freq_factor, error));
-    TRI_TRY(require_number(parameters, "high_freq_factor", 1e-3, &rope->high_freq_factor, error));
-    if (rope->high_freq_factor <= rope->low_freq_factor)
-        return TRI_FAIL(error, TRITIUM_BAD_FILE, "high_freq_factor must exceed low_freq_factor");
-    return require_number(parameters, "original_max_position_embeddings", 1,
-                          &rope->original_context, error);
-}
-
-static tritium_status require_whole_heads(const json_t *object, tritium_error *error) {
-    double share = 1;
-    TRI_TRY(tri_field_number(object, "partial_rotary_factor", 0, 1, &share, error));
-    if (share == 1) return TRITIUM_OK;
-    return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "a partial_rotary_factor of %g is not supported",
-                    share);
-}
-
-// transformers 4 writes rope_theta and rope_scaling; transformers 5 has both in rope_parameters.
-static tritium_status read_rope(const json_t *root, tri_rope_config *rope, tritium_error *error) {
-    const json_t *parameters = NULL;
-    const char *type = "default";
-    TRI_TRY(tri_field_object(root, "rope_parameters", &parameters, error));
-    TRI_TRY(tri_field_object(root, "rope_scaling", &parameters, error));
-    TRI_TRY(tri_field_number(root, "rope_theta", 1, 1e15, &rope->theta, error));
-    TRI_TRY(tri_field_number(parameters, "rope_theta", 1, 1e15, &rope->theta, error));
-    TRI_TRY(tri_field_string(parameters, "type", &type, error));
-    TRI_TRY(tri_field_string(parameters, "rope_type", &type, error));
-    TRI_TRY(require_whole_heads(root, error));
-    TRI_TRY(require_whole_heads(parameters, error));
-
-    rope->factor = 1;
-    if (equal(type, "default")) return TRITIUM_OK;
-    if (!equal(type, "linear") && !equal(type, "llama3"))
+static tritium_status read_delta_net(const json_t *root, tri_delta_config *delta,
+                                     tritium_error *error) {
+    *delta = (tri_delta_config){
+        .key_heads = 16, .value_heads = 32, .key_dim = 128, .value_dim = 128, .taps = 4};
+    TRI_TRY(tri_field_count(root, "linear_num_key_heads", 1, 512, &delta->key_heads, error));
+    TRI_TRY(tri_field_count(root, "linear_num_value_heads", 1, 512, &delta->value_heads, error));
+    TRI_TRY(tri_field_count(root, "linear_key_head_dim", 1, TRI_DELTA_MAX_KEY_DIM, &delta->key_dim,
+                            error));
+    TRI_TRY(tri_field_count(root, "linear_value_head_dim", 1, TRI_MAX_HEAD_DIM, &delta->value_dim,
+                            error));
+    TRI_TRY(tri_field_count(root, "linear_conv_kernel_dim", 2, TRI_MAX_TAPS, &delta->taps, error));
+    if (delta->value_heads % delta->key_heads)
+        return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                        "linear_num_value_heads (%zu) is not a multiple of linear_num_key_heads "
+                        "(%zu)",
+                        delta->value_heads, delta->key_heads);
+    if (delta->value_dim % TRI_DELTA_COLUMNS ||
+        delta->value_heads * delta->value_dim > TRI_MAX_COLS)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                        "the RoPE scaling %s is not supported; linear and llama3 are", type);
-    rope->scaling = equal(type, "linear") ? TRI_ROPE_LINEAR : TRI_ROPE_LLAMA3;
-    TRI_TRY(require_number(parameters, "factor", 1, &rope->factor, error));
-    if (rope->scaling == TRI_ROPE_LINEAR) return TRITIUM_OK;
-    return read_llama3_bands(parameters, rope, error);
+                        "linear_value_head_dim is %zu; it must be a multiple of %d, and the heads "
+                        "at most %d wide",
+                        delta->value_dim, TRI_DELTA_COLUMNS, TRI_MAX_COLS);
+    return tri_field_flag(root, "linear_value_heads_tiled", &delta->tiled, error);
+}
+
+static tritium_status read_mixers(const json_t *root, tri_config *config, tritium_error *error) {
+    bool windowed = false;
+    TRI_TRY(tri_field_flag(root, "use_sliding_window", &windowed, error));
+    if (windowed && config->traits->head_norms)
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                        "use_sliding_window is set, and sliding windows are not supported");
+    TRI_TRY(read_layer_types(root, config, error));
+    if (tri_layers_with(config, TRI_DELTA_NET) == 0) return TRITIUM_OK;
+    return read_delta_net(root, &config->delta, error);
+}
+
+static tritium_status read_hadamard(const json_t *root, tri_config *config, tritium_error *error) {
+    TRI_TRY(tri_field_count(root, "hadamard_block_size", TRI_BEAT_COLS, TRI_MAX_COLS,
+                            &config->hadamard_block, error));
+    const size_t block = config->hadamard_block;
+    if (block == 0) return TRITIUM_OK;
+    if (block & (block - 1))
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, "hadamard_block_size (%zu) is not a power of two",
+                        block);
+    const size_t widths[] = {config->hidden, config->ffn, config->heads * config->head_dim,
+                             config->delta.value_heads * config->delta.value_dim};
+    for (size_t i = 0; i < TRI_COUNT(widths); i++)
+        if (widths[i] % block)
+            return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                            "hadamard_block_size (%zu) does not divide an input of %zu columns",
+                            block, widths[i]);
+    return TRITIUM_OK;
 }
 
 static tritium_status require_bits(const json_t *root, const char *key, size_t supported,
@@ -193,11 +222,19 @@ static tritium_status read_config(const json_t *root, tri_config *config, tritiu
     TRI_TRY(read_quantisation(root, config, error));
     TRI_TRY(read_sizes(root, config, error));
     TRI_TRY(read_activation(root, config, error));
-    TRI_TRY(read_rope(root, &config->rope, error));
+    TRI_TRY(tri_rope_config_read(root, config, error));
+    TRI_TRY(read_mixers(root, config, error));
+    TRI_TRY(read_hadamard(root, config, error));
     TRI_TRY(refuse_bias(root, "attention_bias", error));
     TRI_TRY(refuse_bias(root, "mlp_bias", error));
     TRI_TRY(tri_field_float(root, "rms_norm_eps", LEAST_EPS, 1, &config->norm_eps, error));
     return tri_field_flag(root, "tie_word_embeddings", &config->tied_head, error);
+}
+
+size_t tri_layers_with(const tri_config *config, tri_mixer mixer) {
+    size_t count = 0;
+    for (size_t i = 0; i < config->layers; i++) count += config->mixers[i] == mixer;
+    return count;
 }
 
 tritium_status tri_config_parse(const char *json, size_t size, tri_config *config,

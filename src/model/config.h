@@ -5,17 +5,44 @@
 
 typedef enum tri_activation { TRI_RELU2, TRI_SILU } tri_activation;
 
-typedef enum tri_rope_scaling { TRI_ROPE_PLAIN, TRI_ROPE_LINEAR, TRI_ROPE_LLAMA3 } tri_rope_scaling;
+typedef enum tri_rope_scaling {
+    TRI_ROPE_PLAIN,
+    TRI_ROPE_LINEAR,
+    TRI_ROPE_LLAMA3,
+    TRI_ROPE_YARN
+} tri_rope_scaling;
 
 typedef struct tri_rope_config {
+    size_t dim; // how many of a head's first values turn; even
     double theta;
     tri_rope_scaling scaling;
     double factor;
-    double low_freq_factor, high_freq_factor, original_context; // TRI_ROPE_LLAMA3 only
+    double original_context;                  // Llama 3 and YaRN
+    double low_freq_factor, high_freq_factor; // Llama 3
+    double beta_fast, beta_slow;              // YaRN: the turns at which its ramp begins and ends
+    bool truncate;                            // YaRN: the ramp's ends are whole numbers
+    double attention_factor;                  // YaRN: multiplies cosine and sine
 } tri_rope_config;
+
+// What mixes the tokens in a layer.
+typedef enum tri_mixer { TRI_ATTENTION, TRI_DELTA_NET } tri_mixer;
+
+// Gated DeltaNet. All zero in a model without it.
+typedef struct tri_delta_config {
+    size_t key_heads, value_heads; // value_heads is a multiple of key_heads
+    size_t key_dim, value_dim;
+    size_t taps; // of the causal filter
+    bool tiled;  // value head h uses key head h mod key_heads, not h / (value_heads / key_heads)
+} tri_delta_config;
+
+// The width of q, k and v together, which is what the filter sees.
+static inline size_t tri_delta_channels(const tri_delta_config *delta) {
+    return 2 * delta->key_heads * delta->key_dim + delta->value_heads * delta->value_dim;
+}
 
 enum {
     TRI_MAX_HEAD_DIM = 512,
+    TRI_MAX_TAPS = 8,
     TRI_MAX_LAYERS = 1024,
     TRI_MAX_VOCAB = 1 << 22,
     TRI_MAX_CONTEXT = 1 << 24
@@ -31,11 +58,16 @@ typedef struct tri_config {
     tri_rope_config rope;
     float norm_eps; // positive
     bool tied_head;
+    uint8_t mixers[TRI_MAX_LAYERS]; // a tri_mixer for each layer
+    tri_delta_config delta;
+    size_t hadamard_block; // every ternary matrix takes a rotated input; 0 when none does
 
     const struct tri_family *traits;
     bool own_norms; // each projection normalises its input once more
     float own_norm_eps;
 } tri_config;
+
+size_t tri_layers_with(const tri_config *config, tri_mixer mixer);
 
 // Refuses, by name, whatever the forward pass would not compute as the config asks.
 tritium_status tri_config_parse(const char *json, size_t size, tri_config *config,

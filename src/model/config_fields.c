@@ -68,3 +68,20 @@ tritium_status tri_field_object(const json_t *object, const char *key, const jso
     *value = member;
     return TRITIUM_OK;
 }
+
+static tritium_status require(const json_t *object, const char *key, tritium_error *error) {
+    if (tri_json_member(object, key)) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is missing", key);
+}
+
+tritium_status tri_field_required_count(const json_t *object, const char *key, size_t most,
+                                        size_t *value, tritium_error *error) {
+    TRI_TRY(require(object, key, error));
+    return tri_field_count(object, key, 1, most, value, error);
+}
+
+tritium_status tri_field_required_number(const json_t *object, const char *key, double least,
+                                         double *value, tritium_error *error) {
+    TRI_TRY(require(object, key, error));
+    return tri_field_number(object, key, least, 1e9, value, error);
+}

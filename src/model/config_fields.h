@@ -16,3 +16,9 @@ tritium_status tri_field_string(const json_t *object, const char *key, const cha
                                 tritium_error *error);
 tritium_status tri_field_object(const json_t *object, const char *key, const json_t **value,
                                 tritium_error *error);
+
+// The same for a member that must be there.
+tritium_status tri_field_required_count(const json_t *object, const char *key, size_t most,
+                                        size_t *value, tritium_error *error);
+tritium_status tri_field_required_number(const json_t *object, const char *key, double least,
+                                         double *value, tritium_error *error);

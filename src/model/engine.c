@@ -60,9 +60,9 @@ static tritium_status start_backend(tritium_engine *engine, const char *name,
             &l->gate.matrix, &l->up.matrix, &l->down.matrix};
         memcpy(engine->matrices + i * MATRICES_PER_LAYER, matrices, sizeof matrices);
     }
-    const tri_backend_setup setup = {engine->matrices, count, engine->batch, engine->kernels,
-                                     engine->pool};
-    return tri_backend_create(name, &setup, &engine->backend, error);
+    const tri_multiplier_setup setup = {engine->matrices, count, engine->batch, engine->kernels,
+                                        engine->pool};
+    return tri_multiplier_create(name, &setup, &engine->backend, error);
 }
 
 static tritium_status start(tritium_engine *engine, const tritium_engine_options *options,

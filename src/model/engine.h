@@ -1,7 +1,7 @@
 // An engine: the choices, threads and scratch memory with which one model runs.
 #pragma once
 
-#include "backend/backend.h"
+#include "backend/multiplier.h"
 #include "model/numerics.h"
 #include "model/weights.h"
 
@@ -38,7 +38,7 @@ struct tritium_engine {
     const tri_kernels *kernels;
     tri_pool *pool;
     const tri_ternary **matrices; // every projection, for the backend
-    tri_backend *backend;
+    tri_multiplier *backend;
     struct tri_workspace *workspace;
 
     // One block from tri_alloc_aligned, or NULL. The engine's user makes it; the engine frees it.

@@ -68,14 +68,14 @@ static tritium_status multiply(tritium_engine *engine, const tri_projection *con
     tri_product products[TRI_MAX_PRODUCTS];
     for (size_t i = 0; i < count; i++) {
         const tri_ternary *matrix = &projections[i]->matrix;
-        products[i] = (tri_product){matrix, results[i].sums};
+        products[i] = (tri_product){.weights = matrix, .sums = results[i].sums};
         results[i].width = matrix->rows;
         for (size_t t = 0; t < w->tokens; t++) results[i].scales[t] = w->steps[t] * matrix->scale;
         engine->profile.bytes[TRI_STAGE_TERNARY] += tri_ternary_bytes(matrix);
     }
 
     const size_t stride = tri_round_up(projections[0]->matrix.cols, TRI_BEAT_COLS);
-    const tri_codes input = {w->codes, w->tokens, stride};
+    const tri_codes input = {.values = w->codes, .tokens = w->tokens, .stride = stride};
     const double start = tri_now();
     TRI_TRY(engine->backend->multiply(engine->backend, &input, products, count, error));
     engine->profile.seconds[TRI_STAGE_TERNARY] += tri_now() - start;

@@ -1,10 +1,19 @@
-// The angles of the rotary position embedding.
+// The rotary position embedding: its settings, and the angles that they give.
 #pragma once
 
+#include "base/json.h"
 #include "model/config.h"
 
-// One for each pair of a head: [head_dim / 2].
-void tri_rope_frequencies(const tri_config *config, float *frequencies);
+// Fills `config->rope`, once the family and the sizes are known.
+tritium_status tri_rope_config_read(const json_t *root, tri_config *config, tritium_error *error);
+
+// One for each pair that turns: [rope->dim / 2].
+void tri_rope_frequencies(const tri_rope_config *rope, float *frequencies);
+
+// What multiplies every cosine and sine.
+static inline double tri_rope_amplitude(const tri_rope_config *rope) {
+    return rope->scaling == TRI_ROPE_YARN ? rope->attention_factor : 1;
+}
 
 // The cosines of a position's `pairs` angles, then their sines.
 void tri_rope_rotation(const float *frequencies, size_t pairs, size_t position, float *rotation);

@@ -73,7 +73,7 @@ static void place_all(const binding *bind) {
     for (size_t i = 0; i < bind->slot_count; i++) {
         const tri_slot *slot = &bind->slots[i];
         const tri_tensor *tensor = tri_trit_find(bind->file, slot->name);
-        if (slot->ternary)
+        if (slot->form == TRI_FORM_TERNARY)
             projection_at(&weights->layers[slot->layer], slot->role)->matrix =
                 tri_tensor_ternary(tensor);
         else if (slot->role == TRI_ROLE_EMBEDDING)

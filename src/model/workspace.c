@@ -51,7 +51,7 @@ tritium_status tri_workspace_create(const tritium_engine *engine, tri_workspace 
                         "them smaller",
                         engine->batch, engine->context_length);
     }
-    tri_rope_frequencies(engine->config, w->frequencies);
+    tri_rope_frequencies(&engine->config->rope, w->frequencies);
     *workspace = w;
     return TRITIUM_OK;
 }

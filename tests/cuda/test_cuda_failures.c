@@ -1,15 +1,16 @@
 // The backend's use of the driver, watched and made to fail through the stand-in.
-#include "backend/backend.h"
+#include "backend/multiplier.h"
 #include "stand_in.h"
 #include "support/check.h"
 
 static const tri_beat BEATS[] = {{.pos = 1, .neg = 2}, {.pos = 6}};
 static const tri_ternary MATRIX = {.beats = BEATS, .rows = 2, .cols = 3, .scale = 1, .name = "w"};
 static const tri_ternary *const MATRICES[] = {&MATRIX};
-static const tri_backend_setup SETUP = {.matrices = MATRICES, .matrix_count = 1, .max_tokens = 1};
+static const tri_multiplier_setup SETUP = {
+    .matrices = MATRICES, .matrix_count = 1, .max_tokens = 1};
 static const int8_t CODES[TRI_BEAT_COLS] = {5, 7, 11};
 
-static tritium_status multiply(tri_backend *backend, const tri_ternary *matrix) {
+static tritium_status multiply(tri_multiplier *backend, const tri_ternary *matrix) {
     int32_t sums[2] = {0};
     const tri_codes input = {.values = CODES, .tokens = 1, .stride = sizeof CODES};
     const tritium_status status =
@@ -21,8 +22,8 @@ static tritium_status multiply(tri_backend *backend, const tri_ternary *matrix) 
 static void weights_are_uploaded_once(void **state) {
     (void)state;
     stand_in = (stand_in_state){0};
-    tri_backend *backend;
-    assert_ok(tri_cuda_backend_create(&SETUP, &backend, &test_error));
+    tri_multiplier *backend;
+    assert_ok(tri_cuda_multiplier_create(&SETUP, &backend, &test_error));
     for (int i = 0; i < 3; i++) assert_ok(multiply(backend, &MATRIX));
     assert_int_equal(stand_in.uploaded_bytes, sizeof BEATS + 3 * sizeof CODES);
 
@@ -50,8 +51,9 @@ static void a_failed_start_holds_nothing(void **state) {
     };
     for (const failure *f = FAILURES; f < FAILURES + TRI_COUNT(FAILURES); f++) {
         stand_in = (stand_in_state){.failing = f->function};
-        tri_backend *backend;
-        assert_fails(tri_cuda_backend_create(&SETUP, &backend, &test_error), f->status, f->phrase);
+        tri_multiplier *backend;
+        assert_fails(tri_cuda_multiplier_create(&SETUP, &backend, &test_error), f->status,
+                     f->phrase);
         assert_int_equal(stand_in.held, 0);
     }
 }
@@ -66,8 +68,8 @@ static void a_failed_product_is_reported(void **state) {
     };
     for (const failure *f = FAILURES; f < FAILURES + TRI_COUNT(FAILURES); f++) {
         stand_in = (stand_in_state){0};
-        tri_backend *backend;
-        assert_ok(tri_cuda_backend_create(&SETUP, &backend, &test_error));
+        tri_multiplier *backend;
+        assert_ok(tri_cuda_multiplier_create(&SETUP, &backend, &test_error));
         stand_in.failing = f->function;
         assert_fails(multiply(backend, &MATRIX), f->status, f->phrase);
         stand_in.failing = NULL;

@@ -24,7 +24,12 @@ static const recipe RECIPES[] = {
      .sub_norms = true},
     {"silu",
      {SHAPE(96, 200, 3, 3, 32), .activation = TRI_SILU,
-      .rope = {500000, TRI_ROPE_LLAMA3, 8, 1, 4, 256}},
+      .rope = {.theta = 500000,
+               .scaling = TRI_ROPE_LLAMA3,
+               .factor = 8,
+               .low_freq_factor = 1,
+               .high_freq_factor = 4,
+               .original_context = 256}},
      TRI_F32,
      .sub_norms = false},
     {"relu2 without sub-norms",
@@ -101,8 +106,9 @@ static tri_projection make_projection(made *m, size_t rows, size_t cols, float s
     }
     if (scale == 0) scale = (3 + draw(m)) / sqrtf((float)cols);
     const tri_config *config = &m->model.config;
-    return (tri_projection){{beats, rows, cols, scale, "made"},
-                            make_norm(m, config->own_norms, cols, config->own_norm_eps)};
+    return (tri_projection){
+        {.beats = beats, .rows = rows, .cols = cols, .scale = scale, .name = "made"},
+        make_norm(m, config->own_norms, cols, config->own_norm_eps)};
 }
 
 static void make_layer(made *m, tri_layer *layer) {
@@ -147,6 +153,7 @@ tritium_model *make_model(const recipe *r) {
     made *m = tri_alloc(1, sizeof *m);
     assert_non_null(m);
     *m = (made){.model.config = r->config, .recipe = r, .random = r->config.hidden};
+    if (r->config.rope.dim == 0) m->model.config.rope.dim = r->config.head_dim;
     tri_weights *weights = &m->model.weights;
     weights->embedding = make_table(m, r->outlier);
     weights->head = r->config.tied_head ? weights->embedding : make_table(m, 0);

@@ -129,13 +129,13 @@ static void made_keys_too_large_for_f16_are_an_error_in_both(void **state) {
 
 // A backend that gets one sum wrong.
 typedef struct faulty_backend {
-    tri_backend backend;
-    tri_backend *sound;
+    tri_multiplier backend;
+    tri_multiplier *sound;
     const tri_ternary *matrix;
     size_t token, row;
 } faulty_backend;
 
-static tritium_status multiply_wrongly(tri_backend *backend, const tri_codes *input,
+static tritium_status multiply_wrongly(tri_multiplier *backend, const tri_codes *input,
                                        const tri_product *products, size_t count,
                                        tritium_error *error) {
     const faulty_backend *fault = (const faulty_backend *)backend;

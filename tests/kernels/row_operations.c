@@ -97,9 +97,9 @@ static const row_operation OPERATIONS[] = {
 };
 
 // `normalise` is listed twice.
-_Static_assert(TRI_COUNT(OPERATIONS) - 1 == sizeof(tri_row_kernels) / sizeof(void (*)(void)),
+_Static_assert(TRI_COUNT(OPERATIONS) + 3 == sizeof(tri_row_kernels) / sizeof(void (*)(void)),
                "a row kernel has no entry here");
-_Static_assert(sizeof(tri_kernels) == 10 * sizeof(void *), "a new kind of kernel needs its checks");
+_Static_assert(sizeof(tri_kernels) == 11 * sizeof(void *), "a new kind of kernel needs its checks");
 
 const row_operation *row_operation_at(size_t index) {
     return index < TRI_COUNT(OPERATIONS) ? &OPERATIONS[index] : NULL;

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "backend/partition.h"
+#include "backend/cpu/partition.h"
 #include "support/check.h"
 
 static const tri_ternary_kernel STREAMING = {.row_tile = 4};

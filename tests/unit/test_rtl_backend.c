@@ -1,7 +1,7 @@
 // The simulated core behind the backend interface, against the oracle.
 #include <stdlib.h>
 
-#include "backend/backend.h"
+#include "backend/multiplier.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "oracle/oracle.h"
@@ -9,7 +9,7 @@
 
 typedef struct rig {
     tri_pool *pool;
-    tri_backend *backend;
+    tri_multiplier *backend;
 } rig;
 
 static uint64_t random_state = 5;
@@ -24,13 +24,14 @@ static void *allocate(size_t count, size_t size) {
 static rig open_rig(size_t threads) {
     rig made = {0};
 #ifndef TRITIUM_HAS_RTL
-    assert_fails(tri_backend_create("rtl", &(tri_backend_setup){0}, &made.backend, &test_error),
-                 TRITIUM_UNSUPPORTED, "Verilator");
+    assert_fails(
+        tri_multiplier_create("rtl", &(tri_multiplier_setup){0}, &made.backend, &test_error),
+        TRITIUM_UNSUPPORTED, "Verilator");
     skip();
 #endif
     assert_ok(tri_pool_create(threads, &made.pool, &test_error));
-    const tri_backend_setup setup = {.pool = made.pool};
-    assert_ok(tri_backend_create("rtl", &setup, &made.backend, &test_error));
+    const tri_multiplier_setup setup = {.pool = made.pool};
+    assert_ok(tri_multiplier_create("rtl", &setup, &made.backend, &test_error));
     return made;
 }
 
@@ -52,7 +53,7 @@ static tri_ternary random_matrix(size_t rows, size_t cols) {
 }
 
 // Multiplies matrices of these heights (0 for none) in one call, and gives the cycles that it took.
-static uint64_t check_products(tri_backend *backend, size_t tokens, size_t cols,
+static uint64_t check_products(tri_multiplier *backend, size_t tokens, size_t cols,
                                const size_t heights[TRI_MAX_PRODUCTS]) {
     const size_t stride = tri_round_up(cols, TRI_BEAT_COLS);
     int8_t *codes = allocate(tokens, stride);

@@ -121,7 +121,7 @@ static void a_sealed_header_is_still_checked(void **state) {
         {NAME, 0, TRITIUM_BAD_FILE, "holds a NUL"},
         {NAME, '\33', TRITIUM_BAD_FILE, "printable"},
         {DTYPE, 5, TRITIUM_UNSUPPORTED, "unknown type 5"},
-        {SCALING, 1, TRITIUM_UNSUPPORTED, "row or group scales"},
+        {SCALING, 3, TRITIUM_UNSUPPORTED, "unknown scaling 3"},
         {RESERVED, 1, TRITIUM_UNSUPPORTED, "w has unknown flags"},
         {DIMS, 4, TRITIUM_BAD_FILE, "cannot be ternary [4, 70] in 96 bytes"},
         {DIMS + 6, 1, TRITIUM_UNSUPPORTED, "65606 columns"},
@@ -171,7 +171,8 @@ static void a_bit_past_the_row_is_located(void **state) {
 static void no_beat_of_a_long_matrix_is_skipped(void **state) {
     (void)state;
     static tri_beat many[301];
-    const tri_ternary matrix = {many, TRI_COUNT(many), TRI_BEAT_COLS, 1, "long"};
+    const tri_ternary matrix = {
+        .beats = many, .rows = TRI_COUNT(many), .cols = TRI_BEAT_COLS, .name = "long"};
     for (size_t i = 0; i < TRI_COUNT(many); i++) {
         many[i] = (tri_beat){1, 1};
         assert_fails(tri_beats_check(&matrix, 0, &test_error), TRITIUM_BAD_FILE, "(P1)");

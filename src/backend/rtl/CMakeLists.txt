@@ -77,6 +77,6 @@ compile_cxx(${CMAKE_CURRENT_SOURCE_DIR}/runtime.cpp -O0 -w) # large, and almost 
 
 add_custom_target(tritium_rtl_objects DEPENDS ${objects})
 add_dependencies(tritium_core tritium_rtl_objects)
-target_sources(tritium_core PRIVATE rtl.c ${objects})
+target_sources(tritium_core PRIVATE multiplier.c ${objects})
 target_compile_definitions(tritium_core PUBLIC TRITIUM_HAS_RTL TRI_RTL_MAX_COLS=${max_cols})
 target_link_libraries(tritium_core PUBLIC $<IF:$<PLATFORM_ID:Darwin>,c++,stdc++>)

@@ -158,7 +158,7 @@ static tritium_status add_stream(source *s, const tri_config *config, const tri_
                                  tritium_error *error) {
     const tri_gguf_name name = tri_gguf_tensor_name(slot->role, slot->layer, "weight");
     reading *r;
-    TRI_TRY(claim(s, name.text, slot->ternary, &r, error));
+    TRI_TRY(claim(s, name.text, slot->form == TRI_FORM_TERNARY, &r, error));
     const size_t rows = tri_shape_rows(&slot->shape);
     const size_t cols = tri_shape_cols(&slot->shape);
     if (r->matrix.rows != rows || r->matrix.cols != cols)
@@ -173,7 +173,7 @@ static tritium_status add_stream(source *s, const tri_config *config, const tri_
                          .read = read_rows,
                          .source = s,
                          .argument = (uint64_t)(r - s->readings)};
-    if (slot->ternary) {
+    if (slot->form == TRI_FORM_TERNARY) {
         stream.tensor.dtype = TRI_DTYPE_TERNARY;
         if (s->architecture->neighbour_pairs) r->rotary_span = tri_rotary_span(slot, config);
         const tritium_status status = read_scale(s, slot, r, &stream.tensor.scale, error);

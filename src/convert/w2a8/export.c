@@ -92,7 +92,7 @@ static bool build_header(writer *w, tri_buffer *text) {
     for (size_t i = 0; complete && i < w->stream_count; i++) {
         const tri_stream *stream = stream_at(w, i);
         const tri_placement place = tri_w2a8_place(&stream->slot, &w->checkpoint->config);
-        if (!stream->slot.ternary)
+        if (stream->slot.form != TRI_FORM_TERNARY)
             complete = add_entry(w, header, place.name, stream->tensor.dtype, &place.shape);
         else if (place.part == 0)
             complete = add_entry(w, header, place.name, TRI_DTYPE_BYTES, &place.shape) &&
@@ -141,8 +141,9 @@ static tritium_status write_chunk(void *context, const tri_stream *stream, size_
     writer *w = context;
     const tri_tensor *tensor = &stream->tensor;
     const size_t bytes = count * tri_row_bytes(tensor->dtype, tri_shape_cols(&tensor->shape));
-    TRI_TRY(stream->slot.ternary ? write_tiles(w, stream, count, rows, error)
-                                 : tri_output_write(w->output, rows, bytes, error));
+    TRI_TRY(stream->slot.form == TRI_FORM_TERNARY
+                ? write_tiles(w, stream, count, rows, error)
+                : tri_output_write(w->output, rows, bytes, error));
     return tri_job_progress(w->job, "writing", tri_output_size(w->output), w->total_bytes, error);
 }
 
@@ -154,7 +155,7 @@ static tritium_status write_tensors(writer *w, tritium_error *error) {
         const size_t multiple =
             TRI_W2A8_TILE_ROWS * tri_max(tri_rotary_span(&stream->slot, config), 1);
         TRI_TRY(tri_stream_each(stream, multiple, write_chunk, w, error));
-        if (!stream->slot.ternary) continue;
+        if (stream->slot.form != TRI_FORM_TERNARY) continue;
 
         const tri_placement place = tri_w2a8_place(&stream->slot, config);
         scales[place.part] = tri_bf16_narrow(stream->tensor.scale);

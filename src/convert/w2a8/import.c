@@ -90,7 +90,8 @@ static tritium_status add_stream(source *s, const tri_slot *slot, tri_checkpoint
     TRI_TRY(tri_w2a8_admit_slot(slot, error));
     const tri_placement place = tri_w2a8_place(slot, &s->config);
     const tri_safetensor *stored;
-    TRI_TRY(claim(s, place.name, slot->ternary ? "I8" : NULL, &place.shape, &stored, error));
+    TRI_TRY(claim(s, place.name, slot->form == TRI_FORM_TERNARY ? "I8" : NULL, &place.shape,
+                  &stored, error));
 
     const size_t skipped = tri_w2a8_bytes(place.first_row, tri_shape_cols(&slot->shape));
     tri_stream stream = {.tensor = {.name = slot->name,
@@ -102,7 +103,7 @@ static tritium_status add_stream(source *s, const tri_slot *slot, tri_checkpoint
                          .source = s,
                          .argument = tri_rotary_span(slot, &s->config)};
     tri_float_type type;
-    if (slot->ternary)
+    if (slot->form == TRI_FORM_TERNARY)
         TRI_TRY(read_scale(s, slot, &place, &stream.tensor.scale, error));
     else if (tri_safetensor_float_type(stored, &type))
         stream.tensor.dtype = tri_dtype_from_float(type);

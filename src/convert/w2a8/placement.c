@@ -39,7 +39,7 @@ tri_placement tri_w2a8_place(const tri_slot *slot, const tri_config *config) {
     snprintf(place.name, sizeof place.name, "%s%s.weight", layer, NAMES[slot->role]);
     snprintf(place.scale_name, sizeof place.scale_name, "%s%s.weight_scale", layer,
              NAMES[slot->role]);
-    if (!slot->ternary) return place;
+    if (slot->form != TRI_FORM_TERNARY) return place;
 
     size_t rows = 0;
     for (tri_role role = 0; role < TRI_ROLES; role++) {
@@ -62,7 +62,7 @@ tritium_status tri_w2a8_admit_slot(const tri_slot *slot, tritium_error *error) {
             "tensor %s has no place in W2A8, whose stacked projections share one input; "
             "keep the model as a .trit file",
             slot->name);
-    if (!slot->ternary) return TRITIUM_OK;
+    if (slot->form != TRI_FORM_TERNARY) return TRITIUM_OK;
     return tri_w2a8_admit(slot->name, tri_shape_rows(&slot->shape), tri_shape_cols(&slot->shape),
                           error);
 }

@@ -59,6 +59,7 @@ const tri_kernels tri_bitserial_kernels = {
     .screen = tri_scalar_screen,
     .dense = tri_scalar_dense,
     .attend = tri_scalar_attend,
+    .delta = tri_scalar_delta,
     .row = &tri_scalar_row,
     .stream = tri_scalar_stream,
 };

@@ -86,6 +86,50 @@ static void silu_gate(const float *gate, const float *up, size_t n, float *out) 
     for (size_t i = 0; i < n; i++) out[i] = (gate[i] / (1 + tri_exp_f32(-gate[i]))) * up[i];
 }
 
+static void sigmoid_gate(const float *gate, const float *up, size_t n, float *out) {
+    for (size_t i = 0; i < n; i++) out[i] = (1 / (1 + tri_exp_f32(-gate[i]))) * up[i];
+}
+
+static void hadamard(float *x, const float *signs, size_t block, size_t n) {
+    for (size_t i = 0; i < n; i++) x[i] = x[i] * gain_at(signs, i);
+    for (size_t half = 1; half < block; half *= 2)
+        for (size_t run = 0; run < n; run += 2 * half)
+            for (size_t i = run; i < run + half; i++) {
+                const float a = x[i], b = x[i + half];
+                x[i] = a + b;
+                x[i + half] = a - b;
+            }
+    const float factor = 1 / sqrtf((float)block);
+    for (size_t i = 0; i < n; i++) x[i] = x[i] * factor;
+}
+
+static bool quantise_groups(const float *x, size_t group, size_t n, int8_t *codes, int8_t *low,
+                            float *scales) {
+    for (size_t first = 0; first < n; first += group) {
+        float peak = TRI_LEAST_GROUP_PEAK;
+        for (size_t i = first; i < first + group; i++) {
+            if (!isfinite(x[i])) return false;
+            if (fabsf(x[i]) > peak) peak = fabsf(x[i]);
+        }
+        *scales++ = peak / 127;
+        for (size_t i = first; i < first + group; i++) {
+            const float units = x[i] * (127 / peak);
+            codes[i] = (int8_t)rintf(units);
+            if (low) low[i] = (int8_t)rintf((units - rintf(units)) * (float)TRI_LOW_CODE_UNITS);
+        }
+    }
+    return true;
+}
+
+static void convolve(const float *const *rows, const float *taps, size_t stride, size_t tap_count,
+                     size_t n, float *out) {
+    for (size_t i = 0; i < n; i++) {
+        float sum = 0;
+        for (size_t t = 0; t < tap_count; t++) sum = fmaf(taps[t * stride + i], rows[t][i], sum);
+        out[i] = sum / (1 + tri_exp_f32(-sum));
+    }
+}
+
 static void rotate(float *x, const float *cosines, const float *sines, size_t half) {
     for (size_t j = 0; j < half; j++) tri_rotate_pair(&x[j], &x[j + half], cosines[j], sines[j]);
 }
@@ -99,6 +143,7 @@ static void narrow(const float *x, size_t n, uint16_t *f16) {
     for (size_t i = 0; i < n; i++) f16[i] = tri_f16_narrow(x[i]);
 }
 
-const tri_row_kernels tri_scalar_row = {measure,        normalise, quantise,   measure_gated,
-                                        quantise_gated, scale,     add_scaled, relu2_gate,
-                                        silu_gate,      rotate,    blend,      narrow};
+const tri_row_kernels tri_scalar_row = {measure,        normalise,    quantise,   measure_gated,
+                                        quantise_gated, scale,        add_scaled, relu2_gate,
+                                        silu_gate,      sigmoid_gate, hadamard,   quantise_groups,
+                                        convolve,       rotate,       blend,      narrow};

@@ -18,6 +18,7 @@ const tri_kernels tri_scalar_kernels = {
     .screen = tri_scalar_screen,
     .dense = tri_scalar_dense,
     .attend = tri_scalar_attend,
+    .delta = tri_scalar_delta,
     .row = &tri_scalar_row,
     .stream = tri_scalar_stream,
 };

@@ -11,6 +11,7 @@ extern const tri_row_kernels tri_scalar_row;
 void tri_scalar_screen(const tri_screen_task *task);
 void tri_scalar_dense(const tri_dense_task *task);
 void tri_scalar_attend(const tri_attention_task *task);
+void tri_scalar_delta(const tri_delta_task *task);
 uint64_t tri_scalar_stream(const void *bytes, size_t size);
 
 // ---- sum16 ----
@@ -44,6 +45,9 @@ static inline void tri_rotate_pair(float *a, float *b, float cosine, float sine)
     *b = *b * cosine + *a * sine;
     *a = turned_a;
 }
+
+// An all-zero group gets this peak, and so zero codes.
+static const float TRI_LEAST_GROUP_PEAK = 0x1p-64F;
 
 // ---- exp32 ----
 

@@ -117,6 +117,27 @@ static void silu_gate(const float *gate, const float *up, size_t n, float *out) 
     tri_scalar_row.silu_gate(gate + i, up + i, n - i, out + i);
 }
 
+static void sigmoid_gate(const float *gate, const float *up, size_t n, float *out) {
+    size_t i = 0;
+    for (; i + LANES <= n; i += LANES)
+        store(out + i, (splat(1) / (splat(1) + exp32(-load(gate + i)))) * load(up + i));
+    tri_scalar_row.sigmoid_gate(gate + i, up + i, n - i, out + i);
+}
+
+static void hadamard(float *x, const float *signs, size_t block, size_t n) {
+    tri_scalar_row.hadamard(x, signs, block, n);
+}
+
+static bool quantise_groups(const float *x, size_t group, size_t n, int8_t *codes, int8_t *low,
+                            float *scales) {
+    return tri_scalar_row.quantise_groups(x, group, n, codes, low, scales);
+}
+
+static void convolve(const float *const *rows, const float *taps, size_t stride, size_t tap_count,
+                     size_t n, float *out) {
+    tri_scalar_row.convolve(rows, taps, stride, tap_count, n, out);
+}
+
 static void rotate(float *x, const float *cosines, const float *sines, size_t half) {
     size_t j = 0;
     for (; j + LANES <= half; j += LANES) {
@@ -143,8 +164,9 @@ static void narrow(const float *x, size_t n, uint16_t *f16) {
     tri_scalar_row.narrow(x + i, n - i, f16 + i);
 }
 
-#define VECTOR_ROW_KERNELS                                                              \
-    {                                                                                   \
-        measure, normalise, quantise, measure_gated, quantise_gated, scale, add_scaled, \
-            relu2_gate, silu_gate, rotate, blend, narrow                                \
+#define VECTOR_ROW_KERNELS                                                                    \
+    {                                                                                         \
+        measure, normalise, quantise, measure_gated, quantise_gated, scale, add_scaled,       \
+            relu2_gate, silu_gate, sigmoid_gate, hadamard, quantise_groups, convolve, rotate, \
+            blend, narrow                                                                     \
     }

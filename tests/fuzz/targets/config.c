@@ -10,8 +10,8 @@ static void check_shape(const tri_config *config) {
     REQUIRE(config->heads % config->kv_heads == 0 && config->norm_eps > 0);
     REQUIRE(config->head_dim % 2 == 0 && config->head_dim <= TRI_MAX_HEAD_DIM);
     float frequencies[TRI_MAX_HEAD_DIM / 2];
-    tri_rope_frequencies(config, frequencies);
-    for (size_t i = 0; i < config->head_dim / 2; i++)
+    tri_rope_frequencies(&config->rope, frequencies);
+    for (size_t i = 0; i < config->rope.dim / 2; i++)
         REQUIRE(frequencies[i] >= 0 && frequencies[i] <= 1);
 
     tri_slot *slots;
@@ -19,7 +19,8 @@ static void check_shape(const tri_config *config) {
     REQUIRE(ACCEPTS(tri_slots_list(config, &slots, &count, &fuzz_error)));
     for (size_t i = 0; i < count; i++) {
         const size_t cols = tri_shape_cols(&slots[i].shape);
-        REQUIRE(tri_shape_rows(&slots[i].shape) > 0 && cols > 0 && cols <= TRI_MAX_COLS);
+        REQUIRE(tri_shape_rows(&slots[i].shape) > 0 && cols > 0);
+        REQUIRE(slots[i].form != TRI_FORM_TERNARY || cols <= TRI_MAX_COLS);
     }
     free(slots);
 }

@@ -1,6 +1,6 @@
 // The ternary products on a GPU. The beats are uploaded once, as they lie in the file; after that
 // only codes go up and sums come down.
-#include "backend/backend.h"
+#include "backend/multiplier.h"
 
 #include <stdlib.h>
 
@@ -14,14 +14,14 @@ typedef struct resident {
     size_t offset; // in `weights`
 } resident;
 
-typedef struct cuda_backend {
-    tri_backend base;
+typedef struct cuda_multiplier {
+    tri_multiplier base;
     tri_cuda_device *device;
     resident *residents; // sorted by `original`
     size_t resident_count;
     void *weights, *codes, *sums; // on the device
     size_t code_bytes, sum_bytes;
-} cuda_backend;
+} cuda_multiplier;
 
 static int by_original(const void *a, const void *b) {
     const uintptr_t x = (uintptr_t)((const resident *)a)->original;
@@ -30,7 +30,7 @@ static int by_original(const void *a, const void *b) {
 }
 
 // Grows a buffer on the device. Its contents are lost.
-static tritium_status reserve(cuda_backend *cuda, void **memory, size_t *size, size_t needed,
+static tritium_status reserve(cuda_multiplier *cuda, void **memory, size_t *size, size_t needed,
                               tritium_error *error) {
     if (needed <= *size) return TRITIUM_OK;
     tri_cuda_free(cuda->device, *memory);
@@ -40,7 +40,7 @@ static tritium_status reserve(cuda_backend *cuda, void **memory, size_t *size, s
     return TRITIUM_OK;
 }
 
-static tritium_status start_product(cuda_backend *cuda, const tri_codes *input,
+static tritium_status start_product(cuda_multiplier *cuda, const tri_codes *input,
                                     const tri_ternary *matrix, int32_t *sums,
                                     tritium_error *error) {
     const resident key = {.original = matrix->beats};
@@ -59,9 +59,9 @@ static tritium_status start_product(cuda_backend *cuda, const tri_codes *input,
     return tri_cuda_multiply(cuda->device, TRI_CUDA_BEATS, matrix->name, product, error);
 }
 
-static tritium_status multiply(tri_backend *backend, const tri_codes *input,
+static tritium_status multiply(tri_multiplier *multiplier, const tri_codes *input,
                                const tri_product *products, size_t count, tritium_error *error) {
-    cuda_backend *cuda = (cuda_backend *)backend;
+    cuda_multiplier *cuda = (cuda_multiplier *)multiplier;
     size_t starts[TRI_MAX_PRODUCTS + 1] = {0}; // of each product's sums
     for (size_t i = 0; i < count; i++)
         starts[i + 1] = starts[i] + input->tokens * products[i].weights->rows;
@@ -80,7 +80,7 @@ static tritium_status multiply(tri_backend *backend, const tri_codes *input,
     return TRITIUM_OK;
 }
 
-static tritium_status upload_weights(cuda_backend *cuda, const tri_backend_setup *setup,
+static tritium_status upload_weights(cuda_multiplier *cuda, const tri_multiplier_setup *setup,
                                      tritium_error *error) {
     cuda->residents = tri_alloc(setup->matrix_count, sizeof *cuda->residents);
     if (!cuda->residents) return TRI_NO_MEMORY(error, "the CUDA backend");
@@ -100,8 +100,8 @@ static tritium_status upload_weights(cuda_backend *cuda, const tri_backend_setup
     return TRITIUM_OK;
 }
 
-static void destroy(tri_backend *backend) {
-    cuda_backend *cuda = (cuda_backend *)backend;
+static void destroy(tri_multiplier *multiplier) {
+    cuda_multiplier *cuda = (cuda_multiplier *)multiplier;
     tri_cuda_free(cuda->device, cuda->weights);
     tri_cuda_free(cuda->device, cuda->codes);
     tri_cuda_free(cuda->device, cuda->sums);
@@ -110,16 +110,16 @@ static void destroy(tri_backend *backend) {
     free(cuda);
 }
 
-tritium_status tri_cuda_backend_create(const tri_backend_setup *setup, tri_backend **backend,
-                                       tritium_error *error) {
-    *backend = NULL;
-    cuda_backend *cuda = tri_alloc(1, sizeof *cuda);
+tritium_status tri_cuda_multiplier_create(const tri_multiplier_setup *setup,
+                                          tri_multiplier **multiplier, tritium_error *error) {
+    *multiplier = NULL;
+    cuda_multiplier *cuda = tri_alloc(1, sizeof *cuda);
     if (!cuda) return TRI_NO_MEMORY(error, "the CUDA backend");
-    cuda->base = (tri_backend){.multiply = multiply, .destroy = destroy, .name = "cuda"};
+    cuda->base = (tri_multiplier){.multiply = multiply, .destroy = destroy, .name = "cuda"};
     tritium_status status = tri_cuda_open(&cuda->device, error);
     if (status == TRITIUM_OK) status = upload_weights(cuda, setup, error);
     if (status == TRITIUM_OK)
-        *backend = &cuda->base;
+        *multiplier = &cuda->base;
     else
         destroy(&cuda->base);
     return status;

@@ -1,21 +1,21 @@
-// The CPU backend: shares the pieces of a product among the threads.
+// Ternary products on the CPU's kernels: shares the pieces of a product among the threads.
 #include <stdlib.h>
 
-#include "backend/backend.h"
-#include "backend/partition.h"
+#include "backend/cpu/partition.h"
+#include "backend/multiplier.h"
 #include "base/error.h"
 #include "base/memory.h"
 
-typedef struct cpu_backend {
-    tri_backend base;
+typedef struct cpu_multiplier {
+    tri_multiplier base;
     const tri_kernels *kernels;
     tri_pool *pool;
     int8_t *arranged;
     uint8_t *scratch; // [threads][TRI_TERNARY_SCRATCH]
-} cpu_backend;
+} cpu_multiplier;
 
 typedef struct job {
-    const cpu_backend *cpu;
+    const cpu_multiplier *cpu;
     const tri_ternary_kernel *kernel;
     const tri_codes *input;
     const tri_product *products;
@@ -57,10 +57,10 @@ static void multiply_piece(void *context, size_t index, size_t worker) {
     }
 }
 
-static tritium_status multiply(tri_backend *backend, const tri_codes *input,
+static tritium_status multiply(tri_multiplier *multiplier, const tri_codes *input,
                                const tri_product *products, size_t count, tritium_error *error) {
     (void)error;
-    const cpu_backend *cpu = (cpu_backend *)backend;
+    const cpu_multiplier *cpu = (cpu_multiplier *)multiplier;
     const tri_kernels *kernels = cpu->kernels;
     job j = {.cpu = cpu,
              .kernel = input->tokens < kernels->batch_from ? kernels->single : kernels->batch,
@@ -78,22 +78,22 @@ static tritium_status multiply(tri_backend *backend, const tri_codes *input,
     return TRITIUM_OK;
 }
 
-static void destroy(tri_backend *backend) {
-    cpu_backend *cpu = (cpu_backend *)backend;
+static void destroy(tri_multiplier *multiplier) {
+    cpu_multiplier *cpu = (cpu_multiplier *)multiplier;
     tri_free_aligned(cpu->arranged);
     tri_free_aligned(cpu->scratch);
     free(cpu);
 }
 
-tritium_status tri_cpu_backend_create(const tri_backend_setup *setup, tri_backend **backend,
-                                      tritium_error *error) {
+tritium_status tri_cpu_multiplier_create(const tri_multiplier_setup *setup,
+                                         tri_multiplier **multiplier, tritium_error *error) {
     size_t widest = 0;
     for (size_t i = 0; i < setup->matrix_count; i++)
         widest = tri_max(widest, setup->matrices[i]->cols);
 
-    cpu_backend *cpu = tri_alloc(1, sizeof *cpu);
+    cpu_multiplier *cpu = tri_alloc(1, sizeof *cpu);
     if (!cpu) return TRI_NO_MEMORY(error, "the CPU backend");
-    *cpu = (cpu_backend){
+    *cpu = (cpu_multiplier){
         .base = {.multiply = multiply, .destroy = destroy, .name = "cpu"},
         .kernels = setup->kernels,
         .pool = setup->pool,
@@ -104,6 +104,6 @@ tritium_status tri_cpu_backend_create(const tri_backend_setup *setup, tri_backen
         destroy(&cpu->base);
         return TRI_NO_MEMORY(error, "the CPU backend");
     }
-    *backend = &cpu->base;
+    *multiplier = &cpu->base;
     return TRITIUM_OK;
 }

@@ -1,4 +1,4 @@
-#include "backend/partition.h"
+#include "backend/cpu/partition.h"
 
 enum { SMALLEST_PIECE_BYTES = 24 << 10, LONGEST_TAPER = 7, BLOCKS_PER_THREAD = 4 };
 

@@ -1,4 +1,4 @@
-// The backend that runs every ternary product on the simulated hardware core.
+// The multiplier that runs every ternary product on the simulated hardware core.
 //
 // A product is cut into jobs that do not depend on the number of threads, and each job starts and
 // ends with an empty core. So although every thread simulates a core of its own, the cycles add up
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/backend.h"
+#include "backend/multiplier.h"
 #include "backend/rtl/core.h"
 #include "base/error.h"
 #include "base/memory.h"
@@ -21,12 +21,12 @@ typedef struct worker {
     const tri_ternary *failed_on;
 } worker;
 
-typedef struct rtl_backend {
-    tri_backend base;
+typedef struct rtl_multiplier {
+    tri_multiplier base;
     tri_pool *pool;
     size_t worker_count;
     worker workers[];
-} rtl_backend;
+} rtl_multiplier;
 
 typedef struct request {
     worker *workers;
@@ -79,9 +79,9 @@ static tritium_status explain(const worker *failed, tritium_error *error) {
                     failed->failed_on->name);
 }
 
-static tritium_status multiply(tri_backend *backend, const tri_codes *input,
+static tritium_status multiply(tri_multiplier *multiplier, const tri_codes *input,
                                const tri_product *products, size_t count, tritium_error *error) {
-    rtl_backend *self = (rtl_backend *)backend;
+    rtl_multiplier *self = (rtl_multiplier *)multiplier;
     size_t groups = 0;
     for (size_t i = 0; i < count; i++) groups += row_groups(&products[i]);
 
@@ -91,25 +91,25 @@ static tritium_status multiply(tri_backend *backend, const tri_codes *input,
     tritium_status status = TRITIUM_OK;
     for (size_t i = 0; i < self->worker_count; i++) {
         worker *each = &self->workers[i];
-        backend->cycles += each->cycles;
+        multiplier->cycles += each->cycles;
         if (each->outcome != TRI_RTL_DONE) status = explain(each, error);
         *each = (worker){.core = each->core};
     }
     return status;
 }
 
-static void destroy(tri_backend *backend) {
-    rtl_backend *self = (rtl_backend *)backend;
+static void destroy(tri_multiplier *multiplier) {
+    rtl_multiplier *self = (rtl_multiplier *)multiplier;
     for (size_t i = 0; i < self->worker_count; i++) tri_rtl_core_destroy(self->workers[i].core);
     free(self);
 }
 
-tritium_status tri_rtl_backend_create(const tri_backend_setup *setup, tri_backend **backend,
-                                      tritium_error *error) {
+tritium_status tri_rtl_multiplier_create(const tri_multiplier_setup *setup,
+                                         tri_multiplier **multiplier, tritium_error *error) {
     const size_t threads = setup->pool ? tri_pool_threads(setup->pool) : 1;
-    rtl_backend *self = tri_alloc(1, sizeof *self + threads * sizeof *self->workers);
+    rtl_multiplier *self = tri_alloc(1, sizeof *self + threads * sizeof *self->workers);
     if (!self) return TRI_NO_MEMORY(error, "the rtl backend");
-    self->base = (tri_backend){.multiply = multiply, .destroy = destroy, .name = "rtl"};
+    self->base = (tri_multiplier){.multiply = multiply, .destroy = destroy, .name = "rtl"};
     self->pool = setup->pool;
 
     while (self->worker_count < threads) {
@@ -120,6 +120,6 @@ tritium_status tri_rtl_backend_create(const tri_backend_setup *setup, tri_backen
         }
         self->workers[self->worker_count++].core = core;
     }
-    *backend = &self->base;
+    *multiplier = &self->base;
     return TRITIUM_OK;
 }

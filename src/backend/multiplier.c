@@ -1,35 +1,35 @@
-#include "backend/backend.h"
+#include "backend/multiplier.h"
 
 #include "base/error.h"
 
 #ifdef TRITIUM_HAS_RTL
-#define RTL_CREATE tri_rtl_backend_create
+#define RTL_CREATE tri_rtl_multiplier_create
 #else
 #define RTL_CREATE NULL
 #endif
 
 #ifdef TRITIUM_HAS_CUDA
-#define CUDA_CREATE tri_cuda_backend_create
+#define CUDA_CREATE tri_cuda_multiplier_create
 #else
 #define CUDA_CREATE NULL
 #endif
 
 static const struct {
     const char *name;
-    tri_backend_create_fn *create;
+    tri_multiplier_create_fn *create;
     const char *built_with;
 } BACKENDS[] = {
-    {"cpu", tri_cpu_backend_create, "a C compiler"},
+    {"cpu", tri_cpu_multiplier_create, "a C compiler"},
     {"rtl", RTL_CREATE, "Verilator"},
     {"cuda", CUDA_CREATE, "the CUDA toolkit"},
 };
 
-tritium_status tri_backend_create(const char *name, const tri_backend_setup *setup,
-                                  tri_backend **backend, tritium_error *error) {
-    *backend = NULL;
+tritium_status tri_multiplier_create(const char *name, const tri_multiplier_setup *setup,
+                                     tri_multiplier **multiplier, tritium_error *error) {
+    *multiplier = NULL;
     for (size_t i = 0; i < TRI_COUNT(BACKENDS); i++) {
         if (name && strcmp(name, BACKENDS[i].name) != 0) continue;
-        if (BACKENDS[i].create) return BACKENDS[i].create(setup, backend, error);
+        if (BACKENDS[i].create) return BACKENDS[i].create(setup, multiplier, error);
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "backend \"%s\" is not in this build; install %s and run make again",
                         BACKENDS[i].name, BACKENDS[i].built_with);
