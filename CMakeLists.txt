@@ -18,7 +18,7 @@ include(cmake/Compiler.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libpcre2-8 jansson libxxhash)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libpcre2-8 jansson libxxhash libutf8proc)
 
 # The library's code, compiled once. The program and the tests link it whole, internals included;
 # the shared library exports only tritium.h.

@@ -165,6 +165,64 @@ def test_a_pattern_that_backtracks_without_end_is_stopped(unsplit, tmp_path):
     assert "cannot split this text" in answer["error"]
 
 
+# ---- Normal forms ----
+
+QWEN2 = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+    r"|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+QWEN35 = QWEN2.replace(r"?\p{L}+", r"?[\p{L}\p{M}]+").replace(r"\s\p{L}", r"\s\p{L}\p{M}")
+NFC_IN_GGUF = {"qwen2": [isolate(QWEN2), BYTES], "qwen35": [isolate(QWEN35), BYTES], "olmo": [GPT2]}
+UNCOMPOSED = [
+    "cafe\u0301",
+    "a\u0323\u0302 a\u0302\u0323 \u1e0b\u0323",  # marks in either order
+    "\u0301\u0323 first",
+    "\u1112\u1161\u11ab \uac00\u11a8 \uac00\u11a7 \u3131\u314f",  # Hangul
+    "\u0958 \u2126 \u212b \u0344 \u0f73 \U0001d15e \u0b47\u0b3e",  # exclusions and two-part vowels
+    "\ufdfa \ufb01 \u2460 \uff21\x00\u0301",
+]
+
+
+def normalising(description, normalizer, pre_tokenizer=(GPT2,)):
+    tokenizer = Tokenizer.from_str(description)
+    tokenizer.normalizer = normalizer
+    tokenizer.pre_tokenizer = stages.Sequence(list(pre_tokenizer))
+    return tokenizer
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD", "NFKC", "NFKD"])
+def test_normal_forms(unsplit, tmp_path, form):
+    tokenizer = normalising(unsplit, getattr(normalizers, form)())
+    tokenizer.add_tokens(["cafe\u0301", AddedToken("\u212b", normalized=False), "  "])
+    tokenizer.add_special_tokens(["<s>"])
+    strings = [*texts(8, 500), *UNCOMPOSED, "caf\xe9 \xc5", "<s>\u0338"]
+    assert_agrees(save(tmp_path, json.loads(tokenizer.to_str())), strings)
+
+
+@pytest.mark.parametrize("through_gguf", [False, True])
+@pytest.mark.parametrize("name", NFC_IN_GGUF)
+def test_ggufs_name_implies_nfc(unsplit, tmp_path, name, through_gguf):
+    tokenizer = normalising(unsplit, normalizers.NFC(), NFC_IN_GGUF[name])
+    tokenizer.add_tokens([" " * run for run in range(8, 1, -1)])  # as GPT-NeoX has them
+    save(tmp_path, json.loads(tokenizer.to_str()))
+    assert_agrees(tmp_path, texts(4, 300) + UNCOMPOSED, through_gguf=through_gguf)
+
+
+def test_nfc_keeps_invalid_bytes_and_combines_nothing_across_them(unsplit, tmp_path):
+    save(tmp_path, json.loads(normalising(unsplit, normalizers.NFC()).to_str()))
+    (answer,) = encode(tmp_path, [b"e\xcc\x81\xffe\xff\xcc\x81\xcc"])
+    assert bytes(answer["decoded"]) == b"\xc3\xa9\xffe\xff\xcc\x81\xcc"
+
+
+def test_a_long_run_of_marks(unsplit, tmp_path):
+    """Ordering them in quadratic time would outlast the driver's limit."""
+    save(tmp_path, json.loads(normalising(unsplit, normalizers.NFC()).to_str()))
+    text = "x" + "\u0301" * 400_000 + "\u0323" * 400_000
+    ids = run("tokenize", tmp_path / "tokenizer.json", input=text.encode()).stdout.split()
+    reference = Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
+    assert list(map(int, ids)) == reference.encode(text).ids
+
+
 # ---- SentencePiece ----
 
 
@@ -241,7 +299,7 @@ REFUSED = [
     (["model", "merges"], [["no such", "token"], ["zzzz", "qqqq"]], "not in the vocabulary"),
     (["model", "vocab", "twin"], 5, "both have id 5"),
     (["model", "vocab", "far"], 2**22, "from 0 to 4194303"),
-    (["normalizer"], {"type": "NFC"}, 'normalizer "NFC"'),
+    (["normalizer"], {"type": "Nmt"}, 'normalizer "Nmt"'),
     (["pre_tokenizer"], None, "none of ByteLevel"),
     (FIRST_STAGE, {"type": "Whitespace"}, 'pre_tokenizer "Whitespace"'),
     (FIRST_STAGE, split_at("(a"), "malformed"),

@@ -11,7 +11,9 @@ scripts/install-packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 # The arm64 libraries are unpacked beside the build, which leaves this machine's packages alone.
 root=$checks/arm64-root
 libraries=$root/usr/lib/aarch64-linux-gnu
-if [[ ! -e $root/complete ]]; then
+packages=(libpcre2-dev libpcre2-8-0 libjansson-dev libjansson4 libxxhash-dev libxxhash0
+    libutf8proc-dev libutf8proc2 libcmocka-dev libcmocka0)
+if [[ $(cat "$root/complete" 2>/dev/null) != "${packages[*]}" ]]; then
     rm -rf "$root"
     mkdir -p "$root/apt/lists/partial"
     touch "$root/apt/status"
@@ -19,11 +21,10 @@ if [[ ! -e $root/complete ]]; then
         -o "APT::Sandbox::User=$(id -un)" -o "Dir::State::Lists=$root/apt/lists"
         -o "Dir::State::status=$root/apt/status" -o "Dir::Cache=$root/apt")
     "${apt[@]}" update || echo "Some package lists did not arrive; trying the others"
-    (cd "$root/apt" && "${apt[@]}" download libpcre2-dev libpcre2-8-0 libjansson-dev libjansson4 \
-        libxxhash-dev libxxhash0 libcmocka-dev libcmocka0)
+    (cd "$root/apt" && "${apt[@]}" download "${packages[@]}")
     for package in "$root"/apt/*.deb; do dpkg-deb --extract "$package" "$root"; done
     rm -r "$root/apt"
-    touch "$root/complete"
+    echo "${packages[*]}" >"$root/complete"
 fi
 
 export PKG_CONFIG_LIBDIR=$libraries/pkgconfig PKG_CONFIG_SYSROOT_DIR=$root

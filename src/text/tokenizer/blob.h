@@ -2,6 +2,7 @@
 // For src/text only.
 #pragma once
 
+#include "text/tokenizer/normalise.h"
 #include "text/tokenizer/pattern.h"
 #include "text/tokenizer/tokenizer.h"
 
@@ -32,7 +33,13 @@ typedef enum tri_blob_section {
     TRI_BLOB_SECTIONS
 } tri_blob_section;
 
-enum { TRI_SENTENCEPIECE = 1, TRI_IGNORE_MERGES = 2, TRI_ADDS_BOS = 4, TRI_KNOWN_FLAGS = 7 };
+enum {
+    TRI_SENTENCEPIECE = 1,
+    TRI_IGNORE_MERGES = 2,
+    TRI_ADDS_BOS = 4,
+    TRI_NORMALISES = 8, // a release without that stage then asks for an upgrade
+    TRI_KNOWN_FLAGS = 15
+};
 
 typedef struct tri_blob_header {
     char magic[4];
@@ -62,10 +69,11 @@ typedef struct tri_added_token {
 } tri_added_token;
 
 typedef enum tri_text_stage_kind {
-    TRI_TEXT_STAGE_PREPEND, // `text`, under a tri_prepend_rule
-    TRI_TEXT_STAGE_SPELL,   // later stages see the vocabulary's spelling
-    TRI_TEXT_STAGE_CUT,     // the normaliser ends here: cut out the normalised added tokens
-    TRI_TEXT_STAGE_SPLIT,   // at matches of the pattern `text`, under a tri_split_rule
+    TRI_TEXT_STAGE_PREPEND,   // `text`, under a tri_prepend_rule
+    TRI_TEXT_STAGE_SPELL,     // later stages see the vocabulary's spelling
+    TRI_TEXT_STAGE_CUT,       // the normaliser ends here: cut out the normalised added tokens
+    TRI_TEXT_STAGE_SPLIT,     // at matches of the pattern `text`, under a tri_split_rule
+    TRI_TEXT_STAGE_NORMALISE, // to the tri_normal_form in `rule`
     TRI_TEXT_STAGE_KINDS
 } tri_text_stage_kind;
 

@@ -100,7 +100,8 @@ static void cut(encoder *e, piece whole, tri_added_search search, const tri_enco
     keep(e, part_of(whole, kept, text.size));
 }
 
-// Plain ranges are offsets into the input, so when there are any, all special tokens are cut here.
+// Plain ranges are offsets into the input, so when there are any, all special tokens are cut here,
+// before a normaliser can change a length.
 static tritium_status cut_added(encoder *e, piece whole) {
     const tri_added_search search = {e->tokenizer, TRI_BLOB_ADDED,
                                      .normalised_special = e->encoding->plain_count > 0};
@@ -191,6 +192,11 @@ static tritium_status prepend(encoder *e, piece whole) {
     return keep_rewritten(e, whole);
 }
 
+static tritium_status normalise(encoder *e, piece whole) {
+    tri_append_normal_form(&e->scratch, text_of(e, whole), (tri_normal_form)e->stage->rule);
+    return keep_rewritten(e, whole);
+}
+
 static tritium_status spell_whole(encoder *e, piece whole) {
     tri_spell(&e->scratch, text_of(e, whole), tri_is_sentencepiece(e->tokenizer));
     whole.spelled = true;
@@ -223,7 +229,8 @@ static tritium_status run_stages(encoder *e) {
     static step_fn *const STEPS[TRI_TEXT_STAGE_KINDS] = {[TRI_TEXT_STAGE_PREPEND] = prepend,
                                                          [TRI_TEXT_STAGE_SPELL] = spell,
                                                          [TRI_TEXT_STAGE_CUT] = cut_normalised,
-                                                         [TRI_TEXT_STAGE_SPLIT] = split};
+                                                         [TRI_TEXT_STAGE_SPLIT] = split,
+                                                         [TRI_TEXT_STAGE_NORMALISE] = normalise};
     tri_buffer_append(&e->text, e->encoding->text.data, e->encoding->text.size);
     if (e->text.failed || !e->matcher) return TRI_NO_MEMORY(e->error, "encoding the text");
     keep(e, (piece){.size = (uint32_t)e->text.size, .token = TRI_NO_TOKEN, .first = true});

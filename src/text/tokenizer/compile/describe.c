@@ -87,7 +87,8 @@ static void finish(tri_vocabulary *vocabulary, const tritium_tokenizer *tokenize
 
 static tritium_status check_describable(const tritium_tokenizer *tokenizer, tritium_error *error) {
     const bool named = tri_is_sentencepiece(tokenizer)
-                           ? !tri_has_stage(tokenizer, TRI_TEXT_STAGE_SPLIT)
+                           ? !tri_has_stage(tokenizer, TRI_TEXT_STAGE_SPLIT) &&
+                                 !tri_has_stage(tokenizer, TRI_TEXT_STAGE_NORMALISE)
                            : tokenizer->sections[TRI_BLOB_PRE_NAME].size > 0;
     if (!named)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,

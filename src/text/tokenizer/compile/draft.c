@@ -120,17 +120,26 @@ static void find_byte_tokens(const tritium_tokenizer *tokens, tri_blob_header *h
 
 // A normalised token is sought under the name that the normaliser would make of its own.
 static void append_normalised(tri_buffer *names, tri_span name, const tri_draft *draft) {
-    bool spelled = false;
+    tri_buffer text = {0};
+    tri_buffer_append(&text, name.data, name.size);
     for (size_t i = 0; i < draft->stages.count; i++) {
         const tri_text_stage *stage = &draft->stages.list[i];
         if (stage->kind == TRI_TEXT_STAGE_CUT) break;
-        if (stage->kind == TRI_TEXT_STAGE_PREPEND) tri_buffer_append_string(names, stage->text);
-        spelled = spelled || stage->kind == TRI_TEXT_STAGE_SPELL;
+        tri_buffer next = {.failed = text.failed};
+        if (stage->kind == TRI_TEXT_STAGE_NORMALISE) {
+            tri_append_normal_form(&next, tri_buffer_span(&text), (tri_normal_form)stage->rule);
+        } else if (stage->kind == TRI_TEXT_STAGE_SPELL) {
+            tri_spell(&next, tri_buffer_span(&text), true);
+        } else {
+            tri_buffer_append_string(&next, stage->text);
+            tri_buffer_append(&next, text.data, text.size);
+        }
+        tri_buffer_free(&text);
+        text = next;
     }
-    if (spelled)
-        tri_spell(names, name, true);
-    else
-        tri_buffer_append(names, name.data, name.size);
+    tri_buffer_append(names, text.data, text.size);
+    if (text.failed) names->failed = true;
+    tri_buffer_free(&text);
 }
 
 static tritium_status sort_by_name(tri_buffer *section, const tri_buffer *names,
@@ -232,6 +241,7 @@ static tritium_status assemble(const tri_draft *draft, tri_buffer *sections, tri
     tri_blob_header header = {
         .version = TRI_BLOB_VERSION, .flags = draft->flags, .bos = draft->bos, .eos = draft->eos};
     memcpy(header.magic, TRI_BLOB_MAGIC, sizeof header.magic);
+    if (tri_has_stage(&view, TRI_TEXT_STAGE_NORMALISE)) header.flags |= TRI_NORMALISES;
     find_byte_tokens(&view, &header);
     for (size_t i = 0; i < TRI_BLOB_SECTIONS; i++)
         header.section_sizes[i] = (uint32_t)sections[i].size;

@@ -9,6 +9,9 @@
 #define LOWER "[\\p{Ll}\\p{Lm}\\p{Lo}\\p{M}]"
 
 #define LLAMA3 CONTRACTIONS LEADER "\\p{L}+|\\p{N}{1,3}|" SYMBOLS "[\\r\\n]*" BLANKS
+#define QWEN2 CONTRACTIONS LEADER "\\p{L}+|\\p{N}|" SYMBOLS "[\\r\\n]*" BLANKS
+#define QWEN35 \
+    CONTRACTIONS LEADER "[\\p{L}\\p{M}]+|\\p{N}| ?[^\\s\\p{L}\\p{M}\\p{N}]+[\\r\\n]*" BLANKS
 #define TEKKEN \
     LEADER UPPER "*" LOWER "+|" LEADER UPPER "+" LOWER "*|\\p{N}|" SYMBOLS "[\\r\\n/]*" BLANKS
 
@@ -21,7 +24,7 @@ typedef struct step {
 
 typedef struct preset {
     const char *names[MAX_NAMES];
-    bool ignore_merges;
+    uint32_t flags; // TRI_IGNORE_MERGES; TRI_NORMALISES for NFC, which GGUF has no key for
     step steps[MAX_STEPS];
 } preset;
 
@@ -33,21 +36,26 @@ typedef struct preset {
     { pattern, TRI_SPLIT_CONTIGUOUS }
 
 static const preset PRESETS[] = {
-    {{"llama-bpe", "llama3", "llama-v3"}, true, {ISOLATE(LLAMA3), SPELL}},
+    {{"llama-bpe", "llama3", "llama-v3"}, TRI_IGNORE_MERGES, {ISOLATE(LLAMA3), SPELL}},
     // As its tokenizer.json has them. llama.cpp gives this name Llama 3's split.
     {{"falcon3"},
-     false,
+     0,
      {GATHER(TRI_PUNCTUATION_PATTERN), ISOLATE(TRI_GPT2_PATTERN), SPELL,
       ISOLATE(TRI_DIGIT_PATTERN)}},
-    {{"falcon_e"},
-     false,
-     {GATHER(TRI_PUNCTUATION_PATTERN), ISOLATE(TEKKEN), SPELL, ISOLATE("[0-9]")}},
-    {{"gpt-2"}, false, {ISOLATE(TRI_GPT2_PATTERN), SPELL}},
-    {{"smollm"}, false, {ISOLATE(TRI_DIGIT_PATTERN), ISOLATE(TRI_GPT2_PATTERN), SPELL}},
-    {{"tekken"}, true, {ISOLATE(TEKKEN), SPELL}},
+    {{"falcon_e"}, 0, {GATHER(TRI_PUNCTUATION_PATTERN), ISOLATE(TEKKEN), SPELL, ISOLATE("[0-9]")}},
+    {{"gpt-2"}, 0, {ISOLATE(TRI_GPT2_PATTERN), SPELL}},
+    {{"smollm"}, 0, {ISOLATE(TRI_DIGIT_PATTERN), ISOLATE(TRI_GPT2_PATTERN), SPELL}},
+    {{"tekken"}, TRI_IGNORE_MERGES, {ISOLATE(TEKKEN), SPELL}},
+    {{"qwen2"}, TRI_NORMALISES, {ISOLATE(QWEN2), SPELL}},
+    {{"qwen35"}, TRI_NORMALISES, {ISOLATE(QWEN35), SPELL}},
+    // GPT-NeoX's, which TriLM has.
+    {{"olmo", "mpt"}, TRI_NORMALISES, {ISOLATE(TRI_GPT2_PATTERN), SPELL}},
 };
 
 static tritium_status expand(const preset *known, tri_text_stages *stages, tritium_error *error) {
+    if (known->flags & TRI_NORMALISES)
+        TRI_TRY(
+            tri_text_stages_add(stages, TRI_TEXT_STAGE_NORMALISE, TRI_NFC, tri_span_of(""), error));
     TRI_TRY(tri_text_stages_add(stages, TRI_TEXT_STAGE_CUT, 0, tri_span_of(""), error));
     for (const step *next = known->steps; next < known->steps + MAX_STEPS && next->pattern; next++)
         TRI_TRY(tri_text_stages_add(stages,
@@ -62,7 +70,7 @@ tritium_status tri_text_stages_from_name(tri_draft *draft, const char *name, tri
         for (size_t i = 0; i < MAX_NAMES && known->names[i]; i++) {
             if (strcmp(known->names[i], name) != 0) continue;
             draft->pre_name = known->names[i];
-            if (known->ignore_merges) draft->flags |= TRI_IGNORE_MERGES;
+            draft->flags |= known->flags & TRI_IGNORE_MERGES;
             return expand(known, &draft->stages, error);
         }
     }
@@ -76,7 +84,7 @@ const char *tri_text_stages_name(const tri_draft *draft) {
     if (draft->flags & TRI_SENTENCEPIECE) return NULL;
     for (const preset *known = PRESETS; known < PRESETS + TRI_COUNT(PRESETS); known++) {
         tri_text_stages stages = {0};
-        if (known->ignore_merges == ((draft->flags & TRI_IGNORE_MERGES) != 0) &&
+        if ((known->flags & TRI_IGNORE_MERGES) == (draft->flags & TRI_IGNORE_MERGES) &&
             expand(known, &stages, NULL) == TRITIUM_OK && stages.count == draft->stages.count &&
             memcmp(stages.list, draft->stages.list, stages.count * sizeof(tri_text_stage)) == 0)
             return known->names[0];

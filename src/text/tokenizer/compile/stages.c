@@ -63,6 +63,13 @@ static tritium_status read_replace(reading *r, const json_t *part) {
     return add_spelling(r, true);
 }
 
+static tritium_status read_normal_form(reading *r, const json_t *part) {
+    static const char *const FORMS[TRI_NORMAL_FORMS] = {"NFC", "NFD", "NFKC", "NFKD"};
+    uint32_t form = TRI_NFC;
+    while (form < TRI_NFKD && !tri_json_equals(tri_json_member(part, "type"), FORMS[form])) form++;
+    return add(r, TRI_TEXT_STAGE_NORMALISE, form, "");
+}
+
 static tritium_status add_split(reading *r, const json_t *part, tri_span pattern) {
     static const char *const RULES[TRI_SPLIT_RULES] = {
         "Isolated", "Contiguous", "MergedWithPrevious", "MergedWithNext", "Removed"};
@@ -136,6 +143,10 @@ static const struct {
 } READERS[] = {
     {"normalizer", "Prepend", read_prepend},
     {"normalizer", "Replace", read_replace},
+    {"normalizer", "NFC", read_normal_form},
+    {"normalizer", "NFD", read_normal_form},
+    {"normalizer", "NFKC", read_normal_form},
+    {"normalizer", "NFKD", read_normal_form},
     {"pre_tokenizer", "Split", read_split},
     {"pre_tokenizer", "Punctuation", read_punctuation},
     {"pre_tokenizer", "Digits", read_digits},
