@@ -70,6 +70,13 @@ void rows_at_every_length_and_magnitude(void **state);
 void rows_round_ties_to_even(void **state);
 void rows_do_not_hide_an_overflow(void **state);
 void gated_product_is_the_i64_rounded_once(void **state);
+void rows_convolve_with_every_count_of_taps(void **state);
+void rows_hadamard_of_every_block(void **state);
+void rows_scale_each_group_alone(void **state);
+void rows_pass_on_what_is_not_finite(void **state);
+void delta_shapes_in_place_and_not(void **state);
+void delta_with_zeros_and_what_is_not_finite(void **state);
+void delta_recalls_what_it_stored(void **state);
 
 // Prints a table of speeds, for the measurements whose names contain `filter` (timing.c).
 void time_all_sets(const char *filter);

@@ -173,6 +173,13 @@ int main(int argc, char **argv) {
         TEST(rows_round_ties_to_even),
         TEST(rows_do_not_hide_an_overflow),
         TEST(gated_product_is_the_i64_rounded_once),
+        TEST(rows_convolve_with_every_count_of_taps),
+        TEST(rows_hadamard_of_every_block),
+        TEST(rows_scale_each_group_alone),
+        TEST(rows_pass_on_what_is_not_finite),
+        TEST(delta_shapes_in_place_and_not),
+        TEST(delta_with_zeros_and_what_is_not_finite),
+        TEST(delta_recalls_what_it_stored),
     };
     char pattern[128];
     snprintf(pattern, sizeof pattern, "*%s*", options.only);

@@ -5,6 +5,8 @@
 // Not powers of two, so that every product rounds.
 static const float SCALE = 0.0123F, WEIGHT = 0.777F;
 
+enum { TAP_GAP = 16 }; // so that the taps' stride is not n
+
 static float *copy_of_x(const row_inputs *in, void *out) {
     return memcpy(out, in->x, in->n * sizeof *in->x);
 }
@@ -59,6 +61,38 @@ static void silu_gate(const tri_kernels *set, const void *inputs, void *out) {
     set->row->silu_gate(copy_of_x(in, out), in->y, in->n, out);
 }
 
+static void sigmoid_gate(const tri_kernels *set, const void *inputs, void *out) {
+    const row_inputs *in = inputs;
+    set->row->sigmoid_gate(copy_of_x(in, out), in->y, in->n, out);
+}
+
+// The gain stands in for the signs.
+static void hadamard(const tri_kernels *set, const void *inputs, void *out) {
+    const row_inputs *in = inputs;
+    set->row->hadamard(copy_of_x(in, out), in->gain, in->block, in->n);
+}
+
+// In `out`: the codes, the second codes, then the scales. They are all zero after a refusal.
+static void quantise_into(const tri_kernels *set, const row_inputs *in, bool low, int8_t *out) {
+    if (!set->row->quantise_groups(in->x, in->group, in->n, out, low ? out + in->n : NULL,
+                                   (float *)(out + 2 * in->n)))
+        memset(out, 0, in->n * sizeof(float));
+}
+
+static void quantise_groups(const tri_kernels *set, const void *inputs, void *out) {
+    quantise_into(set, inputs, false, out);
+}
+
+static void quantise_groups_twice(const tri_kernels *set, const void *inputs, void *out) {
+    quantise_into(set, inputs, true, out);
+}
+
+static void convolve(const tri_kernels *set, const void *inputs, void *out) {
+    const row_inputs *in = inputs;
+    const float *rows[] = {in->x, in->y, in->y, in->x, in->y, in->x, in->x, in->y};
+    set->row->convolve(rows, in->taps, in->n + TAP_GAP, in->tap_count, in->n, out);
+}
+
 // The pairs end where the buffers do.
 static void rotate(const tri_kernels *set, const void *inputs, void *out) {
     const row_inputs *in = inputs;
@@ -78,7 +112,9 @@ static void narrow(const tri_kernels *set, const void *inputs, void *out) {
 }
 
 #define OPERATION(run, type, count) \
-    { #run, run, type, count }
+    { #run, run, type, count, false }
+#define ON_BLOCKS(run, type) \
+    { #run, run, type, 0, true }
 
 static const row_operation OPERATIONS[] = {
     OPERATION(measure, FLOAT32, 2),
@@ -91,13 +127,18 @@ static const row_operation OPERATIONS[] = {
     OPERATION(add_scaled, FLOAT32, 0),
     OPERATION(relu2_gate, FLOAT32, 0),
     OPERATION(silu_gate, FLOAT32, 0),
+    OPERATION(sigmoid_gate, FLOAT32, 0),
+    ON_BLOCKS(hadamard, FLOAT32),
+    ON_BLOCKS(quantise_groups, INT32),
+    ON_BLOCKS(quantise_groups_twice, INT32),
+    OPERATION(convolve, FLOAT32, 0),
     OPERATION(rotate, FLOAT32, 0),
     OPERATION(blend, FLOAT32, 0),
     OPERATION(narrow, FLOAT16, 0),
 };
 
-// `normalise` is listed twice.
-_Static_assert(TRI_COUNT(OPERATIONS) + 3 == sizeof(tri_row_kernels) / sizeof(void (*)(void)),
+// `normalise` and `quantise_groups` are listed twice.
+_Static_assert(TRI_COUNT(OPERATIONS) - 2 == sizeof(tri_row_kernels) / sizeof(void (*)(void)),
                "a row kernel has no entry here");
 _Static_assert(sizeof(tri_kernels) == 11 * sizeof(void *), "a new kind of kernel needs its checks");
 
@@ -117,6 +158,11 @@ static int32_t *guarded_sums(size_t n, int32_t limit) {
     return sums;
 }
 
+void draw_taps(row_inputs *in, size_t count) {
+    in->tap_count = count;
+    in->taps = guarded_floats(count * (in->n + TAP_GAP) - TAP_GAP, 2);
+}
+
 row_inputs draw_row_inputs(size_t n, float limit, int32_t sum_limit, bool with_gain) {
     row_inputs in = {.n = n};
     in.x = guarded_floats(n, limit);
@@ -124,6 +170,9 @@ row_inputs draw_row_inputs(size_t n, float limit, int32_t sum_limit, bool with_g
     in.gain = with_gain ? guarded_floats(n, 4) : NULL;
     in.gate = guarded_sums(n, sum_limit);
     in.up = guarded_sums(n, sum_limit);
+    in.block = n & -n;
+    in.group = tri_min(in.block, TRI_MAX_GROUP);
+    draw_taps(&in, 4);
     const tri_row_kernels *scalar = set_at(0)->row;
     in.factor = 127 / fmaxf(scalar->measure(in.x, in.gain, n).peak, 1e-30F);
     in.wide_factor = 127 / fmax(scalar->measure_gated(in.gate, in.up, in.gain, n).peak, 1e-30);

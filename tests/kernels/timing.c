@@ -99,7 +99,8 @@ static double screen(const tri_kernels *set, void *context) {
 
 static double dense(const tri_kernels *set, void *context) {
     const product *p = context;
-    const tri_dense matrix = {weights(weight_bytes(p), p->from_memory), TRI_BF16, p->rows, p->cols};
+    const tri_dense matrix = {weights(weight_bytes(p), p->from_memory),
+                              p->bits == 32 ? TRI_F32 : TRI_BF16, p->rows, p->cols};
     set->dense(&(tri_dense_task){matrix, NULL, p->rows, p->inputs, p->count, p->outputs, p->rows});
     return work_done(p);
 }
@@ -133,6 +134,61 @@ static void time_product(const char *kind, work_fn *work, unsigned bits, size_t 
     p.scratch = guarded(1, TRI_TERNARY_SCRATCH);
     draw_floats(p.inputs, TRI_F32, count * cols, 1);
     measure(name, count == 1 ? "GB/s" : "G mac/s", work, &p);
+}
+
+// ---- The delta rule: a task for each of many states, as in a layer ----
+
+enum { KEY_DIM = 128, STATE_FLOATS = KEY_DIM * TRI_DELTA_COLUMNS, TOKEN_FLOATS = 6144 };
+
+typedef struct delta_work {
+    float *states;
+    size_t state_count, next;
+    tri_delta_token *tokens;
+    size_t token_count;
+} delta_work;
+
+// One token is bound by the state's bytes, and several by four operations on each of its numbers.
+static double delta(const tri_kernels *set, void *context) {
+    delta_work *work = context;
+    float *state = work->states + work->next * STATE_FLOATS;
+    work->next = (work->next + 1) % work->state_count;
+    const float *upcoming = work->state_count > 1 ? work->states + work->next * STATE_FLOATS : NULL;
+    set->delta(&(tri_delta_task){state, state, KEY_DIM, work->tokens, work->token_count, upcoming});
+    return (double)(4 * STATE_FLOATS * work->token_count);
+}
+
+static void time_delta(size_t token_count, bool from_memory) {
+    char name[64];
+    snprintf(name, sizeof name, "delta by %zu, %s", token_count, from_memory ? "memory" : "cache");
+    if (!strstr(name, only)) return;
+    begin_case("%s", name);
+    const size_t bytes = from_memory ? FAR_BYTES : STATE_FLOATS * sizeof(float);
+    delta_work work = {tri_alloc_aligned(bytes, 1), bytes / sizeof(float) / STATE_FLOATS, 0,
+                       guarded(token_count, sizeof(tri_delta_token)), token_count};
+    assert_non_null(work.states);
+    memset(work.states, 0, bytes);
+    float *row = guarded(token_count * TOKEN_FLOATS, sizeof *row);
+    draw_floats(row, TRI_F32, token_count * TOKEN_FLOATS, 0.1F);
+    for (size_t t = 0; t < token_count; t++, row += TOKEN_FLOATS)
+        work.tokens[t] = (tri_delta_token){row, row + 2048, row + 4096, 0.9F, 0.5F, row + 5120};
+    measure(name, token_count == 1 ? "GB/s" : "G mac/s", delta, &work);
+    tri_free_aligned(work.states);
+}
+
+// Bonsai's shapes: the DeltaNet layers, and attention with heads of 256.
+static void time_hybrid_layers(void) {
+    for (size_t far = 0; far < 2; far++) {
+        time_delta(1, far);
+        time_product("attention", attention, 16, 2 * TRI_SPAN, 256, 4, far);
+        time_product("attention", attention, 16, 2 * TRI_SPAN, 256, 6, far);
+    }
+    time_delta(4, true);
+    time_delta(256, true);
+    static const size_t batches[] = {1, 2, 3, 4, 256};
+    for (size_t i = 0; i < TRI_COUNT(batches); i++) {
+        time_product("dense", dense, 16, 16, 2048, batches[i], true);
+        time_product("dense f32", dense, 32, 48, 5120, batches[i], true);
+    }
 }
 
 // ---- Rows ----
@@ -188,6 +244,7 @@ void time_all_sets(const char *filter) {
     time_product("ternary", ternary, 2, 1280, FFN, 128, true);
     time_product("screen4", screen, 4, 128, HIDDEN, 4, true);
     time_product("dense", dense, 16, 48, HIDDEN, 16, true);
+    time_hybrid_layers();
     time_rows();
     if (strstr("barrier", only)) time_barriers();
     tri_free_aligned(far_memory);

@@ -32,6 +32,7 @@ void tri_arm_expand(const tri_beat *first_row, size_t row_beats, size_t rows, si
 extern const tri_row_kernels tri_arm_row;
 void tri_arm_dense(const tri_dense_task *task);
 void tri_arm_attend(const tri_attention_task *task);
+void tri_arm_delta(const tri_delta_task *task);
 uint64_t tri_arm_stream(const void *bytes, size_t size);
 
 // ---- Small steps ----

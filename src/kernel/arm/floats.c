@@ -2,6 +2,7 @@
 
 #include "kernel/arm/arm.h"
 #include "kernel/vector/attention.h"
+#include "kernel/vector/delta.h"
 #include "kernel/vector/dense.h"
 #include "kernel/vector/row.h"
 #include "kernel/vector/stream.h"
@@ -14,6 +15,10 @@ void tri_arm_dense(const tri_dense_task *task) {
 
 void tri_arm_attend(const tri_attention_task *task) {
     vector_attend(task);
+}
+
+void tri_arm_delta(const tri_delta_task *task) {
+    vector_delta(task);
 }
 
 uint64_t tri_arm_stream(const void *bytes, size_t size) {

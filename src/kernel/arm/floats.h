@@ -9,7 +9,7 @@ typedef float32x4_t floats;
 typedef float64x2_t doubles;
 
 // A sum16 takes four registers here. Each tile keeps 16 of the 32 for its sums.
-enum { LANES = 4, DENSE_ROWS = 2, DENSE_VECTORS = 2, ATTENTION_VECTORS = 4 };
+enum { LANES = 4, DENSE_ROWS = 2, DENSE_VECTORS = 2, ATTENTION_VECTORS = 4, DELTA_VECTORS = 4 };
 
 TILE floats splat(float x) {
     return vdupq_n_f32(x);
@@ -54,6 +54,9 @@ TILE floats nearest(floats v) {
 }
 TILE float largest_lane(floats v) {
     return vmaxvq_f32(v);
+}
+TILE floats swap_lanes(floats v, int distance) {
+    return distance == 1 ? vrev64q_f32(v) : vextq_f32(v, v, 2);
 }
 TILE floats power_of_two(floats n) {
     return vreinterpretq_f32_s32(vshlq_n_s32(vcvtq_s32_f32(n + splat(127)), 23));

@@ -97,7 +97,7 @@ const tri_kernels tri_neon_kernels = {
     .screen = screen,
     .dense = tri_arm_dense,
     .attend = tri_arm_attend,
-    .delta = tri_scalar_delta,
+    .delta = tri_arm_delta,
     .row = &tri_arm_row,
     .stream = tri_arm_stream,
 };

@@ -6,24 +6,6 @@
 
 enum { QUERIES = 4, TILE_LANES = ATTENTION_VECTORS * LANES };
 
-// Fetches what is needed next, in bands, at the pace at which the present data is used.
-typedef struct lookahead {
-    uintptr_t address; // 0 when all is in cache
-    size_t band_bytes;
-    size_t steps;
-} lookahead;
-
-TILE lookahead look_at(const void *address, size_t bytes) {
-    return (lookahead){(uintptr_t)address, tri_round_up(bytes / BANDS, TRI_CACHE_LINE), 0};
-}
-
-TILE void look_ahead(lookahead *ahead, size_t bytes) {
-    if (!ahead->address) return;
-    const size_t at = ahead->steps % BANDS * ahead->band_bytes + ahead->steps / BANDS * bytes;
-    UNROLLED (size_t b = 0; b < bytes; b += TRI_CACHE_LINE) prefetch_far(ahead->address + at + b);
-    ahead->steps++;
-}
-
 // sums[q][v] = the sum, in order of i, of factors[q][i] * data[at[v] + i * stride].
 TILE void accumulate(floats sums[QUERIES][ATTENTION_VECTORS], size_t queries, size_t vectors,
                      const float *factors, size_t factor_stride, size_t terms, tri_float_type type,

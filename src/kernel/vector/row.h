@@ -2,15 +2,7 @@
 #pragma once
 
 #include "kernel/vector/floats.h"
-
-TILE floats gained(floats x, const float *gain, size_t i) {
-    if (!gain) return x;
-    return x * load(gain + i);
-}
-
-TILE const float *gain_from(const float *gain, size_t i) {
-    return gain ? gain + i : NULL;
-}
+#include "kernel/vector/hadamard.h"
 
 static tri_extent measure(const float *x, const float *gain, size_t n) {
     floats squares[PARTS] = {0};
@@ -108,12 +100,13 @@ static void relu2_gate(const float *gate, const float *up, size_t n, float *out)
     tri_scalar_row.relu2_gate(gate + i, up + i, n - i, out + i);
 }
 
+TILE floats silu(floats x) {
+    return x / (splat(1) + exp32(-x));
+}
+
 static void silu_gate(const float *gate, const float *up, size_t n, float *out) {
     size_t i = 0;
-    for (; i + LANES <= n; i += LANES) {
-        const floats g = load(gate + i);
-        store(out + i, (g / (splat(1) + exp32(-g))) * load(up + i));
-    }
+    for (; i + LANES <= n; i += LANES) store(out + i, silu(load(gate + i)) * load(up + i));
     tri_scalar_row.silu_gate(gate + i, up + i, n - i, out + i);
 }
 
@@ -124,18 +117,66 @@ static void sigmoid_gate(const float *gate, const float *up, size_t n, float *ou
     tri_scalar_row.sigmoid_gate(gate + i, up + i, n - i, out + i);
 }
 
-static void hadamard(float *x, const float *signs, size_t block, size_t n) {
-    tri_scalar_row.hadamard(x, signs, block, n);
+// Four chains, so that none waits long. `zeros` turns to NaN where a number is not finite.
+TILE float group_peak(const float *x, size_t group, floats zeros[4]) {
+    floats peaks[4];
+    UNROLLED (size_t c = 0; c < 4; c++) peaks[c] = splat(TRI_LEAST_GROUP_PEAK);
+    for (size_t i = 0; i < group; i += 4 * LANES) {
+        UNROLLED (size_t c = 0; c < 4; c++) {
+            const floats v = load(x + i + c * LANES);
+            peaks[c] = larger(peaks[c], magnitude(v));
+            zeros[c] = fused(v, splat(0), zeros[c]);
+        }
+    }
+    return largest_lane(larger(larger(peaks[0], peaks[1]), larger(peaks[2], peaks[3])));
 }
 
+// The peaks come first, so that the codes do not wait for each group's reduction in turn.
 static bool quantise_groups(const float *x, size_t group, size_t n, int8_t *codes, int8_t *low,
                             float *scales) {
-    return tri_scalar_row.quantise_groups(x, group, n, codes, low, scales);
+    floats zeros[4] = {0};
+    for (size_t first = 0, g = 0; first < n; first += group, g++)
+        scales[g] = group_peak(x + first, group, zeros);
+    float lanes[LANES];
+    store(lanes, (zeros[0] + zeros[1]) + (zeros[2] + zeros[3]));
+    for (size_t lane = 0; lane < LANES; lane++)
+        if (isnan(lanes[lane])) return false;
+
+    for (size_t first = 0, g = 0; first < n; first += group, g++) {
+        const floats factor = splat(127 / scales[g]);
+        scales[g] = scales[g] / 127;
+        for (size_t i = first; i < first + group; i += LANES) {
+            const floats units = load(x + i) * factor;
+            store_codes(codes + i, units);
+            if (low) store_codes(low + i, (units - nearest(units)) * splat(TRI_LOW_CODE_UNITS));
+        }
+    }
+    return true;
+}
+
+enum { USUAL_TAPS = 4, MOST_TAPS = 8 };
+
+// Returns how many outputs it wrote.
+TILE size_t convolve_vectors(const float *const *rows, const float *taps, size_t stride,
+                             size_t tap_count, size_t n, float *out) {
+    size_t i = 0;
+    for (; i + LANES <= n; i += LANES) {
+        floats sum = splat(0);
+        UNROLLED (size_t t = 0; t < MOST_TAPS; t++)
+            if (t < tap_count) sum = fused(load(taps + t * stride + i), load(rows[t] + i), sum);
+        store(out + i, silu(sum));
+    }
+    return i;
 }
 
 static void convolve(const float *const *rows, const float *taps, size_t stride, size_t tap_count,
                      size_t n, float *out) {
-    tri_scalar_row.convolve(rows, taps, stride, tap_count, n, out);
+    const size_t i = tap_count == USUAL_TAPS
+                         ? convolve_vectors(rows, taps, stride, USUAL_TAPS, n, out)
+                         : convolve_vectors(rows, taps, stride, tap_count, n, out);
+    const float *rest[MOST_TAPS];
+    for (size_t t = 0; t < tap_count; t++) rest[t] = rows[t] + i;
+    tri_scalar_row.convolve(rest, taps + i, stride, tap_count, n - i, out + i);
 }
 
 static void rotate(float *x, const float *cosines, const float *sines, size_t half) {

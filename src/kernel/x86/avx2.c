@@ -17,7 +17,7 @@ const tri_kernels tri_avx2_kernels = {
     .screen = screen,
     .dense = tri_avx2_dense,
     .attend = tri_avx2_attend,
-    .delta = tri_scalar_delta,
+    .delta = tri_avx2_delta,
     .row = &tri_avx2_row,
     .stream = tri_avx2_stream,
 };

@@ -18,7 +18,7 @@ const tri_kernels tri_avx512vnni_kernels = {
     .screen = screen,
     .dense = tri_avx512_dense,
     .attend = tri_avx512_attend,
-    .delta = tri_scalar_delta,
+    .delta = tri_avx512_delta,
     .row = &tri_avx512_row,
     .stream = tri_avx512_stream,
 };

@@ -7,8 +7,10 @@ extern const tri_row_kernels tri_avx2_row, tri_avx512_row;
 
 void tri_avx2_dense(const tri_dense_task *task);
 void tri_avx2_attend(const tri_attention_task *task);
+void tri_avx2_delta(const tri_delta_task *task);
 uint64_t tri_avx2_stream(const void *bytes, size_t size);
 
 void tri_avx512_dense(const tri_dense_task *task);
 void tri_avx512_attend(const tri_attention_task *task);
+void tri_avx512_delta(const tri_delta_task *task);
 uint64_t tri_avx512_stream(const void *bytes, size_t size);

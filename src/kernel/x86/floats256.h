@@ -8,7 +8,7 @@
 typedef __m256 floats;
 typedef __m256d doubles;
 
-enum { LANES = 8, DENSE_ROWS = 2, DENSE_VECTORS = 3, ATTENTION_VECTORS = 2 };
+enum { LANES = 8, DENSE_ROWS = 2, DENSE_VECTORS = 3, ATTENTION_VECTORS = 2, DELTA_VECTORS = 4 };
 
 TILE floats splat(float x) {
     return _mm256_set1_ps(x);
@@ -57,6 +57,11 @@ TILE float largest_lane(floats v) {
     const __m128 four = _mm_max_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1));
     const __m128 two = _mm_max_ps(four, _mm_movehl_ps(four, four));
     return _mm_cvtss_f32(_mm_max_ss(two, _mm_movehdup_ps(two)));
+}
+TILE floats swap_lanes(floats v, int distance) {
+    if (distance == 1) return _mm256_permute_ps(v, _MM_SHUFFLE(2, 3, 0, 1));
+    if (distance == 2) return _mm256_permute_ps(v, _MM_SHUFFLE(1, 0, 3, 2));
+    return _mm256_permute2f128_ps(v, v, 1);
 }
 TILE floats power_of_two(floats n) {
     return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtps_epi32(n + splat(127)), 23));

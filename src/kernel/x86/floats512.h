@@ -8,7 +8,7 @@
 typedef __m512 floats;
 typedef __m512d doubles;
 
-enum { LANES = 16, DENSE_ROWS = 4, DENSE_VECTORS = 4, ATTENTION_VECTORS = 4 };
+enum { LANES = 16, DENSE_ROWS = 4, DENSE_VECTORS = 4, ATTENTION_VECTORS = 4, DELTA_VECTORS = 4 };
 
 TILE floats splat(float x) {
     return _mm512_set1_ps(x);
@@ -52,6 +52,10 @@ TILE floats nearest(floats v) {
 }
 TILE float largest_lane(floats v) {
     return _mm512_reduce_max_ps(v);
+}
+TILE floats swap_lanes(floats v, int distance) {
+    const __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    return _mm512_permutexvar_ps(_mm512_xor_si512(lanes, _mm512_set1_epi32(distance)), v);
 }
 TILE floats power_of_two(floats n) {
     return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_cvtps_epi32(n + splat(127)), 23));
