@@ -45,11 +45,13 @@ const cli_command cli_pull_command = {
         "Downloads a model from the Hugging Face hub, converts it, and prints the path of its "
         ".trit file. An interrupted download goes on where it stopped, every file is checked "
         "against its checksum, and files in the Hugging Face cache are not downloaded again.\n"
-        "NAME is OWNER/NAME, with :FILE.gguf to pick one file and @REVISION to pick a branch, tag "
-        "or commit; or the address of the model's page. A local folder or file works too.\n"
+        "NAME is OWNER/NAME, with @REVISION to pick a branch, tag or commit; or the address of the "
+        "model's page. A local folder or file works too. Of several GGUF files the smallest "
+        "ternary language model is taken; :TAG, such as :PQ2_0, or :FILE.gguf picks another.\n"
         "HF_TOKEN, HF_ENDPOINT, HF_HOME, HF_HUB_CACHE and HF_HUB_OFFLINE have their usual meaning. "
         "TRITIUM_CACHE moves the cache.",
     .examples = {"tritium pull microsoft/bitnet-b1.58-2B-4T",
+                 "tritium pull prism-ml/Ternary-Bonsai-2-2B-gguf:PQ2_0",
                  "tritium pull https://huggingface.co/microsoft/bitnet-b1.58-2B-4T-gguf"},
     .operand = "NAME",
     .operand_offset = FIELD(name),

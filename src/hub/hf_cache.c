@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/string.h"
+#include "hub/gguf_files.h"
 #include "hub/settings.h"
 #include "os/file.h"
 #include "os/path.h"
@@ -35,14 +36,14 @@ static char *snapshot_folder(const tri_hub_name *name) {
     return folder;
 }
 
-static char *choose_source(const char *folder, const tri_listing *files) {
-    const char *gguf = "";
+static char *choose_source(const char *folder, const tri_listing *files, const char *tag) {
+    tri_gguf_choice choice = {.tag = tag};
     for (size_t i = 0; i < files->count; i++) {
         const char *file = files->names[i];
-        if (tri_ends_with(file, ".safetensors")) return tri_format("%s", folder);
-        if (tri_gguf_rank(file) > tri_gguf_rank(gguf)) gguf = file;
+        if (!tag[0] && tri_ends_with(file, ".safetensors")) return tri_format("%s", folder);
+        tri_gguf_consider(&choice, file);
     }
-    return *gguf ? tri_path_join(folder, gguf) : NULL;
+    return choice.best ? tri_path_join(folder, choice.best) : NULL;
 }
 
 char *tri_hf_cache_snapshot(const tri_hub_name *name) {
@@ -51,7 +52,7 @@ char *tri_hf_cache_snapshot(const tri_hub_name *name) {
     if (folder && name->file[0])
         source = tri_path_join(folder, name->file);
     else if (folder && tri_folder_list(folder, &files, NULL) == TRITIUM_OK)
-        source = choose_source(folder, &files);
+        source = choose_source(folder, &files, name->tag);
     tri_listing_free(&files);
     free(folder);
     if (source && tri_file_stat(source).kind != TRI_MISSING) return source;

@@ -7,6 +7,7 @@
 
 #include "base/size.h"
 #include "base/string.h"
+#include "hub/gguf_files.h"
 #include "hub/settings.h"
 #include "os/path.h"
 
@@ -54,24 +55,42 @@ static bool take_repo(const char **text, char repo[TRI_HUB_PART]) {
     return true;
 }
 
+static bool ends_like_a_file(const char *text) {
+    for (size_t i = 0; i < TRI_COUNT(FILE_ENDINGS); i++)
+        if (tri_ends_with(text, FILE_ENDINGS[i])) return true;
+    return false;
+}
+
+static bool take_file_or_tag(const char **text, tri_hub_name *name) {
+    char part[TRI_HUB_PART];
+    if (!take(text, "@", false, part)) return false;
+    const size_t length = strlen(part);
+    if (tri_is_gguf_name(part)) {
+        memcpy(name->file, part, length);
+        return true;
+    }
+    for (size_t i = 0; i < length; i++) name->tag[i] = (char)toupper((unsigned char)part[i]);
+    return length > 0 && repo_part_length(part) == length && !ends_like_a_file(part);
+}
+
 static bool parse_short(const char *text, tri_hub_name *name) {
     if (!take_repo(&text, name->repo)) return false;
-    for (size_t i = 0; i < TRI_COUNT(FILE_ENDINGS); i++)
-        if (tri_ends_with(name->repo, FILE_ENDINGS[i])) return false; // a mistyped path
-    if (skip(&text, ":") && !(take(&text, "@", false, name->file) && tri_gguf_rank(name->file)))
-        return false;
+    if (ends_like_a_file(name->repo)) return false; // a mistyped path
+    if (skip(&text, ":") && !take_file_or_tag(&text, name)) return false;
     if (skip(&text, "@") && !take(&text, "", false, name->revision)) return false;
     return *text == '\0';
 }
 
-// What follows the host: OWNER/NAME, then any of the repository's pages.
+// What follows the host: OWNER/NAME, then a tag or any of the repository's pages.
 static bool parse_page(const char *text, tri_hub_name *name) {
-    if (!take_repo(&text, name->repo) || !strchr("/?#", *text)) return false;
+    if (!take_repo(&text, name->repo)) return false;
+    if (skip(&text, ":")) return take_file_or_tag(&text, name) && *text == '\0';
+    if (!strchr("/?#", *text)) return false;
     if (tri_ends_with(name->repo, ".git")) name->repo[strlen(name->repo) - 4] = '\0';
     if (!skip(&text, "/tree/") && !skip(&text, "/blob/") && !skip(&text, "/resolve/")) return true;
     if (!take(&text, "/?#", true, name->revision)) return false;
     if (skip(&text, "/") && !take(&text, "?#", true, name->file)) return false;
-    if (!tri_gguf_rank(name->file)) name->file[0] = '\0'; // the other files only work together
+    if (!tri_is_gguf_name(name->file)) name->file[0] = '\0'; // the other files only work together
     return true;
 }
 
@@ -114,19 +133,8 @@ tritium_status tri_hub_name_parse(const char *text, tri_hub_name *name, tritium_
                         text);
     if (!valid) return refuse_path(text, error);
     const bool on_main = strcmp(name->revision, "main") == 0;
-    snprintf(name->text, sizeof name->text, "%s%s%s%s%s", name->repo, name->file[0] ? ":" : "",
-             name->file, on_main ? "" : "@", on_main ? "" : name->revision);
+    const char *choice = name->file[0] ? name->file : name->tag;
+    snprintf(name->text, sizeof name->text, "%s%s%s%s%s", name->repo, choice[0] ? ":" : "", choice,
+             on_main ? "" : "@", on_main ? "" : name->revision);
     return TRITIUM_OK;
-}
-
-unsigned tri_gguf_rank(const char *file) {
-    static const char *const TERNARY_TYPES[] = {"tq1_0", "tq2_0", "i2_s"};
-    char lower[TRI_HUB_PART] = "";
-    if (strlen(file) >= sizeof lower) return 0;
-    for (size_t i = 0; file[i]; i++) lower[i] = (char)tolower((unsigned char)file[i]);
-    if (!tri_ends_with(lower, ".gguf")) return 0;
-    unsigned rank = 1;
-    for (unsigned i = 0; i < TRI_COUNT(TERNARY_TYPES); i++)
-        if (strstr(lower, TERNARY_TYPES[i])) rank = 2 + i;
-    return rank;
 }

@@ -2,10 +2,12 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <xxhash.h>
 
 #include "base/size.h"
 #include "base/string.h"
+#include "hub/gguf_files.h"
 #include "os/file.h"
 #include "os/mapping.h"
 #include "os/path.h"
@@ -21,7 +23,8 @@ tri_stamp tri_stamp_bytes(const void *bytes, size_t size) {
 
 static bool is_model_file(const char *name) {
     return tri_ends_with(name, ".json") || tri_ends_with(name, ".safetensors") ||
-           tri_ends_with(name, ".jinja") || tri_ends_with(name, ".model");
+           tri_ends_with(name, ".jinja") || tri_ends_with(name, ".model") ||
+           strcmp(name, "merges.txt") == 0;
 }
 
 // Times can be kept or zeroed by a copy, so the content counts too: all of a small file, and evenly
@@ -42,6 +45,18 @@ static void describe_file(const char *path, tri_file_info info, tri_buffer *stat
                       (unsigned long long)info.size, (long long)info.modified_ns,
                       (unsigned long long)sample_content(&file));
     tri_mapping_close(&file);
+}
+
+// A file, or all the parts of a split GGUF.
+static void describe_parts(const char *path, tri_buffer *state) {
+    describe_file(path, tri_file_stat(path), state);
+    for (unsigned i = 2; i <= tri_gguf_part_count(path); i++) {
+        char *part = tri_gguf_part_name(path, i);
+        const tri_file_info info = part ? tri_file_stat(part) : (tri_file_info){0};
+        if (!part) state->failed = true;
+        if (info.kind == TRI_REGULAR) describe_file(part, info, state);
+        free(part);
+    }
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): at most MAX_DEPTH deep, for shards in folders of their own
@@ -72,7 +87,7 @@ tritium_status tri_stamp_path(const char *path, tri_stamp *stamp, tritium_error 
     if (info.kind == TRI_FOLDER)
         status = describe_folder(path, 0, &state, error);
     else
-        describe_file(path, info, &state);
+        describe_parts(path, &state);
     if (status == TRITIUM_OK && state.failed) status = TRI_NO_MEMORY(error, "a list of files");
     *stamp = tri_stamp_bytes(state.data, state.size);
     tri_buffer_free(&state);

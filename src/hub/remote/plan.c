@@ -5,6 +5,8 @@
 
 #include "base/memory.h"
 #include "base/size.h"
+#include "base/string.h"
+#include "hub/gguf_files.h"
 #include "hub/remote/blob.h"
 #include "model/config.h"
 #include "os/file.h"
@@ -93,41 +95,85 @@ static tritium_status plan_safetensors(planner *p, const tri_remote_file *config
 
 // ---- GGUF ----
 
-static tritium_status add_best_gguf(planner *p, const json_t *names) {
-    const char *best = "", *rival = NULL;
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        const char *name = json_string_value(json_array_get(names, i));
-        if (tri_gguf_rank(name) > tri_gguf_rank(best)) {
-            best = name;
-            rival = NULL;
-        } else if (*best && tri_gguf_rank(name) == tri_gguf_rank(best)) {
-            rival = name;
-        }
+static tritium_status add_parts(planner *p, const char *file) {
+    for (unsigned i = 1; i <= tri_gguf_part_count(file); i++) {
+        char *part = tri_gguf_part_name(file, i);
+        const tritium_status status = part ? add(p, part) : TRI_NO_MEMORY(p->error, "a name");
+        free(part);
+        TRI_TRY(status);
     }
-    if (rival)
+    return TRITIUM_OK;
+}
+
+static tritium_status refuse_tag(planner *p, const json_t *names) {
+    const char *tag = p->repository->name->tag;
+    tri_buffer tags = {0};
+    for (size_t i = 0; i < json_array_size(names); i++)
+        tri_gguf_append_tag(&tags, json_string_value(json_array_get(names, i)));
+    tritium_status status;
+    if (tags.failed)
+        status = TRI_NO_MEMORY(p->error, "a list of tags");
+    else if (tags.size > 0)
+        status = TRI_FAIL(p->error, TRITIUM_UNSUPPORTED, "no file has the tag %s; there are %s",
+                          tag, tags.data);
+    else
+        status = TRI_FAIL(p->error, TRITIUM_UNSUPPORTED,
+                          "the tag %s picks a GGUF file, and the repository has no language model "
+                          "in one; leave the tag out",
+                          tag);
+    tri_buffer_free(&tags);
+    return status;
+}
+
+static tritium_status add_best_gguf(planner *p, const json_t *names) {
+    tri_gguf_choice choice = {.tag = p->repository->name->tag};
+    for (size_t i = 0; i < json_array_size(names); i++)
+        tri_gguf_consider(&choice, json_string_value(json_array_get(names, i)));
+    if (choice.rival)
         return TRI_FAIL(p->error, TRITIUM_UNSUPPORTED,
                         "there are several GGUF files, such as %s; name a ternary one, as in %s:%s",
-                        rival, p->repository->name->repo, best);
-    return *best ? add(p, best) : TRITIUM_OK;
+                        choice.rival, p->repository->name->repo, choice.best);
+    if (choice.best) return add_parts(p, choice.best);
+    if (choice.tag[0]) return refuse_tag(p, names);
+    return TRI_FAIL(p->error, TRITIUM_UNSUPPORTED,
+                    "the repository has neither %s with %s, nor a language model in a GGUF file",
+                    CONFIG, WEIGHTS);
+}
+
+// A repository called NAME-gguf has its files as NAME-TAG.gguf.
+static tritium_status add_by_convention(planner *p, const char *packing) {
+    const char *name = strchr(p->repository->name->repo, '/') + 1;
+    if (!tri_ends_with(name, "-gguf") && !tri_ends_with(name, "-GGUF")) return TRITIUM_OK;
+    char *file = tri_format("%.*s-%s.gguf", (int)(strlen(name) - strlen("-gguf")), name, packing);
+    const tritium_status status =
+        file ? add_if_present(p, file) : TRI_NO_MEMORY(p->error, "a name");
+    free(file);
+    return status;
+}
+
+// From a mirror that offers no listing.
+static tritium_status add_unlisted_gguf(planner *p) {
+    const tri_hub_name *name = p->repository->name;
+    if (!name->tag[0] || tri_gguf_has_tag(OFFICIAL_GGUF, name->tag))
+        TRI_TRY(add_if_present(p, OFFICIAL_GGUF));
+    for (size_t i = 0; tri_gguf_packing(i) && p->plan->count == 0; i++)
+        if (!name->tag[0] || tri_gguf_has_tag(tri_gguf_packing(i), name->tag))
+            TRI_TRY(add_by_convention(p, tri_gguf_packing(i)));
+    if (p->plan->count > 0) return TRITIUM_OK;
+    return TRI_FAIL(p->error, TRITIUM_IO_ERROR,
+                    "not found on the hub, or it has no %s with %s; check the name, or name a GGUF "
+                    "file as in %s:FILE.gguf",
+                    CONFIG, WEIGHTS, name->repo);
 }
 
 static tritium_status plan_gguf(planner *p) {
     *p->plan = (tri_plan){.files = p->plan->files, .is_gguf = true};
-    if (p->repository->name->file[0]) return add(p, p->repository->name->file);
+    if (p->repository->name->file[0]) return add_parts(p, p->repository->name->file);
     json_t *names;
     TRI_TRY(tri_api_list(p->repository, &names, p->error));
-    const bool listed = names != NULL;
-    const tritium_status status =
-        listed ? add_best_gguf(p, names) : add_if_present(p, OFFICIAL_GGUF);
+    const tritium_status status = names ? add_best_gguf(p, names) : add_unlisted_gguf(p);
     json_decref(names);
-    if (status != TRITIUM_OK || p->plan->count > 0) return status;
-    if (listed)
-        return TRI_FAIL(p->error, TRITIUM_UNSUPPORTED,
-                        "the repository has neither %s with %s, nor a GGUF file", CONFIG, WEIGHTS);
-    return TRI_FAIL(p->error, TRITIUM_IO_ERROR,
-                    "not found on the hub, or it has no %s with %s; check the name, or name a GGUF "
-                    "file as in %s:FILE.gguf",
-                    CONFIG, WEIGHTS, p->repository->name->repo);
+    return status;
 }
 
 // Files are asked for by name, since mirrors often serve files but no listing.
@@ -136,7 +182,7 @@ tritium_status tri_plan_make(tri_repository *repository, const char *blobs, tri_
     *plan = (tri_plan){.files = tri_alloc(MAX_FILES, sizeof *plan->files)};
     if (!plan->files) return TRI_NO_MEMORY(error, "a list of files");
     planner p = {repository, blobs, plan, error};
-    if (repository->name->file[0]) return plan_gguf(&p);
+    if (repository->name->file[0] || repository->name->tag[0]) return plan_gguf(&p);
     TRI_TRY(add_if_present(&p, CONFIG));
     if (plan->count == 1) TRI_TRY(add_if_present(&p, WEIGHTS));
     if (plan->count == 1) TRI_TRY(add_if_present(&p, INDEX));

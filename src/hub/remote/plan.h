@@ -6,7 +6,7 @@
 typedef struct tri_plan {
     tri_remote_file *files; // release with free, after a failure too
     size_t count;
-    bool is_gguf; // then there is one file
+    bool is_gguf; // then the files are its parts, in order
 } tri_plan;
 
 // Downloads the config and any shard index into `blobs`, and so refuses what it can before the
