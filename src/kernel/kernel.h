@@ -8,26 +8,45 @@
 #include "format/beat.h"
 #include "tritium.h"
 
-// ---- Ternary products: sums[token][row] = weights[row] . codes[token], exactly ----
+// ---- Ternary products of weights[row] and codes[token] ----
 
+// The weights never move, so a tile of tokens is put in the order in which a kernel meets it.
+typedef struct tri_arrange_task {
+    const int8_t *codes; // [tokens][stride], zero from `cols` to the end of the last beat
+    size_t stride;
+    size_t tokens, cols; // at most the kernel's `token_tile` tokens
+    size_t group;        // as in tri_ternary; unless it is 0, the codes are within +-127
+    const float *scales; // [tokens][groups], with a `group`
+    int8_t *arranged;    // tri_arranged_bytes(cols) for each token of a whole tile
+} tri_arrange_task;
+
+// A matrix with one scale gives exact `sums`. One with group scales gives `values`, which join the
+// groups' exact sums as docs/numerics.md says.
 typedef struct tri_ternary_task {
     const tri_beat *beats; // the first of `rows` rows
     size_t rows, cols;
-    const int8_t *arranged; // [tokens][tri_arranged_bytes(cols)], aligned to a cache line
+    size_t group;
+    const uint16_t *scales; // with a `group`; the first row is a multiple of TRI_SCALE_ROWS
+    const int8_t *arranged; // from the start of a tile; aligned to a cache line
     size_t tokens;
-    int32_t *sums;
-    size_t sums_stride;
+    int32_t *sums; // [tokens][out_stride]
+    float *values; // likewise
+    size_t out_stride;
+    bool add;      // values += the product
     void *scratch; // TRI_TERNARY_SCRATCH bytes, aligned to a cache line
 } tri_ternary_task;
 
 enum {
     TRI_TERNARY_SCRATCH = 512 << 10,
-    TRI_ARRANGED_BLOCK = 512 // no kernel takes more columns in one step
+    TRI_ARRANGED_BLOCK = 512, // no kernel takes more columns in one step
+    TRI_MAX_TOKEN_TILE = 48
 };
 
-// Room for one token's codes in any kernel's order, and a cache line for what it derives from them.
+// Room for one token's codes in any kernel's order, and 8 bytes a beat for their scales and sums.
+// An odd number of cache lines spreads the tokens over the cache's sets.
 static inline size_t tri_arranged_bytes(size_t cols) {
-    return tri_round_up(cols, TRI_ARRANGED_BLOCK) + TRI_CACHE_LINE;
+    const size_t codes = tri_round_up(cols, TRI_ARRANGED_BLOCK);
+    return (codes + codes / TRI_BEAT_COLS * 8) | TRI_CACHE_LINE;
 }
 
 // Some of a task's rows and tokens, as a task. An empty one has no place in memory.
@@ -39,22 +58,37 @@ static inline tri_ternary_task tri_ternary_part(const tri_ternary_task *whole, s
     if (rows == 0 || tokens == 0) return part;
     part.beats += first_row * tri_row_beats(whole->cols);
     part.arranged += first_token * tri_arranged_bytes(whole->cols);
-    part.sums += first_token * whole->sums_stride + first_row;
+    if (whole->group) {
+        part.scales += first_row * tri_row_groups(whole->cols, whole->group);
+        part.values += first_token * whole->out_stride + first_row;
+    } else {
+        part.sums += first_token * whole->out_stride + first_row;
+    }
     return part;
 }
 
-// The weights never move, so the codes are put in the order in which a kernel meets them.
 typedef struct tri_ternary_kernel {
-    // One token; `codes` is zero from `cols` to the end of the last beat.
-    void (*arrange)(const int8_t *codes, size_t cols, int8_t *arranged);
+    void (*arrange)(const tri_arrange_task *task);
     void (*multiply)(const tri_ternary_task *task); // any shape
-    size_t row_tile;                                // it is fastest on multiples of this many rows
+    size_t row_tile;   // it is fastest on multiples of this; whole TRI_SCALE_ROWS for group scales
+    size_t token_tile; // how many tokens are arranged together, up to TRI_MAX_TOKEN_TILE
     // Set by a kernel that does work for each token which all rows share: it would have tasks cut
-    // to this many rows, and then by multiples of this many tokens.
+    // to this many rows, and then by multiples of this many tokens, which are whole tiles.
     struct {
         size_t rows, tokens;
     } block;
+    // Unless NULL, a thread calls this before its first `multiply` of each job. It is for state
+    // that belongs to the thread, such as the shapes of tile registers.
+    void (*prepare_thread)(void);
 } tri_ternary_kernel;
+
+// An entry in a list of kernels. The list starts at one token and rises; NULL kernels fill it up.
+typedef struct tri_ternary_choice {
+    size_t fewest_tokens;
+    const tri_ternary_kernel *kernel;
+} tri_ternary_choice;
+
+enum { TRI_TERNARY_CHOICES = 4 };
 
 // ---- The head's screen: unsigned codes of 4 or 5 bits against int8 vectors, exactly ----
 
@@ -201,9 +235,8 @@ typedef struct tri_row_kernels {
 typedef struct tri_kernels {
     const char *name;
     unsigned cpu_features;
-    const tri_ternary_kernel *single; // for fewer than `batch_from` tokens
-    const tri_ternary_kernel *batch;
-    size_t batch_from;
+    tri_ternary_choice ternary[TRI_TERNARY_CHOICES]; // for matrices with one scale
+    tri_ternary_choice grouped[TRI_TERNARY_CHOICES]; // and with group scales
     void (*screen)(const tri_screen_task *task);
     void (*dense)(const tri_dense_task *task);
     void (*attend)(const tri_attention_task *task);
@@ -216,6 +249,10 @@ typedef struct tri_kernels {
 // The sets in this build, scalar first and the fastest last; NULL past the end.
 const tri_kernels *tri_kernels_at(size_t index);
 bool tri_kernels_available(const tri_kernels *kernels);
+
+// The set's kernel for this many tokens; `group` is the matrix's.
+const tri_ternary_kernel *tri_ternary_kernel_for(const tri_kernels *kernels, size_t group,
+                                                 size_t tokens);
 
 // By name; NULL is the fastest that this CPU runs. One that it cannot run is an error.
 tritium_status tri_kernels_find(const char *name, const tri_kernels **kernels,

@@ -28,6 +28,14 @@ bool tri_kernels_available(const tri_kernels *kernels) {
     return (tri_cpu_features() & kernels->cpu_features) == kernels->cpu_features;
 }
 
+const tri_ternary_kernel *tri_ternary_kernel_for(const tri_kernels *kernels, size_t group,
+                                                 size_t tokens) {
+    const tri_ternary_choice *list = group ? kernels->grouped : kernels->ternary;
+    size_t i = TRI_TERNARY_CHOICES - 1;
+    while (i > 0 && (!list[i].kernel || tokens < list[i].fewest_tokens)) i--;
+    return list[i].kernel;
+}
+
 const char *tritium_kernel_name(size_t index, bool *available) {
     const tri_kernels *kernels = tri_kernels_at(index);
     if (available) *available = kernels && tri_kernels_available(kernels);

@@ -6,7 +6,7 @@
 #include "kernels/harness.h"
 
 // A slot is mapped once and reused. Its guard spans a whole page of any size in use.
-enum { SLOTS = 16, SLOT_BYTES = 32 << 20, GUARD_BYTES = 64 << 10, MARGIN = 64, JUNK = 0xA5 };
+enum { SLOTS = 24, SLOT_BYTES = 32 << 20, GUARD_BYTES = 64 << 10, MARGIN = 64, JUNK = 0xA5 };
 
 static struct { uint8_t *end, *start; } slots[SLOTS];
 

@@ -140,7 +140,8 @@ static const row_operation OPERATIONS[] = {
 // `normalise` and `quantise_groups` are listed twice.
 _Static_assert(TRI_COUNT(OPERATIONS) - 2 == sizeof(tri_row_kernels) / sizeof(void (*)(void)),
                "a row kernel has no entry here");
-_Static_assert(sizeof(tri_kernels) == 11 * sizeof(void *), "a new kind of kernel needs its checks");
+_Static_assert(sizeof(tri_kernels) == (8 + 4 * TRI_TERNARY_CHOICES) * sizeof(void *),
+               "a new kind of kernel needs its checks");
 
 const row_operation *row_operation_at(size_t index) {
     return index < TRI_COUNT(OPERATIONS) ? &OPERATIONS[index] : NULL;

@@ -1,72 +1,13 @@
-// The ternary products. A set's two kernels each take any shape, so each meets every case.
-#include "kernels/harness.h"
-
-typedef struct product {
-    size_t rows, cols, tokens;
-    size_t sums_stride, codes_stride;
-    tri_beat *beats;
-    int8_t *codes;
-} product;
-
-static product begin_product(size_t rows, size_t cols, size_t tokens) {
-    begin_case("%zu rows, %zu columns, %zu tokens", rows, cols, tokens);
-    product p = {rows, cols, tokens, .sums_stride = rows + draw_between(0, 2),
-                 .codes_stride = tri_round_up(cols, TRI_BEAT_COLS)};
-    p.beats = guarded(rows * tri_row_beats(cols), sizeof *p.beats);
-    p.codes = guarded(tokens, p.codes_stride);
-    memset(p.beats, 0, rows * tri_row_beats(cols) * sizeof *p.beats);
-    memset(p.codes, 0, tokens * p.codes_stride);
-    return p;
-}
-
-static size_t sums_count(const product *p) {
-    return (p->tokens - 1) * p->sums_stride + p->rows;
-}
-
-static void multiply(const tri_ternary_kernel *kernel, const product *p, int32_t *sums) {
-    const size_t bytes = tri_arranged_bytes(p->cols);
-    int8_t *arranged = guarded(p->tokens, bytes);
-    for (size_t token = 0; token < p->tokens; token++)
-        kernel->arrange(p->codes + token * p->codes_stride, p->cols, arranged + token * bytes);
-    kernel->multiply(&(tri_ternary_task){.beats = p->beats,
-                                         .rows = p->rows,
-                                         .cols = p->cols,
-                                         .arranged = arranged,
-                                         .tokens = p->tokens,
-                                         .sums = sums,
-                                         .sums_stride = p->sums_stride,
-                                         .scratch = guarded(1, TRI_TERNARY_SCRATCH)});
-}
-
-static void run_both_kernels(const tri_kernels *set, const void *inputs, void *out) {
-    const size_t count = sums_count(inputs);
-    multiply(set->single, inputs, out);
-    if (set->batch == set->single) return;
-    int32_t *batch_sums = guarded(count, sizeof *batch_sums);
-    multiply(set->batch, inputs, batch_sums);
-    for (size_t i = 0; i < count; i++)
-        if (batch_sums[i] != ((const int32_t *)out)[i])
-            fail_msg("sum %zu is %d from the batch kernel and %d from the single one", i,
-                     batch_sums[i], ((const int32_t *)out)[i]);
-}
-
-static const int32_t *check(const product *p) {
-    return check_all_sets(run_both_kernels, p, INT32, sums_count(p));
-}
+// The ternary products of matrices with one scale.
+#include "kernels/product.h"
 
 // Codes take all 256 values.
 static void check_random(size_t rows, size_t cols, size_t tokens) {
-    const product p = begin_product(rows, cols, tokens);
+    const product p = begin_product(rows, cols, tokens, 0);
     draw_beats(p.beats, rows, cols);
     for (size_t token = 0; token < tokens; token++)
         draw_bytes(p.codes + token * p.codes_stride, cols);
-    check(&p);
-}
-
-static void set_trit(const product *p, size_t row, size_t col, int trit) {
-    tri_beat *beat = &p->beats[row * tri_row_beats(p->cols) + col / TRI_BEAT_COLS];
-    beat->pos |= (uint64_t)(trit > 0) << col % TRI_BEAT_COLS;
-    beat->neg |= (uint64_t)(trit < 0) << col % TRI_BEAT_COLS;
+    check_product(&p);
 }
 
 void ternary_widths_around_every_edge(void **state) {
@@ -110,7 +51,7 @@ void ternary_tall_matrices(void **state) {
         for (size_t t = 0; t < TRI_COUNT(tokens); t++) {
             if (!in_sample()) continue;
             const size_t cols = draw_between(1, 12000000 / (rows[r] * tokens[t]));
-            const product p = begin_product(rows[r], cols, tokens[t]);
+            const product p = begin_product(rows[r], cols, tokens[t], 0);
             draw_beats(p.beats, p.rows, cols);
             for (size_t token = 0; token < p.tokens; token++) {
                 int8_t *codes = p.codes + token * p.codes_stride;
@@ -118,7 +59,7 @@ void ternary_tall_matrices(void **state) {
                 if (draw_between(0, 9) == 0) continue;
                 for (size_t col = 0; col < cols; col++) codes[col] /= 16;
             }
-            check(&p);
+            check_product(&p);
         }
     }
     end_of_cases();
@@ -135,16 +76,16 @@ void ternary_accumulators_hold_the_extremes(void **state) {
     for (size_t i = 0; i < TRI_COUNT(widths); i++) {
         const size_t cols = widths[i], many = cols == 2560; // enough for tables of sums
         const size_t rows = many ? 323 : cols < TRI_MAX_COLS ? 35 : 9, tokens = many ? 13 : 5;
-        const product p = begin_product(rows, cols, tokens);
+        const product p = begin_product(rows, cols, tokens, 0);
         for (size_t row = 0; row < rows; row++)
             for (size_t col = 0; col < cols; col++) set_trit(&p, row, col, trits[row % 3]);
         for (size_t token = 0; token < tokens; token++)
             memset(p.codes + token * p.codes_stride, codes[token % 2], cols);
 
-        const int32_t *sums = check(&p);
+        const int32_t *sums = check_product(&p);
         for (size_t token = 0; token < tokens; token++)
             for (size_t row = 0; row < rows; row++)
-                assert_int_equal(sums[token * p.sums_stride + row],
+                assert_int_equal(sums[token * p.out_stride + row],
                                  trits[row % 3] * codes[token % 2] * (int)cols);
         if (cols == 6912) assert_int_equal(sums[0], 884736);
     }
@@ -155,10 +96,10 @@ void ternary_accumulators_hold_the_extremes(void **state) {
 void ternary_each_column_counts_once(void **state) {
     (void)state;
     const size_t cols = TRI_ARRANGED_BLOCK + 70;
-    const product p = begin_product(cols, cols, 1);
+    const product p = begin_product(cols, cols, 1, 0);
     draw_bytes(p.codes, cols);
     for (size_t col = 0; col < cols; col++) set_trit(&p, col, col, col % 3 ? 1 : -1);
-    const int32_t *sums = check(&p);
+    const int32_t *sums = check_product(&p);
     for (size_t col = 0; col < cols; col++)
         assert_int_equal(sums[col], col % 3 ? p.codes[col] : -p.codes[col]);
     end_of_cases();

@@ -1,9 +1,10 @@
-// The speed of every kernel on one thread, at 2B4T's shapes. The sets take turns and each keeps
-// its best time, so that a busy machine is unfair to none.
+// The speed of every kernel on one thread, at real models' shapes. The sets take turns and each
+// keeps its best time, so that a busy machine is unfair to none.
 #include <math.h>
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "kernels/product.h"
 #include "kernels/row_operations.h"
 #include "os/clock.h"
 
@@ -61,44 +62,61 @@ static const void *weights(size_t size, bool from_memory) {
 
 // ---- Products: `rows` rows of weights against `count` tokens or vectors ----
 
-typedef struct product {
+typedef struct timed {
     size_t rows, cols, count;
     bool from_memory;
     unsigned bits; // of a weight
+    size_t group;
     const tri_kernels *arranged_for;
     void *inputs, *arranged, *outputs, *scratch;
-} product;
+} timed;
 
-static size_t weight_bytes(const product *p) {
-    return p->rows * p->cols * p->bits / 8;
+static size_t scale_bytes(const timed *p) {
+    return p->rows * tri_row_groups(p->cols, p->group) * sizeof(uint16_t);
+}
+
+static size_t weight_bytes(const timed *p) {
+    return p->rows * p->cols * p->bits / 8 + scale_bytes(p);
 }
 
 // One token is bound by bytes, and several by multiply-adds.
-static double work_done(const product *p) {
+static double work_done(const timed *p) {
     return (double)(p->count == 1 ? weight_bytes(p) : p->rows * p->cols * p->count);
 }
 
 static double ternary(const tri_kernels *set, void *context) {
-    product *p = context;
-    const tri_ternary_kernel *kernel = p->count < set->batch_from ? set->single : set->batch;
-    for (size_t i = 0; p->arranged_for != set && i < p->count; i++)
-        kernel->arrange((int8_t *)p->inputs + i * p->cols, p->cols,
-                        (int8_t *)p->arranged + i * tri_arranged_bytes(p->cols));
+    timed *p = context;
+    const tri_ternary_kernel *kernel = tri_ternary_kernel_for(set, p->group, p->count);
+    if (p->arranged_for != set)
+        arrange_tokens(kernel, (tri_arrange_task){p->inputs, p->cols, p->count, p->cols, p->group,
+                                                  p->inputs, p->arranged});
     p->arranged_for = set;
-    kernel->multiply(&(tri_ternary_task){weights(weight_bytes(p), p->from_memory), p->rows, p->cols,
-                                         p->arranged, p->count, p->outputs, p->rows, p->scratch});
+    const uint8_t *matrix = weights(weight_bytes(p), p->from_memory);
+    if (kernel->prepare_thread) kernel->prepare_thread();
+    kernel->multiply(
+        &(tri_ternary_task){.beats = (const tri_beat *)matrix,
+                            .rows = p->rows,
+                            .cols = p->cols,
+                            .group = p->group,
+                            .scales = (const uint16_t *)(matrix + weight_bytes(p) - scale_bytes(p)),
+                            .arranged = p->arranged,
+                            .tokens = p->count,
+                            .sums = p->outputs,
+                            .values = p->outputs,
+                            .out_stride = p->rows,
+                            .scratch = p->scratch});
     return work_done(p);
 }
 
 static double screen(const tri_kernels *set, void *context) {
-    const product *p = context;
+    const timed *p = context;
     set->screen(&(tri_screen_task){weights(weight_bytes(p), p->from_memory), p->bits, p->cols, NULL,
                                    p->rows, p->inputs, p->count, p->outputs, p->rows});
     return work_done(p);
 }
 
 static double dense(const tri_kernels *set, void *context) {
-    const product *p = context;
+    const timed *p = context;
     const tri_dense matrix = {weights(weight_bytes(p), p->from_memory),
                               p->bits == 32 ? TRI_F32 : TRI_BF16, p->rows, p->cols};
     set->dense(&(tri_dense_task){matrix, NULL, p->rows, p->inputs, p->count, p->outputs, p->rows});
@@ -106,14 +124,14 @@ static double dense(const tri_kernels *set, void *context) {
 }
 
 static double stream(const tri_kernels *set, void *context) {
-    const product *p = context;
+    const timed *p = context;
     set->stream(weights(weight_bytes(p), p->from_memory), weight_bytes(p));
     return work_done(p);
 }
 
 // One span of f16 keys and values: `rows` is twice its positions.
 static double attention(const tri_kernels *set, void *context) {
-    const product *p = context;
+    const timed *p = context;
     const uint8_t *keys = weights(weight_bytes(p), p->from_memory);
     set->attend(&(tri_attention_task){
         p->inputs, p->count, p->cols, keys, keys + weight_bytes(p) / 2, TRI_F16, TRI_SPAN, 0.01F,
@@ -121,21 +139,38 @@ static double attention(const tri_kernels *set, void *context) {
     return work_done(p);
 }
 
-static void time_product(const char *kind, work_fn *work, unsigned bits, size_t rows, size_t cols,
-                         size_t count, bool from_memory) {
+static void time_shape(const char *kind, work_fn *work, timed p) {
+    const size_t rows = p.rows, cols = p.cols, count = p.count;
     char name[64];
     snprintf(name, sizeof name, "%s %zux%zu by %zu, %s", kind, rows, cols, count,
-             from_memory ? "memory" : "cache");
+             p.from_memory ? "memory" : "cache");
     begin_case("%s", name);
-    product p = {rows, cols, count, from_memory, .bits = bits};
     p.inputs = guarded(count * cols, sizeof(float));
-    p.arranged = guarded(count, tri_arranged_bytes(cols));
+    p.arranged = guarded(count + TRI_MAX_TOKEN_TILE, tri_arranged_bytes(cols));
     p.outputs = guarded(count * rows, sizeof(float));
     p.scratch = guarded(1, TRI_TERNARY_SCRATCH);
     draw_floats(p.inputs, TRI_F32, count * cols, 1);
     measure(name, count == 1 ? "GB/s" : "G mac/s", work, &p);
 }
 
+static void time_product(const char *kind, work_fn *work, unsigned bits, size_t rows, size_t cols,
+                         size_t count, bool from_memory) {
+    time_shape(kind, work, (timed){rows, cols, count, from_memory, .bits = bits});
+}
+
+// Bonsai-2-2B's widths. The rows are those of the pieces that two threads take.
+static void time_group_scales(size_t group) {
+    enum { NARROW = 2048, WIDE = 6144 };
+    static const size_t batches[] = {1, 2, 3, 4, 5, 6, 8, 12, 16, 32, 128};
+    const char *kind = group == 128 ? "group128" : "group64";
+    time_shape(kind, ternary, (timed){256, NARROW, 1, false, 2, .group = group});
+    time_shape(kind, ternary, (timed){128, NARROW, 1, true, 2, .group = group});
+    for (size_t i = 0; i < TRI_COUNT(batches); i++)
+        time_shape(kind, ternary, (timed){1024, NARROW, batches[i], true, 2, .group = group});
+    time_shape(kind, ternary, (timed){512, WIDE, 1, true, 2, .group = group});
+    time_shape(kind, ternary, (timed){512, WIDE, 4, true, 2, .group = group});
+    time_shape(kind, ternary, (timed){512, WIDE, 128, true, 2, .group = group});
+}
 // ---- The delta rule: a task for each of many states, as in a layer ----
 
 enum { KEY_DIM = 128, STATE_FLOATS = KEY_DIM * TRI_DELTA_COLUMNS, TOKEN_FLOATS = 6144 };
@@ -147,7 +182,8 @@ typedef struct delta_work {
     size_t token_count;
 } delta_work;
 
-// One token is bound by the state's bytes, and several by four operations on each of its numbers.
+// One token is bound by the state's bytes, and several by four operations on each of its
+// numbers.
 static double delta(const tri_kernels *set, void *context) {
     delta_work *work = context;
     float *state = work->states + work->next * STATE_FLOATS;
@@ -207,7 +243,8 @@ static double row(const tri_kernels *set, void *context) {
 
 static double arrange(const tri_kernels *set, void *context) {
     const row_work *work = context;
-    set->single->arrange((const int8_t *)work->inputs.x, HIDDEN, work->out);
+    tri_ternary_kernel_for(set, 0, 1)->arrange(&(tri_arrange_task){
+        (const int8_t *)work->inputs.x, .tokens = 1, .cols = HIDDEN, .arranged = work->out});
     return HIDDEN;
 }
 
@@ -242,6 +279,8 @@ void time_all_sets(const char *filter) {
     for (size_t tokens = 16; tokens <= 128; tokens *= 2)
         time_product("ternary", ternary, 2, 1280, HIDDEN, tokens, true);
     time_product("ternary", ternary, 2, 1280, FFN, 128, true);
+    time_group_scales(128);
+    time_group_scales(64);
     time_product("screen4", screen, 4, 128, HIDDEN, 4, true);
     time_product("dense", dense, 16, 48, HIDDEN, 16, true);
     time_hybrid_layers();

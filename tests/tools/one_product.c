@@ -8,7 +8,7 @@
 enum { ROWS = 32, COLS = 2560, BEATS = ROWS * COLS / TRI_BEAT_COLS, MAX_TOKENS = 128 };
 
 static tri_beat beats[BEATS];
-static _Alignas(TRI_CACHE_LINE) int8_t arranged[MAX_TOKENS][COLS + TRI_CACHE_LINE];
+static _Alignas(TRI_CACHE_LINE) int8_t arranged[MAX_TOKENS * 2 * COLS];
 static _Alignas(TRI_CACHE_LINE) uint8_t scratch[TRI_TERNARY_SCRATCH];
 static int32_t sums[MAX_TOKENS][ROWS];
 
@@ -19,10 +19,15 @@ int main(int argc, char **argv) {
         fputs("usage: one_product SET TOKENS, for a set that this CPU runs\n", stderr);
         return 2;
     }
-    const tri_ternary_kernel *kernel = tokens < set->batch_from ? set->single : set->batch;
-    if (tokens > 0)
-        kernel->multiply(
-            &(tri_ternary_task){beats, ROWS, COLS, arranged[0], tokens, sums[0], ROWS, scratch});
+    const tri_ternary_task task = {.beats = beats,
+                                   .rows = ROWS,
+                                   .cols = COLS,
+                                   .arranged = arranged,
+                                   .tokens = tokens,
+                                   .sums = sums[0],
+                                   .out_stride = ROWS,
+                                   .scratch = scratch};
+    if (tokens > 0) tri_ternary_kernel_for(set, 0, tokens)->multiply(&task);
     printf("%zu\n", BEATS * tokens);
     return 0;
 }

@@ -8,7 +8,7 @@
 // ---- Layouts (layout.c) ----
 
 // In each run of 128 codes, byte 16k + j is column 8j + k: bit k of byte j of two beats' planes.
-void tri_arm_arrange_single(const int8_t *codes, size_t cols, int8_t *arranged);
+void tri_arm_arrange_single(const tri_arrange_task *task);
 
 // The sum of a token's codes, which tri_arm_arrange_single keeps after them.
 TILE int32_t code_sum(const int8_t *arranged, size_t cols) {
@@ -21,7 +21,7 @@ TILE int32_t code_sum(const int8_t *arranged, size_t cols) {
 // word k holds columns k, 8 + k, 16 + k and 24 + k. The codes are arranged in the same words.
 enum { PANEL_GROUPS = 4, PANEL_ROWS = 16, BEAT_WORDS = 16 };
 
-void tri_arm_arrange_batch(const int8_t *codes, size_t cols, int8_t *arranged);
+void tri_arm_arrange_batch(const tri_arrange_task *task);
 
 // Expands `beats` beats from `first_beat` on. The last of the `rows` rows fills the rest.
 void tri_arm_expand(const tri_beat *first_row, size_t row_beats, size_t rows, size_t first_beat,

@@ -1,7 +1,10 @@
 // Puts codes and weights in the orders that arm.h describes.
 #include "kernel/arm/arm.h"
 
-void tri_arm_arrange_single(const int8_t *codes, size_t cols, int8_t *arranged) {
+void tri_arm_arrange_single(const tri_arrange_task *task) {
+    const int8_t *codes = task->codes;
+    const size_t cols = task->cols;
+    int8_t *arranged = task->arranged;
     int32x4_t total = vdupq_n_s32(0);
     for (size_t col = 0; col < cols; col += 2 * TRI_BEAT_COLS) {
         const int8x16x4_t first = vld4q_s8(codes + col);
@@ -19,7 +22,10 @@ void tri_arm_arrange_single(const int8_t *codes, size_t cols, int8_t *arranged) 
     memcpy(arranged + tri_arranged_bytes(cols) - TRI_CACHE_LINE, &sum, sizeof sum);
 }
 
-void tri_arm_arrange_batch(const int8_t *codes, size_t cols, int8_t *arranged) {
+void tri_arm_arrange_batch(const tri_arrange_task *task) {
+    const int8_t *codes = task->codes;
+    const size_t cols = task->cols;
+    int8_t *arranged = task->arranged;
     const uint8x16_t low = {0, 8, 16, 24, 1, 9, 17, 25, 2, 10, 18, 26, 3, 11, 19, 27};
     const uint8x16_t high = vaddq_u8(low, vdupq_n_u8(4));
     for (size_t col = 0; col < tri_round_up(cols, TRI_BEAT_COLS); col += 32) {

@@ -91,9 +91,8 @@ TILE int32x4_t add_slice(int32x4_t total, const uint8x16_t codes[8], const int8_
 const tri_kernels tri_neon_kernels = {
     .name = "neon",
     .cpu_features = TRI_CPU_NEON,
-    .single = &SINGLE,
-    .batch = &BATCH,
-    .batch_from = 4,
+    .ternary = {{1, &SINGLE}, {4, &BATCH}},
+    .grouped = {{1, &tri_scalar_grouped}},
     .screen = screen,
     .dense = tri_arm_dense,
     .attend = tri_arm_attend,

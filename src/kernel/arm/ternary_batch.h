@@ -25,7 +25,7 @@ TILE void multiply_tile(const tri_ternary_task *task, panel_place at, size_t fir
                    task->arranged + first_token * stride + at.beat * TRI_BEAT_COLS, stride, tokens,
                    sums);
     UNROLLED (size_t token = 0; token < tokens; token++) {
-        int32_t *out = task->sums + (first_token + token) * task->sums_stride + at.row;
+        int32_t *out = task->sums + (first_token + token) * task->out_stride + at.row;
         UNROLLED (size_t group = 0; group < PANEL_GROUPS; group++) {
             if (4 * group < at.rows)
                 add_to_sums(out + 4 * group, sums[token][group], at.rows - 4 * group);
@@ -44,7 +44,7 @@ static void multiply_tokens(const tri_ternary_task *task, panel_place at) {
 static void multiply_batch(const tri_ternary_task *task) {
     const size_t beats = tri_row_beats(task->cols);
     for (size_t token = 0; token < task->tokens; token++)
-        memset(task->sums + token * task->sums_stride, 0, task->rows * sizeof *task->sums);
+        memset(task->sums + token * task->out_stride, 0, task->rows * sizeof *task->sums);
     for (size_t row = 0; row < task->rows; row += PANEL_ROWS) {
         for (size_t beat = 0; beat < beats; beat += PANEL_BEATS) {
             const panel_place at = {row, tri_min(PANEL_ROWS, task->rows - row), beat,
@@ -57,4 +57,4 @@ static void multiply_batch(const tri_ternary_task *task) {
 }
 
 static const tri_ternary_kernel BATCH = {tri_arm_arrange_batch, multiply_batch,
-                                         .row_tile = PANEL_ROWS};
+                                         .row_tile = PANEL_ROWS, .token_tile = 1};

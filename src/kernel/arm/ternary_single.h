@@ -65,11 +65,11 @@ static void multiply_single(const tri_ternary_task *task) {
         for (size_t token = 0; token < task->tokens; token++) {
             const int8_t *arranged = task->arranged + token * stride;
             const int32x4_t offset = vdupq_n_s32(code_sum(arranged, task->cols));
-            store_sums(task->sums + token * task->sums_stride + first,
+            store_sums(task->sums + token * task->out_stride + first,
                        vsubq_s32(multiply_rows(rows, beats, arranged), offset), count);
         }
     }
 }
 
 static const tri_ternary_kernel SINGLE = {tri_arm_arrange_single, multiply_single,
-                                          .row_tile = SINGLE_ROWS};
+                                          .row_tile = SINGLE_ROWS, .token_tile = 1};

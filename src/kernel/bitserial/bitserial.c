@@ -12,13 +12,13 @@ typedef struct code_planes {
     uint64_t planes[PLANES];
 } code_planes;
 
-static void arrange(const int8_t *codes, size_t cols, int8_t *arranged) {
-    for (size_t first = 0; first < cols; first += TRI_BEAT_COLS) {
+static void arrange(const tri_arrange_task *task) {
+    for (size_t first = 0; first < task->cols; first += TRI_BEAT_COLS) {
         code_planes cut = {0};
         for (size_t k = 0; k < TRI_BEAT_COLS; k++)
             for (size_t p = 0; p < PLANES; p++)
-                cut.planes[p] |= (uint64_t)((uint8_t)codes[first + k] >> p & 1) << k;
-        memcpy(arranged + first, &cut, sizeof cut);
+                cut.planes[p] |= (uint64_t)((uint8_t)task->codes[first + k] >> p & 1) << k;
+        memcpy(task->arranged + first, &cut, sizeof cut);
     }
 }
 
@@ -44,18 +44,17 @@ static void multiply(const tri_ternary_task *task) {
             int32_t sum = 0;
             for (size_t b = 0; b < beats; b++)
                 sum += beat_sum(task->beats[row * beats + b], arranged + b * TRI_BEAT_COLS);
-            task->sums[token * task->sums_stride + row] = sum;
+            task->sums[token * task->out_stride + row] = sum;
         }
     }
 }
 
-static const tri_ternary_kernel ternary = {arrange, multiply, .row_tile = 1};
+static const tri_ternary_kernel ternary = {arrange, multiply, .row_tile = 1, .token_tile = 1};
 
 const tri_kernels tri_bitserial_kernels = {
     .name = "bitserial",
-    .single = &ternary,
-    .batch = &ternary,
-    .batch_from = 2,
+    .ternary = {{1, &ternary}},
+    .grouped = {{1, &tri_scalar_grouped}},
     .screen = tri_scalar_screen,
     .dense = tri_scalar_dense,
     .attend = tri_scalar_attend,

@@ -12,9 +12,8 @@ uint64_t tri_scalar_stream(const void *bytes, size_t size) {
 
 const tri_kernels tri_scalar_kernels = {
     .name = "scalar",
-    .single = &tri_scalar_ternary,
-    .batch = &tri_scalar_ternary,
-    .batch_from = 2,
+    .ternary = {{1, &tri_scalar_ternary}},
+    .grouped = {{1, &tri_scalar_grouped}},
     .screen = tri_scalar_screen,
     .dense = tri_scalar_dense,
     .attend = tri_scalar_attend,

@@ -5,7 +5,7 @@
 
 #include "kernel/kernel.h"
 
-extern const tri_ternary_kernel tri_scalar_ternary;
+extern const tri_ternary_kernel tri_scalar_ternary, tri_scalar_grouped;
 extern const tri_row_kernels tri_scalar_row;
 
 void tri_scalar_screen(const tri_screen_task *task);

@@ -11,9 +11,8 @@
 const tri_kernels tri_avx2_kernels = {
     .name = "avx2",
     .cpu_features = TRI_CPU_AVX2,
-    .single = &SINGLE,
-    .batch = &LOOKUP,
-    .batch_from = 5,
+    .ternary = {{1, &SINGLE}, {SINGLE_TOKENS + 1, &FEW}, {FEWEST_LOOKUP_TOKENS, &LOOKUP}},
+    .grouped = {{1, &tri_scalar_grouped}},
     .screen = screen,
     .dense = tri_avx2_dense,
     .attend = tri_avx2_attend,

@@ -11,9 +11,8 @@
 const tri_kernels tri_avx512bw_kernels = {
     .name = "avx512bw",
     .cpu_features = TRI_CPU_AVX2 | TRI_CPU_AVX512BW,
-    .single = &FEW,
-    .batch = &BATCH,
-    .batch_from = FEW_TOKENS + 1,
+    .ternary = {{1, &SINGLE}, {SINGLE_TOKENS + 1, &FEW}, {FEW_TOKENS + 1, &BATCH}},
+    .grouped = {{1, &tri_scalar_grouped}},
     .screen = screen,
     .dense = tri_avx512_dense,
     .attend = tri_avx512_attend,

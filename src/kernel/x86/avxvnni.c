@@ -12,9 +12,8 @@
 const tri_kernels tri_avxvnni_kernels = {
     .name = "avxvnni",
     .cpu_features = TRI_CPU_AVX2 | TRI_CPU_AVXVNNI,
-    .single = &SINGLE,
-    .batch = &BATCH,
-    .batch_from = 5,
+    .ternary = {{1, &SINGLE}, {SINGLE_TOKENS + 1, &BATCH}},
+    .grouped = {{1, &tri_scalar_grouped}},
     .screen = screen,
     .dense = tri_avx2_dense,
     .attend = tri_avx2_attend,

@@ -22,7 +22,10 @@ typedef struct batch_scratch {
 
 _Static_assert(sizeof(batch_scratch) <= TRI_TERNARY_SCRATCH, "the scratch holds a panel");
 
-static void arrange_batch(const int8_t *codes, size_t cols, int8_t *arranged) {
+static void arrange_batch(const tri_arrange_task *task) {
+    const int8_t *codes = task->codes;
+    const size_t cols = task->cols;
+    int8_t *arranged = task->arranged;
     for (size_t i = 0; i < tri_round_up(cols, TRI_BEAT_COLS); i += 32)
         group_by_bit(codes + i, (__m128i *)(arranged + i));
     append_code_sum(codes, cols, arranged);
@@ -108,7 +111,7 @@ TILE void multiply_tile(panel_pass *pass, const int8_t *codes, size_t tokens, by
 // tile computes.
 static void deliver(const tri_ternary_task *task, size_t first, size_t tokens, const bytes *sums) {
     for (size_t t = first; t < first + tokens; t++, sums += PANEL_VECTORS) {
-        int32_t *out = task->sums + t * task->sums_stride;
+        int32_t *out = task->sums + t * task->out_stride;
         if (task->rows == PANEL_ROWS)
             UNROLLED (size_t v = 0; v < PANEL_VECTORS; v++)
                 store_bytes(out + v * VECTOR_ROWS, sums[v]);
@@ -173,4 +176,5 @@ static void multiply_batch(const tri_ternary_task *task) {
         }
 }
 
-static const tri_ternary_kernel BATCH = {arrange_batch, multiply_batch, .row_tile = PANEL_ROWS};
+static const tri_ternary_kernel BATCH = {arrange_batch, multiply_batch, .row_tile = PANEL_ROWS,
+                                         .token_tile = 1};

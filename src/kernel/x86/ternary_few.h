@@ -123,7 +123,7 @@ TILE void multiply_group(const tri_ternary_task task, size_t tokens) {
                                  (__m256i *)scratch->sums[i]);
         for (size_t t = 0; t < tokens; t++)
             for (size_t i = 0; i < rows; i++)
-                task.sums[t * task.sums_stride + first + i] = scratch->sums[i][t];
+                task.sums[t * task.out_stride + first + i] = scratch->sums[i][t];
     }
 }
 
@@ -141,4 +141,5 @@ static void multiply_few(const tri_ternary_task *task) {
     }
 }
 
-static const tri_ternary_kernel FEW = {arrange_single, multiply_few, .row_tile = BANDS};
+static const tri_ternary_kernel FEW = {arrange_single, multiply_few, .row_tile = BANDS,
+                                       .token_tile = 1};

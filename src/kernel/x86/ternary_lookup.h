@@ -153,7 +153,7 @@ TILE void add_widened(int32_t *sums, __m128i tallies) {
 // Moves the tallies into the task's 32-bit sums.
 static void flush(token_group *group, const tri_ternary_task *task, size_t first_token) {
     const size_t tokens = tri_min(task->tokens - first_token, LOOKUP_TOKENS);
-    const size_t stride = task->sums_stride;
+    const size_t stride = task->out_stride;
     for (size_t row = 0; row < task->rows; row += 8) {
         bytes v[8];
         UNROLLED (size_t i = 0; i < 8; i++) {
@@ -203,7 +203,7 @@ static void look_up(const tri_ternary_task *task) {
     lookup_scratch *scratch = task->scratch;
     const size_t row_beats = tri_row_beats(task->cols);
     for (size_t t = 0; t < task->tokens; t++)
-        memset(task->sums + t * task->sums_stride, 0, task->rows * sizeof *task->sums);
+        memset(task->sums + t * task->out_stride, 0, task->rows * sizeof *task->sums);
     for (size_t g = 0; g * LOOKUP_TOKENS < task->tokens; g++)
         memset(&scratch->groups[g], 0, offsetof(token_group, tallies) + task->rows * WIDTH);
 
@@ -241,4 +241,4 @@ static void multiply_by_lookup(const tri_ternary_task *task) {
 }
 
 static const tri_ternary_kernel LOOKUP = {arrange_single, multiply_by_lookup, .row_tile = 16,
-                                          .block = {LOOKUP_ROWS, LOOKUP_TOKENS}};
+                                          .token_tile = 1, .block = {LOOKUP_ROWS, LOOKUP_TOKENS}};

@@ -14,7 +14,10 @@ TILE size_t arranged_place(size_t beat) {
            beat % STEP_BEATS / VECTOR_BEATS * 8;
 }
 
-static void arrange_single(const int8_t *codes, size_t cols, int8_t *arranged) {
+static void arrange_single(const tri_arrange_task *task) {
+    const int8_t *codes = task->codes;
+    const size_t cols = task->cols;
+    int8_t *arranged = task->arranged;
     const size_t beats = tri_row_beats(cols);
     const size_t whole = beats / STEP_BEATS * STEP_BEATS;
     if (whole < beats) memset(arranged + whole * TRI_BEAT_COLS, 0, 8 * WIDTH);
@@ -117,7 +120,7 @@ TILE void multiply_row(const tri_ternary_task *task, band_walk walk, size_t firs
     if (HAS_VNNI) close_tallies(sums, tokens);
 
     UNROLLED (size_t t = 0; t < tokens; t++)
-        task->sums[(first + t) * task->sums_stride + walk.row] =
+        task->sums[(first + t) * task->out_stride + walk.row] =
             sum_lanes(sums[t].closed) - code_sum(x + t * stride, task->cols);
 }
 
@@ -138,4 +141,5 @@ static void multiply_single(const tri_ternary_task *given) {
     }
 }
 
-static const tri_ternary_kernel SINGLE = {arrange_single, multiply_single, .row_tile = BANDS};
+static const tri_ternary_kernel SINGLE = {arrange_single, multiply_single, .row_tile = BANDS,
+                                          .token_tile = 1};
