@@ -112,9 +112,9 @@ static void narrow(const tri_kernels *set, const void *inputs, void *out) {
 }
 
 #define OPERATION(run, type, count) \
-    { #run, run, type, count, false }
+    { #run, run, count, type, false }
 #define ON_BLOCKS(run, type) \
-    { #run, run, type, 0, true }
+    { #run, run, 0, type, true }
 
 static const row_operation OPERATIONS[] = {
     OPERATION(measure, FLOAT32, 2),

@@ -17,9 +17,9 @@ typedef struct row_inputs {
 
 typedef struct row_operation {
     const char *name;
-    run_fn *run; // takes a row_inputs
+    run_fn *run;  // takes a row_inputs
+    size_t count; // of outputs; 0 for n
     element type;
-    size_t count;   // of outputs; 0 for n
     bool on_blocks; // n must be a multiple of 64
 } row_operation;
 

@@ -1,10 +1,10 @@
-// Attention over a span. Each key and value is loaded once for up to four query heads, and the
+// Attention over a span. Each key and value is loaded once for up to six query heads, and the
 // lanes hold different outputs: first positions, then elements of the head.
 #pragma once
 
 #include "kernel/vector/floats.h"
 
-enum { QUERIES = 4, TILE_LANES = ATTENTION_VECTORS * LANES };
+enum { QUERIES = 6, TILE_LANES = ATTENTION_VECTORS * LANES };
 
 // sums[q][v] = the sum, in order of i, of factors[q][i] * data[at[v] + i * stride].
 TILE void accumulate(floats sums[QUERIES][ATTENTION_VECTORS], size_t queries, size_t vectors,
@@ -59,9 +59,7 @@ static tri_softmax weigh(float scores[TRI_SPAN], size_t count) {
             mass[part] += weights;
         }
     }
-    float partial[TRI_PARTIALS];
-    store_partials(partial, mass);
-    return (tri_softmax){peak, tri_sum16_total(partial)};
+    return (tri_softmax){peak, sum16_total(mass)};
 }
 
 TILE void mix_tile(const tri_attention_task *task, tri_float_type type, const float *weights,
@@ -96,13 +94,19 @@ TILE void attend_queries(const tri_attention_task *task, tri_float_type type, si
     for (; i < stride; i += LANES) mix_tile(task, type, weights, queries, i, 1, mixed, &ahead);
 }
 
+// In sixes where that comes out even, else in fours.
 TILE void attend_as(const tri_attention_task *task, tri_float_type type) {
-    for (size_t first = 0; first < task->query_count; first += QUERIES) {
+    if (task->query_count % QUERIES == 0) {
+        for (size_t first = 0; first < task->query_count; first += QUERIES)
+            attend_queries(task, type, first, QUERIES);
+        return;
+    }
+    for (size_t first = 0; first < task->query_count; first += 4) {
         switch (task->query_count - first) {
         case 1: attend_queries(task, type, first, 1); break;
         case 2: attend_queries(task, type, first, 2); break;
         case 3: attend_queries(task, type, first, 3); break;
-        default: attend_queries(task, type, first, QUERIES); break;
+        default: attend_queries(task, type, first, 4); break;
         }
     }
 }

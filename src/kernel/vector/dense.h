@@ -32,7 +32,7 @@ TILE void dense_tile(const tri_dense_task *task, tri_float_type type, size_t fir
     size_t i = 0;
     for (; i + TRI_PARTIALS <= cols; i += TRI_PARTIALS) {
         UNROLLED (size_t r = 0; r < rows; r++) {
-            if (vectors == 1) prefetch_far(upcoming[r] + i * tri_float_size(type));
+            if (first_vector == 0) prefetch_far(upcoming[r] + i * tri_float_size(type));
             UNROLLED (size_t p = 0; p < PARTS; p++) {
                 const floats w = load_as(type, row[r], i + p * LANES);
                 UNROLLED (size_t v = 0; v < vectors; v++)
@@ -41,12 +41,19 @@ TILE void dense_tile(const tri_dense_task *task, tri_float_type type, size_t fir
         }
     }
 
+    float *out = task->out + first_vector * task->out_stride + first_row;
+    if (i == cols && first_row + rows <= task->row_count) {
+        UNROLLED (size_t r = 0; r < rows; r++)
+            UNROLLED (size_t v = 0; v < vectors; v++)
+                out[v * task->out_stride + r] = sum16_total(sums[r][v]);
+        return;
+    }
     float partials[MOST_DENSE_ROWS][DENSE_VECTORS][TRI_PARTIALS];
     UNROLLED (size_t r = 0; r < rows; r++)
         UNROLLED (size_t v = 0; v < vectors; v++) store_partials(partials[r][v], sums[r][v]);
     for (size_t r = 0; r < rows && first_row + r < task->row_count; r++)
         for (size_t v = 0; v < vectors; v++)
-            task->out[(first_vector + v) * task->out_stride + first_row + r] =
+            out[v * task->out_stride + r] =
                 tri_finish_dot(row[r], type, x + v * cols, i, cols, partials[r][v]);
 }
 

@@ -25,15 +25,41 @@ TILE void store_partials(float partial[TRI_PARTIALS], const floats parts[PARTS])
     UNROLLED (size_t p = 0; p < PARTS; p++) store(partial + p * LANES, parts[p]);
 }
 
-TILE floats exp32(floats x) {
-    const floats limited = smaller(splat(TRI_EXP_HIGHEST), larger(splat(TRI_EXP_LOWEST), x));
-    const floats n = nearest(limited * splat(TRI_LOG2_E));
-    const floats r =
-        fused(n, splat(TRI_MINUS_LN2_LOW), fused(n, splat(TRI_MINUS_LN2_HIGH), limited));
-    floats series = splat(TRI_EXP_SERIES[0]);
+// The last steps of a sum16, for one that has no elements left.
+TILE float sum16_total(const floats parts[PARTS]) {
+    floats sums[PARTS];
+    UNROLLED (size_t p = 0; p < PARTS; p++) sums[p] = parts[p];
+    UNROLLED (unsigned step = 0; step < 4; step++) {
+        const int width = TRI_PARTIALS / 2 >> step;
+        UNROLLED (int p = 0; p < width / LANES; p++) sums[p] += sums[p + width / LANES];
+        if (width < LANES) sums[0] += swap_lanes(sums[0], width);
+    }
+    return sums[0][0];
+}
+
+// exp32 is one long chain of dependent operations, so several vectors take each step together.
+enum { CHAINS = 4 };
+
+TILE void exp32_each(floats x[], size_t count) {
+    floats n[CHAINS], r[CHAINS], series[CHAINS];
+    UNROLLED (size_t c = 0; c < count; c++) {
+        r[c] = smaller(splat(TRI_EXP_HIGHEST), larger(splat(TRI_EXP_LOWEST), x[c]));
+        n[c] = nearest(r[c] * splat(TRI_LOG2_E));
+    }
+    UNROLLED (size_t c = 0; c < count; c++) {
+        r[c] = fused(n[c], splat(TRI_MINUS_LN2_LOW), fused(n[c], splat(TRI_MINUS_LN2_HIGH), r[c]));
+        series[c] = splat(TRI_EXP_SERIES[0]);
+    }
     UNROLLED (size_t k = 1; k < TRI_COUNT(TRI_EXP_SERIES); k++)
-        series = fused(series, r, splat(TRI_EXP_SERIES[k]));
-    return zero_below(x, splat(TRI_EXP_LOWEST), series * power_of_two(n));
+        UNROLLED (size_t c = 0; c < count; c++)
+            series[c] = fused(series[c], r[c], splat(TRI_EXP_SERIES[k]));
+    UNROLLED (size_t c = 0; c < count; c++)
+        x[c] = zero_below(x[c], splat(TRI_EXP_LOWEST), series[c] * power_of_two(n[c]));
+}
+
+TILE floats exp32(floats x) {
+    exp32_each(&x, 1);
+    return x;
 }
 
 // Fetches what is needed next, in bands, at the pace at which the present data is used.

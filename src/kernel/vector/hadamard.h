@@ -7,16 +7,18 @@
 enum { RADIX = 8 };
 
 // A lane takes its partner plus itself, or its partner minus itself. A product with +-1 is exact.
-TILE floats butterflies_within(floats v) {
+TILE void butterflies_within(floats v[RADIX], size_t count) {
     static const float SIGNS[4][16] = {
         {1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1},
         {1, 1, -1, -1, 1, 1, -1, -1, 1, 1, -1, -1, 1, 1, -1, -1},
         {1, 1, 1, 1, -1, -1, -1, -1, 1, 1, 1, 1, -1, -1, -1, -1},
         {1, 1, 1, 1, 1, 1, 1, 1, -1, -1, -1, -1, -1, -1, -1, -1},
     };
-    UNROLLED (unsigned stage = 0; stage < TRI_COUNT(SIGNS); stage++)
-        if (1 << stage < LANES) v = fused(v, load(SIGNS[stage]), swap_lanes(v, 1 << stage));
-    return v;
+    UNROLLED (unsigned stage = 0; stage < TRI_COUNT(SIGNS); stage++) {
+        if (1 << stage >= LANES) continue;
+        UNROLLED (size_t i = 0; i < count; i++)
+            v[i] = fused(v[i], load(SIGNS[stage]), swap_lanes(v[i], 1 << stage));
+    }
 }
 
 TILE void butterflies_between(floats v[RADIX], size_t count) {
@@ -38,10 +40,9 @@ TILE void hadamard_pass(float *x, const float *signs, size_t block, size_t size,
     for (size_t run = 0; run < block; run += radix * size) {
         for (size_t at = run; at < run + size; at += LANES) {
             floats v[RADIX];
-            UNROLLED (size_t i = 0; i < radix; i++) {
-                v[i] = load(x + at + i * size);
-                if (first) v[i] = butterflies_within(gained(v[i], signs, at + i * size));
-            }
+            UNROLLED (size_t i = 0; i < radix; i++)
+                v[i] = gained(load(x + at + i * size), signs, at + i * size);
+            if (first) butterflies_within(v, radix);
             butterflies_between(v, radix);
             UNROLLED (size_t i = 0; i < radix; i++) store(x + at + i * size, v[i] * factor);
         }

@@ -17,6 +17,7 @@ static tri_extent measure(const float *x, const float *gain, size_t n) {
         }
         peak = larger(peak, highest);
     }
+    if (i == n) return (tri_extent){sum16_total(squares), largest_lane(peak)};
     float partial[TRI_PARTIALS];
     store_partials(partial, squares);
     return tri_finish_measure(x, gain, i, n, partial, largest_lane(peak));
@@ -100,45 +101,63 @@ static void relu2_gate(const float *gate, const float *up, size_t n, float *out)
     tri_scalar_row.relu2_gate(gate + i, up + i, n - i, out + i);
 }
 
-TILE floats silu(floats x) {
-    return x / (splat(1) + exp32(-x));
+// x = x * sigmoid(x), or sigmoid(x) alone.
+TILE void activate(floats x[CHAINS], size_t count, bool silu) {
+    floats exps[CHAINS];
+    UNROLLED (size_t c = 0; c < count; c++) exps[c] = -x[c];
+    exp32_each(exps, count);
+    UNROLLED (size_t c = 0; c < count; c++) x[c] = (silu ? x[c] : splat(1)) / (splat(1) + exps[c]);
+}
+
+// Takes `count` vectors at a time from element `i` on, and returns where it stopped.
+TILE size_t gate_vectors(const float *gate, const float *up, size_t i, size_t n, float *out,
+                         size_t count, bool silu) {
+    for (; i + count * LANES <= n; i += count * LANES) {
+        floats g[CHAINS];
+        UNROLLED (size_t c = 0; c < count; c++) g[c] = load(gate + i + c * LANES);
+        activate(g, count, silu);
+        UNROLLED (size_t c = 0; c < count; c++)
+            store(out + i + c * LANES, g[c] * load(up + i + c * LANES));
+    }
+    return i;
 }
 
 static void silu_gate(const float *gate, const float *up, size_t n, float *out) {
-    size_t i = 0;
-    for (; i + LANES <= n; i += LANES) store(out + i, silu(load(gate + i)) * load(up + i));
+    size_t i = gate_vectors(gate, up, 0, n, out, CHAINS, true);
+    i = gate_vectors(gate, up, i, n, out, 1, true);
     tri_scalar_row.silu_gate(gate + i, up + i, n - i, out + i);
 }
 
 static void sigmoid_gate(const float *gate, const float *up, size_t n, float *out) {
-    size_t i = 0;
-    for (; i + LANES <= n; i += LANES)
-        store(out + i, (splat(1) / (splat(1) + exp32(-load(gate + i)))) * load(up + i));
+    size_t i = gate_vectors(gate, up, 0, n, out, CHAINS, false);
+    i = gate_vectors(gate, up, i, n, out, 1, false);
     tri_scalar_row.sigmoid_gate(gate + i, up + i, n - i, out + i);
 }
 
-// Four chains, so that none waits long. `zeros` turns to NaN where a number is not finite.
-TILE float group_peak(const float *x, size_t group, floats zeros[4]) {
-    floats peaks[4];
-    UNROLLED (size_t c = 0; c < 4; c++) peaks[c] = splat(TRI_LEAST_GROUP_PEAK);
-    for (size_t i = 0; i < group; i += 4 * LANES) {
-        UNROLLED (size_t c = 0; c < 4; c++) {
+// `zeros` turns to NaN where a number is not finite.
+TILE float group_peak(const float *x, size_t group, floats zeros[CHAINS]) {
+    floats peaks[CHAINS];
+    UNROLLED (size_t c = 0; c < CHAINS; c++) peaks[c] = splat(TRI_LEAST_GROUP_PEAK);
+    for (size_t i = 0; i < group; i += CHAINS * LANES) {
+        UNROLLED (size_t c = 0; c < CHAINS; c++) {
             const floats v = load(x + i + c * LANES);
             peaks[c] = larger(peaks[c], magnitude(v));
             zeros[c] = fused(v, splat(0), zeros[c]);
         }
     }
-    return largest_lane(larger(larger(peaks[0], peaks[1]), larger(peaks[2], peaks[3])));
+    UNROLLED (size_t c = 1; c < CHAINS; c++) peaks[0] = larger(peaks[0], peaks[c]);
+    return largest_lane(peaks[0]);
 }
 
 // The peaks come first, so that the codes do not wait for each group's reduction in turn.
 static bool quantise_groups(const float *x, size_t group, size_t n, int8_t *codes, int8_t *low,
                             float *scales) {
-    floats zeros[4] = {0};
+    floats zeros[CHAINS] = {0};
     for (size_t first = 0, g = 0; first < n; first += group, g++)
         scales[g] = group_peak(x + first, group, zeros);
     float lanes[LANES];
-    store(lanes, (zeros[0] + zeros[1]) + (zeros[2] + zeros[3]));
+    UNROLLED (size_t c = 1; c < CHAINS; c++) zeros[0] += zeros[c];
+    store(lanes, zeros[0]);
     for (size_t lane = 0; lane < LANES; lane++)
         if (isnan(lanes[lane])) return false;
 
@@ -154,26 +173,26 @@ static bool quantise_groups(const float *x, size_t group, size_t n, int8_t *code
     return true;
 }
 
-enum { USUAL_TAPS = 4, MOST_TAPS = 8 };
-
-// Returns how many outputs it wrote.
+// As gate_vectors.
 TILE size_t convolve_vectors(const float *const *rows, const float *taps, size_t stride,
-                             size_t tap_count, size_t n, float *out) {
-    size_t i = 0;
-    for (; i + LANES <= n; i += LANES) {
-        floats sum = splat(0);
-        UNROLLED (size_t t = 0; t < MOST_TAPS; t++)
-            if (t < tap_count) sum = fused(load(taps + t * stride + i), load(rows[t] + i), sum);
-        store(out + i, silu(sum));
+                             size_t tap_count, size_t i, size_t n, float *out, size_t count) {
+    for (; i + count * LANES <= n; i += count * LANES) {
+        floats sums[CHAINS] = {0};
+        for (size_t t = 0; t < tap_count; t++)
+            UNROLLED (size_t c = 0; c < count; c++)
+                sums[c] = fused(load(taps + t * stride + i + c * LANES),
+                                load(rows[t] + i + c * LANES), sums[c]);
+        activate(sums, count, true);
+        UNROLLED (size_t c = 0; c < count; c++) store(out + i + c * LANES, sums[c]);
     }
     return i;
 }
 
 static void convolve(const float *const *rows, const float *taps, size_t stride, size_t tap_count,
                      size_t n, float *out) {
-    const size_t i = tap_count == USUAL_TAPS
-                         ? convolve_vectors(rows, taps, stride, USUAL_TAPS, n, out)
-                         : convolve_vectors(rows, taps, stride, tap_count, n, out);
+    enum { MOST_TAPS = 8 };
+    size_t i = convolve_vectors(rows, taps, stride, tap_count, 0, n, out, CHAINS);
+    i = convolve_vectors(rows, taps, stride, tap_count, i, n, out, 1);
     const float *rest[MOST_TAPS];
     for (size_t t = 0; t < tap_count; t++) rest[t] = rows[t] + i;
     tri_scalar_row.convolve(rest, taps + i, stride, tap_count, n - i, out + i);
