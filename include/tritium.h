@@ -268,6 +268,16 @@ typedef struct tritium_generation_options {
     bool logprobs;         /* score each token of the reply, under the model's plain distribution */
     bool prompt_logprobs;  /* report and score the prompt's tokens too, before the reply's */
     uint32_t top_logprobs; /* with each score, this many of the likeliest tokens */
+    uint32_t reserved;     /* ignored: it was padding in the first release */
+
+    /* Unless it is 0, the frequency and presence penalties look at this many last tokens, prompt
+     * included, as llama.cpp's do, and not at the whole reply. */
+    uint32_t presence_window;
+
+    /* Tells the reasoning, between <think> and </think>, from the answer: see tritium_piece. Stop
+     * strings and the schema then bind only the answer. A model without those tokens has none. */
+    bool split_reasoning;
+    uint32_t think_budget; /* with `split_reasoning`: </think> is forced after this many tokens */
 } tritium_generation_options;
 
 typedef enum tritium_finish {
@@ -288,6 +298,9 @@ typedef struct tritium_piece {
     float logprob;                  /* NaN when not asked for, and for the prompt's first token */
     const tritium_token_value *top; /* likeliest first */
     size_t top_count;
+    /* Only with `split_reasoning`: the token is reasoning, or one of its tags. The tags, and the
+     * line breaks next to them, release no text. */
+    bool in_reasoning;
 } tritium_piece;
 
 typedef struct tritium_generation_report {
@@ -299,12 +312,19 @@ typedef struct tritium_generation_report {
     uint64_t reply_tokens;
     uint64_t drafted;
     uint64_t accepted;
-    uint64_t head_rows_exact; /* rows of the head computed in full, over all tokens */
+    uint64_t head_rows_exact;  /* rows of the head computed in full, over all tokens */
+    uint64_t reasoning_tokens; /* of the reply's, those between the tags */
+    bool still_thinking;       /* the reasoning is not closed, so no answer has begun */
 } tritium_generation_report;
 
 /* Fills in the model's own sampling defaults. Set `options->size` first. */
 TRITIUM_API void tritium_generation_defaults(const tritium_model *model,
                                              tritium_generation_options *options);
+
+/* The same for a turn of a chat: `split_reasoning` is set, and some models ask for other sampling
+ * when their template has been told not to think. */
+TRITIUM_API void tritium_generation_chat_defaults(const tritium_model *model, bool thinking,
+                                                  tritium_generation_options *options);
 
 /* Prepares a reply to `prompt`, which is the whole context: what `sequence` holds is kept as far as
  * it matches. Everything passed is copied. `options` may be NULL. No work is done yet. */

@@ -96,7 +96,9 @@ class tritium_generation_options(Sized):
         ("json_schema", c.c_char_p),
         ("draft", c.c_uint32),
         *_fields(c.c_bool, "logprobs prompt_logprobs"),
-        ("top_logprobs", c.c_uint32),
+        *_fields(c.c_uint32, "top_logprobs reserved presence_window"),
+        ("split_reasoning", c.c_bool),
+        ("think_budget", c.c_uint32),
     ]
 
 
@@ -109,6 +111,7 @@ class tritium_piece(c.Structure):
         ("logprob", c.c_float),
         ("top", c.POINTER(tritium_token_value)),
         ("top_count", c.c_size_t),
+        ("in_reasoning", c.c_bool),
     ]
 
 
@@ -118,13 +121,14 @@ class tritium_generation_report(Sized):
         ("finish", c.c_int),
         ("error", c.POINTER(tritium_error)),
         *_fields(c.c_uint64, "prompt_tokens cached_tokens reply_tokens"),
-        *_fields(c.c_uint64, "drafted accepted head_rows_exact"),
+        *_fields(c.c_uint64, "drafted accepted head_rows_exact reasoning_tokens"),
+        ("still_thinking", c.c_bool),
     ]
 
 
 def _declare(name: str, result: type | None, arguments: str) -> None:
-    """Each letter is an argument: a pointer, a size_t or an unsigned."""
-    kinds = {"p": c.c_void_p, "z": c.c_size_t, "u": c.c_uint}
+    """Each letter is an argument: a pointer, a size_t, an unsigned or a bool."""
+    kinds = {"p": c.c_void_p, "z": c.c_size_t, "u": c.c_uint, "b": c.c_bool}
     function = getattr(library, f"tritium_{name}")
     function.restype = result
     function.argtypes = [kinds[letter] for letter in arguments]
@@ -147,6 +151,7 @@ _declare("sequence_create", c.c_int, "ppp")
 _declare("sequence_destroy", None, "p")
 _declare("sequence_append", c.c_int, "ppzpzp")
 _declare("generation_defaults", None, "pp")
+_declare("generation_chat_defaults", None, "pbp")
 _declare("generation_start", c.c_int, "ppzppp")
 _declare("generation_destroy", None, "p")
 _declare("step", c.c_int, "pzp")

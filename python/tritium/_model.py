@@ -161,9 +161,11 @@ class Model:
         """Continues a raw prompt."""
         return _exhaust(self.stream(prompt, **options))
 
-    def chat(self, messages: Messages, **options: Unpack[Options]) -> Reply:
+    def chat(
+        self, messages: Messages, *, think_budget: int | None = None, **options: Unpack[Options]
+    ) -> Reply:
         """The assistant's next message. What the last call has read is not read again."""
-        return self.generate(self.tokenize_chat(messages), **options)
+        return _exhaust(self.stream_chat(messages, think_budget=think_budget, **options))
 
     def stream(self, prompt: Prompt, **options: Unpack[Options]) -> Generator[str, None, Reply]:
         """Yields the text of `generate` as it is written."""
@@ -174,10 +176,16 @@ class Model:
         return self._stream(self._prompt_ids(prompt), native)
 
     def stream_chat(
-        self, messages: Messages, **options: Unpack[Options]
+        self, messages: Messages, *, think_budget: int | None = None, **options: Unpack[Options]
     ) -> Generator[str, None, Reply]:
-        """Yields the text of `chat` as it is written."""
-        return self.stream(self.tokenize_chat(messages), **options)
+        """Yields the text of `chat` as it is written: the answer, not the reasoning."""
+        native = _c.tritium_generation_options()
+        with self._handles.in_use():
+            library.tritium_generation_chat_defaults(self._model, True, c.byref(native))
+        if think_budget is not None:
+            native.think_budget = _c.unsigned("think_budget", think_budget)
+        _options.apply(options, native)
+        return self._stream(self._prompt_ids(self.tokenize_chat(messages)), native)
 
     def logits(self, prompt: Prompt) -> NDArray[np.float32]:
         """The logits after each token of the prompt, in the shape (tokens, vocab_size)."""
@@ -231,6 +239,7 @@ class Model:
         self, ids: c.Array[c.c_int32], options: _c.tritium_generation_options
     ) -> Generator[str, None, Reply]:
         texts: list[str] = []
+        thoughts: list[str] = []
         tokens: list[int] = []
         logprobs: list[float] = []
         tops: list[dict[int, float]] = []
@@ -242,7 +251,8 @@ class Model:
                     _c.call(library.tritium_step, c.byref(generation), 1)
                     while pointer := library.tritium_generation_read(generation):
                         piece = pointer.contents
-                        texts.append(c.string_at(piece.text, piece.text_length).decode())
+                        text = c.string_at(piece.text, piece.text_length).decode()
+                        (thoughts if piece.in_reasoning else texts).append(text)
                         tokens.append(piece.token)
                         logprobs.append(piece.logprob)
                         tops.append({top.token: top.value for top in piece.top[: piece.top_count]})
@@ -250,6 +260,7 @@ class Model:
                 yield from filter(None, texts[known:])
 
         reply = Reply("".join(texts))
+        reply.reasoning, reply.still_thinking = "".join(thoughts), report.still_thinking
         reply.tokens, reply.logprobs = tokens, logprobs if options.logprobs else None
         reply.top_logprobs = tops if options.top_logprobs else None
         reply.finish_reason, reply.seed = _c.FINISH_REASONS[report.finish], options.seed

@@ -21,6 +21,7 @@ class Options(TypedDict, total=False):
     repeat_window: int | None
     frequency_penalty: float | None
     presence_penalty: float | None
+    presence_window: int | None
     logit_bias: Mapping[int, float] | None
     seed: int | None
     stop: str | Sequence[str] | None
@@ -31,7 +32,15 @@ class Options(TypedDict, total=False):
     top_logprobs: int | None
 
 
-_BITS = dict(max_tokens=32, top_k=32, repeat_window=32, draft=32, top_logprobs=32, seed=64)
+_BITS = dict(
+    max_tokens=32,
+    top_k=32,
+    repeat_window=32,
+    presence_window=32,
+    draft=32,
+    top_logprobs=32,
+    seed=64,
+)
 
 
 def apply(options: Options, native: _c.tritium_generation_options) -> None:

@@ -4,6 +4,12 @@
 class Reply(str):
     """The text of a reply, with how it came about."""
 
+    reasoning: str
+    """What a chat's model wrote between <think> and </think>, which is not part of the text."""
+
+    still_thinking: bool
+    """The reply ended inside its reasoning, so the text is empty."""
+
     tokens: list[int]
     """With the stop token, if one ended it."""
 

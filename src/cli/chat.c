@@ -130,7 +130,8 @@ static tritium_status chat(const void *data, tritium_error *error) {
     if (status == TRITIUM_OK) status = cli_require_tokenizer(&session, error);
     if (status == TRITIUM_OK)
         status = cli_sampling_make(&sampling, &session, &arguments->sampling, error);
-    if (status == TRITIUM_OK) status = run_chat(arguments, &session, &sampling.options, error);
+    if (status == TRITIUM_OK)
+        status = run_chat(arguments, &session, &sampling.options.thinking, error);
     cli_sampling_free(&sampling);
     cli_session_close(&session);
     return status;
@@ -156,6 +157,7 @@ const cli_command cli_chat_command = {
     .operand_offset = FIELD(engine.model),
     .groups = {{"Options", OPTIONS, 0},
                {"Chat", cli_template_options, FIELD(template)},
+               {"Reasoning", cli_reasoning_options, FIELD(sampling)},
                {"Sampling", cli_sampling_options, FIELD(sampling)},
                {"Engine", cli_engine_options, FIELD(engine)}},
     .arguments_size = sizeof(chat_arguments),

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/frame/output.h"
 #include "cli/frame/prompt.h"
+#include "cli/frame/reply.h"
 #include "model/engine.h"
 #include "os/clock.h"
 
@@ -17,7 +18,8 @@ typedef struct run_arguments {
 } run_arguments;
 
 typedef struct run_reply {
-    tri_buffer text, tokens;
+    cli_reply text;
+    tri_buffer tokens;
     double prompt_seconds; // until the first token
     double reply_seconds;  // from the first token to the last
     tritium_generation_report report;
@@ -25,10 +27,10 @@ typedef struct run_reply {
 
 static bool is_chat(const run_arguments *arguments) {
     return arguments->chat || arguments->conversation.system ||
-           arguments->conversation.template_name;
+           arguments->conversation.template_name || arguments->sampling.think_budget.given;
 }
 
-static tritium_status collect(tritium_generation *generation, bool stream, run_reply *reply,
+static tritium_status collect(tritium_generation *generation, run_reply *reply,
                               tritium_error *error) {
     const double start = tri_now();
     for (;;) {
@@ -39,23 +41,22 @@ static tritium_status collect(tritium_generation *generation, bool stream, run_r
         if (reply->tokens.size == 0) reply->prompt_seconds = elapsed;
         reply->reply_seconds = elapsed - reply->prompt_seconds;
         tri_buffer_append(&reply->tokens, &piece->token, sizeof piece->token);
-        tri_buffer_append(&reply->text, piece->text, piece->text_length);
-        if (reply->tokens.failed || reply->text.failed) return TRI_NO_MEMORY(error, "the reply");
-        if (stream) TRI_TRY(cli_emit(piece->text, piece->text_length, error));
+        if (reply->tokens.failed) return TRI_NO_MEMORY(error, "the reply");
+        TRI_TRY(cli_reply_add(&reply->text, piece, error));
     }
     tritium_generation_describe(generation, &reply->report);
     return TRITIUM_OK;
 }
 
 static tritium_status generate(tritium_engine *engine, const cli_prompt *prompt,
-                               const tritium_generation_options *options, bool stream,
-                               run_reply *reply, tritium_error *error) {
+                               const tritium_generation_options *options, run_reply *reply,
+                               tritium_error *error) {
     tritium_sequence *sequence;
     TRI_TRY(tritium_sequence_create(engine, &sequence, error));
     tritium_generation *generation = NULL;
     tritium_status status = tritium_generation_start(sequence, prompt->tokens, prompt->count,
                                                      options, &generation, error);
-    if (status == TRITIUM_OK) status = collect(generation, stream, reply, error);
+    if (status == TRITIUM_OK) status = collect(generation, reply, error);
     tritium_generation_destroy(generation);
     tritium_sequence_destroy(sequence);
     return status;
@@ -74,8 +75,13 @@ static json_t *reply_json(const tritium_engine *engine, const cli_prompt *prompt
         "{so so so ss so}", "prompt_ids", cli_json_tokens(prompt->tokens, prompt->count), "ids",
         cli_json_tokens((const void *)reply->tokens.data,
                         reply->tokens.size / sizeof(tritium_token)),
-        "text", cli_json_bytes(reply->text.data, reply->text.size), "finish_reason",
+        "text", cli_json_bytes(reply->text.answer.data, reply->text.answer.size), "finish_reason",
         report->finish == TRITIUM_FINISH_STOP ? "stop" : "length", "seed", seed_json(seed));
+    const tri_buffer *reasoning = &reply->text.reasoning;
+    root = cli_json_merge(root, json_pack("{so sI sb}", "reasoning",
+                                          cli_json_bytes(reasoning->data, reasoning->size),
+                                          "reasoning_tokens", (json_int_t)report->reasoning_tokens,
+                                          "still_thinking", report->still_thinking));
     const tritium_engine_options choices = cli_engine_in_force(engine);
     root = cli_json_merge(root, cli_engine_json(&choices));
     return cli_json_merge(
@@ -128,11 +134,13 @@ static void note_totals(const tritium_engine *engine, const tritium_generation_o
 static tritium_status answer(const run_arguments *arguments, tritium_engine *engine,
                              const cli_prompt *prompt, const tritium_generation_options *options,
                              tritium_error *error) {
-    run_reply reply = {.report = TRITIUM_INIT(tritium_generation_report)};
-    tritium_status status = generate(engine, prompt, options, !arguments->json, &reply, error);
+    run_reply reply = {.text.shown = !arguments->json,
+                       .report = TRITIUM_INIT(tritium_generation_report)};
+    tritium_status status = generate(engine, prompt, options, &reply, error);
+    cli_reply_end(&reply.text, &reply.report);
     // Standard output holds the reply exactly, so its last line is ended on the other stream.
-    if (!arguments->json && reply.text.size && reply.text.data[reply.text.size - 1] != '\n')
-        cli_end_line();
+    const tri_buffer *text = &reply.text.answer;
+    if (!arguments->json && text->size && text->data[text->size - 1] != '\n') cli_end_line();
     if (status == TRITIUM_OK && reply.report.finish == TRITIUM_FINISH_LENGTH &&
         reply.report.reply_tokens < options->max_tokens)
         cli_note("[The reply was cut off: the context of %zu tokens is full.]",
@@ -141,7 +149,7 @@ static tritium_status answer(const run_arguments *arguments, tritium_engine *eng
         status = cli_emit_json(reply_json(engine, prompt, options->seed, &reply), error);
     else if (status == TRITIUM_OK && !arguments->quiet)
         note_totals(engine, options, &reply);
-    tri_buffer_free(&reply.text);
+    cli_reply_free(&reply.text);
     tri_buffer_free(&reply.tokens);
     return status;
 }
@@ -159,7 +167,9 @@ static tritium_status run(const void *data, tritium_error *error) {
             cli_prompt_read(&arguments->prompt, &session,
                             is_chat(arguments) ? &arguments->conversation : NULL, &prompt, error);
     if (status == TRITIUM_OK)
-        status = answer(arguments, session.engine, &prompt, &sampling.options, error);
+        status = answer(
+            arguments, session.engine, &prompt,
+            is_chat(arguments) ? &sampling.options.thinking : &sampling.options.completion, error);
     free(prompt.tokens);
     cli_sampling_free(&sampling);
     cli_session_close(&session);
@@ -171,7 +181,7 @@ static const char *misuse(const void *data) {
     const cli_prompt_flags *prompt = &arguments->prompt;
     if (is_chat(arguments) && (prompt->ids || prompt->no_bos || prompt->special))
         return "--ids, --no-bos and --special shape a raw prompt, and cannot go with --chat, "
-               "--system or --template";
+               "--system, --template, --think or --think-budget";
     return cli_prompt_misuse(prompt);
 }
 
@@ -179,7 +189,7 @@ static const char *misuse(const void *data) {
 
 static const cli_option OPTIONS[] = {
     {"chat", 0, CLI_FLAG, FIELD(chat),
-     .help = "answer the text as a user's message; --system and --template imply it"},
+     .help = "answer the text as a user's message; the options under Chat and Reasoning imply it"},
     CLI_JSON_OPTION(FIELD(json)),
     {"quiet", 'q', CLI_FLAG, FIELD(quiet), .help = "leave out the closing line of timings"},
     {0}};
@@ -198,6 +208,7 @@ const cli_command cli_run_command = {
     .groups = {{"Options", OPTIONS, 0},
                {"Prompt", cli_prompt_options, FIELD(prompt)},
                {"Chat", cli_template_options, FIELD(conversation)},
+               {"Reasoning", cli_reasoning_options, FIELD(sampling)},
                {"Sampling", cli_sampling_options, FIELD(sampling)},
                {"Engine", cli_engine_options, FIELD(engine)}},
     .arguments_size = sizeof(run_arguments),

@@ -48,7 +48,7 @@ static void log_request(const char *request_line, unsigned status, double second
 }
 
 static tri_server_options choose_options(const serve_arguments *arguments, const char *name,
-                                         const tritium_generation_options *defaults) {
+                                         const tri_reply_defaults *defaults) {
     return (tri_server_options){
         .host = arguments->host ? arguments->host : "127.0.0.1",
         .port = (uint16_t)cli_integer_or(arguments->port, 8080),
@@ -116,7 +116,7 @@ static tritium_status wait_for_the_end(tri_server *server, const tritium_model *
 }
 
 static tritium_status run_server(const serve_arguments *arguments, const cli_session *session,
-                                 const tritium_generation_options *defaults, tritium_error *error) {
+                                 const tri_reply_defaults *defaults, tritium_error *error) {
     char name[NAME_SIZE];
     name_model(arguments->engine.model, name);
     const tri_server_options options = choose_options(arguments, name, defaults);
@@ -234,6 +234,7 @@ const cli_command cli_serve_command = {
     .operand_offset = FIELD(engine.model),
     .groups = {{"Options", OPTIONS, 0},
                {"Limits", LIMITS, 0},
+               {"Reasoning", cli_reasoning_options, FIELD(sampling)},
                {"Sampling", cli_sampling_options, FIELD(sampling)},
                {"Engine", cli_engine_options, FIELD(engine)}},
     .arguments_size = sizeof(serve_arguments),

@@ -27,7 +27,13 @@ static tritium_status adopt_options(tritium_generation *generation, tritium_erro
     if (!generation->biases) return TRI_NO_MEMORY(error, "the logit biases");
     for (size_t i = 0; i < options->logit_bias_count; i++)
         generation->biases[i] = options->logit_bias[i];
-    TRI_TRY(tri_text_stream_create(options->stop, options->stop_count, &generation->stream, error));
+    TRI_TRY(tri_text_stream_create(options->stop, options->stop_count, &generation->answer_stream,
+                                   error));
+    generation->reasoning =
+        tri_reasoning_start(tri_generation_engine(generation)->model, options->split_reasoning,
+                            generation->tokens, generation->prompt_length);
+    if (generation->reasoning.phase != TRI_ANSWERING)
+        TRI_TRY(tri_text_stream_create(NULL, 0, &generation->reasoning_stream, error));
     if (options->json_schema) TRI_TRY(start_grammar(generation, options->json_schema, error));
     options->logit_bias = generation->biases;
     options->stop = NULL;
@@ -50,7 +56,7 @@ static tritium_status adopt_prompt(tritium_generation *generation, const tritium
     generation->length = generation->prompt_length = count;
     generation->drafter = tri_drafter_start(prompt, count);
     if (!generation->options.prompt_logprobs) return TRITIUM_OK;
-    return tri_pieces_add(&generation->pieces, prompt[0], true, NULL, NULL, error);
+    return tri_pieces_add(&generation->pieces, prompt[0], TRI_PROMPT_PIECE, NULL, NULL, error);
 }
 
 // Logits are not cached, so a position whose logits are wanted is read again.
@@ -91,7 +97,8 @@ void tritium_generation_destroy(tritium_generation *generation) {
     if (!generation) return;
     free(generation->biases);
     free(generation->tokens);
-    tri_text_stream_destroy(generation->stream);
+    tri_text_stream_destroy(generation->reasoning_stream);
+    tri_text_stream_destroy(generation->answer_stream);
     tri_buffer_free(&generation->text);
     tri_grammar_destroy(generation->grammar);
     tri_buffer_free(&generation->stop_tokens);
@@ -114,7 +121,9 @@ void tritium_generation_describe(const tritium_generation *generation,
         .reply_tokens = generation->length - generation->prompt_length,
         .drafted = generation->drafted,
         .accepted = generation->accepted,
-        .head_rows_exact = generation->head.rows_exact};
+        .head_rows_exact = generation->head.rows_exact,
+        .reasoning_tokens = generation->reasoning.tokens,
+        .still_thinking = generation->reasoning.phase == TRI_THINKING};
     tri_struct_export(report, &ours, sizeof ours);
 }
 

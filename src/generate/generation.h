@@ -4,6 +4,7 @@
 
 #include "generate/drafter.h"
 #include "generate/pieces.h"
+#include "generate/reasoning.h"
 #include "model/sequence.h"
 #include "text/grammar/grammar.h"
 #include "text/stream.h"
@@ -19,7 +20,9 @@ struct tritium_generation {
     size_t limit; // the length at which the reply ends
     size_t read;  // how many of them the sequence holds
 
-    tri_text_stream *stream;
+    tri_reasoning reasoning;
+    tri_text_stream *reasoning_stream; // NULL when there can be no reasoning
+    tri_text_stream *answer_stream;
     tri_buffer text; // what the latest token released
     tri_grammar *grammar;
     tri_buffer stop_tokens; // as tritium_token; gathered only for a grammar's masks

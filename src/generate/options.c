@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/version.h"
+#include "generate/reasoning.h"
 #include "model/model.h"
 
 // With the token before them, fifteen drafted ones make a pass of sixteen.
@@ -17,16 +18,42 @@ static tritium_generation_options defaults_of(const tritium_model *model) {
                                         .max_tokens = TRITIUM_UNLIMITED,
                                         .repeat_penalty = model->defaults.repeat_penalty,
                                         .repeat_window = DEFAULT_REPEAT_WINDOW,
+                                        .presence_penalty = model->defaults.presence_penalty,
                                         .temperature = model->defaults.temperature,
                                         .top_k = model->defaults.top_k,
                                         .top_p = model->defaults.top_p,
                                         .min_p = model->defaults.min_p,
-                                        .draft = DEFAULT_DRAFT};
+                                        .draft = DEFAULT_DRAFT,
+                                        .presence_window = model->defaults.presence_window,
+                                        .think_budget = TRITIUM_UNLIMITED};
 }
 
 void tritium_generation_defaults(const tritium_model *model, tritium_generation_options *options) {
     const tritium_generation_options defaults = defaults_of(model);
     tri_struct_export(options, &defaults, sizeof defaults);
+}
+
+static tritium_generation_options chat_defaults_of(const tritium_model *model, bool thinking) {
+    tritium_generation_options defaults = defaults_of(model);
+    defaults.split_reasoning = true;
+    if (!thinking && model->defaults.has_two_modes) {
+        defaults.temperature = model->defaults.without_thinking.temperature;
+        defaults.top_p = model->defaults.without_thinking.top_p;
+        defaults.presence_penalty = model->defaults.without_thinking.presence_penalty;
+    }
+    return defaults;
+}
+
+void tritium_generation_chat_defaults(const tritium_model *model, bool thinking,
+                                      tritium_generation_options *options) {
+    const tritium_generation_options defaults = chat_defaults_of(model, thinking);
+    tri_struct_export(options, &defaults, sizeof defaults);
+}
+
+tri_reply_defaults tri_reply_defaults_of(const tritium_model *model) {
+    return (tri_reply_defaults){.completion = defaults_of(model),
+                                .thinking = chat_defaults_of(model, true),
+                                .not_thinking = chat_defaults_of(model, false)};
 }
 
 static tritium_status check_range(const char *name, float value, float low, float high,
@@ -72,6 +99,21 @@ static tritium_status check_biases(const tritium_generation_options *options, si
     return TRITIUM_OK;
 }
 
+// Without `split_reasoning`, a budget of 0 is that of options which were zeroed.
+static tritium_status check_think_budget(const tritium_model *model,
+                                         const tritium_generation_options *options,
+                                         tritium_error *error) {
+    if (options->think_budget == TRITIUM_UNLIMITED) return TRITIUM_OK;
+    if (!options->split_reasoning && options->think_budget > 0)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "think_budget needs split_reasoning");
+    tritium_token open;
+    tritium_token close;
+    if (!options->split_reasoning || tri_reasoning_tags(model, &open, &close)) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                    "this model does not reason: its vocabulary lacks <think> or </think>; leave "
+                    "out the thinking budget");
+}
+
 tritium_status tri_generation_options_import(const tritium_model *model,
                                              const tritium_generation_options *theirs,
                                              tritium_generation_options *options,
@@ -79,6 +121,7 @@ tritium_status tri_generation_options_import(const tritium_model *model,
     *options = defaults_of(model);
     TRI_TRY(tri_struct_import(options, sizeof *options, theirs, error));
     TRI_TRY(check_numbers(options, error));
+    TRI_TRY(check_think_budget(model, options, error));
     TRI_TRY(check_biases(options, model->config.vocab, error));
     for (size_t i = 0; i < options->stop_count; i++)
         if (!options->stop || !options->stop[i])

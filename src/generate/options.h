@@ -8,3 +8,11 @@ tritium_status tri_generation_options_import(const tritium_model *model,
                                              const tritium_generation_options *theirs,
                                              tritium_generation_options *options,
                                              tritium_error *error);
+
+// The options that a program starts from, for each kind of reply.
+typedef struct tri_reply_defaults {
+    tritium_generation_options completion;
+    tritium_generation_options thinking, not_thinking; // turns of a chat
+} tri_reply_defaults;
+
+tri_reply_defaults tri_reply_defaults_of(const tritium_model *model);

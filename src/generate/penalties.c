@@ -9,16 +9,19 @@ static size_t window_start(const tritium_generation_options *options, const tri_
     return history->length - tri_min(options->repeat_window, history->length);
 }
 
-static bool counts_reply(const tritium_generation_options *options) {
+static bool counts_uses(const tritium_generation_options *options) {
     return options->frequency_penalty != 0 || options->presence_penalty != 0;
 }
 
+// The same for the frequency and presence penalties.
 static size_t counted_start(const tritium_generation_options *options, const tri_history *history) {
-    return counts_reply(options) ? history->prompt_length : history->length;
+    if (!counts_uses(options)) return history->length;
+    if (options->presence_window == 0) return history->prompt_length;
+    return history->length - tri_min(options->presence_window, history->length);
 }
 
 bool tri_penalties_in_use(const tritium_generation_options *options) {
-    return options->logit_bias_count > 0 || options->repeat_penalty != 1 || counts_reply(options);
+    return options->logit_bias_count > 0 || options->repeat_penalty != 1 || counts_uses(options);
 }
 
 void tri_penalties_request(tri_logits *logits, const tritium_generation_options *options,

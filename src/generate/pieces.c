@@ -12,7 +12,7 @@ static size_t record_count(const tri_pieces *pieces) {
     return pieces->records.size / sizeof(record);
 }
 
-tritium_status tri_pieces_add(tri_pieces *pieces, tritium_token token, bool in_prompt,
+tritium_status tri_pieces_add(tri_pieces *pieces, tritium_token token, tri_piece_kind kind,
                               const tri_buffer *text, const tri_logprobs *scores,
                               tritium_error *error) {
     if (pieces->read == record_count(pieces)) {
@@ -22,7 +22,8 @@ tritium_status tri_pieces_add(tri_pieces *pieces, tritium_token token, bool in_p
         pieces->read = 0;
     }
     const record added = {.piece = {.token = token,
-                                    .in_prompt = in_prompt,
+                                    .in_prompt = kind == TRI_PROMPT_PIECE,
+                                    .in_reasoning = kind == TRI_REASONING_PIECE,
                                     .text_length = text ? text->size : 0,
                                     .logprob = scores ? scores->logprob : NAN,
                                     .top_count = scores ? scores->top_count : 0},

@@ -10,8 +10,14 @@ typedef struct tri_pieces {
     tritium_piece current;
 } tri_pieces;
 
+typedef enum tri_piece_kind {
+    TRI_PROMPT_PIECE,
+    TRI_REASONING_PIECE,
+    TRI_ANSWER_PIECE
+} tri_piece_kind;
+
 // `text` and `scores` may be NULL.
-tritium_status tri_pieces_add(tri_pieces *pieces, tritium_token token, bool in_prompt,
+tritium_status tri_pieces_add(tri_pieces *pieces, tritium_token token, tri_piece_kind kind,
                               const tri_buffer *text, const tri_logprobs *scores,
                               tritium_error *error);
 

@@ -40,23 +40,37 @@ static void count_head_work(tritium_generation *generation, const tri_logits *lo
         generation->screen_debt -= REPAYMENT;
 }
 
-// A stop token is allowed where the document may end, and nowhere else.
+static void set_bit(uint64_t *mask, tritium_token token, bool allowed) {
+    const uint64_t bit = (uint64_t)1 << token % 64;
+    mask[token / 64] = allowed ? mask[token / 64] | bit : mask[token / 64] & ~bit;
+}
+
+// The grammar binds only the answer. A stop token is allowed where the document may end, and
+// nowhere else.
 static tritium_status mask_tokens(const tritium_generation *generation, uint64_t *mask,
                                   tritium_error *error) {
     const size_t vocab = tri_generation_engine(generation)->config->vocab;
-    TRI_TRY(tri_grammar_mask(generation->grammar, mask, vocab, error));
+    const tri_reasoning *reasoning = &generation->reasoning;
+    if (reasoning->phase == TRI_THINKING)
+        memset(mask, 0xFF, tri_ceil_div(vocab, 64) * sizeof *mask);
+    else
+        TRI_TRY(tri_grammar_mask(generation->grammar, mask, vocab, error));
+    if (reasoning->phase == TRI_MAY_THINK) set_bit(mask, reasoning->open, true);
     if (generation->options.ignore_eos) return TRITIUM_OK;
     const bool may_end = tri_grammar_may_end(generation->grammar);
     const tritium_token *stops = (const void *)generation->stop_tokens.data;
-    for (size_t i = 0; i < generation->stop_tokens.size / sizeof *stops; i++) {
-        const uint64_t bit = (uint64_t)1 << stops[i] % 64;
-        mask[stops[i] / 64] = may_end ? mask[stops[i] / 64] | bit : mask[stops[i] / 64] & ~bit;
-    }
+    for (size_t i = 0; i < generation->stop_tokens.size / sizeof *stops; i++)
+        set_bit(mask, stops[i], may_end);
     return TRITIUM_OK;
 }
 
 static tritium_status choose_token(tritium_generation *generation, size_t slot,
                                    tritium_token *token, tritium_error *error) {
+    const tri_reasoning *reasoning = &generation->reasoning;
+    if (reasoning->phase == TRI_THINKING && reasoning->tokens >= generation->options.think_budget) {
+        *token = reasoning->close;
+        return TRITIUM_OK;
+    }
     tri_chooser *chooser = tri_chooser_of(tri_generation_engine(generation));
     if (generation->grammar) TRI_TRY(mask_tokens(generation, chooser->mask, error));
     const tri_history history = {generation->tokens, generation->length, generation->prompt_length};
@@ -80,23 +94,36 @@ static void append_token(tritium_generation *generation, tritium_token token) {
         tri_drafter_observe(&generation->drafter, generation->tokens, generation->length, accepted);
 }
 
+// True when a stop string has cut the text short.
+static bool push_part(tri_text_stream *stream, tri_reply_part part, tri_buffer *out) {
+    for (size_t i = 0; i < part.line_breaks; i++)
+        if (tri_text_stream_push(stream, "\n", 1, out)) return true;
+    return tri_text_stream_push(stream, part.text.data, part.text.size, out);
+}
+
 // Leaves in `generation->text` what the token releases, and decides whether the reply ends with it.
 static tritium_status release_text(tritium_generation *generation, tritium_token token,
-                                   tritium_error *error) {
+                                   tri_piece_kind *kind, tritium_error *error) {
     const tritium_model *model = tri_generation_engine(generation)->model;
-    tri_buffer_truncate(&generation->text, 0);
     bool stopped = !generation->options.ignore_eos && tri_is_stop_token(model, token);
-    bool cut = false; // by a stop string
-    if (!stopped && generation->grammar)
-        TRI_TRY(tri_grammar_advance(generation->grammar, token, error));
-    if (!stopped && model->tokenizer) {
-        const tri_span bytes = tri_token_text(model->tokenizer, token);
-        cut = tri_text_stream_push(generation->stream, bytes.data, bytes.size, &generation->text);
-    }
-    stopped |= generation->grammar && tri_grammar_is_complete(generation->grammar);
     const bool full = generation->length == generation->limit;
-    if (!cut && (stopped || full))
-        cut = tri_text_stream_finish(generation->stream, &generation->text);
+    const tri_span text =
+        !stopped && model->tokenizer ? tri_token_text(model->tokenizer, token) : (tri_span){"", 0};
+    const tri_reply_part part =
+        tri_reasoning_take(&generation->reasoning, token, text, stopped || full);
+    *kind = part.in_reasoning ? TRI_REASONING_PIECE : TRI_ANSWER_PIECE;
+    if (!stopped && generation->grammar && !part.in_reasoning) {
+        TRI_TRY(tri_grammar_advance(generation->grammar, token, error));
+        stopped = tri_grammar_is_complete(generation->grammar);
+    }
+
+    tri_text_stream *stream =
+        part.in_reasoning ? generation->reasoning_stream : generation->answer_stream;
+    const bool closes = part.in_reasoning && generation->reasoning.phase == TRI_ANSWERING;
+    tri_buffer_truncate(&generation->text, 0);
+    bool cut = push_part(stream, part, &generation->text);
+    if (!cut && (stopped || full || closes))
+        cut = tri_text_stream_finish(stream, &generation->text);
     if (stopped || cut)
         generation->finish = TRITIUM_FINISH_STOP;
     else if (full)
@@ -113,14 +140,15 @@ tritium_status tri_prediction_use(const tri_prediction *prediction, size_t slot,
         const tritium_token token = generation->tokens[prediction->position];
         const tri_logprobs scores = tri_score(chooser, slot, token, options->top_logprobs);
         count_head_work(generation, &chooser->logits);
-        return tri_pieces_add(&generation->pieces, token, true, NULL, &scores, error);
+        return tri_pieces_add(&generation->pieces, token, TRI_PROMPT_PIECE, NULL, &scores, error);
     }
     tritium_token token;
     TRI_TRY(choose_token(generation, slot, &token, error));
     tri_logprobs scores;
     if (options->logprobs) scores = tri_score(chooser, slot, token, options->top_logprobs);
     append_token(generation, token);
-    TRI_TRY(release_text(generation, token, error));
-    return tri_pieces_add(&generation->pieces, token, false, &generation->text,
+    tri_piece_kind kind;
+    TRI_TRY(release_text(generation, token, &kind, error));
+    return tri_pieces_add(&generation->pieces, token, kind, &generation->text,
                           options->logprobs ? &scores : NULL, error);
 }

@@ -14,6 +14,36 @@ tri_defaults tri_defaults_standard(void) {
                           .eos = TRI_NO_TOKEN};
 }
 
+// From the makers' instructions for running the Bonsai models. Bonsai 2 and 2.5 are the rotated
+// ones.
+void tri_defaults_use_published(tri_defaults *defaults, const char *family, bool rotated,
+                                tri_span name) {
+    const bool first_generation = strcmp(family, "qwen3") == 0;
+    if (!first_generation && strcmp(family, "qwen35") != 0) return;
+    defaults->top_k = 20;
+    defaults->temperature = first_generation ? 0.5F : 0.7F;
+    defaults->top_p = first_generation ? 0.85F : 0.95F;
+    if (first_generation || !rotated) return;
+
+    const bool is_2_5 =
+        tri_span_contains(name, "onsai-2.5") || tri_span_contains(name, "onsai 2.5");
+    defaults->temperature = 1;
+    defaults->presence_penalty = is_2_5 ? 0 : 1;
+    defaults->presence_window = 64;
+    defaults->has_two_modes = true;
+    defaults->without_thinking.temperature = 0.7F;
+    defaults->without_thinking.top_p = 0.8F;
+    defaults->without_thinking.presence_penalty = 1.5F;
+}
+
+void tri_defaults_share_changes(tri_defaults *defaults, const tri_defaults *before) {
+    if (defaults->temperature != before->temperature)
+        defaults->without_thinking.temperature = defaults->temperature;
+    if (defaults->top_p != before->top_p) defaults->without_thinking.top_p = defaults->top_p;
+    if (defaults->presence_penalty != before->presence_penalty)
+        defaults->without_thinking.presence_penalty = defaults->presence_penalty;
+}
+
 bool tri_defaults_is_stop(const tri_defaults *defaults, tritium_token token) {
     for (size_t i = 0; i < defaults->stop_count; i++)
         if (defaults->stop_tokens[i] == token) return true;
@@ -58,7 +88,9 @@ static tritium_status read_tokens(tri_defaults *defaults, const json_t *root,
 
 static tritium_status read_sampling(tri_defaults *defaults, const json_t *root,
                                     tritium_error *error) {
+    const tri_defaults before = *defaults;
     bool sample = true;
+    size_t window = defaults->presence_window;
     size_t top_k = defaults->top_k;
     if (json_is_true(tri_json_member(root, "do_sample")) && defaults->temperature == 0)
         defaults->temperature = 1;
@@ -69,8 +101,28 @@ static tritium_status read_sampling(tri_defaults *defaults, const json_t *root,
     TRI_TRY(tri_field_float(root, "min_p", 0, 1, &defaults->min_p, error));
     TRI_TRY(
         tri_field_float(root, "repetition_penalty", 1e-3, 1000, &defaults->repeat_penalty, error));
+    TRI_TRY(
+        tri_field_float(root, "presence_penalty", -100, 100, &defaults->presence_penalty, error));
+    TRI_TRY(tri_field_count(root, "presence_window", 0, UINT32_MAX, &window, error));
     defaults->top_k = (uint32_t)top_k;
+    defaults->presence_window = (uint32_t)window;
     if (!sample) defaults->temperature = 0;
+    tri_defaults_share_changes(defaults, &before);
+    return TRITIUM_OK;
+}
+
+static tritium_status read_second_mode(tri_defaults *defaults, const json_t *root,
+                                       tritium_error *error) {
+    const json_t *mode = tri_json_member(root, "without_thinking");
+    if (!mode) return TRITIUM_OK;
+    if (!json_is_object(mode))
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, "without_thinking must be an object");
+    tri_defaults overlaid = *defaults;
+    TRI_TRY(read_sampling(&overlaid, mode, error));
+    defaults->has_two_modes = true;
+    defaults->without_thinking.temperature = overlaid.temperature;
+    defaults->without_thinking.top_p = overlaid.top_p;
+    defaults->without_thinking.presence_penalty = overlaid.presence_penalty;
     return TRITIUM_OK;
 }
 
@@ -80,27 +132,39 @@ tritium_status tri_defaults_read(tri_defaults *defaults, const char *json, size_
     TRI_TRY(tri_json_parse_allowing(TRI_JSON_HUGE_INTEGERS, json, size, what, &root, error));
     tritium_status status = read_tokens(defaults, root, error);
     if (status == TRITIUM_OK) status = read_sampling(defaults, root, error);
+    if (status == TRITIUM_OK) status = read_second_mode(defaults, root, error);
     json_decref(root);
     if (status != TRITIUM_OK) tri_error_prefix(error, "%s", what);
     return status;
 }
 
 // Through Jansson, since printf's decimal point follows the locale.
-static void write_float(tri_buffer *json, const char *key, float value) {
+static void write_float(tri_buffer *json, const char *key, float value, const char *after) {
     tri_buffer_printf(json, "\"%s\": ", key);
     json_t *number = json_real(value);
     if (!tri_json_append(number, JSON_ENCODE_ANY | JSON_REAL_PRECISION(9), json))
         json->failed = true;
     json_decref(number);
-    tri_buffer_append_string(json, ", ");
+    tri_buffer_append_string(json, after);
 }
 
 void tri_defaults_write(const tri_defaults *defaults, tri_buffer *json) {
     tri_buffer_printf(json, "{\"top_k\": %lu, ", (unsigned long)defaults->top_k);
-    write_float(json, "temperature", defaults->temperature);
-    write_float(json, "top_p", defaults->top_p);
-    write_float(json, "min_p", defaults->min_p);
-    write_float(json, "repetition_penalty", defaults->repeat_penalty);
+    write_float(json, "temperature", defaults->temperature, ", ");
+    write_float(json, "top_p", defaults->top_p, ", ");
+    write_float(json, "min_p", defaults->min_p, ", ");
+    write_float(json, "repetition_penalty", defaults->repeat_penalty, ", ");
+    if (defaults->presence_penalty != 0)
+        write_float(json, "presence_penalty", defaults->presence_penalty, ", ");
+    if (defaults->presence_window != 0)
+        tri_buffer_printf(json, "\"presence_window\": %lu, ",
+                          (unsigned long)defaults->presence_window);
+    if (defaults->has_two_modes) {
+        tri_buffer_append_string(json, "\"without_thinking\": {");
+        write_float(json, "temperature", defaults->without_thinking.temperature, ", ");
+        write_float(json, "top_p", defaults->without_thinking.top_p, ", ");
+        write_float(json, "presence_penalty", defaults->without_thinking.presence_penalty, "}, ");
+    }
     if (defaults->bos >= 0) tri_buffer_printf(json, "\"bos_token_id\": %d, ", defaults->bos);
     tri_buffer_append_string(json, "\"eos_token_id\": [");
     for (size_t i = 0; i < defaults->stop_count; i++)

@@ -326,7 +326,8 @@ static void record_end(const tri_task *task, const tritium_generation_report *re
     add_record(ticket, &(tri_record){.choice = task->choice,
                                      .finish = report->finish,
                                      .cached_tokens = report->cached_tokens,
-                                     .reply_tokens = report->reply_tokens});
+                                     .reply_tokens = report->reply_tokens,
+                                     .reasoning_tokens = report->reasoning_tokens});
     if (is_over(ticket) || ticket->held || ticket->claimed < tri_request_choices(ticket->request))
         return;
     tri_histogram_observe(&ticket->queue->metrics->whole_reply, tri_now() - ticket->submitted);

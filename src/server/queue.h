@@ -16,7 +16,7 @@ typedef struct tri_record {
     tritium_piece piece;
     tritium_finish finish;
     uint64_t cached_tokens;
-    uint64_t reply_tokens;
+    uint64_t reply_tokens, reasoning_tokens;
 } tri_record;
 
 // `capacity` counts running tickets too. NULL when memory runs out.

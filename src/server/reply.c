@@ -13,6 +13,7 @@
 // What has not been sent of a choice.
 typedef struct choice {
     tri_buffer text; // of a tool call, the arguments
+    tri_buffer reasoning;
     tri_logprobs scores;
     tri_tool_call call;
     tritium_finish finish;
@@ -25,7 +26,7 @@ struct tri_reply {
     const tri_request *request;
     uint64_t id;
     long long created;
-    uint64_t prompt_tokens, cached_tokens, reply_tokens;
+    uint64_t prompt_tokens, cached_tokens, reply_tokens, reasoning_tokens;
     choice choices[];
 };
 
@@ -42,6 +43,7 @@ tri_reply *tri_reply_create(const tri_served_model *model, const tri_request *re
 void tri_reply_destroy(tri_reply *reply) {
     for (size_t i = 0; reply && i < tri_request_choices(reply->request); i++) {
         tri_buffer_free(&reply->choices[i].text);
+        tri_buffer_free(&reply->choices[i].reasoning);
         tri_logprobs_free(&reply->choices[i].scores);
     }
     free(reply);
@@ -49,10 +51,10 @@ void tri_reply_destroy(tri_reply *reply) {
 
 // ---- Choices ----
 
-static void flush_text(choice *at, tri_buffer *out) {
-    tri_quote(out, at->text.data, at->text.size);
-    out->failed = out->failed || at->text.failed;
-    tri_buffer_truncate(&at->text, 0);
+static void flush_text(tri_buffer *text, tri_buffer *out) {
+    tri_quote(out, text->data, text->size);
+    out->failed = out->failed || text->failed;
+    tri_buffer_truncate(text, 0);
 }
 
 // A stream names the function once; later chunks carry only more of the arguments.
@@ -69,7 +71,7 @@ static void flush_call(tri_reply *reply, size_t index, tri_buffer *out) {
                           reply->id + index, at->call.name);
     at->call_announced = true;
     tri_buffer_append_string(out, "\"arguments\":");
-    flush_text(at, out);
+    flush_text(&at->text, out);
     tri_buffer_append_string(out, "}}]");
 }
 
@@ -90,9 +92,14 @@ static void flush_message(tri_reply *reply, size_t index, tri_buffer *out) {
     } else if (opening || at->text.size || no_call) {
         tri_separate(out);
         tri_buffer_append_string(out, "\"content\":");
-        flush_text(at, out);
+        flush_text(&at->text, out);
     }
-    out->failed = out->failed || at->text.failed;
+    if (at->reasoning.size) {
+        tri_separate(out);
+        tri_buffer_append_string(out, "\"reasoning_content\":");
+        flush_text(&at->reasoning, out);
+    }
+    out->failed = out->failed || at->text.failed || at->reasoning.failed;
     tri_buffer_append_string(out, "}");
 }
 
@@ -111,7 +118,7 @@ static void flush_choice(tri_reply *reply, size_t index, tri_buffer *out) {
         flush_message(reply, index, out);
     } else {
         tri_buffer_append_string(out, "\"text\":");
-        flush_text(at, out);
+        flush_text(&at->text, out);
     }
     tri_buffer_append_string(out, ",\"logprobs\":");
     const tri_buffer *scored = &at->scores.tokens;
@@ -149,10 +156,13 @@ static void close_with_usage(const tri_reply *reply, tri_buffer *out) {
     tri_buffer_printf(out,
                       "],\"usage\":{\"prompt_tokens\":%" PRIu64 ",\"completion_tokens\":%" PRIu64
                       ",\"total_tokens\":%" PRIu64
-                      ",\"prompt_tokens_details\":{\"cached_tokens\":%" PRIu64 "}}}%s",
+                      ",\"prompt_tokens_details\":{\"cached_tokens\":%" PRIu64 "}",
                       reply->prompt_tokens, reply->reply_tokens,
-                      reply->prompt_tokens + reply->reply_tokens, reply->cached_tokens,
-                      reply->request->stream ? "\n\n" : "\n");
+                      reply->prompt_tokens + reply->reply_tokens, reply->cached_tokens);
+    if (reply->reasoning_tokens)
+        tri_buffer_printf(out, ",\"completion_tokens_details\":{\"reasoning_tokens\":%" PRIu64 "}",
+                          reply->reasoning_tokens);
+    tri_buffer_append_string(out, reply->request->stream ? "}}\n\n" : "}}\n");
 }
 
 void tri_reply_open(tri_reply *reply, tri_buffer *out) {
@@ -188,6 +198,7 @@ void tri_reply_add(tri_reply *reply, const tri_record *record, tri_buffer *out) 
     at->finish = record->finish;
     if (at->finish != TRITIUM_RUNNING) {
         reply->reply_tokens += record->reply_tokens;
+        reply->reasoning_tokens += record->reasoning_tokens;
         if (record->choice % request->n == 0) { // a prompt counts once, however many answer it
             reply->prompt_tokens += prompt->count;
             reply->cached_tokens += record->cached_tokens;
@@ -195,12 +206,15 @@ void tri_reply_add(tri_reply *reply, const tri_record *record, tri_buffer *out) 
     } else if (request->options.logprobs) {
         tri_logprobs_add(&at->scores, request->api, reply->model->tokenizer, piece);
     }
-    if (request->calls_tool)
+    if (piece->in_reasoning)
+        tri_buffer_append(&at->reasoning, piece->text, piece->text_length);
+    else if (request->calls_tool)
         tri_tool_call_read(&at->call, piece->text, piece->text_length, &at->text);
     else
         tri_buffer_append(&at->text, piece->text, piece->text_length);
 
-    const bool news = at->text.size || at->scores.tokens.size || at->finish != TRITIUM_RUNNING;
+    const bool news = at->text.size || at->reasoning.size || at->scores.tokens.size ||
+                      at->finish != TRITIUM_RUNNING;
     if (request->stream && news && !piece->in_prompt) send_chunk(reply, record->choice, out);
 }
 

@@ -51,7 +51,7 @@ static bool advance(call *at, tri_buffer *out, tri_fault *fault) {
     at->state = tri_ticket_wait(at->ticket, WATCH_SECONDS, fault);
     for (const tri_record *record; (record = tri_ticket_read(at->ticket));) {
         tri_reply_add(at->reply, record, out);
-        if (!record->choice)
+        if (!record->choice && !record->piece.in_reasoning)
             tri_buffer_append(&at->said, record->piece.text, record->piece.text_length);
     }
     if (at->state == TRI_TICKET_DONE) {

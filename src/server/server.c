@@ -84,7 +84,7 @@ static tritium_status start(tri_server *server, tritium_engine *engine, tritium_
     if (!service->queue || !service->large_body || !server->rate.mutex)
         return TRI_NO_MEMORY(error, "the server");
 
-    TRI_TRY(check_defaults(engine, &options->defaults, error));
+    TRI_TRY(check_defaults(engine, &options->defaults.thinking, error));
     // Out of descriptors, libmicrohttpd's listening thread would spin.
     TRI_TRY(tri_socket_reserve(options->max_connections, error));
     TRI_TRY(tri_scheduler_start(engine, options->slots, service->queue, &service->metrics,

@@ -4,7 +4,7 @@
 //   http <------------ routes <- reply <--- queue <-'
 #pragma once
 
-#include "tritium.h"
+#include "generate/options.h"
 
 typedef struct tri_server tri_server;
 
@@ -20,7 +20,7 @@ typedef struct tri_server_options {
 
     const char *model_name;
     const char *template_name; // NULL for the model's own
-    tritium_generation_options defaults;
+    tri_reply_defaults defaults;
     bool seeded; // a request that has no seed takes the default's rather than a fresh one
 
     uint32_t slots; // replies written at once

@@ -84,13 +84,12 @@ static tritium_status serve_once(const void *context, uint64_t *digest, tritium_
     const tritium_engine_options engine_options = {.size = sizeof engine_options, .threads = 1};
     tri_server_options options = {.host = "127.0.0.1",
                                   .model_name = "model",
-                                  .defaults = TRITIUM_INIT(tritium_generation_options),
+                                  .defaults = tri_reply_defaults_of(model),
                                   .seeded = true,
                                   .slots = 1,
                                   .max_body = 4096,
                                   .max_connections = 1,
                                   .idle_seconds = PATIENCE_SECONDS};
-    tritium_generation_defaults(model, &options.defaults);
     tritium_engine *engine;
     TRI_TRY(tritium_engine_create(model, &engine_options, &engine, error));
     tri_server *server = NULL;

@@ -27,7 +27,7 @@ static float adjusted_by_the_book(const trial *t, tritium_token token, float log
     for (size_t i = 0; i < HISTORY; i++) {
         if (t->history[i] != token) continue;
         recent |= i + o->repeat_window >= HISTORY;
-        if (i >= PROMPT) uses++;
+        if (o->presence_window ? i + o->presence_window >= HISTORY : i >= PROMPT) uses++;
     }
     if (recent) logit = logit > 0 ? logit / o->repeat_penalty : logit * o->repeat_penalty;
     if (uses > 0) logit -= uses * o->frequency_penalty + o->presence_penalty;
@@ -85,6 +85,7 @@ static void make_up_trial(trial *t, uint64_t *random, const float *logits) {
     o->repeat_window = (uint32_t)PICK(random, 64, 0, 3, 1000);
     o->frequency_penalty = PICK(random, 0, 0, 0, 0.8F, -0.5F);
     o->presence_penalty = PICK(random, 0, 0, 0, 2, -1);
+    o->presence_window = (uint32_t)PICK(random, 0, 0, 3, 64, 1000);
     o->logit_bias = t->biases;
     o->logit_bias_count = (size_t)PICK(random, 0, 0, BIASES);
 

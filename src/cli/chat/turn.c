@@ -4,6 +4,7 @@
 
 #include "base/size.h"
 #include "cli/frame/output.h"
+#include "cli/frame/reply.h"
 #include "os/clock.h"
 #include "os/interrupt.h"
 
@@ -57,7 +58,7 @@ static tritium_status fit(chat_state *chat, prompt *out, tritium_error *error) {
 }
 
 // `*seconds` is the time from the first token to the last.
-static tritium_status stream(tritium_generation *generation, tri_buffer *reply,
+static tritium_status stream(tritium_generation *generation, cli_reply *reply,
                              tritium_generation_report *report, double *seconds,
                              tritium_error *error) {
     double first = 0;
@@ -67,11 +68,11 @@ static tritium_status stream(tritium_generation *generation, tri_buffer *reply,
         for (const tritium_piece *piece; (piece = tritium_generation_read(generation));) {
             if (first == 0) first = tri_now();
             *seconds = tri_now() - first;
-            tri_buffer_append(reply, piece->text, piece->text_length);
-            TRI_TRY(cli_emit(piece->text, piece->text_length, error));
+            TRI_TRY(cli_reply_add(reply, piece, error));
         }
         tritium_generation_describe(generation, report);
     }
+    cli_reply_end(reply, report);
     return cli_emit("\n", 1, error);
 }
 
@@ -95,18 +96,18 @@ static tritium_status reply_to(chat_state *chat, const prompt *question, tritium
     tritium_generation *generation;
     TRI_TRY(tritium_generation_start(chat->sequence, question->tokens, question->count,
                                      chat->options, &generation, error));
-    tri_buffer reply = {0};
+    cli_reply reply = {.shown = true};
     tritium_generation_report report = TRITIUM_INIT(tritium_generation_report);
     double seconds = 0;
     tritium_status status = stream(generation, &reply, &report, &seconds, error);
     if (status == TRITIUM_OK) {
         note_outcome(chat, &report, seconds);
         if (report.reply_tokens)
-            status = tri_conversation_add(&chat->conversation, "assistant", &reply, error);
+            status = tri_conversation_add(&chat->conversation, "assistant", &reply.answer, error);
         else
             tri_conversation_remove(&chat->conversation, chat->conversation.count - 1, 1);
     }
-    tri_buffer_free(&reply);
+    cli_reply_free(&reply);
     tritium_generation_destroy(generation);
     return status;
 }

@@ -28,8 +28,12 @@ const cli_option cli_sampling_options[] = {
      .help = "taken from a logit for each use of its token in the reply; 0 is off", .min = -100,
      .max = 100},
     {"presence-penalty", 0, CLI_REAL, FIELD(presence_penalty), "X",
-     .help = "taken from a logit once its token is in the reply; 0 is off", .min = -100,
-     .max = 100},
+     .help = "taken from a logit once its token is in the reply; 0 is off (default: the model's, "
+             "else 0)",
+     .min = -100, .max = 100},
+    {"presence-window", 0, CLI_INTEGER, FIELD(presence_window), "N",
+     .help = "make those two look at the last N tokens, prompt included; 0 is the whole reply "
+             "(default: the model's, else 0)"},
     {"seed", 's', CLI_INTEGER, FIELD(seed), "N",
      .help = "the same seed gives the same reply on any machine (default: a new one each run)",
      .max = 0x1p64},
@@ -40,6 +44,11 @@ const cli_option cli_sampling_options[] = {
      .help = "make the reply JSON that fits this schema: its text, or a file that holds it"},
     {0}};
 
+const cli_option cli_reasoning_options[] = {
+    {"think-budget", 0, CLI_INTEGER, FIELD(think_budget), "N",
+     .help = "close the reasoning after N tokens (default: no limit)"},
+    {0}};
+
 const cli_option cli_template_options[] = {
     {"system", 0, CLI_TEXT, offsetof(cli_template_flags, system), "TEXT",
      .help = "a system message to begin the conversation"},
@@ -47,35 +56,45 @@ const cli_option cli_template_options[] = {
      .help = "a built-in chat template to use instead of the model's own"},
     {0}};
 
-static tritium_status find_schema(cli_sampling *sampling, const char *given, tritium_error *error) {
-    sampling->options.json_schema = given;
-    if (!given || given[strspn(given, " \t\r\n")] == '{') return TRITIUM_OK;
-    size_t length;
-    TRI_TRY(cli_read_text(given, &sampling->schema, &length, error));
-    sampling->options.json_schema = sampling->schema;
-    return TRITIUM_OK;
-}
-
-tritium_status cli_sampling_make(cli_sampling *sampling, const cli_session *session,
-                                 const cli_sampling_flags *flags, tritium_error *error) {
-    *sampling = (cli_sampling){.options = TRITIUM_INIT(tritium_generation_options)};
-    tritium_generation_options *o = &sampling->options;
-    tritium_generation_defaults(session->model, o);
+static void overlay(tritium_generation_options *o, const cli_sampling_flags *flags) {
     o->max_tokens = (uint32_t)cli_integer_or(flags->max_tokens, TRITIUM_UNLIMITED);
     o->repeat_penalty = cli_real_or(flags->repeat_penalty, o->repeat_penalty);
     o->repeat_window = (uint32_t)cli_integer_or(flags->repeat_window, o->repeat_window);
     o->frequency_penalty = cli_real_or(flags->frequency_penalty, o->frequency_penalty);
     o->presence_penalty = cli_real_or(flags->presence_penalty, o->presence_penalty);
+    o->presence_window = (uint32_t)cli_integer_or(flags->presence_window, o->presence_window);
     o->temperature = cli_real_or(flags->temperature, o->temperature);
     o->top_k = (uint32_t)cli_integer_or(flags->top_k, o->top_k);
     o->top_p = cli_real_or(flags->top_p, o->top_p);
     o->min_p = cli_real_or(flags->min_p, o->min_p);
-    o->seed = cli_integer_or(flags->seed, tri_entropy() % 1000000000); // short enough to retype
     o->stop = flags->stop.values;
     o->stop_count = flags->stop.count;
     o->ignore_eos = flags->ignore_eos;
-    o->draft = (uint32_t)cli_integer_or(session->flags->draft, o->draft);
-    return find_schema(sampling, flags->json_schema, error);
+    if (o->split_reasoning)
+        o->think_budget = (uint32_t)cli_integer_or(flags->think_budget, o->think_budget);
+}
+
+tritium_status cli_sampling_make(cli_sampling *sampling, const cli_session *session,
+                                 const cli_sampling_flags *flags, tritium_error *error) {
+    *sampling = (cli_sampling){.options = tri_reply_defaults_of(session->model)};
+    const char *schema = flags->json_schema;
+    if (schema && schema[strspn(schema, " \t\r\n")] != '{') {
+        size_t length;
+        TRI_TRY(cli_read_text(schema, &sampling->schema, &length, error));
+        schema = sampling->schema;
+    }
+    const uint64_t seed =
+        cli_integer_or(flags->seed, tri_entropy() % 1000000000); // short enough to retype
+    tri_reply_defaults *all = &sampling->options;
+    tritium_generation_options *const each[] = {&all->completion, &all->thinking,
+                                                &all->not_thinking};
+    for (size_t i = 0; i < TRI_COUNT(each); i++) {
+        overlay(each[i], flags);
+        each[i]->seed = seed;
+        each[i]->json_schema = schema;
+        each[i]->draft = (uint32_t)cli_integer_or(session->flags->draft, each[i]->draft);
+    }
+    return TRITIUM_OK;
 }
 
 void cli_sampling_free(cli_sampling *sampling) {

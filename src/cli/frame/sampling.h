@@ -2,16 +2,19 @@
 #pragma once
 
 #include "cli/frame/session.h"
+#include "generate/options.h"
 
 typedef struct cli_sampling_flags {
-    cli_integer max_tokens, top_k, seed, repeat_window;
+    cli_integer max_tokens, top_k, seed, repeat_window, presence_window, think_budget;
     cli_real temperature, top_p, min_p, repeat_penalty, frequency_penalty, presence_penalty;
     cli_texts stop;
     bool ignore_eos;
     const char *json_schema;
 } cli_sampling_flags;
 
+// Both fill a cli_sampling_flags.
 extern const cli_option cli_sampling_options[];
+extern const cli_option cli_reasoning_options[];
 
 typedef struct cli_template_flags {
     const char *template_name; // NULL for the model's own
@@ -21,7 +24,7 @@ typedef struct cli_template_flags {
 extern const cli_option cli_template_options[];
 
 typedef struct cli_sampling {
-    tritium_generation_options options;
+    tri_reply_defaults options;
     char *schema; // the text of the schema's file, when the options point to one
 } cli_sampling;
 

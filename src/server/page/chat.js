@@ -64,6 +64,24 @@ function addPart(parent, className, text = "") {
   return part;
 }
 
+// Returns a function that draws a reply's reasoning above its answer: unfolded while the model
+// thinks, and folded once when the answer begins, so that the reader's own choice then stands.
+function addReasoning(parent) {
+  const box = document.createElement("details");
+  Object.assign(box, { className: "reasoning", hidden: true, open: true });
+  const title = box.appendChild(document.createElement("summary"));
+  const text = addPart(box, "thoughts");
+  parent.append(box);
+  let answered = false;
+  return (reply) => {
+    box.hidden = !reply.reasoning;
+    if (text.textContent !== reply.reasoning) text.textContent = reply.reasoning;
+    title.textContent = reply.text || reply.ending ? "Reasoning" : "Thinking…";
+    if (reply.text && !answered) box.open = false;
+    answered = Boolean(reply.text);
+  };
+}
+
 // Keeps the end in view, unless the reader has scrolled away from it.
 function following(change) {
   const scroller = element("scroller");
@@ -128,13 +146,17 @@ async function streamReply(question, reply, show) {
   const options = { method: "POST", body: requestBody(question), signal: running.signal };
   for await (const chunk of chunksOf(await call("v1/chat/completions", options))) {
     const choice = chunk.choices[0];
-    if (choice?.delta.content) {
-      reply.text += choice.delta.content;
+    if (choice?.delta.content || choice?.delta.reasoning_content) {
+      reply.text += choice.delta.content ?? "";
+      reply.reasoning += choice.delta.reasoning_content ?? "";
       reply.tokens += 1; // nearly always so; the usage at the end is exact
       reply.last = performance.now();
       reply.first ??= reply.last;
     }
     if (choice?.finish_reason === "length") reply.ending = "cut off at the limit";
+    if (choice?.finish_reason && reply.reasoning && !reply.text) {
+      reply.ending = `${reply.ending ?? "ended"} while still thinking`;
+    }
     if (chunk.usage) reply.tokens = chunk.usage.completion_tokens;
     if (reply.tokens) show();
   }
@@ -144,10 +166,12 @@ async function ask(content) {
   const question = { role: "user", content };
   const asked = addPart(element("log"), "user text", content);
   const answer = addPart(element("log"), "assistant");
+  const showReasoning = addReasoning(answer);
   const [text, speed] = [addPart(answer, "text"), addPart(answer, "speed")];
-  const reply = { text: "", tokens: 0, sent: performance.now() };
+  const reply = { text: "", reasoning: "", tokens: 0, sent: performance.now() };
   const show = () =>
     following(() => {
+      showReasoning(reply);
       text.textContent = reply.text;
       speed.textContent = describe(reply);
     });
@@ -168,7 +192,8 @@ async function ask(content) {
   if (!answer.isConnected) return; // the chat was cleared meanwhile
   if (reply.tokens) {
     show();
-    conversation.push(question, { role: "assistant", content: reply.text });
+    const reasoning = reply.reasoning ? { reasoning_content: reply.reasoning } : {};
+    conversation.push(question, { role: "assistant", content: reply.text, ...reasoning });
   } else {
     // Nothing came of it, so the question goes back where it can be edited and sent again.
     asked.remove();

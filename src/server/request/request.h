@@ -1,6 +1,7 @@
 // A request for a completion or a chat completion, from its bytes to tokens and options.
 #pragma once
 
+#include "generate/options.h"
 #include "server/fault.h"
 #include "text/chat/conversation.h"
 
@@ -21,7 +22,7 @@ typedef struct tri_served_model {
     const char *template_name; // NULL for the model's own
     uint32_t vocab_size;
     uint32_t context_length;
-    tritium_generation_options defaults;
+    tri_reply_defaults defaults;
     bool seeded; // a request that has no seed takes the default's rather than a fresh one
 } tri_served_model;
 

@@ -104,6 +104,7 @@ bool tri_read_sampling(tri_fields *fields, const tri_served_model *model, tri_re
            tri_fields_number(fields, "min_p", 0, 1, &options->min_p) &&
            tri_fields_number(fields, "frequency_penalty", -2, 2, &options->frequency_penalty) &&
            tri_fields_number(fields, "presence_penalty", -2, 2, &options->presence_penalty) &&
+           tri_fields_count(fields, "presence_window", 0, INT32_MAX, &options->presence_window) &&
            tri_fields_number(fields, "repeat_penalty", 0.01, 100, &options->repeat_penalty) &&
            tri_fields_flag(fields, "ignore_eos", &options->ignore_eos) &&
            read_seed(fields, model, request) && read_stops(fields, request) &&

@@ -38,15 +38,14 @@ static void check_fault(const tri_fault *fault) {
 }
 
 static bool accepts(tri_api api, const uint8_t *data, size_t size) {
+    const tritium_generation_options plain = {
+        .size = sizeof plain, .max_tokens = TRITIUM_UNLIMITED, .repeat_penalty = 1, .top_p = 1};
     const tri_served_model model = {.name = "model",
                                     .tokenizer = fuzz_tokenizer(FUZZ_BYTE_LEVEL),
                                     .template_name = "bitnet",
                                     .vocab_size = VOCAB,
                                     .context_length = CONTEXT,
-                                    .defaults = {.size = sizeof model.defaults,
-                                                 .max_tokens = TRITIUM_UNLIMITED,
-                                                 .repeat_penalty = 1,
-                                                 .top_p = 1},
+                                    .defaults = {plain, plain, plain},
                                     .seeded = true};
     tri_request request;
     tri_fault fault = {0};

@@ -1,0 +1,52 @@
+#include "cli/frame/reply.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/frame/output.h"
+#include "os/terminal.h"
+
+static bool may_dim(void) {
+    const char *no_color = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return tri_is_terminal(stderr) && !(no_color && no_color[0]) &&
+           !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+// Each piece is dimmed by itself, so that a program that is killed leaves the terminal as it was.
+static void show_dimmed(const char *text, size_t length) {
+    const bool dim = may_dim();
+    if (dim) fputs("\033[2m", stderr);
+    cli_write_untrusted(stderr, text, length);
+    if (dim) fputs("\033[22m", stderr);
+}
+
+static void show_mark(const char *mark) {
+    show_dimmed(mark, strlen(mark));
+}
+
+tritium_status cli_reply_add(cli_reply *reply, const tritium_piece *piece, tritium_error *error) {
+    tri_buffer *text = piece->in_reasoning ? &reply->reasoning : &reply->answer;
+    tri_buffer_append(text, piece->text, piece->text_length);
+    if (text->failed) return TRI_NO_MEMORY(error, "the reply");
+    if (!reply->shown || piece->text_length == 0) return TRITIUM_OK;
+
+    if (piece->in_reasoning != reply->in_reasoning)
+        show_mark(piece->in_reasoning ? "[Thinking]\n" : "\n[Done thinking]\n\n");
+    reply->in_reasoning = piece->in_reasoning;
+    if (!piece->in_reasoning) return cli_emit(piece->text, piece->text_length, error);
+    show_dimmed(piece->text, piece->text_length);
+    return TRITIUM_OK;
+}
+
+void cli_reply_end(const cli_reply *reply, const tritium_generation_report *report) {
+    if (reply->in_reasoning) cli_end_line();
+    if (report->still_thinking && report->finish != TRITIUM_RUNNING)
+        cli_note("[The reply ended while the model was still thinking, so there is no answer. "
+                 "--think-budget N leaves room for one.]");
+}
+
+void cli_reply_free(cli_reply *reply) {
+    tri_buffer_free(&reply->reasoning);
+    tri_buffer_free(&reply->answer);
+}
