@@ -92,7 +92,7 @@ static tritium_status fill_slots(tri_checkpoint *checkpoint, const tri_slot *slo
         if (!stream) return tri_slot_admit(&slots[i], NULL, error);
         TRI_TRY(tri_slot_admit(&slots[i], &stream->tensor, error));
         stream->slot = slots[i];
-        if (slots[i].form != TRI_FORM_TERNARY) stream->tensor.scale = 1;
+        if (stream->tensor.dtype != TRI_DTYPE_TERNARY) stream->tensor.scale = 1;
     }
     TRI_TRY(drop_tied_copy(checkpoint, named(checkpoint, slots[0].name), error));
     for (size_t i = 0; i < checkpoint->stream_count; i++)
@@ -128,4 +128,16 @@ const tri_stream *tri_checkpoint_find(const tri_checkpoint *checkpoint, tri_role
                                       size_t layer) {
     const tri_stream key = {.slot = {.role = role, .layer = layer}};
     return bsearch(&key, checkpoint->streams, checkpoint->stream_count, sizeof key, compare_slots);
+}
+
+tritium_status tri_checkpoint_refuse_groups(const tri_checkpoint *checkpoint, const char *format,
+                                            tritium_error *error) {
+    for (size_t i = 0; i < checkpoint->stream_count; i++)
+        if (checkpoint->streams[i].tensor.group)
+            return TRI_FAIL(
+                error, TRITIUM_UNSUPPORTED,
+                "%s has group scales, which %s cannot hold; write a .trit file, or GGUF "
+                "of the type q2_0",
+                checkpoint->streams[i].tensor.name, format);
+    return TRITIUM_OK;
 }

@@ -9,13 +9,15 @@
 typedef struct tri_stream tri_stream;
 
 // Fills `rows`, which is zeroed and aligned, with `count` rows from `first` on: tri_row_bytes each,
-// in Hugging Face's order, beats if ternary. Any range, in any order, from several threads at once.
+// in Hugging Face's order, beats if ternary. Group scales follow the last row, as F16
+// [count][groups]. Any range, in any order, from several threads at once.
 typedef tritium_status tri_rows_fn(const tri_stream *stream, size_t first, size_t count, void *rows,
                                    tritium_error *error);
 
 // A tensor that can be read by rows. A vector is one row.
 struct tri_stream {
-    tri_tensor tensor; // name, dtype, shape and scale; `data` and `size` are the source's to use
+    tri_tensor
+        tensor; // name, dtype, shape, scale and group; `data` and `size` are the source's to use
     tri_rows_fn *read;
     const void *source; // the source's to use, as is `argument`
     uint64_t argument;
@@ -58,20 +60,31 @@ tritium_status tri_checkpoint_arrange(tri_checkpoint *checkpoint, tritium_error 
 const tri_stream *tri_checkpoint_find(const tri_checkpoint *checkpoint, tri_role role,
                                       size_t layer);
 
-// A tri_rows_fn for a tensor whose `data` is in a mapping and already in the right form.
+// For a sink whose `format` has one scale for each tensor.
+tritium_status tri_checkpoint_refuse_groups(const tri_checkpoint *checkpoint, const char *format,
+                                            tritium_error *error);
+
+// Where the group scales begin, after `count` rows.
+static inline uint16_t *tri_stream_scales(const tri_stream *stream, const void *rows,
+                                          size_t count) {
+    return (uint16_t *)((tri_beat *)rows + count * tri_row_beats(stream->tensor.shape.dims[1]));
+}
+
+// A tri_rows_fn for a tensor whose `data` is in a mapping, as a .trit file would hold it.
 tritium_status tri_stream_copy_mapped(const tri_stream *stream, size_t first, size_t count,
                                       void *rows, tritium_error *error);
 
 #define TRI_NOT_FINITE "it holds an infinity or a NaN; download or export the model again"
 
-// One row of a dense tensor, widened.
+// One row, widened.
 tritium_status tri_stream_read_floats(const tri_stream *stream, size_t row, float *values,
                                       tritium_error *error);
 
 typedef tritium_status tri_chunk_fn(void *context, const tri_stream *stream, size_t first,
                                     size_t count, const void *rows, tritium_error *error);
 
-// Hands `visit` the whole tensor in order, about a megabyte at a time. Each chunk but the last is
-// a multiple of `multiple` rows. A number that is not finite is refused; errors name the tensor.
-tritium_status tri_stream_each(const tri_stream *stream, size_t multiple, tri_chunk_fn *visit,
-                               void *context, tritium_error *error);
+// Hands `visit` the whole tensor in order, about a megabyte at a time, while the pool's threads do
+// the reading. Each chunk but the last is a multiple of `multiple` rows. A number that is not
+// finite is refused; errors name the tensor.
+tritium_status tri_stream_each(const tri_stream *stream, tri_pool *pool, size_t multiple,
+                               tri_chunk_fn *visit, void *context, tritium_error *error);

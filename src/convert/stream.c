@@ -1,18 +1,33 @@
 // Reading a checkpoint's tensors by rows.
 #include "base/memory.h"
-#include "convert/checkpoint.h"
+#include "convert/scales.h"
 
-enum { CHUNK_BYTES = 1 << 20 };
+enum { CHUNK_BYTES = 1 << 20, MAX_CHUNKS = 8 };
 
+static size_t groups_of(const tri_stream *stream) {
+    return tri_row_groups(tri_shape_cols(&stream->tensor.shape), stream->tensor.group);
+}
+
+// With its scales.
 static size_t row_bytes_of(const tri_stream *stream) {
-    return tri_row_bytes(stream->tensor.dtype, tri_shape_cols(&stream->tensor.shape));
+    return tri_row_bytes(stream->tensor.dtype, tri_shape_cols(&stream->tensor.shape)) +
+           groups_of(stream) * sizeof(uint16_t);
 }
 
 tritium_status tri_stream_copy_mapped(const tri_stream *stream, size_t first, size_t count,
                                       void *rows, tritium_error *error) {
     (void)error;
-    const size_t row_bytes = row_bytes_of(stream);
-    memcpy(rows, (const uint8_t *)stream->tensor.data + first * row_bytes, count * row_bytes);
+    const tri_tensor *tensor = &stream->tensor;
+    const size_t row_bytes = tri_row_bytes(tensor->dtype, tri_shape_cols(&tensor->shape));
+    memcpy(rows, (const uint8_t *)tensor->data + first * row_bytes, count * row_bytes);
+    if (tensor->group == 0) return TRITIUM_OK;
+
+    const uint16_t *stored = tri_tensor_ternary(tensor).scales;
+    const size_t groups = groups_of(stream);
+    uint16_t *scales = tri_stream_scales(stream, rows, count);
+    for (size_t row = first; row < first + count; row++)
+        for (size_t group = 0; group < groups; group++)
+            *scales++ = stored[tri_scale_index(groups, row, group)];
     return TRITIUM_OK;
 }
 
@@ -49,8 +64,23 @@ static tritium_status read_checked(const tri_stream *stream, size_t first, size_
     return status;
 }
 
+static tritium_status widen_trits(const tri_stream *stream, size_t row, float *values,
+                                  tritium_error *error) {
+    const tri_tensor *tensor = &stream->tensor;
+    tri_beat beats[TRI_MAX_ROW_BEATS + TRI_MAX_ROW_BEATS * sizeof(uint16_t) / sizeof(tri_beat)];
+    TRI_TRY(read_checked(stream, row, 1, beats, error));
+    const uint16_t *scales = tri_stream_scales(stream, beats, 1);
+    for (size_t col = 0; col < tri_shape_cols(&tensor->shape); col++) {
+        const float scale =
+            tensor->group ? tri_float_at(scales, TRI_F16, col / tensor->group) : tensor->scale;
+        values[col] = (float)tri_trit_at(beats, col) * scale;
+    }
+    return TRITIUM_OK;
+}
+
 tritium_status tri_stream_read_floats(const tri_stream *stream, size_t row, float *values,
                                       tritium_error *error) {
+    if (stream->tensor.dtype == TRI_DTYPE_TERNARY) return widen_trits(stream, row, values, error);
     TRI_TRY(read_checked(stream, row, 1, values, error));
     // Backwards, so that no value is overwritten before it is widened.
     const size_t cols = tri_shape_cols(&stream->tensor.shape);
@@ -61,17 +91,46 @@ tritium_status tri_stream_read_floats(const tri_stream *stream, size_t row, floa
     return TRITIUM_OK;
 }
 
-tritium_status tri_stream_each(const tri_stream *stream, size_t multiple, tri_chunk_fn *visit,
-                               void *context, tritium_error *error) {
+typedef struct chunk {
+    const tri_stream *stream;
+    size_t first, count;
+    void *rows;
+    tritium_status status;
+    tritium_error error;
+} chunk;
+
+static void read_chunk(void *chunks, size_t index, size_t worker) {
+    (void)worker;
+    chunk *c = (chunk *)chunks + index;
+    c->status = read_checked(c->stream, c->first, c->count, c->rows, &c->error);
+}
+
+tritium_status tri_stream_each(const tri_stream *stream, tri_pool *pool, size_t multiple,
+                               tri_chunk_fn *visit, void *context, tritium_error *error) {
     const size_t total = tri_shape_rows(&stream->tensor.shape), row_bytes = row_bytes_of(stream);
     const size_t step = tri_round_up(tri_ceil_div(CHUNK_BYTES, row_bytes), multiple);
-    void *rows = tri_alloc_aligned(tri_min(step, total), row_bytes);
+    const size_t stride = tri_round_up(tri_min(step, total) * row_bytes, TRI_CACHE_LINE);
+    const size_t at_once = tri_min(tri_ceil_div(total, step), MAX_CHUNKS);
+    uint8_t *rows = tri_alloc_aligned(at_once, stride);
     if (!rows) return TRI_NO_MEMORY(error, stream->tensor.name);
+
+    chunk chunks[MAX_CHUNKS];
     tritium_status status = TRITIUM_OK;
-    for (size_t first = 0; first < total && status == TRITIUM_OK; first += step) {
-        const size_t count = tri_min(step, total - first);
-        status = read_checked(stream, first, count, rows, error);
-        if (status == TRITIUM_OK) status = visit(context, stream, first, count, rows, error);
+    for (size_t first = 0; first < total && status == TRITIUM_OK;) {
+        size_t count = 0;
+        for (; count < at_once && first < total; count++, first += step)
+            chunks[count] = (chunk){.stream = stream,
+                                    .first = first,
+                                    .count = tri_min(step, total - first),
+                                    .rows = rows + count * stride};
+        tri_pool_run(pool, count, read_chunk, chunks);
+        for (const chunk *c = chunks; c < chunks + count && status == TRITIUM_OK; c++) {
+            status = c->status;
+            if (status == TRITIUM_OK)
+                status = visit(context, stream, c->first, c->count, c->rows, error);
+            else if (error)
+                *error = c->error;
+        }
     }
     tri_free_aligned(rows);
     return status;

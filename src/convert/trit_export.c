@@ -13,8 +13,9 @@ typedef struct exporter {
     tri_buffer generation;
     tri_tensor *tensors;
     size_t count, section_count;
+    const tri_stream *screened; // the head, unless it gets no screen
     tri_trit_writer *writer;
-    uint64_t done, total; // bytes
+    uint64_t done, total; // bytes, without group scales
 } exporter;
 
 static void plan_tensor(exporter *out, tri_tensor tensor) {
@@ -48,23 +49,34 @@ static tritium_status plan(exporter *out, tritium_error *error) {
         if (tensor.shape.ndim == 1) tensor.dtype = TRI_DTYPE_F32; // gains are used in place
         plan_tensor(out, tensor);
     }
-    if (out->job->options.no_screen) return TRITIUM_OK;
+    const tri_stream *head = tri_checkpoint_find(
+        checkpoint, checkpoint->config.tied_head ? TRI_ROLE_EMBEDDING : TRI_ROLE_HEAD, 0);
+    if (out->job->options.no_screen || head->tensor.dtype == TRI_DTYPE_TERNARY) return TRITIUM_OK;
+    out->screened = head;
     for (tri_screen_part part = 0; part < TRI_SCREEN_PARTS; part++)
         plan_tensor(out, tri_screen_record(&checkpoint->config, part));
     return TRITIUM_OK;
 }
 
-static tritium_status emit(exporter *out, const void *bytes, size_t size, tritium_error *error) {
-    TRI_TRY(tri_trit_write(out->writer, bytes, size, error));
+static tritium_status advance(exporter *out, size_t size, tritium_error *error) {
     out->done += size;
     return tri_job_progress(out->job, "converting", out->done, out->total, error);
+}
+
+static tritium_status emit(exporter *out, const void *bytes, size_t size, tritium_error *error) {
+    TRI_TRY(tri_trit_write(out->writer, bytes, size, error));
+    return advance(out, size, error);
 }
 
 static tritium_status emit_rows(void *context, const tri_stream *stream, size_t first, size_t count,
                                 const void *rows, tritium_error *error) {
     (void)first;
-    const tri_tensor *tensor = &stream->tensor;
-    return emit(context, rows, count * tri_row_bytes(tensor->dtype, tensor->shape.dims[1]), error);
+    exporter *out = context;
+    const size_t size = count * tri_row_bytes(stream->tensor.dtype, stream->tensor.shape.dims[1]);
+    if (stream->tensor.group == 0) return emit(out, rows, size, error);
+    TRI_TRY(tri_trit_write_grouped(out->writer, rows, tri_stream_scales(stream, rows, count), count,
+                                   error));
+    return advance(out, size, error);
 }
 
 static tritium_status emit_gain(exporter *out, const tri_stream *stream, tritium_error *error) {
@@ -101,9 +113,7 @@ static void read_head_row(const void *stream, size_t row, float *values) {
 
 static tritium_status emit_screen(exporter *out, tritium_error *error) {
     const tri_config *config = &out->checkpoint->config;
-    const tri_role role = config->tied_head ? TRI_ROLE_EMBEDDING : TRI_ROLE_HEAD;
-    const tri_head_source head = {config->vocab, config->hidden, read_head_row,
-                                  tri_checkpoint_find(out->checkpoint, role, 0)};
+    const tri_head_source head = {config->vocab, config->hidden, read_head_row, out->screened};
     tri_screen_builder *builder;
     TRI_TRY(tri_screen_builder_create(&head, out->job->pool, &builder, error));
     tritium_status status = TRITIUM_OK;
@@ -122,10 +132,11 @@ static tritium_status write_file(exporter *out, const char *path, tritium_error 
         TRI_TRY(emit(out, out->tensors[i].data, out->tensors[i].size, error));
     for (size_t i = 0; i < checkpoint->stream_count; i++) {
         const tri_stream *stream = &checkpoint->streams[i];
-        TRI_TRY(stream->tensor.shape.ndim == 1 ? emit_gain(out, stream, error)
-                                               : tri_stream_each(stream, 1, emit_rows, out, error));
+        TRI_TRY(stream->tensor.shape.ndim == 1
+                    ? emit_gain(out, stream, error)
+                    : tri_stream_each(stream, out->job->pool, 1, emit_rows, out, error));
     }
-    return out->job->options.no_screen ? TRITIUM_OK : emit_screen(out, error);
+    return out->screened ? emit_screen(out, error) : TRITIUM_OK;
 }
 
 tritium_status tri_trit_export(const tri_checkpoint *checkpoint, const char *path,

@@ -206,7 +206,7 @@ def test_rope_freqs_give_back_llama3s_parameters(head_dim, factor, context, tmp_
 
 
 BAD_KEYS = [
-    ("general.architecture", "qwen3", 'architecture "qwen3"'),
+    ("general.architecture", "gemma3", 'architecture "gemma3"'),
     ("general.architecture", None, "general.architecture is missing"),
     ("general.architecture", 3, "not a string"),
     ("general.alignment", 12, "not a multiple of 8"),
@@ -219,7 +219,7 @@ BAD_KEYS = [
     (f"{ARCH}.expert_count", 8, "expert_count is not supported"),
     (f"{ARCH}.logit_scale", 0.25, "logit_scale is not supported"),
     (f"{ARCH}.hidden_activation", "gelu", 'activation "gelu"'),
-    (f"{ARCH}.rope.scaling.type", "yarn", 'scaling "yarn"'),
+    (f"{ARCH}.rope.scaling.type", "longrope", 'scaling "longrope"'),
     (f"{ARCH}.rope.freq_base", 0.0, "freq_base is below 1"),
     (f"{ARCH}.attention.key_length", 128, "rope.dimension_count is 64"),
     (f"{ARCH}.attention.head_count", [4, 4, 4, 4], "not one finite number"),
@@ -259,7 +259,6 @@ BAD_TENSORS = [
     (Q, Tensor(g.I2_S, ONES.shape, bytes(16384)), "has 16384 of its 16416 bytes"),
     (Q, Tensor(g.TQ2_0, (256, 100), b""), "multiple of 256"),
     (Q, Tensor(12, ONES.shape, b""), "is Q4_K; a projection must be ternary"),
-    (Q, Tensor(42, ONES.shape, b""), "is Q2_0"),
     (Q, Tensor(38, ONES.shape, b""), "is TL1"),
     (Q, Tensor(135, ONES.shape, b""), "is IQ2_BN"),
     (Q, Tensor(999, ONES.shape, b""), "unknown type 999"),

@@ -1,8 +1,10 @@
 #include "convert/gguf/architecture.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/error.h"
+#include "base/string.h"
 
 // Export takes the first that fits.
 static const tri_gguf_architecture ARCHITECTURES[] = {
@@ -10,6 +12,12 @@ static const tri_gguf_architecture ARCHITECTURES[] = {
     {.name = "bitnet-25", .activation = TRI_RELU2, .sub_norms = true},
     {.name = "bitnet", .activation = TRI_SILU, .sub_norms = true, .plain_only = true},
     {.name = "llama", .activation = TRI_SILU, .neighbour_pairs = true},
+    {.name = "qwen3", .activation = TRI_SILU, .head_norms = true, .float_activations = true},
+    {.name = "qwen35",
+     .activation = TRI_SILU,
+     .head_norms = true,
+     .delta_net = true,
+     .float_activations = true},
 };
 
 static const char *const TENSOR_NAMES[TRI_ROLES] = {
@@ -18,8 +26,19 @@ static const char *const TENSOR_NAMES[TRI_ROLES] = {
     [TRI_ROLE_Q] = "attn_q",
     [TRI_ROLE_K] = "attn_k",
     [TRI_ROLE_V] = "attn_v",
+    [TRI_ROLE_Q_NORM] = "attn_q_norm",
+    [TRI_ROLE_K_NORM] = "attn_k_norm",
     [TRI_ROLE_ATTENTION_SUB_NORM] = "attn_sub_norm",
     [TRI_ROLE_O] = "attn_output",
+    [TRI_ROLE_DELTA_QKV] = "attn_qkv",
+    [TRI_ROLE_DELTA_GATE] = "attn_gate",
+    [TRI_ROLE_DELTA_ALPHA] = "ssm_alpha",
+    [TRI_ROLE_DELTA_BETA] = "ssm_beta",
+    [TRI_ROLE_DELTA_TAPS] = "ssm_conv1d",
+    [TRI_ROLE_DELTA_A] = "ssm_a",
+    [TRI_ROLE_DELTA_DT_BIAS] = "ssm_dt",
+    [TRI_ROLE_DELTA_NORM] = "ssm_norm",
+    [TRI_ROLE_DELTA_OUT] = "ssm_out",
     [TRI_ROLE_MLP_NORM] = "ffn_norm",
     [TRI_ROLE_GATE] = "ffn_gate",
     [TRI_ROLE_UP] = "ffn_up",
@@ -29,6 +48,29 @@ static const char *const TENSOR_NAMES[TRI_ROLES] = {
     [TRI_ROLE_HEAD] = "output",
 };
 
+static bool has_experts(const tri_gguf *file) {
+    for (size_t i = 0; i < file->tensor_count; i++)
+        if (strstr(file->tensors[i].name, "_exps.")) return true;
+    return false;
+}
+
+static tritium_status refuse_architecture(const tri_gguf *file, tri_span name,
+                                          tritium_error *error) {
+    if (tri_span_is(name, "clip"))
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                        "it is an image encoder (mmproj), and images are not supported; name the "
+                        "language model's GGUF file");
+    if (tri_span_contains(name, "moe") || has_experts(file))
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                        "this \"%.*s\" model is a mixture of experts, and only dense models are "
+                        "supported",
+                        TRI_SPAN_SHOWN(name));
+    return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                    "the architecture \"%.*s\" is not supported; bitnet-b1.58, bitnet-25, bitnet, "
+                    "llama, qwen3 and qwen35 are",
+                    TRI_SPAN_SHOWN(name));
+}
+
 tritium_status tri_gguf_architecture_of(const tri_gguf *file, const tri_gguf_architecture **found,
                                         tritium_error *error) {
     tri_span name = {0};
@@ -36,12 +78,15 @@ tritium_status tri_gguf_architecture_of(const tri_gguf *file, const tri_gguf_arc
     if (!name.data) return TRI_FAIL(error, TRITIUM_BAD_FILE, "general.architecture is missing");
     for (size_t i = 0; i < TRI_COUNT(ARCHITECTURES); i++) {
         *found = &ARCHITECTURES[i];
-        if (tri_span_is(name, ARCHITECTURES[i].name)) return TRITIUM_OK;
+        if (tri_span_is(name, ARCHITECTURES[i].name) && !has_experts(file)) return TRITIUM_OK;
     }
-    return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                    "the architecture \"%.*s\" is not supported; bitnet-b1.58, bitnet-25, bitnet "
-                    "and llama are",
-                    TRI_SPAN_SHOWN(name));
+    return refuse_architecture(file, name, error);
+}
+
+bool tri_gguf_suits(const tri_gguf_architecture *architecture, const tri_family *family) {
+    return architecture->sub_norms == (family->attention_sub_norm != NULL) &&
+           architecture->head_norms == family->head_norms &&
+           architecture->delta_net == family->gated_attention;
 }
 
 // What a model has that its architecture cannot express, or NULL.
@@ -59,11 +104,10 @@ static const char *obstacle(const tri_config *config, const tri_gguf_architectur
 tritium_status tri_gguf_architecture_for(const tri_config *config,
                                          const tri_gguf_architecture **found,
                                          tritium_error *error) {
-    const bool sub_norms = config->traits->attention_sub_norm != NULL;
     *found = NULL;
     for (size_t i = 0; i < TRI_COUNT(ARCHITECTURES) && !*found; i++)
         if (ARCHITECTURES[i].activation == config->activation &&
-            ARCHITECTURES[i].sub_norms == sub_norms)
+            tri_gguf_suits(&ARCHITECTURES[i], config->traits))
             *found = &ARCHITECTURES[i];
     const char *feature = obstacle(config, *found);
     if (!feature) return TRITIUM_OK;
@@ -79,11 +123,38 @@ tri_gguf_name tri_gguf_key(const tri_gguf_architecture *architecture, const char
     return name;
 }
 
-tri_gguf_name tri_gguf_tensor_name(tri_role role, size_t layer, const char *suffix) {
+static tri_gguf_name name_in_place(const tri_slot *slot, const char *stem, const char *suffix) {
     tri_gguf_name name;
-    if (role == TRI_ROLE_EMBEDDING || role >= TRI_ROLE_FINAL_NORM)
-        snprintf(name.text, sizeof name.text, "%s.%s", TENSOR_NAMES[role], suffix);
+    if (slot->role == TRI_ROLE_EMBEDDING || slot->role >= TRI_ROLE_FINAL_NORM)
+        snprintf(name.text, sizeof name.text, "%s%s", stem, suffix);
     else
-        snprintf(name.text, sizeof name.text, "blk.%zu.%s.%s", layer, TENSOR_NAMES[role], suffix);
+        snprintf(name.text, sizeof name.text, "blk.%zu.%s%s", slot->layer, stem, suffix);
     return name;
+}
+
+tri_gguf_name tri_gguf_tensor_name(const tri_gguf_architecture *architecture,
+                                   const tri_slot *slot) {
+    const char *stem = TENSOR_NAMES[slot->role];
+    if (slot->role == TRI_ROLE_MLP_NORM && architecture->delta_net) stem = "post_attention_norm";
+    if (slot->role == TRI_ROLE_DELTA_A) return name_in_place(slot, stem, "");
+    return name_in_place(slot, stem, slot->role == TRI_ROLE_DELTA_DT_BIAS ? ".bias" : ".weight");
+}
+
+tri_gguf_name tri_gguf_scale_name(const tri_slot *slot) {
+    return name_in_place(slot, TENSOR_NAMES[slot->role], ".scale");
+}
+
+size_t tri_gguf_layer_of(const char *name) {
+    static const char BLOCK[] = "blk.";
+    if (!tri_starts_with(name, BLOCK)) return SIZE_MAX;
+    char *end;
+    const size_t layer = strtoul(name + strlen(BLOCK), &end, 10);
+    return *end == '.' ? layer : SIZE_MAX;
+}
+
+tritium_status tri_gguf_refuse_key(tri_span key, tritium_error *error) {
+    return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                    "the setting %.*s is not supported, and ignoring it could change the model's "
+                    "output",
+                    TRI_SPAN_SHOWN(key));
 }

@@ -10,6 +10,8 @@ typedef struct tri_gguf_architecture {
     bool sub_norms;
     bool neighbour_pairs; // see convert/rotary_order.h
     bool plain_only;      // other readers assume a tied head, square q and o, and no rope_freqs
+    bool head_norms, delta_net;
+    bool float_activations; // no model of it was trained with int8 ones
 } tri_gguf_architecture;
 
 // That of a file; and the one under which other readers compute a model as we do.
@@ -18,6 +20,9 @@ tritium_status tri_gguf_architecture_of(const tri_gguf *file, const tri_gguf_arc
 tritium_status tri_gguf_architecture_for(const tri_config *config,
                                          const tri_gguf_architecture **found, tritium_error *error);
 
+// Whether the two have the same kinds of layer.
+bool tri_gguf_suits(const tri_gguf_architecture *architecture, const tri_family *family);
+
 typedef struct tri_gguf_name {
     char text[TRI_GGUF_MAX_NAME + 1];
 } tri_gguf_name;
@@ -25,5 +30,20 @@ typedef struct tri_gguf_name {
 // Such as "llama.block_count".
 tri_gguf_name tri_gguf_key(const tri_gguf_architecture *architecture, const char *key);
 
-// Such as "blk.3.attn_q.weight", for the suffix "weight".
-tri_gguf_name tri_gguf_tensor_name(tri_role role, size_t layer, const char *suffix);
+#define TRI_GGUF_EMBEDDING "token_embd.weight"
+#define TRI_GGUF_HEAD "output.weight"
+
+// The rotation's signs are keys, and every other slot is a tensor.
+static inline bool tri_gguf_is_signs(tri_role role) {
+    return role >= TRI_ROLE_HIDDEN_SIGNS;
+}
+
+// Such as "blk.3.attn_q.weight" and "blk.3.attn_q.scale".
+tri_gguf_name tri_gguf_tensor_name(const tri_gguf_architecture *architecture, const tri_slot *slot);
+tri_gguf_name tri_gguf_scale_name(const tri_slot *slot);
+
+// The N of a name that begins "blk.N.", or else SIZE_MAX.
+size_t tri_gguf_layer_of(const char *name);
+
+// The refusal of a key that may change what the model computes.
+tritium_status tri_gguf_refuse_key(tri_span key, tritium_error *error);

@@ -79,9 +79,8 @@ static tritium_status build_header(writer *w, tritium_error *error) {
         uint64_t bytes;
         TRI_TRY(tri_gguf_tensor_bytes(type, stream->tensor.name, tri_shape_rows(shape),
                                       tri_shape_cols(shape), &bytes, error));
-        tri_gguf_put_tensor(
-            &w->header, tri_gguf_tensor_name(stream->slot.role, stream->slot.layer, "weight").text,
-            type->id, shape, bytes);
+        tri_gguf_put_tensor(&w->header, tri_gguf_tensor_name(w->architecture, &stream->slot).text,
+                            type->id, shape, bytes);
     }
     if (config->rope.scaling == TRI_ROPE_LLAMA3) {
         const tri_shape shape = tri_vector_shape(config->head_dim / 2);
@@ -127,7 +126,8 @@ static tritium_status write_file(writer *w, tritium_error *error) {
         w->encoder = (tri_gguf_encoder){.type = type_for(w, &stream->tensor),
                                         .scale = stream->tensor.scale,
                                         .output = w->output};
-        TRI_TRY(tri_stream_each(stream, tri_max(rotary_span(w, stream), 1), write_chunk, w, error));
+        TRI_TRY(tri_stream_each(stream, w->job->pool, tri_max(rotary_span(w, stream), 1),
+                                write_chunk, w, error));
         TRI_TRY(tri_gguf_encode_end(&w->encoder, error));
         TRI_TRY(tri_gguf_align(w->output, error));
     }
@@ -145,6 +145,7 @@ static tritium_status write_file(writer *w, tritium_error *error) {
 tritium_status tri_gguf_export(const tri_checkpoint *checkpoint, const char *path,
                                const tri_job *job, tritium_error *error) {
     writer w = {.checkpoint = checkpoint, .job = job};
+    TRI_TRY(tri_checkpoint_refuse_groups(checkpoint, "GGUF's I2_S and TQ2_0", error));
     TRI_TRY(choose_ternary_type(job->options.ternary_type, &w.ternary_type, error));
     TRI_TRY(tri_gguf_architecture_for(&checkpoint->config, &w.architecture, error));
     tritium_status status = build_header(&w, error);

@@ -1,31 +1,32 @@
-// Presents a GGUF file as a checkpoint. Tensors are decoded as their rows are asked for.
+// Presents a GGUF file as a checkpoint: finds each tensor that the settings call for, and decides
+// how the ternary ones are scaled.
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "convert/gguf/gguf.h"
+#include "convert/gguf/matrix.h"
 #include "convert/gguf/rope_freqs.h"
 #include "convert/gguf/settings.h"
-#include "convert/gguf/ternary.h"
 #include "convert/gguf/vocabulary.h"
-#include "convert/rotary_order.h"
 #include "os/mapping.h"
 
-enum { COMPARE_BYTES = 1 << 20 };
-
-// What a stream needs to know of one tensor of the file.
+// What is known of one tensor of the file.
 typedef struct reading {
-    tri_gguf_matrix matrix; // no type until the model has claimed the tensor
-    size_t bytes;
-    size_t rotary_span;
+    tri_gguf_matrix matrix; // first, as the streams point at it; no type until it is claimed
+    const tri_slot *slot;   // NULL when it makes no stream
+    tri_scale_survey survey;
 } reading;
 
 typedef struct source {
     tri_mapping mapping; // empty when the bytes are the caller's
     tri_gguf file;
-    const tri_gguf_architecture *architecture;
-    reading *readings; // beside file.tensors
+    tri_gguf_model model;
+    const tri_gguf_type *q2_0; // what its id means in this file
+    reading *readings;         // beside file.tensors
+    tri_slot *slots;
+    size_t slot_count;
 } source;
 
 static void close_source(void *opened) {
@@ -33,62 +34,56 @@ static void close_source(void *opened) {
     tri_mapping_close(&s->mapping);
     tri_gguf_free(&s->file);
     free(s->readings);
+    free(s->slots);
     free(s);
 }
 
-static void release(const source *s, const uint8_t *bytes, size_t size) {
-    if (s->mapping.data) tri_mapping_release(bytes, size);
+static reading *reading_of(const source *s, const tri_stream *stream) {
+    return stream->read == tri_gguf_read_ternary || stream->read == tri_gguf_read_dense
+               ? &s->readings[stream->argument]
+               : NULL;
 }
 
-static tritium_status read_rows(const tri_stream *stream, size_t first, size_t count, void *rows,
-                                tritium_error *error) {
-    const source *s = stream->source;
-    const reading *r = &s->readings[stream->argument];
-    const tri_gguf_type *type = r->matrix.type;
-    const size_t cols = r->matrix.cols;
-    const uint8_t *begin = r->matrix.data + tri_gguf_block_offset(type, first * cols);
-    const uint8_t *end = r->matrix.data + tri_gguf_block_offset(type, (first + count) * cols);
+// ---- Finding the tensors
 
-    if (stream->tensor.dtype == TRI_DTYPE_TERNARY) {
-        for (size_t i = 0; i < count; i++)
-            TRI_TRY(tri_gguf_read_trits(&r->matrix,
-                                        tri_row_to_neighbours(first + i, r->rotary_span),
-                                        (tri_beat *)rows + i * tri_row_beats(cols), error));
-    } else if (type->class == TRI_GGUF_QUANTISED) {
-        float *values = rows;
-        for (const uint8_t *block = begin; block < end; block += type->block_bytes) {
-            type->widen(block, values);
-            values += type->block_weights;
-        }
-    } else {
-        memcpy(rows, begin, (size_t)(end - begin));
-    }
-    release(s, begin, (size_t)(end - begin));
-    return TRITIUM_OK;
-}
-
-// Checks that a tensor has a type that can serve as a projection or as dense numbers, and that its
-// bytes are all there.
-static tritium_status claim(source *s, const char *name, bool projection, reading **claimed,
-                            tritium_error *error) {
-    const tri_gguf_tensor *tensor = tri_gguf_find_tensor(&s->file, name);
-    if (!tensor) return TRI_FAIL(error, TRITIUM_BAD_FILE, "tensor %s is missing", name);
-    const tri_gguf_type *type = tri_gguf_type_by_id(tensor->type);
+static tritium_status admit_type(const tri_gguf_tensor *tensor, const tri_gguf_type *type,
+                                 tri_form form, tritium_error *error) {
+    static const struct {
+        bool quantised, ternary;
+        const char *demand;
+    } FORMS[] = {
+        [TRI_FORM_FLOATS] = {true, false, "it must be F32, F16, BF16, Q8_0, Q4_K, Q6_K or IQ4_NL"},
+        [TRI_FORM_F32] = {false, false, "it must be F32, F16 or BF16"},
+        [TRI_FORM_TERNARY] = {false, true,
+                              "a projection must be ternary, in I2_S, TQ1_0, TQ2_0, Q2_0, PQ2_0, "
+                              "PTQ1_0 or Q1_0"},
+        [TRI_FORM_ANY] = {true, true,
+                          "it must be ternary, or F32, F16, BF16, Q8_0, Q4_K, Q6_K or IQ4_NL"},
+    };
     if (!type)
-        return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "tensor %s has the unknown type %" PRIu32, name,
-                        tensor->type);
-    if (!projection && type->id == TRI_GGML_I2_S)
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "tensor %s has the unknown type %" PRIu32,
+                        tensor->name, tensor->type);
+    if (form != TRI_FORM_TERNARY && type->id == TRI_GGML_I2_S)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "tensor %s is I2_S, but was trained dense: bitnet.cpp's setup rounds an "
                         "untied embedding unless it is given --quant-embd. Convert the model's "
                         "Hugging Face folder instead",
-                        name);
-    if (type->class != TRI_GGUF_FLOAT &&
-        type->class != (projection ? TRI_GGUF_TERNARY : TRI_GGUF_QUANTISED))
-        return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "tensor %s is %s; %s", name, type->name,
-                        projection ? "a projection must be ternary, in I2_S, TQ1_0 or TQ2_0"
-                                   : "it must be F32, F16, BF16, Q8_0, Q4_K, Q6_K or IQ4_NL");
+                        tensor->name);
+    if (type->class == TRI_GGUF_FLOAT || (type->class == TRI_GGUF_TERNARY && FORMS[form].ternary) ||
+        (type->class == TRI_GGUF_QUANTISED && FORMS[form].quantised))
+        return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "tensor %s is %s; %s", tensor->name, type->name,
+                    FORMS[form].demand);
+}
 
+// Checks that a tensor's type can give that form, and that its bytes are all there.
+static tritium_status claim(source *s, const char *name, tri_form form, reading **claimed,
+                            tritium_error *error) {
+    const tri_gguf_tensor *tensor = tri_gguf_find_tensor(&s->file, name);
+    if (!tensor) return TRI_FAIL(error, TRITIUM_BAD_FILE, "tensor %s is missing", name);
+    const tri_gguf_type *type =
+        tensor->type == TRI_GGML_Q2_0 ? s->q2_0 : tri_gguf_type_by_id(tensor->type);
+    TRI_TRY(admit_type(tensor, type, form, error));
     uint64_t bytes;
     TRI_TRY(tri_gguf_tensor_bytes(type, name, tensor->rows, tensor->cols, &bytes, error));
     if (bytes > tensor->room)
@@ -97,118 +92,235 @@ static tritium_status claim(source *s, const char *name, bool projection, readin
                         " bytes: the file is cut off or damaged; download it again",
                         name, tensor->room, bytes);
     *claimed = &s->readings[tensor - s->file.tensors];
-    **claimed = (reading){.matrix = {.type = type,
-                                     .data = tensor->data,
-                                     .rows = (size_t)tensor->rows,
-                                     .cols = (size_t)tensor->cols},
-                          .bytes = (size_t)bytes};
+    (*claimed)->matrix = (tri_gguf_matrix){.name = tensor->name,
+                                           .type = type,
+                                           .data = tensor->data,
+                                           .rows = (size_t)tensor->rows,
+                                           .cols = (size_t)tensor->cols,
+                                           .bytes = (size_t)bytes,
+                                           .mapped = s->mapping.data != NULL,
+                                           .factor = 1};
     return TRITIUM_OK;
 }
 
-static bool same_tensor(const source *s, const reading *a, const reading *b) {
-    bool same = a->matrix.type == b->matrix.type && a->matrix.rows == b->matrix.rows &&
-                a->matrix.cols == b->matrix.cols;
-    for (size_t at = 0; same && at < a->bytes; at += COMPARE_BYTES) {
-        const size_t size = tri_min(a->bytes - at, COMPARE_BYTES);
-        same = memcmp(a->matrix.data + at, b->matrix.data + at, size) == 0;
-        release(s, a->matrix.data + at, size);
-        release(s, b->matrix.data + at, size);
-    }
-    return same;
-}
-
 // No key says whether the head is tied: it is when the file has none, or a copy of the embedding.
-static tritium_status read_config(source *s, const tri_job *job, tri_buffer *json,
-                                  tri_config *config, tritium_error *error) {
-    const tri_gguf_name head_name = tri_gguf_tensor_name(TRI_ROLE_HEAD, 0, "weight");
+// A rotated file lists its head by name, so there a copy stays.
+static tritium_status read_config(source *s, const tri_job *job, tri_checkpoint *checkpoint,
+                                  tritium_error *error) {
+    tri_gguf_model *model = &s->model;
     reading *embedding;
     reading *head = NULL;
-    TRI_TRY(claim(s, tri_gguf_tensor_name(TRI_ROLE_EMBEDDING, 0, "weight").text, false, &embedding,
-                  error));
-    if (tri_gguf_find_tensor(&s->file, head_name.text))
-        TRI_TRY(claim(s, head_name.text, false, &head, error));
-    const bool tied = !head || same_tensor(s, embedding, head);
-    TRI_TRY(tri_gguf_read_settings(&s->file, s->architecture, embedding->matrix.rows, tied, job,
-                                   json, error));
-    return tri_config_parse(json->data, json->size, config, error);
+    TRI_TRY(claim(s, TRI_GGUF_EMBEDDING, TRI_FORM_ANY, &embedding, error));
+    if (tri_gguf_find_tensor(&s->file, TRI_GGUF_HEAD))
+        TRI_TRY(claim(s, TRI_GGUF_HEAD, TRI_FORM_ANY, &head, error));
+    model->vocab = embedding->matrix.rows;
+    model->tied_head = !head || (model->rotation.block == 0 &&
+                                 tri_gguf_same_matrix(&embedding->matrix, &head->matrix));
+    tri_buffer *json = &checkpoint->config_json;
+    TRI_TRY(tri_gguf_read_settings(&s->file, model, job, json, error));
+    return tri_config_parse(json->data, json->size, &checkpoint->config, error);
 }
 
 // Early files hold bare trits, and the scale in a tensor of its own.
-static tritium_status read_scale(source *s, const tri_slot *slot, reading *weights, float *scale,
-                                 tritium_error *error) {
-    TRI_TRY(tri_gguf_find_scale(&weights->matrix, error));
-    *scale = weights->matrix.scale;
-    const tri_gguf_name name = tri_gguf_tensor_name(slot->role, slot->layer, "scale");
+static tritium_status read_factor(source *s, const tri_slot *slot, float *factor,
+                                  tritium_error *error) {
+    const tri_gguf_name name = tri_gguf_scale_name(slot);
     if (!tri_gguf_find_tensor(&s->file, name.text)) return TRITIUM_OK;
-
     reading *extra;
-    TRI_TRY(claim(s, name.text, false, &extra, error));
+    TRI_TRY(claim(s, name.text, TRI_FORM_F32, &extra, error));
     if (extra->matrix.rows * extra->matrix.cols != 1)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                        "%s holds group scales, and only one scale for each tensor is supported",
+                        "%s holds group scales, and a separate scale must be one number",
                         name.text);
-    *scale *= tri_float_at(extra->matrix.data, tri_dtype_to_float(extra->matrix.type->dtype), 0);
-    if (isfinite(*scale) && *scale > 0) return TRITIUM_OK;
+    *factor = tri_float_at(extra->matrix.data, tri_dtype_to_float(extra->matrix.type->dtype), 0);
+    if (isfinite(*factor) && *factor > 0) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s gives a scale that is not positive and finite",
                     name.text);
 }
 
-static tritium_status add_stream(source *s, const tri_config *config, const tri_slot *slot,
-                                 const tri_job *job, tri_checkpoint *checkpoint,
-                                 tritium_error *error) {
-    const tri_gguf_name name = tri_gguf_tensor_name(slot->role, slot->layer, "weight");
-    reading *r;
-    TRI_TRY(claim(s, name.text, slot->form == TRI_FORM_TERNARY, &r, error));
-    const size_t rows = tri_shape_rows(&slot->shape);
-    const size_t cols = tri_shape_cols(&slot->shape);
-    if (r->matrix.rows != rows || r->matrix.cols != cols)
-        return TRI_FAIL(error, TRITIUM_BAD_FILE,
-                        "tensor %s is %zux%zu, but the file's settings call for %zux%zu", name.text,
-                        r->matrix.rows, r->matrix.cols, rows, cols);
-
-    tri_stream stream = {.tensor = {.name = slot->name,
-                                    .dtype = r->matrix.type->dtype,
-                                    .shape = slot->shape,
-                                    .scale = 1},
-                         .read = read_rows,
-                         .source = s,
-                         .argument = (uint64_t)(r - s->readings)};
-    if (slot->form == TRI_FORM_TERNARY) {
-        stream.tensor.dtype = TRI_DTYPE_TERNARY;
-        if (s->architecture->neighbour_pairs) r->rotary_span = tri_rotary_span(slot, config);
-        const tritium_status status = read_scale(s, slot, r, &stream.tensor.scale, error);
-        release(s, r->matrix.data, r->bytes);
-        if (status != TRITIUM_OK) tri_error_prefix(error, "tensor %s", name.text);
-        TRI_TRY(status);
-    } else if (r->matrix.type->class == TRI_GGUF_QUANTISED) {
-        tri_job_notice(job,
-                       "%s was widened from %s to F32; a source with F16 or BF16 there makes "
-                       "a smaller and faster model",
-                       name.text, r->matrix.type->name);
-    }
-    return tri_checkpoint_add(checkpoint, &stream, error);
+// A file that holds A_log as it is, and not -exp(A_log), would let the state grow without bound.
+static tritium_status check_decay(const tri_gguf_matrix *matrix, tritium_error *error) {
+    for (size_t i = 0; i < matrix->cols; i++)
+        if (tri_float_at(matrix->data, tri_dtype_to_float(matrix->type->dtype), i) > 0)
+            return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                            "tensor %s has a positive entry, so it cannot be -exp(A_log)",
+                            matrix->name);
+    return TRITIUM_OK;
 }
 
-static tritium_status add_streams(source *s, const tri_config *config, const tri_job *job,
-                                  tri_checkpoint *checkpoint, tritium_error *error) {
-    tri_slot *slots;
-    size_t count;
-    TRI_TRY(tri_slots_list(config, &slots, &count, error));
-    tritium_status status = TRITIUM_OK;
-    for (size_t i = 0; i < count && status == TRITIUM_OK; i++)
-        status = add_stream(s, config, &slots[i], job, checkpoint, error);
-    free(slots);
-    TRI_TRY(status);
+static tritium_status open_tensor(source *s, const tri_config *config, const tri_slot *slot,
+                                  tri_stream *stream, tritium_error *error) {
+    const tri_gguf_name name = tri_gguf_tensor_name(s->model.architecture, slot);
+    const bool by_channel = tri_gguf_is_by_channel(slot->role);
+    reading *r;
+    TRI_TRY(claim(s, name.text, by_channel ? TRI_FORM_F32 : slot->form, &r, error));
+    tri_gguf_matrix *matrix = &r->matrix;
+    const tri_shape shape = tri_gguf_shape_of(slot);
+    const size_t rows = tri_shape_rows(&shape), cols = tri_shape_cols(&shape);
+    if (matrix->rows != rows || matrix->cols != cols)
+        return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                        "tensor %s is %zux%zu, but the file's settings call for %zux%zu", name.text,
+                        matrix->rows, matrix->cols, rows, cols);
+    r->slot = slot;
+    matrix->order = tri_gguf_order_of(s->model.architecture, config, slot);
 
+    *stream = (tri_stream){.tensor = {slot->name, matrix->type->dtype, slot->shape, .scale = 1},
+                           .read = tri_gguf_read_dense,
+                           .source = matrix,
+                           .argument = (uint64_t)(r - s->readings)};
+    if (by_channel) {
+        stream->tensor.dtype = TRI_DTYPE_F32;
+        stream->read = tri_gguf_read_by_channel;
+    } else if (slot->form == TRI_FORM_TERNARY || matrix->type->class == TRI_GGUF_TERNARY) {
+        stream->read = tri_gguf_read_ternary;
+        return read_factor(s, slot, &matrix->factor, error);
+    }
+    return slot->role == TRI_ROLE_DELTA_A ? check_decay(matrix, error) : TRITIUM_OK;
+}
+
+static tritium_status add_streams(source *s, const tri_job *job, tri_checkpoint *checkpoint,
+                                  tritium_error *error) {
+    TRI_TRY(tri_slots_list(&checkpoint->config, &s->slots, &s->slot_count, error));
+    for (size_t i = 0; i < s->slot_count; i++) {
+        const tri_slot *slot = &s->slots[i];
+        tri_stream stream;
+        TRI_TRY(tri_gguf_is_signs(slot->role)
+                    ? tri_gguf_open_signs(&s->model.rotation, slot, &stream, error)
+                    : open_tensor(s, &checkpoint->config, slot, &stream, error));
+        const reading *r = reading_of(s, &stream);
+        if (r && r->matrix.type->class == TRI_GGUF_QUANTISED)
+            tri_job_notice(job,
+                           "%s was widened from %s to F32; a source with F16 or BF16 there makes "
+                           "a smaller and faster model",
+                           r->matrix.name, r->matrix.type->name);
+        TRI_TRY(tri_checkpoint_add(checkpoint, &stream, error));
+    }
+    return TRITIUM_OK;
+}
+
+static tritium_status refuse_leftovers(const source *s, size_t layers, const tri_job *job,
+                                       tritium_error *error) {
+    size_t drafts = 0;
     for (size_t i = 0; i < s->file.tensor_count; i++) {
         const char *name = s->file.tensors[i].name;
-        if (!s->readings[i].matrix.type && strcmp(name, TRI_GGUF_ROPE_FREQS) != 0)
+        if (s->readings[i].matrix.type || strcmp(name, TRI_GGUF_ROPE_FREQS) == 0) continue;
+        const size_t layer = tri_gguf_layer_of(name);
+        if (layer < layers || layer - layers >= s->model.draft_layers)
             return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                             "tensor %s has no place in the supported %s models, and ignoring it "
                             "could change the output",
-                            name, s->architecture->name);
+                            name, s->model.architecture->name);
+        drafts++;
+    }
+    if (drafts > 0)
+        tri_job_notice(job,
+                       "the draft block (%zu tensors from blk.%zu on) was left out; it only "
+                       "guesses ahead, so the model's output is the same",
+                       drafts, layers);
+    return TRITIUM_OK;
+}
+
+// ---- Scales
+
+// GGUF has no key for how a model takes its activations.
+typedef enum activations {
+    INT8,   // BitNet's architectures and its type, I2_S: one scale for each tensor
+    FLOAT,  // group scales
+    UNKNOWN // a Llama in the older types: INT8 if every tensor has one scale
+} activations;
+
+static activations declared_activations(const source *s) {
+    bool grouped = s->model.architecture->float_activations || s->model.rotation.block;
+    for (size_t i = 0; i < s->file.tensor_count; i++) {
+        const reading *r = &s->readings[i];
+        const tri_gguf_type *type = r->matrix.type;
+        if (!r->slot || type->class != TRI_GGUF_TERNARY) continue;
+        if (type->id == TRI_GGML_I2_S) return INT8;
+        grouped |= r->slot->form != TRI_FORM_TERNARY ||
+                   (type->id != TRI_GGML_TQ1_0 && type->id != TRI_GGML_TQ2_0);
+    }
+    if (s->model.architecture->sub_norms) return INT8;
+    return grouped ? FLOAT : UNKNOWN;
+}
+
+static tritium_status survey_all(source *s, const tri_job *job, const tri_checkpoint *checkpoint,
+                                 activations *kind, tritium_error *error) {
+    for (size_t i = 0; i < checkpoint->stream_count; i++) {
+        if (checkpoint->streams[i].read != tri_gguf_read_ternary) continue;
+        reading *r = reading_of(s, &checkpoint->streams[i]);
+        const tritium_status status =
+            tri_gguf_survey(&r->matrix, *kind == FLOAT, job->pool, &r->survey, error);
+        if (status != TRITIUM_OK) tri_error_prefix(error, "tensor %s", r->matrix.name);
+        TRI_TRY(status);
+        if (*kind == UNKNOWN && r->survey.other.scale != 0) *kind = FLOAT;
+        const bool was_read = r->survey.first.scale != 0 && r->matrix.type->id != TRI_GGML_I2_S;
+        if (was_read)
+            TRI_TRY(tri_job_progress(job, "finding scales", i, checkpoint->stream_count, error));
     }
     return TRITIUM_OK;
+}
+
+// An F16 file of a model with group scales may hold a ternary embedding and head too.
+static tritium_status try_as_ternary(reading *r, tri_pool *pool, tri_stream *stream,
+                                     tritium_error *error) {
+    const tri_role role = r->slot->role;
+    if (r->matrix.type->class != TRI_GGUF_FLOAT ||
+        (role != TRI_ROLE_EMBEDDING && role != TRI_ROLE_HEAD))
+        return TRITIUM_OK;
+    const tritium_status status = tri_gguf_survey(&r->matrix, true, pool, &r->survey, NULL);
+    if (status == TRITIUM_OK) stream->read = tri_gguf_read_ternary;
+    return status == TRITIUM_OUT_OF_MEMORY ? TRI_NO_MEMORY(error, "its scales") : TRITIUM_OK;
+}
+
+static tritium_status scale_stream(reading *r, activations kind, tri_pool *pool, tri_stream *stream,
+                                   tritium_error *error) {
+    if (kind == FLOAT) TRI_TRY(try_as_ternary(r, pool, stream, error));
+    if (stream->read != tri_gguf_read_ternary) return TRITIUM_OK;
+    return kind == FLOAT || r->slot->form != TRI_FORM_TERNARY
+               ? tri_survey_use_groups(&r->survey, &stream->tensor, error)
+               : tri_survey_use_one_scale(&r->survey, &stream->tensor, error);
+}
+
+static tritium_status choose_scales(source *s, const tri_job *job, tri_checkpoint *checkpoint,
+                                    tritium_error *error) {
+    activations kind = declared_activations(s);
+    if (kind == INT8 && s->model.rotation.block)
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                        "the prism.hadamard rotation is not supported in a BitNet or I2_S model");
+    TRI_TRY(survey_all(s, job, checkpoint, &kind, error));
+    tri_rounding rounding = {0};
+    for (size_t i = 0; i < checkpoint->stream_count; i++) {
+        tri_stream *stream = &checkpoint->streams[i];
+        reading *r = reading_of(s, stream);
+        if (!r) continue;
+        const tritium_status status = scale_stream(r, kind, job->pool, stream, error);
+        if (status != TRITIUM_OK) tri_error_prefix(error, "tensor %s", r->matrix.name);
+        TRI_TRY(status);
+        if (stream->tensor.group) tri_rounding_add(&rounding, &r->survey, r->matrix.name);
+    }
+    tri_rounding_announce(&rounding, job);
+    return TRITIUM_OK;
+}
+
+// ---- The file
+
+static tritium_status check_rotated(const source *s, const tri_checkpoint *checkpoint,
+                                    tritium_error *error) {
+    if (s->model.rotation.block == 0) return TRITIUM_OK;
+    tri_gguf_treatment *treatments = tri_alloc(s->file.tensor_count, sizeof *treatments);
+    if (!treatments) return TRI_NO_MEMORY(error, "the GGUF tensors");
+    for (size_t i = 0; i < s->file.tensor_count; i++)
+        treatments[i] = s->readings[i].matrix.type ? TRI_GGUF_PLAIN : TRI_GGUF_SKIPPED;
+    for (size_t i = 0; i < checkpoint->stream_count; i++) {
+        const tri_stream *stream = &checkpoint->streams[i];
+        if (stream->tensor.dtype != TRI_DTYPE_TERNARY) continue;
+        const bool embedding = reading_of(s, stream)->slot->role == TRI_ROLE_EMBEDDING;
+        treatments[stream->argument] = embedding ? TRI_GGUF_ROTATED_ROWS : TRI_GGUF_ROTATED_INPUT;
+    }
+    const tritium_status status =
+        tri_gguf_check_rotated(&s->file, &s->model.rotation, treatments, error);
+    free(treatments);
+    return status;
 }
 
 static tritium_status import(source *s, const void *bytes, size_t size, const tri_job *job,
@@ -220,14 +332,18 @@ static tritium_status import(source *s, const void *bytes, size_t size, const tr
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "this is one of %" PRId64 " parts; join them with llama-gguf-split --merge",
                         parts);
-    TRI_TRY(tri_gguf_architecture_of(&s->file, &s->architecture, error));
+    TRI_TRY(tri_gguf_architecture_of(&s->file, &s->model.architecture, error));
+    TRI_TRY(tri_gguf_read_rotation(&s->file, &s->model.rotation, error));
+    s->q2_0 = tri_gguf_q2_0_of(&s->file);
     s->readings = tri_alloc(s->file.tensor_count, sizeof *s->readings);
     if (!s->readings) return TRI_NO_MEMORY(error, "the GGUF tensors");
 
-    tri_config config;
-    TRI_TRY(read_config(s, job, &checkpoint->config_json, &config, error));
-    TRI_TRY(add_streams(s, &config, job, checkpoint, error));
-    return tri_gguf_read_vocabulary(&s->file, &config, job, checkpoint, error);
+    TRI_TRY(read_config(s, job, checkpoint, error));
+    TRI_TRY(add_streams(s, job, checkpoint, error));
+    TRI_TRY(refuse_leftovers(s, checkpoint->config.layers, job, error));
+    TRI_TRY(choose_scales(s, job, checkpoint, error));
+    TRI_TRY(check_rotated(s, checkpoint, error));
+    return tri_gguf_read_vocabulary(&s->file, &checkpoint->config, job, checkpoint, error);
 }
 
 static source *attach_source(tri_checkpoint *checkpoint) {

@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/json_write.h"
 #include "convert/gguf/rope_freqs.h"
@@ -9,11 +10,13 @@
 
 static const char *const ACTIVATIONS[] = {[TRI_RELU2] = "relu2", [TRI_SILU] = "silu"};
 
-static const struct {
+typedef struct size_key {
     const char *key;
     size_t field; // in tri_config
     bool required;
-} SIZES[] = {
+} size_key;
+
+static const size_key SIZES[] = {
     {"context_length", offsetof(tri_config, context), true},
     {"embedding_length", offsetof(tri_config, hidden), true},
     {"block_count", offsetof(tri_config, layers), true},
@@ -24,8 +27,29 @@ static const struct {
     {"vocab_size", offsetof(tri_config, vocab), false},
     {"attention.key_length", offsetof(tri_config, head_dim), false},
     {"attention.value_length", offsetof(tri_config, head_dim), false},
-    {"rope.dimension_count", offsetof(tri_config, head_dim), false},
 };
+
+// The architectures without DeltaNet turn all of each head.
+static const size_key WHOLE_ROPE_SIZES[] = {
+    {"rope.dimension_count", offsetof(tri_config, head_dim), false},
+    {0},
+};
+
+static const size_key DELTA_NET_SIZES[] = {
+    {"rope.dimension_count", offsetof(tri_config, rope.dim), false},
+    {"ssm.conv_kernel", offsetof(tri_config, delta.taps), true},
+    {"ssm.state_size", offsetof(tri_config, delta.key_dim), true},
+    {"ssm.group_count", offsetof(tri_config, delta.key_heads), true},
+    {"ssm.time_step_rank", offsetof(tri_config, delta.value_heads), true},
+    {0},
+};
+
+// NULL past the last.
+static const size_key *size_at(const tri_gguf_architecture *architecture, size_t index) {
+    if (index < TRI_COUNT(SIZES)) return &SIZES[index];
+    const size_key *more = architecture->delta_net ? DELTA_NET_SIZES : WHOLE_ROPE_SIZES;
+    return more[index - TRI_COUNT(SIZES)].key ? &more[index - TRI_COUNT(SIZES)] : NULL;
+}
 
 // The other keys that are read, and those that change nothing. Any key outside these tables may
 // change what the model computes.
@@ -39,14 +63,30 @@ static const char *const UNDERSTOOD[] = {
     "rope.scaling.original_context_length",
     "rope.scaling.finetuned",
     "tensor_data_layout",
+    "nextn_predict_layers",
 };
+
+// The sections share RoPE's pairs among time, height and width, which are all the same for text.
+static const char *const DELTA_NET_UNDERSTOOD[] = {
+    "ssm.inner_size",
+    "full_attention_interval",
+    "attention.recurrent_layers",
+    "rope.dimension_sections",
+};
+
+enum { USUAL_INTERVAL = 4, YARN_BETA_FAST = 32, YARN_BETA_SLOW = 1 };
 
 static const struct {
     const char *key;
     double value;
 } HARMLESS_WHEN[] = {
-    {"expert_count", 0},     {"expert_used_count", 0},        {"attention.sliding_window", 0},
-    {"attention.causal", 1}, {"rope.scaling.attn_factor", 1},
+    {"expert_count", 0},
+    {"expert_used_count", 0},
+    {"attention.sliding_window", 0},
+    {"attention.causal", 1},
+    {"rope.scaling.attn_factor", 1},
+    {"rope.scaling.yarn_beta_fast", YARN_BETA_FAST},
+    {"rope.scaling.yarn_beta_slow", YARN_BETA_SLOW},
 };
 
 #define KEY(key) tri_gguf_key(architecture, key).text
@@ -54,10 +94,12 @@ static const struct {
 // ---- Reading ----
 
 static bool is_honoured(const tri_gguf_architecture *architecture, const tri_gguf_entry *entry) {
-    if (tri_span_starts_with(entry->key, tri_span_of("prism.hadamard."))) return false;
     if (!tri_span_starts_with(entry->key, tri_span_of(KEY("")))) return true;
-    for (size_t i = 0; i < TRI_COUNT(SIZES); i++)
-        if (tri_span_is(entry->key, KEY(SIZES[i].key))) return true;
+    const size_key *size;
+    for (size_t i = 0; (size = size_at(architecture, i)); i++)
+        if (tri_span_is(entry->key, KEY(size->key))) return true;
+    for (size_t i = 0; i < TRI_COUNT(DELTA_NET_UNDERSTOOD) && architecture->delta_net; i++)
+        if (tri_span_is(entry->key, KEY(DELTA_NET_UNDERSTOOD[i]))) return true;
     for (size_t i = 0; i < TRI_COUNT(UNDERSTOOD); i++)
         if (tri_span_is(entry->key, KEY(UNDERSTOOD[i]))) return true;
     tri_reader items = entry->items;
@@ -82,12 +124,13 @@ static tritium_status check_layout(const tri_gguf *file, const tri_gguf_architec
 
 static tritium_status read_sizes(const tri_gguf *file, const tri_gguf_architecture *architecture,
                                  tri_config *config, tritium_error *error) {
-    for (size_t i = 0; i < TRI_COUNT(SIZES); i++) {
-        const tri_gguf_name key = tri_gguf_key(architecture, SIZES[i].key);
-        size_t *field = (size_t *)((char *)config + SIZES[i].field);
+    const size_key *size;
+    for (size_t i = 0; (size = size_at(architecture, i)); i++) {
+        const tri_gguf_name key = tri_gguf_key(architecture, size->key);
+        size_t *field = (size_t *)((char *)config + size->field);
         int64_t value = 0;
         TRI_TRY(tri_gguf_get_integer(file, key.text, &value, error));
-        if (value == 0 && SIZES[i].required)
+        if (value == 0 && size->required)
             return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is missing or 0", key.text);
         if (value != 0 && *field != 0 && *field != (size_t)value)
             return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
@@ -99,6 +142,63 @@ static tritium_status read_sizes(const tri_gguf *file, const tri_gguf_architectu
     if (config->head_dim == 0 && config->heads != 0)
         config->head_dim = config->hidden / config->heads;
     return TRITIUM_OK;
+}
+
+// block_count includes the draft block.
+static tritium_status read_draft_layers(const tri_gguf *file, tri_gguf_model *model,
+                                        tri_config *config, tritium_error *error) {
+    const tri_gguf_name key = tri_gguf_key(model->architecture, "nextn_predict_layers");
+    int64_t drafts = 0;
+    TRI_TRY(tri_gguf_get_integer(file, key.text, &drafts, error));
+    if ((size_t)drafts >= config->layers)
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %" PRId64 ", of only %zu blocks in all",
+                        key.text, drafts, config->layers);
+    model->draft_layers = (size_t)drafts;
+    config->layers -= model->draft_layers;
+    return TRITIUM_OK;
+}
+
+static tritium_status read_mixers(const tri_gguf *file, const tri_gguf_architecture *architecture,
+                                  tri_config *config, tritium_error *error) {
+    const tri_gguf_entry *listed = tri_gguf_find(file, KEY("attention.recurrent_layers"));
+    int64_t interval = USUAL_INTERVAL;
+    TRI_TRY(tri_gguf_get_integer(file, KEY("full_attention_interval"), &interval, error));
+    if (interval == 0)
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is 0", KEY("full_attention_interval"));
+    if (config->layers > TRI_MAX_LAYERS)
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "%s is over %d", KEY("block_count"),
+                        TRI_MAX_LAYERS);
+    if (listed && (listed->kind != TRI_GGUF_BOOL || listed->count < config->layers))
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s must be true or false for each layer",
+                        KEY("attention.recurrent_layers"));
+    for (size_t i = 0; i < config->layers; i++) {
+        const bool recurrent = listed ? listed->items.data[i] : (i + 1) % (size_t)interval;
+        config->mixers[i] = recurrent ? TRI_DELTA_NET : TRI_ATTENTION;
+    }
+    return TRITIUM_OK;
+}
+
+static tritium_status read_delta_net(const tri_gguf *file, const tri_gguf_model *model,
+                                     tri_config *config, tritium_error *error) {
+    const tri_gguf_architecture *architecture = model->architecture;
+    tri_delta_config *delta = &config->delta;
+    int64_t inner = 0;
+    TRI_TRY(tri_gguf_get_integer(file, KEY("ssm.inner_size"), &inner, error));
+    if (inner == 0 || (size_t)inner % delta->value_heads)
+        return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                        "%s is missing, or is not a multiple of the %zu value heads",
+                        KEY("ssm.inner_size"), delta->value_heads);
+    delta->value_dim = (size_t)inner / delta->value_heads;
+
+    // The heads keep GGUF's order if ssm_out's columns are in that order and cannot be moved.
+    const bool movable = model->rotation.block ? model->rotation.values_grouped
+                                               : delta->value_dim % TRI_MAX_GROUP == 0;
+    delta->tiled = delta->value_heads != delta->key_heads && !movable;
+    if (config->rope.dim == 0) config->rope.dim = config->head_dim;
+    if (config->rope.dim > config->head_dim || config->rope.dim % 2)
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s must be even, and at most a head's %zu",
+                        KEY("rope.dimension_count"), config->head_dim);
+    return read_mixers(file, architecture, config, error);
 }
 
 static tritium_status read_activation(const tri_gguf *file,
@@ -143,7 +243,7 @@ static tritium_status read_rope_freqs(const tri_gguf_tensor *tensor, tri_config 
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "tensor %s is not %zu F32 values", tensor->name,
                         count);
     memcpy(divisors, tensor->data, count * sizeof(float));
-    if (config->rope.scaling == TRI_ROPE_PLAIN &&
+    if (config->rope.scaling == TRI_ROPE_PLAIN && config->delta.value_heads == 0 &&
         tri_rope_freqs_fit(divisors, config->head_dim, &config->rope))
         return TRITIUM_OK;
     return TRI_FAIL(
@@ -155,7 +255,8 @@ static tritium_status read_rope_freqs(const tri_gguf_tensor *tensor, tri_config 
 static tritium_status read_rope(const tri_gguf *file, const tri_gguf_architecture *architecture,
                                 tri_config *config, tritium_error *error) {
     tri_rope_config *rope = &config->rope;
-    *rope = (tri_rope_config){.theta = 10000};
+    rope->theta = 10000;
+    rope->original_context = (double)config->context;
     tri_span type = tri_span_of("linear");
     TRI_TRY(tri_gguf_get_number(file, KEY("rope.freq_base"), &rope->theta, error));
     TRI_TRY(tri_gguf_get_text(file, KEY("rope.scaling.type"), &type, error));
@@ -164,22 +265,27 @@ static tritium_status read_rope(const tri_gguf *file, const tri_gguf_architectur
     if (rope->theta < 1)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is below 1", KEY("rope.freq_base"));
 
-    const bool linear = tri_span_is(type, "linear");
-    if (!linear && !tri_span_is(type, "none"))
+    const bool yarn = tri_span_is(type, "yarn"), none = tri_span_is(type, "none");
+    if (!yarn && !none && !tri_span_is(type, "linear"))
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                        "the RoPE scaling \"%.*s\" is not supported; linear and llama3 are",
+                        "the RoPE scaling \"%.*s\" is not supported; linear, yarn and llama3 are",
                         TRI_SPAN_SHOWN(type));
-    if (linear && rope->factor != 0 && rope->factor != 1) rope->scaling = TRI_ROPE_LINEAR;
+    if (!none && rope->factor != 0 && rope->factor != 1)
+        rope->scaling = yarn ? TRI_ROPE_YARN : TRI_ROPE_LINEAR;
+    if (yarn)
+        TRI_TRY(tri_gguf_get_number(file, KEY("rope.scaling.original_context_length"),
+                                    &rope->original_context, error));
     const tri_gguf_tensor *divisors = tri_gguf_find_tensor(file, TRI_GGUF_ROPE_FREQS);
     return divisors ? read_rope_freqs(divisors, config, error) : TRITIUM_OK;
 }
 
-// A family with the same norms, and if there is one, with the same activation too.
-static const tri_family *choose_family(bool sub_norms, tri_activation activation) {
+// A family with the same layers, and if there is one, with the same activation too.
+static const tri_family *choose_family(const tri_gguf_architecture *architecture,
+                                       tri_activation activation) {
     const tri_family *chosen = NULL;
     const tri_family *family;
     for (size_t i = 0; (family = tri_family_at(i)); i++)
-        if ((family->attention_sub_norm != NULL) == sub_norms &&
+        if (tri_gguf_suits(architecture, family) &&
             (!chosen || (family->activation == activation && chosen->activation != activation)))
             chosen = family;
     return chosen;
@@ -189,10 +295,41 @@ static json_t *rope_scaling_json(const tri_rope_config *rope) {
     if (rope->scaling == TRI_ROPE_PLAIN) return json_null();
     if (rope->scaling == TRI_ROPE_LINEAR)
         return json_pack("{ss sf}", "rope_type", "linear", "factor", rope->factor);
+    if (rope->scaling == TRI_ROPE_YARN)
+        return json_pack("{ss sf sf}", "rope_type", "yarn", "factor", rope->factor,
+                         "original_max_position_embeddings", rope->original_context);
     return json_pack("{ss sf sf sf sf}", "rope_type", "llama3", "factor", rope->factor,
                      "low_freq_factor", rope->low_freq_factor, "high_freq_factor",
                      rope->high_freq_factor, "original_max_position_embeddings",
                      rope->original_context);
+}
+
+static json_t *delta_net_json(const tri_config *config) {
+    json_t *types = json_array();
+    bool complete = true;
+    for (size_t i = 0; i < config->layers; i++) {
+        const char *type =
+            config->mixers[i] == TRI_ATTENTION ? "full_attention" : "linear_attention";
+        complete &= json_array_append_new(types, json_string(type)) == 0;
+    }
+    // Readers multiply the share by the head's size and round down.
+    const double head_dim = (double)config->head_dim;
+    double share = (double)config->rope.dim / head_dim;
+    if ((size_t)(head_dim * share) < config->rope.dim) share = nextafter(share, 1);
+    const tri_delta_config *delta = &config->delta;
+    // clang-format off
+    json_t *members = !complete ? NULL : json_pack("{sf sI sI sI sI sI sb sO}",
+        "partial_rotary_factor", share,
+        "linear_num_key_heads", (json_int_t)delta->key_heads,
+        "linear_num_value_heads", (json_int_t)delta->value_heads,
+        "linear_key_head_dim", (json_int_t)delta->key_dim,
+        "linear_value_head_dim", (json_int_t)delta->value_dim,
+        "linear_conv_kernel_dim", (json_int_t)delta->taps,
+        "linear_value_heads_tiled", delta->tiled,
+        "layer_types", types);
+    // clang-format on
+    json_decref(types);
+    return members;
 }
 
 static tritium_status write_config_json(const tri_config *config, tri_buffer *text,
@@ -215,23 +352,28 @@ static tritium_status write_config_json(const tri_config *config, tri_buffer *te
         "rope_scaling", rope_scaling_json(&config->rope),
         "tie_word_embeddings", config->tied_head);
     // clang-format on
-    const bool written = tri_json_append(root, JSON_INDENT(2), text);
+    bool written = root != NULL;
+    if (written && config->delta.value_heads)
+        written = json_object_update_new(root, delta_net_json(config)) == 0;
+    if (written && config->hadamard_block)
+        written = json_object_set_new(root, "hadamard_block_size",
+                                      json_integer((json_int_t)config->hadamard_block)) == 0;
+    written = written && tri_json_append(root, JSON_INDENT(2), text);
     json_decref(root);
     return written ? TRITIUM_OK : TRI_NO_MEMORY(error, "the config");
 }
 
-tritium_status tri_gguf_read_settings(const tri_gguf *file,
-                                      const tri_gguf_architecture *architecture, size_t vocab,
-                                      bool tied_head, const tri_job *job, tri_buffer *config_json,
+tritium_status tri_gguf_read_settings(const tri_gguf *file, tri_gguf_model *model,
+                                      const tri_job *job, tri_buffer *config_json,
                                       tritium_error *error) {
+    const tri_gguf_architecture *architecture = model->architecture;
     for (size_t i = 0; i < file->entry_count; i++)
         if (!is_honoured(architecture, &file->entries[i]))
-            return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                            "the setting %.*s is not supported, and ignoring it could change the "
-                            "model's output",
-                            TRI_SPAN_SHOWN(file->entries[i].key));
+            return tri_gguf_refuse_key(file->entries[i].key, error);
 
-    tri_config config = {.vocab = vocab, .tied_head = tied_head};
+    tri_config config = {.vocab = model->vocab,
+                         .tied_head = model->tied_head,
+                         .hadamard_block = model->rotation.block};
     const tri_gguf_name eps_key = tri_gguf_key(architecture, "attention.layer_norm_rms_epsilon");
     double eps = 0;
     TRI_TRY(tri_gguf_get_number(file, eps_key.text, &eps, error));
@@ -240,9 +382,11 @@ tritium_status tri_gguf_read_settings(const tri_gguf *file,
     config.norm_eps = (float)eps;
     TRI_TRY(check_layout(file, architecture, error));
     TRI_TRY(read_sizes(file, architecture, &config, error));
+    TRI_TRY(read_draft_layers(file, model, &config, error));
+    if (architecture->delta_net) TRI_TRY(read_delta_net(file, model, &config, error));
     TRI_TRY(read_rope(file, architecture, &config, error));
     TRI_TRY(read_activation(file, architecture, job, &config.activation, error));
-    config.traits = choose_family(architecture->sub_norms, config.activation);
+    config.traits = choose_family(architecture, config.activation);
     return write_config_json(&config, config_json, error);
 }
 
@@ -255,9 +399,10 @@ static void put_real(tri_gguf_header *header, const char *key, double value, con
 
 void tri_gguf_put_settings(tri_gguf_header *header, const tri_gguf_architecture *architecture,
                            const tri_config *config, const tri_job *job) {
-    for (size_t i = 0; i < TRI_COUNT(SIZES); i++)
-        tri_gguf_put_u32(header, KEY(SIZES[i].key),
-                         *(const size_t *)((const char *)config + SIZES[i].field));
+    const size_key *size;
+    for (size_t i = 0; (size = size_at(architecture, i)); i++)
+        tri_gguf_put_u32(header, KEY(size->key),
+                         *(const size_t *)((const char *)config + size->field));
     tri_gguf_put_string(header, KEY("hidden_activation"), ACTIVATIONS[config->activation]);
     tri_gguf_put_f32(header, KEY("attention.layer_norm_rms_epsilon"), config->norm_eps);
     put_real(header, KEY("rope.freq_base"), config->rope.theta, job);

@@ -1,18 +1,11 @@
 #include "convert/gguf/ternary.h"
 
-#include <math.h>
-
 #include "base/error.h"
 #include "convert/byte_bits.h"
 
 // I2_S and TQ2_0 keep 128 codes, each the trit plus 1, in a group of 32 bytes. Byte j holds weights
 // j, 32 + j, 64 + j and 96 + j: from the top down in I2_S, from the bottom up in TQ2_0.
 enum { GROUP_WEIGHTS = 128, GROUP_BYTES = 32, GROUP_BEATS = 2 };
-
-typedef struct block {
-    tri_beat beats[TRI_GGUF_BLOCK_BEATS];
-    float scale; // not negative; 0 when every weight is
-} block;
 
 static size_t quarter_shift(const tri_gguf_type *type, size_t quarter) {
     return 2 * (type->id == TRI_GGML_I2_S ? 3 - quarter : quarter);
@@ -53,111 +46,137 @@ static bool decode_group(const tri_gguf_type *type, const uint8_t *bytes, tri_be
     return both_bits == 0;
 }
 
-// TQ1_0 is three runs of bytes. Each byte is a fraction of 256, whose base-3 digits are the codes
-// of weights that lie a run's length apart.
-static void decode_base3(const uint8_t *bytes, tri_beat *beats) {
-    static const struct { size_t length, digits; } RUNS[] = {{32, 5}, {16, 5}, {4, 4}};
+// Swaps the bits under `mask` with those `distance` above them.
+static inline uint64_t swap_bits(uint64_t word, uint64_t mask, unsigned distance) {
+    const uint64_t differing = (word ^ word >> distance) & mask;
+    return word ^ differing ^ differing << distance;
+}
 
-    size_t col = 0;
-    for (size_t run = 0; run < TRI_COUNT(RUNS); bytes += RUNS[run++].length) {
-        unsigned power = 1;
-        for (size_t digit = 0; digit < RUNS[run].digits; digit++, power *= 3) {
-            for (size_t m = 0; m < RUNS[run].length; m++, col++) {
-                const unsigned code = (bytes[m] * power & 0xFF) * 3 >> 8;
-                beats[col / TRI_BEAT_COLS].pos |= (uint64_t)(code == 2) << col % TRI_BEAT_COLS;
-                beats[col / TRI_BEAT_COLS].neg |= (uint64_t)(code == 0) << col % TRI_BEAT_COLS;
-            }
+// The even bits go to the low half, and the odd bits to the high half.
+static inline uint64_t unshuffle(uint64_t word) {
+    word = swap_bits(word, 0x2222222222222222, 1);
+    word = swap_bits(word, 0x0C0C0C0C0C0C0C0C, 2);
+    word = swap_bits(word, 0x00F000F000F000F0, 4);
+    word = swap_bits(word, 0x0000FF000000FF00, 8);
+    return swap_bits(word, 0x00000000FFFF0000, 16);
+}
+
+// Q2_0 and PQ2_0 keep their codes in order, from the low bits up. False when it meets code 3.
+static bool decode_in_order(const uint8_t *bytes, size_t count, tri_beat *beats) {
+    uint64_t both_bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t words[2];
+        memcpy(words, bytes + i * sizeof words, sizeof words);
+        const uint64_t first = unshuffle(words[0]), second = unshuffle(words[1]);
+        const uint64_t low = (first & UINT32_MAX) | second << 32;
+        const uint64_t high = first >> 32 | second >> 32 << 32;
+        beats[i] = (tri_beat){.pos = high, .neg = ~(high | low)};
+        both_bits |= high & low;
+    }
+    return both_bits == 0;
+}
+
+static void decode_signs(const uint8_t *bytes, tri_beat *beats) {
+    for (size_t i = 0; i < GROUP_BEATS; i++) {
+        memcpy(&beats[i].pos, bytes + i * sizeof beats[i].pos, sizeof beats[i].pos);
+        beats[i].neg = ~beats[i].pos;
+    }
+}
+
+// A run of `length` bytes, from column `col` on. Each byte is a fraction of 256, whose base-3
+// digits are the codes of weights that lie `length` apart. Tripling a byte in a 16-bit lane carries
+// its next digit out, for eight bytes at once.
+static inline __attribute__((always_inline)) void
+decode_base3_run(const uint8_t *bytes, size_t length, size_t digits, size_t col, tri_beat *beats) {
+    const uint64_t low_bytes = 0x00FF00FF00FF00FF;
+    const size_t width = tri_min(length, 8);
+#pragma GCC unroll 4
+    for (size_t j = 0; j < length; j += width) {
+        uint64_t word = 0;
+        memcpy(&word, bytes + j, width);
+        uint64_t even = word, odd = word >> 8;
+#pragma GCC unroll 5
+        for (size_t digit = 0; digit < digits; digit++) {
+            even = (even & low_bytes) * 3;
+            odd = (odd & low_bytes) * 3;
+            const uint64_t codes = (even >> 8 & low_bytes) | (odd & ~low_bytes);
+            const uint64_t negative = tri_gather_bits(~(codes | codes >> 1)) & ((1U << width) - 1);
+            const size_t at = col + digit * length + j;
+            beats[at / TRI_BEAT_COLS].pos |= tri_gather_bits(codes >> 1) << at % TRI_BEAT_COLS;
+            beats[at / TRI_BEAT_COLS].neg |= negative << at % TRI_BEAT_COLS;
         }
     }
 }
 
-static float stored_scale(const tri_gguf_matrix *matrix, const uint8_t *bytes) {
-    const tri_gguf_type *type = matrix->type;
-    if (type->id != TRI_GGML_I2_S) return tri_float_at(bytes + type->block_bytes - 2, TRI_F16, 0);
-    const size_t end = tri_gguf_block_offset(type, matrix->rows * matrix->cols);
-    return tri_float_at(matrix->data + end, TRI_F32, 0);
+// TQ1_0 (`unit` 4) and PTQ1_0 (2) are three runs of 8, 4 and 1 units of bytes.
+static inline __attribute__((always_inline)) void decode_base3(const uint8_t *bytes, size_t unit,
+                                                               tri_beat *beats) {
+    tri_beat block[TRI_GGUF_BLOCK_BEATS] = {{0}};
+    decode_base3_run(bytes, 8 * unit, 5, 0, block);
+    decode_base3_run(bytes + 8 * unit, 4 * unit, 5, 40 * unit, block);
+    decode_base3_run(bytes + 12 * unit, unit, 4, 60 * unit, block);
+    memcpy(beats, block, unit * sizeof *beats);
 }
 
-// The block that holds weight `index` of the flattened tensor.
-static tritium_status decode_block(const tri_gguf_matrix *matrix, size_t index, block *out,
+static bool scale_comes_first(const tri_gguf_type *type) {
+    return type->id == TRI_GGML_Q2_0 || type->id == TRI_GGML_PQ2_0 || type->id == TRI_GGML_Q1_0;
+}
+
+// Of any type but I2_S. False when it meets code 3.
+static bool decode_block(const tri_gguf_type *type, const uint8_t *codes, tri_beat *beats) {
+    switch (type->id) {
+    case TRI_GGML_PTQ1_0: decode_base3(codes, 2, beats); return true;
+    case TRI_GGML_TQ1_0: decode_base3(codes, 4, beats); return true;
+    case TRI_GGML_Q1_0: decode_signs(codes, beats); return true;
+    case TRI_GGML_TQ2_0:
+        return decode_group(type, codes, beats) &&
+               decode_group(type, codes + GROUP_BYTES, beats + GROUP_BEATS);
+    default: return decode_in_order(codes, type->block_weights / TRI_BEAT_COLS, beats);
+    }
+}
+
+static tritium_status refuse_code_3(size_t row, size_t col, tritium_error *error) {
+    return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                    "the block at row %zu, column %zu holds code 3, which is not ternary", row,
+                    col);
+}
+
+float tri_gguf_i2_s_scale(const uint8_t *data, size_t weights) {
+    return tri_float_at(data + weights / GROUP_WEIGHTS * GROUP_BYTES, TRI_F32, 0);
+}
+
+// Its blocks run on from one row into the next.
+static tritium_status decode_i2_s_row(const tri_gguf_type *type, const uint8_t *data, size_t cols,
+                                      size_t row, tri_beat *beats, tritium_error *error) {
+    for (size_t col = 0, run; col < cols; col += run) {
+        const size_t index = row * cols + col;
+        tri_beat block[GROUP_BEATS] = {{0}};
+        if (!decode_group(type, data + index / GROUP_WEIGHTS * GROUP_BYTES, block))
+            return refuse_code_3(row, col, error);
+        run = tri_min(cols - col, GROUP_WEIGHTS - index % GROUP_WEIGHTS);
+        copy_trits(beats, col, block, index % GROUP_WEIGHTS, run);
+    }
+    return TRITIUM_OK;
+}
+
+// The codes under a scale of zero mean nothing, and may be anything.
+tritium_status tri_gguf_decode_row(const tri_gguf_type *type, const uint8_t *data, size_t rows,
+                                   size_t cols, size_t row, tri_beat *beats, float *scales,
                                    tritium_error *error) {
-    const tri_gguf_type *type = matrix->type;
-    const uint8_t *bytes = matrix->data + tri_gguf_block_offset(type, index);
-    const float scale = stored_scale(matrix, bytes);
-    *out = (block){0};
-    if (scale == 0) return TRITIUM_OK;
-    if (!isfinite(scale))
-        return TRI_FAIL(error, TRITIUM_BAD_FILE, "row %zu has a scale that is not finite",
-                        index / matrix->cols);
-
-    bool ternary = true;
-    if (type->id == TRI_GGML_TQ1_0)
-        decode_base3(bytes, out->beats);
-    else
-        for (size_t g = 0; g < type->block_weights / GROUP_WEIGHTS; g++)
-            ternary &= decode_group(type, bytes + g * GROUP_BYTES, out->beats + g * GROUP_BEATS);
-    if (!ternary)
-        return TRI_FAIL(error, TRITIUM_BAD_FILE,
-                        "the block at row %zu, column %zu holds code 3, which is not ternary",
-                        index / matrix->cols, index % matrix->cols);
-
-    for (size_t i = 0; i < TRI_GGUF_BLOCK_BEATS; i++) {
-        tri_beat *beat = &out->beats[i];
-        if (scale < 0) *beat = (tri_beat){.pos = beat->neg, .neg = beat->pos};
-        if (beat->pos | beat->neg) out->scale = fabsf(scale);
+    if (type->id == TRI_GGML_I2_S) {
+        const float scale = tri_gguf_i2_s_scale(data, rows * cols);
+        for (size_t i = 0; i < tri_row_beats(cols); i++) scales[i] = scale;
+        return scale == 0 ? TRITIUM_OK : decode_i2_s_row(type, data, cols, row, beats, error);
     }
-    return TRITIUM_OK;
-}
-
-static float float_at(const tri_gguf_matrix *matrix, size_t index) {
-    return tri_float_at(matrix->data, tri_dtype_to_float(matrix->type->dtype), index);
-}
-
-tritium_status tri_gguf_find_scale(tri_gguf_matrix *matrix, tritium_error *error) {
-    const size_t weights = matrix->rows * matrix->cols;
-    block first = {0};
-    for (size_t i = 0; i < weights && first.scale == 0; i += matrix->type->block_weights) {
-        if (matrix->type->class == TRI_GGUF_FLOAT)
-            first.scale = fabsf(float_at(matrix, i));
-        else
-            TRI_TRY(decode_block(matrix, i, &first, error));
-    }
-    if (!isfinite(first.scale))
-        return TRI_FAIL(error, TRITIUM_BAD_FILE, "it holds a number that is not finite");
-    matrix->scale = first.scale == 0 ? 1 : first.scale;
-    return TRITIUM_OK;
-}
-
-static tritium_status read_floats(const tri_gguf_matrix *matrix, size_t row, tri_beat *beats,
-                                  tritium_error *error) {
-    for (size_t col = 0; col < matrix->cols; col++) {
-        const float value = float_at(matrix, row * matrix->cols + col);
-        if (value != 0 && fabsf(value) != matrix->scale)
-            return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                            "its weights are not ternary: row %zu, column %zu is %g, where an "
-                            "earlier one has magnitude %g; rounding them would change the model",
-                            row, col, (double)value, (double)matrix->scale);
-        beats[col / TRI_BEAT_COLS].pos |= (uint64_t)(value > 0) << col % TRI_BEAT_COLS;
-        beats[col / TRI_BEAT_COLS].neg |= (uint64_t)(value < 0) << col % TRI_BEAT_COLS;
-    }
-    return TRITIUM_OK;
-}
-
-tritium_status tri_gguf_read_trits(const tri_gguf_matrix *matrix, size_t row, tri_beat *beats,
-                                   tritium_error *error) {
-    if (matrix->type->class == TRI_GGUF_FLOAT) return read_floats(matrix, row, beats, error);
-    const size_t block_weights = matrix->type->block_weights;
-    for (size_t col = 0, run; col < matrix->cols; col += run) {
-        const size_t index = row * matrix->cols + col;
-        block decoded;
-        TRI_TRY(decode_block(matrix, index, &decoded, error));
-        if (decoded.scale != 0 && decoded.scale != matrix->scale)
-            return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                            "it has group scales (%g at row %zu, column %zu; %g before), and only "
-                            "one scale for each tensor is supported",
-                            (double)decoded.scale, row, col, (double)matrix->scale);
-        run = tri_min(matrix->cols - col, block_weights - index % block_weights);
-        copy_trits(beats, col, decoded.beats, index % block_weights, run);
+    const size_t block_beats = type->block_weights / TRI_BEAT_COLS;
+    const size_t codes_at = scale_comes_first(type) ? sizeof(uint16_t) : 0;
+    const size_t scale_at = codes_at ? 0 : type->block_bytes - sizeof(uint16_t);
+    const uint8_t *block = data + tri_gguf_block_offset(type, row * cols);
+    for (size_t i = 0; i < tri_row_beats(cols); i += block_beats, block += type->block_bytes) {
+        const float scale = tri_float_at(block + scale_at, TRI_F16, 0);
+        if (scale != 0 && !decode_block(type, block + codes_at, beats + i))
+            return refuse_code_3(row, i * TRI_BEAT_COLS, error);
+        for (size_t k = 0; k < block_beats; k++) scales[i + k] = scale;
     }
     return TRITIUM_OK;
 }

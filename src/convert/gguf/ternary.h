@@ -1,5 +1,4 @@
-// Between beats and GGUF's ternary weights: I2_S, TQ1_0, TQ2_0, and floats that are already
-// ternary.
+// Between beats and the blocks of GGUF's ternary types.
 #pragma once
 
 #include "convert/gguf/types.h"
@@ -7,20 +6,13 @@
 
 enum { TRI_GGUF_BLOCK_BEATS = 4 }; // of the largest block
 
-// A tensor whose bytes are all there.
-typedef struct tri_gguf_matrix {
-    const tri_gguf_type *type;
-    const uint8_t *data;
-    size_t rows, cols;
-    float scale; // set by tri_gguf_find_scale
-} tri_gguf_matrix;
-
-// Takes the magnitude of the first weight that is not zero, or 1 when there is none.
-tritium_status tri_gguf_find_scale(tri_gguf_matrix *matrix, tritium_error *error);
-
-// Fills zeroed `beats`. Refuses any weight but 0 and the scale, with either sign.
-tritium_status tri_gguf_read_trits(const tri_gguf_matrix *matrix, size_t row, tri_beat *beats,
+// Fills the zeroed `beats` of one row of a tensor whose bytes are all there, and a scale for each.
+// Refuses code 3.
+tritium_status tri_gguf_decode_row(const tri_gguf_type *type, const uint8_t *data, size_t rows,
+                                   size_t cols, size_t row, tri_beat *beats, float *scales,
                                    tritium_error *error);
+
+float tri_gguf_i2_s_scale(const uint8_t *data, size_t weights);
 
 // Writes one tensor as I2_S or TQ2_0. Set the first three fields and zero the rest.
 typedef struct tri_gguf_encoder {

@@ -65,6 +65,10 @@ static const tri_gguf_type TYPES[] = {
     {"TQ1_0", TRI_GGML_TQ1_0, TRI_GGUF_TERNARY, 256, 54, TRI_DTYPE_TERNARY, NULL},
     {"TQ2_0", TRI_GGML_TQ2_0, TRI_GGUF_TERNARY, 256, 66, TRI_DTYPE_TERNARY, NULL},
     {"I2_S", TRI_GGML_I2_S, TRI_GGUF_TERNARY, 128, 32, TRI_DTYPE_TERNARY, NULL},
+    {"Q1_0", TRI_GGML_Q1_0, TRI_GGUF_TERNARY, 128, 18, TRI_DTYPE_TERNARY, NULL},
+    {"Q2_0", TRI_GGML_Q2_0, TRI_GGUF_TERNARY, 64, 18, TRI_DTYPE_TERNARY, NULL},
+    {"PQ2_0", TRI_GGML_PQ2_0, TRI_GGUF_TERNARY, 128, 34, TRI_DTYPE_TERNARY, NULL},
+    {"PTQ1_0", TRI_GGML_PTQ1_0, TRI_GGUF_TERNARY, 128, 28, TRI_DTYPE_TERNARY, NULL},
     UNREAD("Q4_0", 2),
     UNREAD("Q4_1", 3),
     UNREAD("Q5_0", 6),
@@ -82,12 +86,8 @@ static const tri_gguf_type TYPES[] = {
     UNREAD("IQ1_M", 29),
     UNREAD("TL1", 38),
     UNREAD("TL2 or MXFP4", 39),
-    UNREAD("Q1_0", 41),
-    UNREAD("Q2_0", 42),
     UNREAD("IQ1_BN", 134),
     UNREAD("IQ2_BN", 135),
-    UNREAD("PQ2_0", 142),
-    UNREAD("PTQ1_0", 143),
     UNREAD("IQ2_BN_R4", 335),
 };
 
@@ -102,6 +102,23 @@ const tri_gguf_type *tri_gguf_float_type(tri_dtype dtype) {
     return tri_gguf_type_by_id(dtype == TRI_DTYPE_F16 ? TRI_GGML_F16 : TRI_GGML_BF16);
 }
 
+// The majority decides, so that one tensor that is cut off is reported as that.
+const tri_gguf_type *tri_gguf_q2_0_of(const tri_gguf *file) {
+    static const tri_gguf_type OLDER = {
+        "Q2_0", TRI_GGML_Q2_0, TRI_GGUF_TERNARY, 128, 34, TRI_DTYPE_TERNARY, NULL};
+    const tri_gguf_type *newer = tri_gguf_type_by_id(TRI_GGML_Q2_0);
+    size_t count = 0, older = 0;
+    for (size_t i = 0; i < file->tensor_count; i++) {
+        const tri_gguf_tensor *tensor = &file->tensors[i];
+        if (tensor->type != TRI_GGML_Q2_0) continue;
+        const size_t weights = (size_t)(tensor->rows * tensor->cols);
+        count++;
+        older += tensor->room >= tri_gguf_block_offset(&OLDER, weights) &&
+                 tensor->room < tri_gguf_block_offset(newer, weights);
+    }
+    return 2 * older > count ? &OLDER : newer;
+}
+
 tritium_status tri_gguf_tensor_bytes(const tri_gguf_type *type, const char *name, uint64_t rows,
                                      uint64_t cols, uint64_t *bytes, tritium_error *error) {
     const bool flat = type->id == TRI_GGML_I2_S;
@@ -109,8 +126,7 @@ tritium_status tri_gguf_tensor_bytes(const tri_gguf_type *type, const char *name
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "tensor %s is %" PRIu64 "x%" PRIu64
                         ", and %s needs a multiple of %zu weights in each %s",
-                        name, rows, cols, type->name, type->block_weights,
-                        flat ? "tensor" : "row (I2_S takes any width)");
+                        name, rows, cols, type->name, type->block_weights, flat ? "tensor" : "row");
     *bytes = rows * cols / type->block_weights * type->block_bytes + (flat ? TRI_I2_S_TRAILER : 0);
     return TRITIUM_OK;
 }

@@ -11,6 +11,10 @@ enum {
     TRI_GGML_TQ1_0 = 34,
     TRI_GGML_TQ2_0 = 35,
     TRI_GGML_I2_S = 36,
+    TRI_GGML_Q1_0 = 41,
+    TRI_GGML_Q2_0 = 42,
+    TRI_GGML_PQ2_0 = 142,
+    TRI_GGML_PTQ1_0 = 143,
 };
 
 enum { TRI_I2_S_TRAILER = 32 }; // after the last block: the tensor's f32 scale, then filler
@@ -34,6 +38,9 @@ typedef struct tri_gguf_type {
 // NULL for an unknown id.
 const tri_gguf_type *tri_gguf_type_by_id(uint32_t id);
 const tri_gguf_type *tri_gguf_float_type(tri_dtype dtype);
+
+// Q2_0 has groups of 64, but had groups of 128 under the same id. Only the tensors' sizes tell.
+const tri_gguf_type *tri_gguf_q2_0_of(const tri_gguf *file);
 
 // Refuses a shape that is not made of whole blocks. Only I2_S's may straddle rows.
 tritium_status tri_gguf_tensor_bytes(const tri_gguf_type *type, const char *name, uint64_t rows,

@@ -154,7 +154,7 @@ static tritium_status write_tensors(writer *w, tritium_error *error) {
         const tri_stream *stream = stream_at(w, i);
         const size_t multiple =
             TRI_W2A8_TILE_ROWS * tri_max(tri_rotary_span(&stream->slot, config), 1);
-        TRI_TRY(tri_stream_each(stream, multiple, write_chunk, w, error));
+        TRI_TRY(tri_stream_each(stream, w->job->pool, multiple, write_chunk, w, error));
         if (stream->slot.form != TRI_FORM_TERNARY) continue;
 
         const tri_placement place = tri_w2a8_place(&stream->slot, config);
@@ -185,6 +185,7 @@ static void warn_other_readers(const tri_checkpoint *checkpoint, const tri_job *
 
 tritium_status tri_w2a8_export(const tri_checkpoint *checkpoint, const char *path,
                                const tri_job *job, tritium_error *error) {
+    TRI_TRY(tri_checkpoint_refuse_groups(checkpoint, "W2A8", error));
     for (size_t i = 0; i < checkpoint->stream_count; i++)
         TRI_TRY(tri_w2a8_admit_slot(&checkpoint->streams[i].slot, error));
     warn_other_readers(checkpoint, job);

@@ -1,0 +1,226 @@
+#include "convert/gguf/rotation.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define PREFIX "prism.hadamard."
+#define VERSION PREFIX "version"
+#define TIED_OUTPUT PREFIX "tied_output"
+#define BLOCK_SIZE PREFIX "block_size"
+#define TRANSFORM PREFIX "transform"
+#define AXIS PREFIX "axis"
+#define SIGN_MODE PREFIX "sign_mode"
+#define SIGN_WIDTHS PREFIX "sign_widths"
+#define SIGN_VALUES PREFIX "sign_values"
+#define WEIGHT_NAMES PREFIX "weight_names"
+#define INVERSE_NAMES PREFIX "inverse_weight_names"
+#define VALUES_GROUPED PREFIX "gdn_v_grouped"
+
+#define THE_TRANSFORM "normalized-sylvester-walsh-hadamard"
+#define THE_AXIS "input-last-dimension"
+
+// ---- Reading ----
+
+static tritium_status find_keys(const tri_gguf *file, bool *any, tritium_error *error) {
+    static const char *const KEYS[] = {VERSION,      TIED_OUTPUT,   BLOCK_SIZE,    TRANSFORM,
+                                       AXIS,         SIGN_MODE,     SIGN_WIDTHS,   SIGN_VALUES,
+                                       WEIGHT_NAMES, INVERSE_NAMES, VALUES_GROUPED};
+    for (size_t i = 0; i < file->entry_count; i++) {
+        const tri_span key = file->entries[i].key;
+        if (!tri_span_starts_with(key, tri_span_of("prism."))) continue;
+        size_t k = 0;
+        while (k < TRI_COUNT(KEYS) && !tri_span_is(key, KEYS[k])) k++;
+        if (k == TRI_COUNT(KEYS)) return tri_gguf_refuse_key(key, error);
+        *any = true;
+    }
+    return TRITIUM_OK;
+}
+
+static tritium_status missing(const char *key, tritium_error *error) {
+    return TRI_FAIL(error, TRITIUM_BAD_FILE, "the model is rotated, but %s is missing", key);
+}
+
+static tritium_status read_flag(const tri_gguf *file, const char *key, bool *flag,
+                                tritium_error *error) {
+    int64_t value = 0;
+    TRI_TRY(tri_gguf_get_integer(file, key, &value, error));
+    *flag = value == 1;
+    if (value <= 1) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is neither true nor false", key);
+}
+
+// `other` is a second value that is known, or NULL.
+static tritium_status read_choice(const tri_gguf *file, const char *key, const char *usual,
+                                  const char *other, bool *is_usual, tritium_error *error) {
+    tri_span value = {0};
+    TRI_TRY(tri_gguf_get_text(file, key, &value, error));
+    if (!value.data) return missing(key, error);
+    *is_usual = tri_span_is(value, usual);
+    if (*is_usual || (other && tri_span_is(value, other))) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "%s is \"%.*s\", and only %s%s%s is supported", key,
+                    TRI_SPAN_SHOWN(value), usual, other ? " or " : "", other ? other : "");
+}
+
+static tritium_status read_version(const tri_gguf *file, tri_gguf_rotation *rotation,
+                                   tritium_error *error) {
+    int64_t version = -1;
+    TRI_TRY(tri_gguf_get_integer(file, VERSION, &version, error));
+    TRI_TRY(read_flag(file, TIED_OUTPUT, &rotation->tied_output, error));
+    if (version < 0) return missing(VERSION, error);
+    if (version != 1 && version != 2)
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                        VERSION " is %" PRId64 ", and only 1 and 2 are supported", version);
+    if (rotation->tied_output == (version == 2)) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                    VERSION " is %" PRId64 ", but " TIED_OUTPUT " is set in version 2 and no other",
+                    version);
+}
+
+static tritium_status check_signs(const tri_gguf_entry *widths, const tri_gguf_entry *values,
+                                  tritium_error *error) {
+    tri_reader items = widths->items;
+    double total = 0;
+    for (size_t i = 0; i < widths->count; i++) {
+        const double width = tri_gguf_read_number(&items, widths->kind);
+        if (!(width >= 1 && width == floor(width)))
+            return TRI_FAIL(error, TRITIUM_BAD_FILE, SIGN_WIDTHS " holds %g, which is no width",
+                            width);
+        total += width;
+    }
+    if (total != (double)values->count)
+        return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                        SIGN_VALUES " has %zu entries, but " SIGN_WIDTHS " adds up to %.0f",
+                        values->count, total);
+    items = values->items;
+    for (size_t i = 0; i < values->count; i++)
+        if (fabs(tri_gguf_read_number(&items, values->kind)) != 1)
+            return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                            "entry %zu of " SIGN_VALUES " is neither 1 nor -1", i);
+    return TRITIUM_OK;
+}
+
+static tritium_status read_signs(const tri_gguf *file, tri_gguf_rotation *rotation,
+                                 tritium_error *error) {
+    bool explicit;
+    TRI_TRY(read_choice(file, SIGN_MODE, "explicit", "identity", &explicit, error));
+    const tri_gguf_entry *widths = tri_gguf_find(file, SIGN_WIDTHS);
+    const tri_gguf_entry *values = tri_gguf_find(file, SIGN_VALUES);
+    if (!explicit && values && values->count > 0)
+        return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                        SIGN_MODE " is identity, but the file has " SIGN_VALUES);
+    if (!explicit) return TRITIUM_OK;
+    if (!widths || !values) return missing(widths ? SIGN_VALUES : SIGN_WIDTHS, error);
+    rotation->sign_widths = widths;
+    rotation->sign_values = values;
+    return check_signs(widths, values, error);
+}
+
+tritium_status tri_gguf_read_rotation(const tri_gguf *file, tri_gguf_rotation *rotation,
+                                      tritium_error *error) {
+    *rotation = (tri_gguf_rotation){0};
+    bool rotated = false, usual;
+    TRI_TRY(find_keys(file, &rotated, error));
+    if (!rotated) return TRITIUM_OK;
+    TRI_TRY(read_version(file, rotation, error));
+    TRI_TRY(read_choice(file, TRANSFORM, THE_TRANSFORM, NULL, &usual, error));
+    TRI_TRY(read_choice(file, AXIS, THE_AXIS, NULL, &usual, error));
+    TRI_TRY(read_flag(file, VALUES_GROUPED, &rotation->values_grouped, error));
+
+    int64_t block = -1;
+    TRI_TRY(tri_gguf_get_integer(file, BLOCK_SIZE, &block, error));
+    if (block < 0) return missing(BLOCK_SIZE, error);
+    if (block < TRI_BEAT_COLS || block > TRI_MAX_COLS || (block & (block - 1)))
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                        BLOCK_SIZE " is %" PRId64 ", and must be a power of two from %d to %d",
+                        block, TRI_BEAT_COLS, TRI_MAX_COLS);
+    rotation->block = (size_t)block;
+    return read_signs(file, rotation, error);
+}
+
+// The stream's argument is the index of its first sign.
+static tritium_status read_sign_vector(const tri_stream *stream, size_t first, size_t count,
+                                       void *rows, tritium_error *error) {
+    (void)first, (void)count, (void)error;
+    const tri_gguf_entry *values = stream->source;
+    tri_reader items = values ? values->items : (tri_reader){0};
+    if (values) items.offset = items.size / values->count * (size_t)stream->argument;
+    float *signs = rows;
+    for (size_t i = 0; i < stream->tensor.shape.dims[0]; i++)
+        signs[i] = values ? (float)tri_gguf_read_number(&items, values->kind) : 1;
+    return TRITIUM_OK;
+}
+
+tritium_status tri_gguf_open_signs(const tri_gguf_rotation *rotation, const tri_slot *slot,
+                                   tri_stream *stream, tritium_error *error) {
+    *stream = (tri_stream){.tensor = {slot->name, TRI_DTYPE_F32, slot->shape, .scale = 1},
+                           .read = read_sign_vector,
+                           .source = rotation->sign_values};
+    const tri_gguf_entry *widths = rotation->sign_widths;
+    if (!widths) return TRITIUM_OK;
+    tri_reader items = widths->items;
+    size_t matches = 0;
+    for (size_t i = 0, start = 0, width; i < widths->count; i++, start += width) {
+        width = (size_t)tri_gguf_read_number(&items, widths->kind);
+        if (width != slot->shape.dims[0]) continue;
+        stream->argument = start;
+        matches++;
+    }
+    if (matches == 1) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_BAD_FILE, SIGN_WIDTHS " %s the input width %" PRIu32,
+                    matches ? "repeats" : "lacks", slot->shape.dims[0]);
+}
+
+static tritium_status tick_off(const tri_gguf *file, const char *key, tri_gguf_treatment asked,
+                               tri_gguf_treatment *treatments, tritium_error *error) {
+    const tri_gguf_entry *names = tri_gguf_find(file, key);
+    if (!names) return TRITIUM_OK;
+    if (names->count > 0 && names->kind != TRI_GGUF_STRING)
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is not a list of names", key);
+    tri_reader items = names->items;
+    for (size_t i = 0; i < names->count; i++) {
+        const tri_span text = tri_gguf_read_text(&items);
+        tri_gguf_name name = {{0}};
+        if (text.size <= TRI_GGUF_MAX_NAME) memcpy(name.text, text.data, text.size);
+        const tri_gguf_tensor *tensor = tri_gguf_find_tensor(file, name.text);
+        if (!tensor)
+            return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s lists %.*s, which is not in the file", key,
+                            TRI_SPAN_SHOWN(text));
+        tri_gguf_treatment *treatment = &treatments[tensor - file->tensors];
+        if (*treatment == TRI_GGUF_SKIPPED) continue;
+        if (*treatment != asked)
+            return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "%s lists %s, but %s", key, tensor->name,
+                            *treatment == TRI_GGUF_PLAIN
+                                ? "only ternary matrices can be rotated, each listed once"
+                                : "the embedding alone takes the inverse rotation, and only that");
+        *treatment = TRI_GGUF_PLAIN;
+    }
+    return TRITIUM_OK;
+}
+
+static tritium_status check_head(const tri_gguf *file, const tri_gguf_rotation *rotation,
+                                 const tri_gguf_treatment *treatments, tritium_error *error) {
+    const bool has_head = tri_gguf_find_tensor(file, TRI_GGUF_HEAD) != NULL;
+    const tri_gguf_tensor *embedding = tri_gguf_find_tensor(file, TRI_GGUF_EMBEDDING);
+    const bool rotated = treatments[embedding - file->tensors] == TRI_GGUF_ROTATED_ROWS;
+    if (rotation->tied_output == (rotated && !has_head)) return TRITIUM_OK;
+    if (!rotation->tied_output)
+        return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                        "tensor " TRI_GGUF_HEAD " is missing, and " TIED_OUTPUT " is not set");
+    return TRI_FAIL(error, TRITIUM_BAD_FILE, TIED_OUTPUT " is set, but %s",
+                    has_head ? "the file has " TRI_GGUF_HEAD : "the embedding is not ternary");
+}
+
+tritium_status tri_gguf_check_rotated(const tri_gguf *file, const tri_gguf_rotation *rotation,
+                                      tri_gguf_treatment *treatments, tritium_error *error) {
+    TRI_TRY(check_head(file, rotation, treatments, error));
+    TRI_TRY(tick_off(file, WEIGHT_NAMES, TRI_GGUF_ROTATED_INPUT, treatments, error));
+    TRI_TRY(tick_off(file, INVERSE_NAMES, TRI_GGUF_ROTATED_ROWS, treatments, error));
+    for (size_t i = 0; i < file->tensor_count; i++)
+        if (treatments[i] == TRI_GGUF_ROTATED_INPUT || treatments[i] == TRI_GGUF_ROTATED_ROWS)
+            return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                            "%s leaves out %s, and a rotated model must rotate every ternary "
+                            "matrix",
+                            treatments[i] == TRI_GGUF_ROTATED_ROWS ? INVERSE_NAMES : WEIGHT_NAMES,
+                            file->tensors[i].name);
+    return TRITIUM_OK;
+}
