@@ -34,7 +34,8 @@ static tritium_status synth(const void *data, tritium_error *error) {
 static const cli_option OPTIONS[] = {
     {"output", 'o', CLI_OUTPUT, FIELD(output), "FILE", .help = "the .trit file to write",
      .required = true},
-    {"shape", 0, CLI_CHOICE, FIELD(shape), "2b4t|small",
+    {"shape", 0, CLI_CHOICE, FIELD(shape),
+     "2b4t|small|bonsai-2-2b|bonsai-2-9b|bonsai-2-27b|bonsai-small",
      .help = "the model to imitate (default: 2b4t)"},
     {"seed", 's', CLI_INTEGER, FIELD(seed), "N",
      .help = "the same seed gives the same bytes (default: 0)", .max = 0x1p64},
@@ -48,7 +49,8 @@ const cli_command cli_synth_command = {
     .description = "Writes a model of random weights with the shape of a real one: 42 % zeros, and "
                    "logits with a spread of about 3. It costs what the real one costs to run, and "
                    "says nothing that makes sense.",
-    .examples = {"tritium synth --shape 2b4t -o random.trit"},
+    .examples = {"tritium synth --shape 2b4t -o random.trit",
+                 "tritium synth --shape bonsai-2-2b -o bonsai.trit"},
     .groups = {{"Options", OPTIONS, 0}},
     .arguments_size = sizeof(synth_arguments),
     .run = synth};

@@ -3,7 +3,7 @@
 
 #include "tritium.h"
 
-// "2b4t", then smaller ones; NULL past the last.
+// "2b4t", then the others; NULL past the last.
 const char *tri_synth_shape_name(size_t index);
 
 // Writes the model as tritium_convert would. The same seed gives the same bytes on any machine.

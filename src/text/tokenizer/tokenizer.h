@@ -49,9 +49,14 @@ typedef struct tri_vocabulary {
 tritium_status tri_tokenizer_compile(const tri_vocabulary *vocabulary, tri_buffer *blob,
                                      tritium_error *error);
 
-// A made-up byte-level tokenizer of exactly `token_count` tokens, at least 259. The last three are
-// BOS, EOS and the end of a turn in the "bitnet" template.
-tritium_status tri_tokenizer_synthesise(size_t token_count, tri_buffer *blob, tritium_error *error);
+typedef enum tri_synthetic_style {
+    TRI_LIKE_BITNET, // the last three tokens are BOS, EOS and the end of a turn
+    TRI_LIKE_QWEN    // no BOS; they are the start of a turn, EOS and the end of a turn, in ChatML
+} tri_synthetic_style;
+
+// A made-up byte-level tokenizer of exactly `token_count` tokens, at least 259.
+tritium_status tri_tokenizer_synthesise(size_t token_count, tri_synthetic_style style,
+                                        tri_buffer *blob, tritium_error *error);
 
 // ---- Opening. Release with tritium_tokenizer_close. ----
 

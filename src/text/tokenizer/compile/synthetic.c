@@ -7,9 +7,21 @@
 #include "text/tokenizer/compile/stages.h"
 #include "text/tokenizer/spelling.h"
 
-enum { BYTES = 256, LETTERS = 26, LONGEST_SPELLING = 8 };
+enum { BYTES = 256, LETTERS = 26, LONGEST_SPELLING = 8, SPECIALS = 3 };
 
-static const char *const SPECIALS[] = {"<|begin_of_text|>", "<|end_of_text|>", "<|eot_id|>"};
+typedef struct imitation {
+    const char *specials[SPECIALS];
+    const char *split, *chat_template;
+    bool has_bos;
+} imitation;
+
+static const imitation STYLES[] = {
+    [TRI_LIKE_BITNET] = {{"<|begin_of_text|>", "<|end_of_text|>", "<|eot_id|>"},
+                         "llama-bpe",
+                         "bitnet",
+                         true},
+    [TRI_LIKE_QWEN] = {{"<|im_start|>", "<|endoftext|>", "<|im_end|>"}, "qwen35", "chatml", false},
+};
 
 typedef char spelling[LONGEST_SPELLING];
 
@@ -39,34 +51,37 @@ static void make_words(tri_draft *draft, spelling *spellings, size_t end) {
     }
 }
 
-static tritium_status make_draft(tri_draft *draft, size_t token_count, spelling *spellings,
-                                 tri_buffer *scratch, tritium_error *error) {
+static tritium_status make_draft(tri_draft *draft, const imitation *style, size_t token_count,
+                                 spelling *spellings, tri_buffer *scratch, tritium_error *error) {
     if (!spellings) return TRI_NO_MEMORY(error, "the vocabulary");
     TRI_TRY(tri_draft_reserve(draft, token_count, error));
-    const size_t first_special = token_count - TRI_COUNT(SPECIALS);
+    const size_t first_special = token_count - SPECIALS;
     make_bytes(draft, spellings, scratch);
     if (scratch->failed) return TRI_NO_MEMORY(error, "the vocabulary");
     make_words(draft, spellings, first_special);
-    for (size_t i = 0; i < TRI_COUNT(SPECIALS); i++) {
-        const tri_draft_added added = {tri_span_of(SPECIALS[i]), (uint32_t)(first_special + i), 0};
+    for (size_t i = 0; i < SPECIALS; i++) {
+        const tri_draft_added added = {tri_span_of(style->specials[i]),
+                                       (uint32_t)(first_special + i), 0};
         draft->tokens[added.token] = (tri_draft_token){added.name, TRI_TOKEN_SPECIAL};
         tri_buffer_append(&draft->added, &added, sizeof added);
     }
-    draft->bos = (tritium_token)first_special;
-    draft->eos = draft->bos + 1;
-    return tri_text_stages_from_name(draft, "llama-bpe", error);
+    draft->bos = style->has_bos ? (tritium_token)first_special : TRI_NO_TOKEN;
+    draft->eos = (tritium_token)first_special + 1;
+    return tri_text_stages_from_name(draft, style->split, error);
 }
 
-tritium_status tri_tokenizer_synthesise(size_t token_count, tri_buffer *blob,
-                                        tritium_error *error) {
-    if (token_count < BYTES + TRI_COUNT(SPECIALS) || token_count > TRI_MAX_TOKENS)
+tritium_status tri_tokenizer_synthesise(size_t token_count, tri_synthetic_style style,
+                                        tri_buffer *blob, tritium_error *error) {
+    if (token_count < BYTES + SPECIALS || token_count > TRI_MAX_TOKENS)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
-                        "a synthetic vocabulary has %zu to %d tokens, not %zu",
-                        BYTES + TRI_COUNT(SPECIALS), TRI_MAX_TOKENS, token_count);
-    tri_draft draft = {.flags = TRI_ADDS_BOS, .chat_template = tri_chat_template_jinja("bitnet")};
+                        "a synthetic vocabulary has %d to %d tokens, not %zu", BYTES + SPECIALS,
+                        TRI_MAX_TOKENS, token_count);
+    tri_draft draft = {.flags = STYLES[style].has_bos ? TRI_ADDS_BOS : 0,
+                       .chat_template = tri_chat_template_jinja(STYLES[style].chat_template)};
     spelling *spellings = tri_alloc(token_count, sizeof *spellings);
     tri_buffer scratch = {0};
-    tritium_status status = make_draft(&draft, token_count, spellings, &scratch, error);
+    tritium_status status =
+        make_draft(&draft, &STYLES[style], token_count, spellings, &scratch, error);
     if (status == TRITIUM_OK) status = tri_draft_compile(&draft, blob, error);
     tri_buffer_free(&scratch);
     free(spellings);
