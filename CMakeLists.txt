@@ -27,7 +27,7 @@ target_include_directories(tritium_core PUBLIC include src)
 target_link_libraries(tritium_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
 
 # A folder may use those before it, never those after.
-foreach(folder base os format kernel backend text model oracle generate convert hub server cli)
+foreach(folder base os format kernel cache backend text model oracle generate convert hub server cli)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -187,6 +187,7 @@ typedef struct tritium_engine_options {
     const char *numerics;    /* "reference", "folded" or "intmlp"; default: the last that fits */
     const char *kv;          /* "f16" (the default) or "f32" */
     const char *head;        /* "screen" (the default when the file has one) or "full" */
+    uint64_t cache_bytes; /* for the keys, values and states of all sequences; default: no limit */
 } tritium_engine_options;
 
 /* The kernel sets in this build, slowest first; NULL past the last. `available`, unless NULL,
@@ -220,11 +221,12 @@ TRITIUM_API tritium_status tritium_sequence_append(tritium_sequence *sequence,
 TRITIUM_API const tritium_token *tritium_sequence_tokens(const tritium_sequence *sequence,
                                                          size_t *count);
 
-/* Forgets all but the first `count` tokens. */
+/* Forgets all but the first `count` tokens. A recurrent model cannot go back at will, so its next
+ * pass may first read again from the nearest snapshot, such as the end of an earlier prompt. */
 TRITIUM_API void tritium_sequence_truncate(tritium_sequence *sequence, size_t count);
 
 /* Makes `sequence` hold the first `count` tokens of `source`, a sequence of the same engine,
- * without computing them again. */
+ * sharing their memory. They are computed again only as after a truncation. */
 TRITIUM_API tritium_status tritium_sequence_copy(tritium_sequence *sequence,
                                                  const tritium_sequence *source, size_t count,
                                                  tritium_error *error);

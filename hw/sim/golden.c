@@ -99,8 +99,9 @@ int main(int argc, char **argv) {
         print_vector(&matrix, recipes[i].activation);
     }
     print_invalid_code();
-    print_first_rows("trained_q", model->weights.layers[0].q.matrix);
-    print_first_rows("trained_down", model->weights.layers[model->config.layers - 1].down.matrix);
+    print_first_rows("trained_q", model->weights.layers[0].attention.q.ternary);
+    print_first_rows("trained_down",
+                     model->weights.layers[model->config.layers - 1].mlp.down.ternary);
     tritium_model_close(model);
     return 0;
 }

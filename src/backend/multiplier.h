@@ -23,7 +23,7 @@ typedef struct tri_product {
 
 enum { TRI_MAX_PRODUCTS = 3 };
 
-// What a multiplier will be asked for. Everything here outlives it.
+// What a multiplier will be asked for. The list of matrices lasts only until it is made.
 typedef struct tri_multiplier_setup {
     const tri_ternary *const *matrices;
     size_t matrix_count;

@@ -15,42 +15,49 @@ typedef struct inspect_arguments {
 } inspect_arguments;
 
 typedef struct census {
-    uint64_t weights, zeros, bytes; // of ternary tensors
+    uint64_t weights, zeros; // of ternary tensors
 } census;
 
 // What decoding one token reads.
 typedef struct traffic {
-    uint64_t ternary, full_head;
+    uint64_t layers, full_head;
     uint64_t head;         // the least: with a screen, its first stage
     uint64_t kv_per_token; // for each token in the context, in f16
+    uint64_t state;        // recurrent, which it also writes
 } traffic;
 
 static census count_tensor(const tri_tensor *tensor) {
     if (tensor->dtype != TRI_DTYPE_TERNARY) return (census){0};
     const tri_ternary matrix = tri_tensor_ternary(tensor);
     uint64_t set = 0;
-    for (size_t i = 0; i < tensor->size / TRI_BEAT_BYTES; i++)
+    for (size_t i = 0; i < tri_beat_bytes(&matrix) / TRI_BEAT_BYTES; i++)
         set += (uint64_t)__builtin_popcountll(matrix.beats[i].pos | matrix.beats[i].neg);
     const uint64_t weights = (uint64_t)matrix.rows * matrix.cols;
-    return (census){.weights = weights, .zeros = weights - set, .bytes = tensor->size};
+    return (census){.weights = weights, .zeros = weights - set};
 }
 
 static void add_census(census *total, census part) {
     total->weights += part.weights;
     total->zeros += part.zeros;
-    total->bytes += part.bytes;
 }
 
 static double zero_share(census c) {
     return c.weights ? (double)c.zeros / (double)c.weights : 0;
 }
 
-static traffic measure_traffic(const tritium_model *model, census ternary) {
+static traffic measure_traffic(const tritium_model *model) {
     const tri_config *c = &model->config;
-    traffic t = {.ternary = ternary.bytes,
-                 .full_head =
-                     (uint64_t)c->vocab * c->hidden * tri_float_size(model->weights.head.type),
-                 .kv_per_token = (uint64_t)c->layers * c->kv_heads * c->head_dim * 2 * 2};
+    const tri_delta_config *delta = &c->delta;
+    traffic t = {.full_head = tri_projection_bytes(&model->weights.head),
+                 .kv_per_token =
+                     tri_layers_with(c, TRI_ATTENTION) * c->kv_heads * c->head_dim * 2 * 2,
+                 .state = tri_layers_with(c, TRI_DELTA_NET) * delta->value_heads * delta->key_dim *
+                          delta->value_dim * sizeof(float)};
+    for (size_t i = 0; i < c->layers; i++) {
+        tri_named_projection all[TRI_MAX_LAYER_PROJECTIONS];
+        const size_t count = tri_layer_projections(&model->weights.layers[i], all);
+        for (size_t j = 0; j < count; j++) t.layers += tri_projection_bytes(all[j].projection);
+    }
     t.head = model->weights.screen.rows
                  ? c->vocab * tri_screen_describe(TRI_SCREEN_COARSE, c->vocab, c->hidden).row_bytes
                  : t.full_head;
@@ -80,21 +87,32 @@ static census print_tensors(const tri_trit *file) {
         printf("%*s  %-8s %-16s %8s", (int)(width - strlen(tensor->name)), "",
                tri_dtype_name(tensor->dtype), tri_shape_describe(&tensor->shape).text,
                cli_size(tensor->size).text);
-        if (part.weights) printf(" %5.1f %%  %g", 100 * zero_share(part), (double)tensor->scale);
+        if (part.weights) printf(" %5.1f %%  ", 100 * zero_share(part));
+        if (tensor->group)
+            printf("one for %zu columns", tensor->group);
+        else if (part.weights)
+            printf("%g", (double)tensor->scale);
         putchar('\n');
     }
     return total;
 }
 
-static void print_model(const tritium_model *model, census ternary) {
+static void print_model(const tritium_model *model) {
     const tri_config *c = &model->config;
     const tri_defaults *d = &model->defaults;
     printf("family      %s, %s\n", c->family, c->activation == TRI_RELU2 ? "relu2" : "silu");
     printf("shape       %zu layers, hidden %zu, MLP %zu, %zu heads (%zu KV) of %zu\n", c->layers,
            c->hidden, c->ffn, c->heads, c->kv_heads, c->head_dim);
+    if (c->delta.value_heads)
+        printf("DeltaNet    %zu of the layers, with %zu value heads (%zu key) of %zu\n",
+               tri_layers_with(c, TRI_DELTA_NET), c->delta.value_heads, c->delta.key_heads,
+               c->delta.value_dim);
+    if (c->hadamard_block) printf("rotation    Hadamard, in blocks of %zu\n", c->hadamard_block);
+    const tri_projection *head = &model->weights.head;
     printf("context     %zu tokens, RoPE base %g\n", c->context, c->rope.theta);
     printf("vocabulary  %zu; the head is %s, %s, %s a screen\n", c->vocab,
-           tri_dtype_name(tri_dtype_from_float(model->weights.head.type)),
+           tri_dtype_name(tri_is_ternary(head) ? TRI_DTYPE_TERNARY
+                                               : tri_dtype_from_float(head->dense.type)),
            c->tied_head ? "tied" : "untied", model->weights.screen.rows ? "with" : "without");
     if (model->tokenizer)
         printf("tokenizer   %zu tokens; chat template: %s\n", tri_tokenizer_size(model->tokenizer),
@@ -106,11 +124,12 @@ static void print_model(const tritium_model *model, census ternary) {
     tri_numerics numerics;
     if (tri_numerics_choose(NULL, c, &model->weights, &numerics, NULL) == TRITIUM_OK)
         printf("numerics    %s by default\n", tri_numerics_name(numerics));
-    const traffic t = measure_traffic(model, ternary);
+    const traffic t = measure_traffic(model);
     printf("a token     reads %s: ternary %s, head %s (%s in full)\n",
-           cli_size(t.ternary + t.head).text, cli_size(t.ternary).text, cli_size(t.head).text,
+           cli_size(t.layers + t.head).text, cli_size(t.layers).text, cli_size(t.head).text,
            cli_size(t.full_head).text);
     printf("KV cache    %s a token in f16\n", cli_size(t.kv_per_token).text);
+    if (t.state) printf("state       %s a sequence, whatever its length\n", cli_size(t.state).text);
 }
 
 static void print_report(const tri_trit *file, const tritium_model *model) {
@@ -121,7 +140,7 @@ static void print_report(const tri_trit *file, const tritium_model *model) {
            cli_size(file->size).text, file->tensor_count);
     printf("ternary     %llu weights, %.1f %% zeros\n", (unsigned long long)ternary.weights,
            100 * zero_share(ternary));
-    if (model) print_model(model, ternary);
+    if (model) print_model(model);
 }
 
 // ---- For programs ----
@@ -130,23 +149,25 @@ static json_t *tensor_as_json(const tri_tensor *tensor, census part) {
     json_t *shape = json_array();
     for (size_t i = 0; i < tensor->shape.ndim; i++)
         shape = cli_json_push(shape, json_integer(tensor->shape.dims[i]));
-    return json_pack("{so ss so sI sf so}", "name", cli_json_text(tensor->name), "type",
+    return json_pack("{so ss so sI sf sI so}", "name", cli_json_text(tensor->name), "type",
                      tri_dtype_name(tensor->dtype), "shape", shape, "bytes",
-                     (json_int_t)tensor->size, "scale", (double)tensor->scale, "zero_share",
+                     (json_int_t)tensor->size, "scale", (double)tensor->scale, "group",
+                     (json_int_t)tensor->group, "zero_share",
                      part.weights ? json_real(zero_share(part)) : json_null());
 }
 
-static json_t *model_as_json(const tritium_model *model, census ternary) {
-    const traffic t = measure_traffic(model, ternary);
+static json_t *model_as_json(const tritium_model *model) {
+    const traffic t = measure_traffic(model);
     // clang-format off
-    return json_pack("{ss sb sb ss? sI sI sI}",
+    return json_pack("{ss sb sb ss? sI sI sI sI}",
         "family", model->config.family,
         "screen", model->weights.screen.rows > 0,
         "tokenizer", model->tokenizer != NULL,
         "template", model->tokenizer ? tri_chat_template_recognise(tri_tokenizer_template(model->tokenizer)) : NULL,
-        "bytes_per_token", (json_int_t)t.ternary + (json_int_t)t.head,
-        "bytes_per_token_full_head", (json_int_t)t.ternary + (json_int_t)t.full_head,
-        "kv_bytes_per_token", (json_int_t)t.kv_per_token);
+        "bytes_per_token", (json_int_t)t.layers + (json_int_t)t.head,
+        "bytes_per_token_full_head", (json_int_t)t.layers + (json_int_t)t.full_head,
+        "kv_bytes_per_token", (json_int_t)t.kv_per_token,
+        "state_bytes", (json_int_t)t.state);
     // clang-format on
 }
 
@@ -172,7 +193,7 @@ static tritium_status emit_report(const tri_trit *file, const tritium_model *mod
         "zero_share", zero_share(ternary),
         "tensors", tensors);
     // clang-format on
-    return cli_emit_json(model ? cli_json_merge(root, model_as_json(model, ternary)) : root, error);
+    return cli_emit_json(model ? cli_json_merge(root, model_as_json(model)) : root, error);
 }
 
 static tritium_status inspect(const void *data, tritium_error *error) {

@@ -101,7 +101,8 @@ static tritium_status check_model(const verify_arguments *arguments, cli_session
     pass(v, "model", "the tensors are those that the config calls for");
     const tri_weights *weights = &session->model->weights;
     if (weights->screen.rows > 0) {
-        TRI_TRY(tri_screen_verify(&weights->screen, &weights->head, session->engine->pool, error));
+        TRI_TRY(tri_screen_verify(&weights->screen, &weights->head.dense, session->engine->pool,
+                                  error));
         pass(v, "screen", "its bounds hold for every row of the head");
     }
     return arguments->exact ? check_exact(&arguments->prompt, session, v, error) : TRITIUM_OK;

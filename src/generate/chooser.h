@@ -3,7 +3,7 @@
 #pragma once
 
 #include "generate/penalties.h"
-#include "model/forward.h"
+#include "model/sequence.h"
 
 // A position of a pass whose logits are wanted: they predict the token at `position`.
 typedef struct tri_prediction {

@@ -59,6 +59,25 @@ static tritium_status adopt_prompt(tritium_generation *generation, const tritium
     return tri_pieces_add(&generation->pieces, prompt[0], TRI_PROMPT_PIECE, NULL, NULL, error);
 }
 
+// Where the prompt's last turn begins: after the last but one token that ends a turn.
+static size_t find_last_turn(const tritium_generation *generation) {
+    const tritium_model *model = tri_generation_engine(generation)->model;
+    size_t seen = 0;
+    for (size_t at = generation->prompt_length; at > generation->read; at--)
+        if (tri_is_stop_token(model, generation->tokens[at - 1]) && ++seen == 2) return at;
+    return 0;
+}
+
+// A snapshot inside a prompt cuts a pass in two, so it must save a good deal.
+static size_t if_worth_a_snapshot(const tritium_generation *generation, size_t from, size_t at) {
+    enum { LEAST_SAVING = 64 };
+    const bool recurrent = tri_is_recurrent(tri_generation_engine(generation));
+    return recurrent && at >= from + LEAST_SAVING &&
+                   at + TRI_MAX_PENDING < generation->prompt_length
+               ? at
+               : 0;
+}
+
 // Logits are not cached, so a position whose logits are wanted is read again.
 static void reuse_prefix(tritium_generation *generation) {
     tritium_sequence *sequence = generation->sequence;
@@ -67,8 +86,10 @@ static void reuse_prefix(tritium_generation *generation) {
                             : tri_min(sequence->length, generation->prompt_length - 1);
     size_t kept = 0;
     while (kept < most && sequence->tokens[kept] == generation->tokens[kept]) kept++;
-    tritium_sequence_truncate(sequence, kept);
-    generation->cached = generation->read = kept;
+    const size_t read = generation->cached = generation->read = tri_sequence_rewind(sequence, kept);
+    generation->branch = if_worth_a_snapshot(generation, read, kept);
+    generation->last_turn = if_worth_a_snapshot(generation, tri_max(read, generation->branch),
+                                                find_last_turn(generation));
 }
 
 tritium_status tritium_generation_start(tritium_sequence *sequence, const tritium_token *prompt,

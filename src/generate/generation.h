@@ -19,6 +19,8 @@ struct tritium_generation {
     size_t length, prompt_length;
     size_t limit; // the length at which the reply ends
     size_t read;  // how many of them the sequence holds
+    // Places in the prompt, before its end, that later prompts may well go on from; or 0.
+    size_t branch, last_turn;
 
     tri_reasoning reasoning;
     tri_text_stream *reasoning_stream; // NULL when there can be no reasoning

@@ -50,7 +50,7 @@ static size_t stage_row_bytes(const tri_logits *logits, size_t stage) {
 
 double tri_logits_cost(const tri_logits *logits) {
     if (!logits->screened) return 1;
-    const tri_dense *head = &logits->engine->weights->head;
+    const tri_dense *head = &logits->engine->weights->head.dense;
     const uint64_t row_bytes = head->cols * tri_float_size(head->type);
     const uint64_t bytes = logits->vocab * stage_row_bytes(logits, 0) +
                            logits->counts.rows_refined * stage_row_bytes(logits, 1) +

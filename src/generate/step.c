@@ -38,6 +38,13 @@ static void fail(tritium_generation *generation) {
 
 // ---- Planning ----
 
+// Where the prompt's next snapshot is taken, and so where a pass must stop.
+static size_t next_stop(const tritium_generation *generation) {
+    if (generation->branch > generation->read) return generation->branch;
+    return generation->last_turn > generation->read ? generation->last_turn
+                                                    : generation->prompt_length;
+}
+
 static void add_segment(pass *p, tritium_generation *generation) {
     p->owners[p->count] = generation;
     p->segments[p->count++] = (tri_segment){.sequence = generation->sequence,
@@ -96,7 +103,7 @@ static void plan_prompts(pass *p, tritium_generation *const *generations, size_t
     for (bool grew = true; grew;) {
         grew = false;
         for (size_t i = first; i < p->count && p->tokens < capacity; i++) {
-            if (p->owners[i]->read + p->segments[i].count == p->owners[i]->prompt_length) continue;
+            if (p->owners[i]->read + p->segments[i].count == next_stop(p->owners[i])) continue;
             grow_segment(p, i, 1);
             grew = true;
         }
@@ -109,6 +116,18 @@ static size_t outputs_wanted(const tritium_generation *generation, size_t count)
            generation->limit > generation->prompt_length;
 }
 
+// A draft may be rejected, and the next turn may spell a prompt's last tokens another way.
+static size_t revocable_tokens(const tritium_generation *generation, size_t count) {
+    if (is_replying(generation)) return count - 1;
+    return tri_revocable_before(next_stop(generation) - generation->read - count);
+}
+
+static void set_length(tri_segment *segment, const tritium_generation *generation, size_t count) {
+    segment->count = count;
+    segment->outputs = outputs_wanted(generation, count);
+    segment->revocable = revocable_tokens(generation, count);
+}
+
 static pass plan_pass(tritium_generation *const *generations, size_t count) {
     tritium_engine *engine = tri_generation_engine(generations[0]);
     pass p = {engine, tri_chooser_of(engine)->segments, tri_chooser_of(engine)->owners, 0, 0};
@@ -117,7 +136,7 @@ static pass plan_pass(tritium_generation *const *generations, size_t count) {
     plan_prompts(&p, generations, count);
     if (p.count == replies) plan_drafts(&p);
     for (size_t i = 0; i < p.count; i++)
-        p.segments[i].outputs = outputs_wanted(p.owners[i], p.segments[i].count);
+        set_length(&p.segments[i], p.owners[i], p.segments[i].count);
     return p;
 }
 
@@ -174,12 +193,15 @@ static void settle(tritium_generation *generation) {
 // False, with nothing changed, when the forward pass fails.
 static bool try_segments(const pass *p, size_t first, size_t count, tritium_error *error) {
     const float *hidden;
-    if (tri_forward(p->engine, p->segments + first, count, &hidden, error) != TRITIUM_OK)
+    if (tri_sequences_advance(p->engine, p->segments + first, count, &hidden, error) != TRITIUM_OK)
         return false;
     tri_prediction *predictions = tri_chooser_of(p->engine)->predictions;
     size_t prediction_count = 0;
     for (size_t i = first; i < first + count; i++) {
         tritium_generation *generation = p->owners[i];
+        if (is_reading(generation) &&
+            generation->read + p->segments[i].count == next_stop(generation))
+            tri_sequence_snapshot(generation->sequence);
         generation->read += p->segments[i].count;
         for (size_t back = p->segments[i].outputs; back-- > 0;)
             predictions[prediction_count++] = (tri_prediction){generation, generation->read - back};
@@ -194,7 +216,7 @@ static void run_pass(const pass *p) {
     for (size_t i = 0; i < p->count; i++) {
         tritium_generation *generation = p->owners[i];
         if (is_replying(generation)) // a token that was only drafted must not end the reply
-            p->segments[i].count = p->segments[i].outputs = 1;
+            set_length(&p->segments[i], generation, 1);
         if (!try_segments(p, i, 1, &generation->error)) fail(generation);
     }
 }

@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include "base/error.h"
-#include "kernel/kernel.h"
 #include "model/config_fields.h"
 #include "model/family.h"
 #include "model/rope.h"
@@ -52,6 +51,7 @@ static tritium_status read_family(const json_t *root, tri_config *config, tritiu
     config->traits = family;
     config->family = family->name;
     config->activation = family->activation;
+    config->gated_attention = family->gated_attention;
     config->rope.theta = family->rope_theta;
     config->norm_eps = (float)family->norm_eps;
     return TRITIUM_OK;

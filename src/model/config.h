@@ -1,9 +1,7 @@
 // The shape of a model, read from its config.json.
 #pragma once
 
-#include "tritium.h"
-
-typedef enum tri_activation { TRI_RELU2, TRI_SILU } tri_activation;
+#include "backend/backend.h"
 
 typedef enum tri_rope_scaling {
     TRI_ROPE_PLAIN,
@@ -27,26 +25,7 @@ typedef struct tri_rope_config {
 // What mixes the tokens in a layer.
 typedef enum tri_mixer { TRI_ATTENTION, TRI_DELTA_NET } tri_mixer;
 
-// Gated DeltaNet. All zero in a model without it.
-typedef struct tri_delta_config {
-    size_t key_heads, value_heads; // value_heads is a multiple of key_heads
-    size_t key_dim, value_dim;
-    size_t taps; // of the causal filter
-    bool tiled;  // value head h uses key head h mod key_heads, not h / (value_heads / key_heads)
-} tri_delta_config;
-
-// The width of q, k and v together, which is what the filter sees.
-static inline size_t tri_delta_channels(const tri_delta_config *delta) {
-    return 2 * delta->key_heads * delta->key_dim + delta->value_heads * delta->value_dim;
-}
-
-enum {
-    TRI_MAX_HEAD_DIM = 512,
-    TRI_MAX_TAPS = 8,
-    TRI_MAX_LAYERS = 1024,
-    TRI_MAX_VOCAB = 1 << 22,
-    TRI_MAX_CONTEXT = 1 << 24
-};
+enum { TRI_MAX_LAYERS = 1024, TRI_MAX_VOCAB = 1 << 22, TRI_MAX_CONTEXT = 1 << 24 };
 
 typedef struct tri_config {
     const char *family;
@@ -58,6 +37,7 @@ typedef struct tri_config {
     tri_rope_config rope;
     float norm_eps; // positive
     bool tied_head;
+    bool gated_attention;           // q's projection also gives a gate for the result
     uint8_t mixers[TRI_MAX_LAYERS]; // a tri_mixer for each layer
     tri_delta_config delta;
     size_t hadamard_block; // every ternary matrix takes a rotated input; 0 when none does

@@ -7,9 +7,9 @@
 #include "base/memory.h"
 #include "base/version.h"
 #include "model/model.h"
-#include "model/workspace.h"
+#include "model/rope.h"
 
-enum { DEFAULT_BATCH = 256, MATRICES_PER_LAYER = 7 };
+enum { DEFAULT_BATCH = 256 };
 
 static tritium_status choose_sizes(tritium_engine *engine, const tritium_engine_options *options,
                                    tritium_error *error) {
@@ -41,6 +41,10 @@ static tritium_status choose_head(tritium_engine *engine, const char *name, trit
                         name);
     const bool has_screen = engine->weights->screen.rows > 0;
     engine->use_screen = name ? strcmp(name, "screen") == 0 : has_screen;
+    if (engine->use_screen && tri_is_ternary(&engine->weights->head))
+        return TRI_FAIL(
+            error, TRITIUM_UNSUPPORTED,
+            "this model's head is ternary, and so needs no screen; choose the full head");
     if (engine->use_screen && !has_screen)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "this file has no screen for its head; convert it again to add one, or "
@@ -48,21 +52,73 @@ static tritium_status choose_head(tritium_engine *engine, const char *name, trit
     return TRITIUM_OK;
 }
 
+static tritium_status start_caches(tritium_engine *engine, uint64_t budget, tritium_error *error) {
+    const tri_config *config = engine->config;
+    const size_t state_bytes =
+        tri_layers_with(config, TRI_DELTA_NET) * tri_layer_state_bytes(&config->delta);
+    engine->kv_shape = (tri_kv_shape){tri_layers_with(config, TRI_ATTENTION), config->kv_heads,
+                                      config->head_dim, engine->kv_type};
+    engine->blocks =
+        (tri_block_pool){.block_bytes = {[TRI_KV_PAGE] = tri_kv_page_bytes(&engine->kv_shape),
+                                         [TRI_RECURRENT_STATE] = state_bytes},
+                         .budget = budget,
+                         .evict = tri_snapshots_evict,
+                         .evict_context = &engine->snapshots};
+    engine->snapshots.pool = &engine->blocks;
+    if (state_bytes == 0) return TRITIUM_OK;
+    engine->first_state = tri_alloc_aligned(1, state_bytes);
+    return engine->first_state ? TRITIUM_OK : TRI_NO_MEMORY(error, "the recurrent state");
+}
+
+static size_t list_matrices(const tritium_engine *engine, const tri_ternary **matrices) {
+    size_t count = 0;
+    for (size_t i = 0; i < engine->config->layers; i++) {
+        tri_named_projection list[TRI_MAX_LAYER_PROJECTIONS];
+        const size_t listed = tri_layer_projections(&engine->weights->layers[i], list);
+        for (size_t j = 0; j < listed; j++)
+            if (tri_is_ternary(list[j].projection))
+                matrices[count++] = &list[j].projection->ternary;
+    }
+    if (tri_is_ternary(&engine->weights->head)) matrices[count++] = &engine->weights->head.ternary;
+    return count;
+}
+
 static tritium_status start_backend(tritium_engine *engine, const char *name,
                                     tritium_error *error) {
-    const size_t count = engine->config->layers * MATRICES_PER_LAYER;
-    engine->matrices = tri_alloc(count, sizeof(const tri_ternary *));
-    if (!engine->matrices) return TRI_NO_MEMORY(error, "the engine");
-    for (size_t i = 0; i < engine->config->layers; i++) {
-        const tri_layer *l = &engine->weights->layers[i];
-        const tri_ternary *const matrices[MATRICES_PER_LAYER] = {
-            &l->q.matrix,    &l->k.matrix,  &l->v.matrix,   &l->o.matrix,
-            &l->gate.matrix, &l->up.matrix, &l->down.matrix};
-        memcpy(engine->matrices + i * MATRICES_PER_LAYER, matrices, sizeof matrices);
-    }
-    const tri_multiplier_setup setup = {engine->matrices, count, engine->batch, engine->kernels,
-                                        engine->pool};
-    return tri_multiplier_create(name, &setup, &engine->backend, error);
+    const tri_config *config = engine->config;
+    const tri_ternary **matrices =
+        tri_alloc(config->layers * TRI_MAX_LAYER_PROJECTIONS + 1, sizeof(const tri_ternary *));
+    if (!matrices) return TRI_NO_MEMORY(error, "the engine");
+    float frequencies[TRI_MAX_HEAD_DIM / 2];
+    tri_rope_frequencies(&config->rope, frequencies);
+    const size_t mixed = tri_max(config->heads * config->head_dim,
+                                 config->delta.value_heads * config->delta.value_dim);
+    const tri_backend_setup setup = {.matrices = matrices,
+                                     .matrix_count = list_matrices(engine, matrices),
+                                     .max_tokens = engine->batch,
+                                     .widest = tri_max(tri_max(config->hidden, config->ffn), mixed),
+                                     .numerics = engine->numerics,
+                                     .kv = engine->kv_shape,
+                                     .query_heads = config->heads,
+                                     .rope_frequencies = frequencies,
+                                     .rope_pairs = config->rope.dim / 2,
+                                     .rope_amplitude = tri_rope_amplitude(&config->rope),
+                                     .delta = config->delta,
+                                     .kernels = engine->kernels,
+                                     .pool = engine->pool,
+                                     .profile = &engine->profile};
+    const tritium_status status = tri_backend_create(name, &setup, &engine->backend, error);
+    free((void *)matrices);
+    return status;
+}
+
+static tritium_status start_network(tritium_engine *engine, tritium_error *error) {
+    engine->network = (tri_network){
+        .config = engine->config, .weights = engine->weights, .backend = engine->backend};
+    engine->segments = tri_alloc(engine->batch, sizeof *engine->segments);
+    if (engine->segments && tri_network_allocate(&engine->network)) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_OUT_OF_MEMORY,
+                    "out of memory for a batch of %zu tokens; make it smaller", engine->batch);
 }
 
 static tritium_status start(tritium_engine *engine, const tritium_engine_options *options,
@@ -74,8 +130,9 @@ static tritium_status start(tritium_engine *engine, const tritium_engine_options
                                 &engine->numerics, error));
     TRI_TRY(tri_kernels_find(options->kernel, &engine->kernels, error));
     TRI_TRY(tri_pool_create(options->threads, &engine->pool, error));
+    TRI_TRY(start_caches(engine, options->cache_bytes, error));
     TRI_TRY(start_backend(engine, options->backend, error));
-    return tri_workspace_create(engine, &engine->workspace, error);
+    return start_network(engine, error);
 }
 
 tritium_status tritium_engine_create(const tritium_model *model,
@@ -102,9 +159,11 @@ tritium_status tritium_engine_create(const tritium_model *model,
 void tritium_engine_destroy(tritium_engine *engine) {
     if (!engine) return;
     tri_free_aligned(engine->lent_scratch);
-    tri_workspace_destroy(engine->workspace);
+    tri_snapshots_trim(&engine->snapshots, 0);
+    tri_block_pool_free(&engine->blocks);
+    tri_free_aligned(engine->first_state);
+    free(engine->segments);
     if (engine->backend) engine->backend->destroy(engine->backend);
-    free(engine->matrices);
     tri_pool_destroy(engine->pool);
     free(engine);
 }
@@ -119,6 +178,7 @@ void tritium_engine_describe(const tritium_engine *engine, tritium_engine_option
         .numerics = tri_numerics_name(engine->numerics),
         .kv = engine->kv_type == TRI_F16 ? "f16" : "f32",
         .head = engine->use_screen ? "screen" : "full",
+        .cache_bytes = engine->blocks.budget,
     };
     tri_struct_export(options, &in_force, sizeof in_force);
 }

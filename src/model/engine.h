@@ -1,29 +1,10 @@
-// An engine: the choices, threads and scratch memory with which one model runs.
+// An engine: the choices with which one model runs, and the parts that run it.
 #pragma once
 
-#include "backend/multiplier.h"
+#include "model/forward.h"
 #include "model/numerics.h"
-#include "model/weights.h"
 
 enum { TRI_MAX_BATCH = 8192 };
-
-typedef enum tri_stage {
-    TRI_STAGE_TERNARY,
-    TRI_STAGE_ATTENTION,
-    TRI_STAGE_HEAD,
-    TRI_STAGES
-} tri_stage;
-
-// Totals since the engine was made.
-typedef struct tri_profile {
-    double seconds[TRI_STAGES];
-    uint64_t bytes[TRI_STAGES]; // of weights, keys and values read
-} tri_profile;
-
-// Sees the sums of every projection, as [tokens][matrix->rows]. In the last layer, all but q, k and
-// v are computed only for the tokens whose output is wanted.
-typedef void tri_observer_fn(void *context, size_t layer, const tri_ternary *matrix,
-                             const int32_t *sums, size_t tokens);
 
 struct tritium_engine {
     const tritium_model *model;
@@ -37,14 +18,22 @@ struct tritium_engine {
 
     const tri_kernels *kernels;
     tri_pool *pool;
-    const tri_ternary **matrices; // every projection, for the backend
-    tri_multiplier *backend;
-    struct tri_workspace *workspace;
+    tri_backend *backend;
+    tri_network network;
+    tri_pass_segment *segments; // [batch]: of the pass in hand
+    tri_profile profile;        // totals since the engine was made
+
+    // What its sequences share.
+    size_t sequence_count;
+    tri_kv_shape kv_shape;
+    tri_block_pool blocks;
+    tri_snapshots snapshots;
+    void *first_state; // zeros; NULL in a model without recurrent state
 
     // One block from tri_alloc_aligned, or NULL. The engine's user makes it; the engine frees it.
     void *lent_scratch;
-
-    tri_profile profile;
-    tri_observer_fn *observer;
-    void *observer_context;
 };
+
+static inline bool tri_is_recurrent(const tritium_engine *engine) {
+    return engine->first_state != NULL;
+}

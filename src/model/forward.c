@@ -1,90 +1,115 @@
-// The transformer, in the order of docs/numerics.md. Each step covers every token of the pass.
+// The model, in the order of docs/numerics.md. Each step covers every token of the pass.
 #include "model/forward.h"
 
-#include "base/error.h"
-#include "base/float_env.h"
-#include "model/attention.h"
-#include "model/projection.h"
-#include "model/sequence.h"
-#include "model/tokens.h"
+#define LIST(type, ...) \
+    (const type[]){__VA_ARGS__}, sizeof((const type[]){__VA_ARGS__}) / sizeof(type)
 
-#define PROJECTIONS(...) ((const tri_projection *const[]){__VA_ARGS__, NULL})
+// result = projection(input), and result += projection(input)
+#define SET(result, projection) ((tri_target){result, projection, false})
+#define ADD(result, projection) ((tri_target){result, projection, true})
+#define TARGETS(...) LIST(tri_target, __VA_ARGS__)
 
-// q, k, v = W norm(x); q and k are rotated; k and v join the cache.
-static tritium_status read_tokens(tritium_engine *engine, const tri_layer *layer,
-                                  tritium_error *error) {
-    TRI_TRY(tri_project(engine, engine->workspace->x, &layer->attention_norm,
-                        PROJECTIONS(&layer->q, &layer->k, &layer->v), error));
-    return tri_rotate_and_store(engine, error);
+typedef tri_activations *operand;
+
+// Later tokens need nothing of this one beyond what the last layer's mixer has cached. So from
+// there on, a pass keeps only the tokens whose output is wanted.
+static bool is_last(const tri_network *net, const tri_layer *layer) {
+    return layer == &net->weights->layers[net->config->layers - 1];
 }
 
-// x += o(norm(attention(q, cache)))
-static tritium_status attend(tritium_engine *engine, const tri_layer *layer, tritium_error *error) {
-    tri_attend(engine);
-    TRI_TRY(tri_project(engine, engine->workspace->attended, &layer->attention_sub_norm,
-                        PROJECTIONS(&layer->o), error));
-    tri_add_to_residual(engine);
-    return TRITIUM_OK;
+static void attention(const tri_network *net, const tri_layer *layer) {
+    tri_backend *run = net->backend;
+    const tri_attention_weights *w = &layer->attention;
+    operand x = net->x, q = net->attention.q, k = net->attention.k, v = net->attention.v;
+    operand gate = net->attention.gate, mixed = net->attention.mixed;
+    operand projected_q = gate ? net->attention.q_and_gate : q;
+
+    run->project(run, TARGETS(SET(projected_q, &w->q), SET(k, &w->k), SET(v, &w->v)),
+                 (tri_input){.x = x, .norm = layer->mixer_norm});
+    if (gate) run->split(run, q, gate, projected_q);
+    run->rope(run, q, w->q_norm);
+    run->rope(run, k, w->k_norm);
+    run->store(run, layer->cache_layer, k, v);
+    if (is_last(net, layer)) run->keep_outputs(run, (const operand[]){x, q, gate}, gate ? 3 : 2);
+
+    run->attend(run, mixed, q, layer->cache_layer);
+    run->project(
+        run, TARGETS(ADD(x, &w->o)),
+        (tri_input){.x = mixed, .gate = gate, .activation = TRI_SIGMOID, .norm = w->sub_norm});
 }
 
-// h = norm(x); x += down(norm(activation(gate(h)) * up(h)))
-static tritium_status feed_forward(tritium_engine *engine, const tri_layer *layer,
-                                   tritium_error *error) {
-    TRI_TRY(tri_project(engine, engine->workspace->x, &layer->mlp_norm,
-                        PROJECTIONS(&layer->gate, &layer->up), error));
-    TRI_TRY(tri_project_gated(engine, &layer->mlp_sub_norm, &layer->down, error));
-    tri_add_to_residual(engine);
-    return TRITIUM_OK;
+static void delta_net(const tri_network *net, const tri_layer *layer) {
+    tri_backend *run = net->backend;
+    const tri_delta_net_weights *w = &layer->delta_net;
+    operand x = net->x, qkv = net->delta_net.qkv, a = net->delta_net.a, b = net->delta_net.b;
+    operand gate = net->delta_net.gate, mixed = net->delta_net.mixed;
+
+    run->project(run, TARGETS(SET(qkv, &w->qkv), SET(gate, &w->gate), SET(a, &w->a), SET(b, &w->b)),
+                 (tri_input){.x = x, .norm = layer->mixer_norm});
+    run->delta_rule(run, mixed, &w->rule, qkv, a, b, layer->cache_layer);
+    if (is_last(net, layer)) run->keep_outputs(run, LIST(operand, x, mixed, gate));
+
+    run->project(run, TARGETS(ADD(x, &w->out)),
+                 (tri_input){.x = mixed, .gate = gate, .activation = TRI_SILU});
 }
 
-static tritium_status transform(tritium_engine *engine, const tri_segment *segments, size_t count,
-                                tritium_error *error) {
-    tri_workspace *pass = engine->workspace;
-    const size_t layers = engine->config->layers;
+static void mlp(const tri_network *net, const tri_layer *layer) {
+    tri_backend *run = net->backend;
+    const tri_mlp_weights *w = &layer->mlp;
+    const tri_activation activation = net->config->activation;
+    operand x = net->x, gate = net->mlp.gate, up = net->mlp.up;
 
-    tri_embed(engine, segments, count);
-    for (size_t i = 0; i < layers; i++) {
-        const tri_layer *layer = &engine->weights->layers[i];
-        pass->layer = i;
-        TRI_TRY(read_tokens(engine, layer, error));
-
-        // Later tokens need nothing of this one beyond its last keys and values.
-        if (i + 1 == layers) tri_keep_outputs(engine, segments, count);
-        if (pass->tokens == 0) return TRITIUM_OK;
-
-        TRI_TRY(attend(engine, layer, error));
-        TRI_TRY(feed_forward(engine, layer, error));
-    }
-    return tri_normalise_residual(engine, &engine->weights->final_norm, error);
+    run->project(run, TARGETS(SET(gate, &w->gate), SET(up, &w->up)),
+                 (tri_input){.x = x, .norm = layer->mlp_norm});
+    run->project(run, TARGETS(ADD(x, &w->down)),
+                 (tri_input){.x = up, .gate = gate, .activation = activation, .norm = w->sub_norm});
 }
 
-static tritium_status make_room(const tritium_engine *engine, const tri_segment *segments,
-                                size_t count, tritium_error *error) {
-    size_t tokens = 0;
-    for (const tri_segment *s = segments; s < segments + count; s++) {
-        tritium_sequence *sequence = s->sequence;
-        TRI_TRY(tri_sequence_admit(sequence, sequence->length, s->tokens, s->count, error));
-        TRI_TRY(tri_kv_cache_reserve(&sequence->cache, sequence->length + s->count, error));
-        tokens += s->count;
-    }
-    if (tokens == 0 || tokens > engine->batch)
-        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "a pass takes 1 to %zu tokens, not %zu",
-                        engine->batch, tokens);
-    return TRITIUM_OK;
-}
-
-tritium_status tri_forward(tritium_engine *engine, const tri_segment *segments, size_t count,
+tritium_status tri_forward(const tri_network *net, const tri_pass_segment *segments, size_t count,
                            const float **hidden, tritium_error *error) {
-    TRI_TRY(make_room(engine, segments, count, error));
+    tri_backend *run = net->backend;
+    run->begin(run, segments, count);
+    run->embed(run, net->x, &net->weights->embedding);
+    for (size_t i = 0; i < net->config->layers; i++) {
+        const tri_layer *layer = &net->weights->layers[i];
+        run->model_layer = i;
+        switch (layer->mixer) {
+        case TRI_ATTENTION: attention(net, layer); break;
+        case TRI_DELTA_NET: delta_net(net, layer); break;
+        }
+        mlp(net, layer);
+    }
+    return run->finish(run, net->x, net->weights->final_norm, hidden, error);
+}
 
-    const fenv_t callers = tri_use_default_fenv();
-    const tritium_status status = transform(engine, segments, count, error);
-    fesetenv(&callers);
-    if (status != TRITIUM_OK) return status;
-
-    for (const tri_segment *s = segments; s < segments + count; s++)
-        for (size_t i = 0; i < s->count; i++)
-            s->sequence->tokens[s->sequence->length++] = s->tokens[i];
-    *hidden = engine->workspace->x;
-    return TRITIUM_OK;
+bool tri_network_allocate(tri_network *net) {
+    const tri_config *config = net->config;
+    const tri_delta_config *delta = &config->delta;
+    const size_t queries = config->heads * config->head_dim;
+    const size_t keys = config->kv_heads * config->head_dim;
+    const size_t gates = config->gated_attention ? queries : 0;
+    const size_t values = delta->value_heads * delta->value_dim;
+    const struct {
+        operand *activations;
+        size_t width; // 0 when the model has none
+    } all[] = {{&net->x, config->hidden},
+               {&net->attention.q_and_gate, 2 * gates},
+               {&net->attention.q, queries},
+               {&net->attention.gate, gates},
+               {&net->attention.k, keys},
+               {&net->attention.v, keys},
+               {&net->attention.mixed, queries},
+               {&net->delta_net.qkv, tri_delta_channels(delta)},
+               {&net->delta_net.gate, values},
+               {&net->delta_net.a, delta->value_heads},
+               {&net->delta_net.b, delta->value_heads},
+               {&net->delta_net.mixed, values},
+               {&net->mlp.gate, config->ffn},
+               {&net->mlp.up, config->ffn}};
+    for (size_t i = 0; i < TRI_COUNT(all); i++) {
+        if (all[i].width == 0) continue;
+        *all[i].activations = net->backend->allocate(net->backend, all[i].width);
+        if (!*all[i].activations) return false;
+    }
+    return true;
 }

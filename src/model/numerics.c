@@ -12,9 +12,13 @@ const char *tri_numerics_name(tri_numerics numerics) {
 static const char *intmlp_obstacle(const tri_config *config, const tri_weights *weights) {
     if (config->activation != TRI_RELU2) return "its activation is not relu2";
     if (config->hidden > TRI_INTMLP_MAX_HIDDEN) return "its gated product may not fit 64 bits";
+    if (config->hadamard_block) return "its inputs are rotated";
     for (size_t i = 0; i < config->layers; i++) {
-        if (!weights->layers[i].mlp_sub_norm.gain) return "its MLP has no sub-norm";
-        if (weights->layers[i].down.own_norm.gain) return "its projections have their own norms";
+        const tri_mlp_weights *mlp = &weights->layers[i].mlp;
+        if (!mlp->sub_norm.gain) return "its MLP has no sub-norm";
+        if (mlp->down.own_norm.gain) return "its projections have their own norms";
+        if (mlp->gate.ternary.group || mlp->up.ternary.group || mlp->down.ternary.group)
+            return "it has group scales";
     }
     return NULL;
 }

@@ -3,8 +3,6 @@
 
 #include "model/weights.h"
 
-typedef enum tri_numerics { TRI_REFERENCE, TRI_FOLDED, TRI_INTMLP } tri_numerics;
-
 // The widest input of a gated MLP for which relu(gate)^2 * up fits an i64: (128 n)^3 < 2^63.
 enum { TRI_INTMLP_MAX_HIDDEN = 16383 };
 

@@ -143,13 +143,3 @@ void tri_rope_frequencies(const tri_rope_config *rope, float *frequencies) {
         frequencies[j] = (float)scaled(rope, j, tri_exp(-exponent * log_theta));
     }
 }
-
-void tri_rope_rotation(const float *frequencies, size_t pairs, size_t position, float *rotation) {
-    for (size_t j = 0; j < pairs; j++) {
-        double sine;
-        double cosine;
-        tri_sincos((float)position * frequencies[j], &sine, &cosine);
-        rotation[j] = (float)cosine;
-        rotation[pairs + j] = (float)sine;
-    }
-}

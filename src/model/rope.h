@@ -14,6 +14,3 @@ void tri_rope_frequencies(const tri_rope_config *rope, float *frequencies);
 static inline double tri_rope_amplitude(const tri_rope_config *rope) {
     return rope->scaling == TRI_ROPE_YARN ? rope->attention_factor : 1;
 }
-
-// The cosines of a position's `pairs` angles, then their sines.
-void tri_rope_rotation(const float *frequencies, size_t pairs, size_t position, float *rotation);

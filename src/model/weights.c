@@ -13,7 +13,8 @@ typedef struct binding {
     tri_weights *weights;
     tri_slot *slots;
     size_t slot_count;
-    bool *used; // for each tensor of the file
+    bool *used;                    // for each tensor of the file
+    const float *signs[TRI_ROLES]; // under their roles
 } binding;
 
 static const tri_tensor *take(const binding *bind, const char *name) {
@@ -22,28 +23,80 @@ static const tri_tensor *take(const binding *bind, const char *name) {
     return tensor;
 }
 
-static tri_projection *projection_at(tri_layer *layer, tri_role role) {
-    switch (role) {
-    case TRI_ROLE_Q: return &layer->q;
-    case TRI_ROLE_K: return &layer->k;
-    case TRI_ROLE_V: return &layer->v;
-    case TRI_ROLE_O: return &layer->o;
-    case TRI_ROLE_GATE: return &layer->gate;
-    case TRI_ROLE_UP: return &layer->up;
-    default: return &layer->down;
-    }
+// Where a slot's tensor goes: one of the three. A projection also names the role of its signs.
+typedef struct destination {
+    tri_projection *projection;
+    tri_role signs;
+    tri_norm *norm;
+    const float **numbers;
+} destination;
+
+static destination projection(tri_projection *place, tri_role signs) {
+    return (destination){.projection = place, .signs = signs};
 }
 
-static tri_norm *norm_at(tri_weights *weights, const tri_slot *slot) {
+static destination norm(tri_norm *place) {
+    return (destination){.norm = place};
+}
+
+static destination numbers(const float **place) {
+    return (destination){.numbers = place};
+}
+
+static destination destination_of(binding *bind, const tri_slot *slot) {
+    tri_weights *weights = bind->weights;
     tri_layer *layer = &weights->layers[slot->layer];
+    tri_attention_weights *attention = &layer->attention;
+    tri_delta_net_weights *delta_net = &layer->delta_net;
+    const tri_role hidden = TRI_ROLE_HIDDEN_SIGNS;
     switch (slot->role) {
-    case TRI_ROLE_ATTENTION_NORM: return &layer->attention_norm;
-    case TRI_ROLE_ATTENTION_SUB_NORM: return &layer->attention_sub_norm;
-    case TRI_ROLE_MLP_NORM: return &layer->mlp_norm;
-    case TRI_ROLE_MLP_SUB_NORM: return &layer->mlp_sub_norm;
-    case TRI_ROLE_FINAL_NORM: return &weights->final_norm;
-    default: return &projection_at(layer, slot->role)->own_norm;
+    case TRI_ROLE_EMBEDDING: return projection(&weights->embedding, hidden);
+    case TRI_ROLE_ATTENTION_NORM: return norm(&layer->mixer_norm);
+    case TRI_ROLE_Q: return projection(&attention->q, hidden);
+    case TRI_ROLE_K: return projection(&attention->k, hidden);
+    case TRI_ROLE_V: return projection(&attention->v, hidden);
+    case TRI_ROLE_Q_NORM: return norm(&attention->q_norm);
+    case TRI_ROLE_K_NORM: return norm(&attention->k_norm);
+    case TRI_ROLE_ATTENTION_SUB_NORM: return norm(&attention->sub_norm);
+    case TRI_ROLE_O: return projection(&attention->o, TRI_ROLE_ATTENTION_SIGNS);
+    case TRI_ROLE_DELTA_QKV: return projection(&delta_net->qkv, hidden);
+    case TRI_ROLE_DELTA_GATE: return projection(&delta_net->gate, hidden);
+    case TRI_ROLE_DELTA_ALPHA: return projection(&delta_net->a, hidden);
+    case TRI_ROLE_DELTA_BETA: return projection(&delta_net->b, hidden);
+    case TRI_ROLE_DELTA_TAPS: return numbers(&delta_net->rule.taps);
+    case TRI_ROLE_DELTA_A: return numbers(&delta_net->rule.a);
+    case TRI_ROLE_DELTA_DT_BIAS: return numbers(&delta_net->rule.dt_bias);
+    case TRI_ROLE_DELTA_NORM: return norm(&delta_net->rule.norm);
+    case TRI_ROLE_DELTA_OUT: return projection(&delta_net->out, TRI_ROLE_DELTA_SIGNS);
+    case TRI_ROLE_MLP_NORM: return norm(&layer->mlp_norm);
+    case TRI_ROLE_GATE: return projection(&layer->mlp.gate, hidden);
+    case TRI_ROLE_UP: return projection(&layer->mlp.up, hidden);
+    case TRI_ROLE_MLP_SUB_NORM: return norm(&layer->mlp.sub_norm);
+    case TRI_ROLE_DOWN: return projection(&layer->mlp.down, TRI_ROLE_FFN_SIGNS);
+    case TRI_ROLE_FINAL_NORM: return norm(&weights->final_norm);
+    case TRI_ROLE_HEAD: return projection(&weights->head, hidden);
+    case TRI_ROLE_HIDDEN_SIGNS:
+    case TRI_ROLE_ATTENTION_SIGNS:
+    case TRI_ROLE_DELTA_SIGNS:
+    case TRI_ROLE_FFN_SIGNS: return numbers(&bind->signs[slot->role]);
+    case TRI_ROLES: break;
     }
+    return (destination){0};
+}
+
+size_t tri_layer_projections(const tri_layer *layer,
+                             tri_named_projection list[TRI_MAX_LAYER_PROJECTIONS]) {
+    const tri_attention_weights *attention = &layer->attention;
+    const tri_delta_net_weights *delta_net = &layer->delta_net;
+    const tri_named_projection all[] = {
+        {"q", &attention->q},       {"k", &attention->k},     {"v", &attention->v},
+        {"o", &attention->o},       {"qkv", &delta_net->qkv}, {"z", &delta_net->gate},
+        {"a", &delta_net->a},       {"b", &delta_net->b},     {"out", &delta_net->out},
+        {"gate", &layer->mlp.gate}, {"up", &layer->mlp.up},   {"down", &layer->mlp.down}};
+    size_t count = 0;
+    for (size_t i = 0; i < TRI_COUNT(all); i++)
+        if (tri_projection_rows(all[i].projection) > 0) list[count++] = all[i];
+    return count;
 }
 
 // Checks each tensor, and counts the gains that cannot be used in place.
@@ -66,24 +119,48 @@ static const float *gain_of(const tri_tensor *tensor, float **room) {
     return gain;
 }
 
-static void place_all(const binding *bind) {
+static void place(binding *bind, const tri_slot *slot, float **room) {
+    const tri_config *config = bind->config;
+    const tri_tensor *tensor = tri_trit_find(bind->file, slot->name);
+    const destination to = destination_of(bind, slot);
+    if (to.numbers) *to.numbers = gain_of(tensor, room);
+    if (to.norm) *to.norm = (tri_norm){gain_of(tensor, room), config->norm_eps};
+    if (!to.projection) return;
+    if (slot->own_norm) {
+        to.projection->own_norm = (tri_norm){gain_of(tensor, room), config->own_norm_eps};
+    } else if (tensor->dtype == TRI_DTYPE_TERNARY) {
+        to.projection->ternary = tri_tensor_ternary(tensor);
+        to.projection->rotation = (tri_rotation){bind->signs[to.signs], config->hadamard_block};
+    } else {
+        to.projection->dense = tri_tensor_dense(tensor);
+    }
+}
+
+static void place_all(binding *bind) {
     const tri_config *config = bind->config;
     tri_weights *weights = bind->weights;
     float *room = weights->widened;
-    for (size_t i = 0; i < bind->slot_count; i++) {
-        const tri_slot *slot = &bind->slots[i];
-        const tri_tensor *tensor = tri_trit_find(bind->file, slot->name);
-        if (slot->form == TRI_FORM_TERNARY)
-            projection_at(&weights->layers[slot->layer], slot->role)->matrix =
-                tri_tensor_ternary(tensor);
-        else if (slot->role == TRI_ROLE_EMBEDDING)
-            weights->embedding = weights->head = tri_tensor_dense(tensor);
-        else if (slot->role == TRI_ROLE_HEAD)
-            weights->head = tri_tensor_dense(tensor);
-        else
-            *norm_at(weights, slot) = (tri_norm){
-                gain_of(tensor, &room), slot->own_norm ? config->own_norm_eps : config->norm_eps};
+    // Backwards, so that the signs are known before the matrices that use them.
+    for (size_t i = bind->slot_count; i-- > 0;) place(bind, &bind->slots[i], &room);
+    if (config->tied_head) weights->head = weights->embedding;
+
+    size_t seen[] = {[TRI_ATTENTION] = 0, [TRI_DELTA_NET] = 0};
+    for (size_t i = 0; i < config->layers; i++) {
+        weights->layers[i].mixer = config->mixers[i];
+        weights->layers[i].cache_layer = seen[config->mixers[i]]++;
     }
+}
+
+static tritium_status admit_signs(const binding *bind, tritium_error *error) {
+    for (const tri_slot *slot = bind->slots; slot < bind->slots + bind->slot_count; slot++) {
+        const float *signs = bind->signs[slot->role];
+        for (size_t i = 0; signs && i < tri_shape_cols(&slot->shape); i++)
+            if (signs[i] != 1 && signs[i] != -1)
+                return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                                "%s holds %g, and a sign must be 1 or -1; convert the model again",
+                                slot->name, (double)signs[i]);
+    }
+    return TRITIUM_OK;
 }
 
 // A version 1 file may hold a tied head twice.
@@ -117,7 +194,7 @@ static tritium_status bind_screen(const binding *bind, tritium_error *error) {
         parts[part] = tensor->data;
     }
     if (present == 0) return TRITIUM_OK;
-    if (fitting < TRI_SCREEN_PARTS)
+    if (fitting < TRI_SCREEN_PARTS || tri_is_ternary(&bind->weights->head))
         return TRI_FAIL(error, TRITIUM_BAD_FILE,
                         "the head's screen does not fit the head; convert the model again");
     return tri_screen_bind(parts, config->vocab, config->hidden, &bind->weights->screen, error);
@@ -127,7 +204,7 @@ bool tri_is_auxiliary(const char *name) {
     return tri_starts_with(name, TRI_SECTION_PREFIX) || tri_starts_with(name, "screen.");
 }
 
-static tritium_status bind_all(const binding *bind, tritium_error *error) {
+static tritium_status bind_all(binding *bind, tritium_error *error) {
     tri_weights *weights = bind->weights;
     size_t narrow_gains = 0;
     if (!bind->used) return TRI_NO_MEMORY(error, "the list of tensors");
@@ -143,6 +220,7 @@ static tritium_status bind_all(const binding *bind, tritium_error *error) {
     weights->widened = tri_alloc(narrow_gains, sizeof *weights->widened);
     if (!weights->layers || !weights->widened) return TRI_NO_MEMORY(error, "the layers");
     place_all(bind);
+    TRI_TRY(admit_signs(bind, error));
     return bind_screen(bind, error);
 }
 

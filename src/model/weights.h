@@ -6,36 +6,56 @@
 #include "model/config.h"
 #include "model/screen/screen.h"
 
-typedef struct tri_norm {
-    const float *gain; // NULL when the model has no norm here
-    float eps;
-} tri_norm;
-
-typedef struct tri_projection {
-    tri_ternary matrix; // [outputs][inputs]
-    tri_norm own_norm;  // applied after the layer's norm; all projections have one, or none has
-} tri_projection;
-
-typedef struct tri_layer {
-    tri_norm attention_norm;
+typedef struct tri_attention_weights {
     tri_projection q, k, v;
-    tri_norm attention_sub_norm;
+    tri_norm q_norm, k_norm; // of each head
+    tri_norm sub_norm;
     tri_projection o;
+} tri_attention_weights;
+
+typedef struct tri_delta_net_weights {
+    tri_projection qkv, gate, a, b;
+    tri_delta_rule rule;
+    tri_projection out;
+} tri_delta_net_weights;
+
+typedef struct tri_mlp_weights {
+    tri_projection gate, up;
+    tri_norm sub_norm;
+    tri_projection down;
+} tri_mlp_weights;
+
+// A mixer and an MLP. The other kind of mixer is all zero.
+typedef struct tri_layer {
+    tri_mixer mixer;
+    size_t cache_layer; // how many layers before it have the same kind of mixer
+    tri_norm mixer_norm;
+    tri_attention_weights attention;
+    tri_delta_net_weights delta_net;
 
     tri_norm mlp_norm;
-    tri_projection gate, up;
-    tri_norm mlp_sub_norm;
-    tri_projection down;
+    tri_mlp_weights mlp;
 } tri_layer;
 
 typedef struct tri_weights {
-    tri_dense embedding; // [vocab][hidden]
+    tri_projection embedding; // [vocab][hidden]
     tri_layer *layers;
     tri_norm final_norm;
-    tri_dense head;    // [vocab][hidden]; the embedding again when they are tied
-    tri_screen screen; // no rows when the file has none
-    float *widened;    // the gains of a file that does not hold them as F32
+    tri_projection head; // [vocab][hidden]; the embedding again when they are tied
+    tri_screen screen;   // no rows when the file has none
+    float *widened;      // the vectors of a file that does not hold them as F32
 } tri_weights;
+
+enum { TRI_MAX_LAYER_PROJECTIONS = 8 };
+
+typedef struct tri_named_projection {
+    const char *name; // static
+    const tri_projection *projection;
+} tri_named_projection;
+
+// Lists a layer's projections in the order of the forward pass, and returns their count.
+size_t tri_layer_projections(const tri_layer *layer,
+                             tri_named_projection list[TRI_MAX_LAYER_PROJECTIONS]);
 
 // Requires exactly the tensors that the config calls for. Free `weights` even after a failure.
 tritium_status tri_weights_bind(const tri_trit *file, const tri_config *config,

@@ -9,13 +9,13 @@
 #include "base/memory.h"
 #include "oracle/oracle.h"
 
-enum { PROJECTIONS = 7 };
-static const char *const NAMES[PROJECTIONS] = {"q", "k", "v", "o", "gate", "up", "down"};
+enum { PROJECTIONS = TRI_MAX_LAYER_PROJECTIONS };
 
 // What the runtime computed for one projection of one layer.
 typedef struct record {
+    const char *name;
     const tri_ternary *matrix;
-    int32_t *sums; // [tokens][matrix->rows]
+    int32_t *sums; // [tokens][matrix->rows]; with group scales, the bits of the f32 results
     size_t tokens; // seen so far
 } record;
 
@@ -41,33 +41,44 @@ static size_t projection_of(const trial *t, size_t layer, const tri_ternary *mat
     return which;
 }
 
-static void keep_sums(void *context, size_t layer, const tri_ternary *matrix, const int32_t *sums,
+static void keep_sums(void *context, size_t layer, const tri_ternary *matrix, const void *sums,
                       size_t tokens) {
     const trial *t = context;
     record *kept = &t->records[layer * PROJECTIONS + projection_of(t, layer, matrix)];
     if (kept->matrix == matrix && kept->tokens + tokens <= t->tokens)
         memcpy(kept->sums + kept->tokens * matrix->rows, sums,
-               tokens * matrix->rows * sizeof *sums);
+               tokens * matrix->rows * sizeof *kept->sums);
     kept->tokens += tokens;
 }
 
-static void compare_sums(void *context, size_t layer, const tri_ternary *matrix,
-                         const int32_t *sums, size_t tokens) {
+static void describe_difference(tri_comparison *result, size_t layer, const record *kept, size_t at,
+                                int32_t oracle) {
+    const int32_t runtime = kept->sums[at];
+    const size_t rows = kept->matrix->rows;
+    const bool grouped = kept->matrix->group > 0;
+    snprintf(result->difference, sizeof result->difference,
+             "layer %zu, projection %s, row %zu, at position %zu: the runtime's %s is %.9g and the "
+             "oracle's %.9g",
+             layer, kept->name, at % rows, at / rows, grouped ? "result" : "sum",
+             grouped ? (double)tri_f32_from_bits((uint32_t)runtime) : runtime,
+             grouped ? (double)tri_f32_from_bits((uint32_t)oracle) : oracle);
+}
+
+static void compare_sums(void *context, size_t layer, const tri_ternary *matrix, const void *sums,
+                         size_t tokens) {
     const trial *t = context;
     tri_comparison *result = t->result;
-    const size_t which = projection_of(t, layer, matrix);
-    const record *kept = &t->records[layer * PROJECTIONS + which];
+    const record *kept = &t->records[layer * PROJECTIONS + projection_of(t, layer, matrix)];
     if (kept->tokens != tokens && first_difference(result))
         snprintf(result->difference, sizeof result->difference,
                  "layer %zu, projection %s: the runtime computed it for %zu tokens, not %zu", layer,
-                 NAMES[which], kept->tokens, tokens);
-    for (size_t i = 0; i < tokens * matrix->rows; i++)
-        if (kept->sums[i] != sums[i] && first_difference(result))
-            snprintf(result->difference, sizeof result->difference,
-                     "layer %zu, projection %s, row %zu, at position %zu: the runtime's sum is %d "
-                     "and the oracle's %d",
-                     layer, NAMES[which], i % matrix->rows, i / matrix->rows, (int)kept->sums[i],
-                     (int)sums[i]);
+                 kept->name, kept->tokens, tokens);
+    for (size_t i = 0; i < tokens * matrix->rows; i++) {
+        int32_t sum;
+        memcpy(&sum, (const char *)sums + i * sizeof sum, sizeof sum);
+        if (kept->sums[i] != sum && first_difference(result))
+            describe_difference(result, layer, kept, i, sum);
+    }
     result->sums += tokens * matrix->rows;
 }
 
@@ -91,11 +102,12 @@ static bool allocate(trial *t, const tri_weights *weights) {
     t->records = tri_alloc(t->config->layers, PROJECTIONS * sizeof(record));
     if (!t->runtime_logits || !t->oracle_logits || !t->records) return false;
     for (size_t layer = 0; layer < t->config->layers; layer++) {
-        const tri_layer *l = &weights->layers[layer];
-        const tri_projection *all[] = {&l->q, &l->k, &l->v, &l->o, &l->gate, &l->up, &l->down};
-        for (size_t which = 0; which < PROJECTIONS; which++) {
+        tri_named_projection all[PROJECTIONS];
+        const size_t count = tri_layer_projections(&weights->layers[layer], all);
+        for (size_t which = 0; which < count; which++) {
             record *kept = &t->records[layer * PROJECTIONS + which];
-            kept->matrix = &all[which]->matrix;
+            kept->name = all[which].name;
+            kept->matrix = &all[which].projection->ternary;
             kept->sums = tri_alloc(t->tokens, kept->matrix->rows * sizeof(int32_t));
             if (!kept->sums) return false;
         }
@@ -115,10 +127,10 @@ static tritium_status run_engine(trial *t, tritium_engine *engine, const tritium
                                  tritium_error *error) {
     tritium_sequence *sequence = NULL;
     TRI_TRY(tritium_sequence_create(engine, &sequence, error));
-    tri_observer_fn *const observer = engine->observer;
-    void *const observer_context = engine->observer_context;
-    engine->observer = keep_sums;
-    engine->observer_context = t;
+    tri_observer_fn *const observer = engine->backend->observer;
+    void *const observer_context = engine->backend->observer_context;
+    engine->backend->observer = keep_sums;
+    engine->backend->observer_context = t;
 
     const size_t last = t->tokens - 1;
     tritium_status status = TRITIUM_OK;
@@ -128,8 +140,8 @@ static tritium_status run_engine(trial *t, tritium_engine *engine, const tritium
         status = tritium_sequence_append(sequence, tokens + last, 1,
                                          t->runtime_logits + last * t->config->vocab, 1, error);
 
-    engine->observer = observer;
-    engine->observer_context = observer_context;
+    engine->backend->observer = observer;
+    engine->backend->observer_context = observer_context;
     tritium_sequence_destroy(sequence);
     return status;
 }

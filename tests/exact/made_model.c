@@ -7,10 +7,14 @@
 #include "base/random.h"
 #include "support/check.h"
 
-#define SHAPE(hidden_, ffn_, heads_, kv_heads_, head_dim_)                         \
-    .family = "made", .vocab = 67, .layers = 2, .context = 512, .norm_eps = 1e-5F, \
-    .own_norm_eps = 1e-6F, .hidden = (hidden_), .ffn = (ffn_), .heads = (heads_),  \
-    .kv_heads = (kv_heads_), .head_dim = (head_dim_)
+#define SIZES(hidden_, ffn_, heads_, kv_heads_, head_dim_)                                   \
+    .family = "made", .vocab = 67, .context = 512, .norm_eps = 1e-5F, .own_norm_eps = 1e-6F, \
+    .hidden = (hidden_), .ffn = (ffn_), .heads = (heads_), .kv_heads = (kv_heads_),          \
+    .head_dim = (head_dim_)
+#define SHAPE(...) SIZES(__VA_ARGS__), .layers = 2
+#define HYBRID(...)                                                                   \
+    SIZES(__VA_ARGS__), .layers = 3, .activation = TRI_SILU, .gated_attention = true, \
+                        .rope = {.dim = 8, .theta = 1e7}
 
 static const recipe RECIPES[] = {
     {"narrow",
@@ -55,6 +59,36 @@ static const recipe RECIPES[] = {
      .sub_norms = true,
      .outlier = 138000,
      .mlp_scale = 170},
+    {"ragged groups of 64",
+     {SHAPE(131, 200, 3, 1, 34), .activation = TRI_SILU, .rope = {.theta = 10000}},
+     .group = 64,
+     .ternary_tables = true},
+    {"groups of 128 and norms",
+     {SHAPE(250, 128, 2, 1, 64), .own_norms = true,
+      .rope = {.theta = 1e6,
+               .scaling = TRI_ROPE_YARN,
+               .factor = 4,
+               .original_context = 64,
+               .beta_fast = 32,
+               .beta_slow = 1,
+               .truncate = true,
+               .attention_factor = 1.1}},
+     TRI_F16,
+     .group = 128,
+     .sub_norms = true,
+     .head_norms = true},
+    {"hybrid",
+     {HYBRID(64, 64, 2, 1, 32), .mixers = {TRI_DELTA_NET, TRI_ATTENTION, TRI_DELTA_NET},
+      .delta = {2, 4, 8, 64, 4}, .hadamard_block = 64, .tied_head = true},
+     TRI_BF16,
+     .group = 64,
+     .ternary_tables = true,
+     .head_norms = true},
+    {"hybrid with tiled heads and one scale",
+     {HYBRID(128, 256, 2, 2, 64), .mixers = {TRI_DELTA_NET, TRI_DELTA_NET, TRI_ATTENTION},
+      .delta = {2, 6, 21, 128, 3, true}, .hadamard_block = 128},
+     TRI_F32,
+     .ternary_tables = true},
 };
 
 const recipe *recipe_at(size_t index) {
@@ -71,7 +105,8 @@ typedef struct made {
     tritium_model model;
     const recipe *recipe;
     uint64_t random;
-    void *blocks[64];
+    const float *signs; // as many as the widest input needs
+    void *blocks[128];
     size_t block_count;
 } made;
 
@@ -95,6 +130,25 @@ static tri_norm make_norm(made *m, bool present, size_t n, float eps) {
     return (tri_norm){gain, eps};
 }
 
+static float *make_numbers(made *m, size_t n, float middle, float spread) {
+    float *numbers = take(m, n, sizeof *numbers);
+    for (size_t i = 0; i < n; i++) numbers[i] = middle + spread * draw(m);
+    return numbers;
+}
+
+// Around `scale`, and now and then zero or negative.
+static const uint16_t *make_scales(made *m, const tri_ternary *matrix, float scale) {
+    const size_t groups = tri_row_groups(matrix->cols, matrix->group);
+    uint16_t *scales = take(m, tri_scale_bytes(matrix), 1);
+    for (size_t row = 0; row < matrix->rows; row++)
+        for (size_t g = 0; g < groups; g++) {
+            const float factor = 0.8F + draw(m);
+            scales[tri_scale_index(groups, row, g)] =
+                tri_f16_narrow(factor > 1.75F ? 0 : scale * factor);
+        }
+    return scales;
+}
+
 static tri_projection make_projection(made *m, size_t rows, size_t cols, float scale) {
     const size_t row_beats = tri_row_beats(cols);
     tri_beat *beats = take(m, rows * row_beats, sizeof *beats);
@@ -106,33 +160,68 @@ static tri_projection make_projection(made *m, size_t rows, size_t cols, float s
     }
     if (scale == 0) scale = (3 + draw(m)) / sqrtf((float)cols);
     const tri_config *config = &m->model.config;
-    return (tri_projection){
-        {.beats = beats, .rows = rows, .cols = cols, .scale = scale, .name = "made"},
-        make_norm(m, config->own_norms, cols, config->own_norm_eps)};
+    tri_ternary matrix = {.beats = beats,
+                          .rows = rows,
+                          .cols = cols,
+                          .scale = scale,
+                          .name = "made",
+                          .group = m->recipe->group};
+    if (matrix.group) matrix.scales = make_scales(m, &matrix, scale);
+    return (tri_projection){.ternary = matrix,
+                            .own_norm = make_norm(m, config->own_norms, cols, config->own_norm_eps),
+                            .rotation = {m->signs, config->hadamard_block}};
+}
+
+static void make_attention(made *m, tri_attention_weights *w) {
+    const recipe *r = m->recipe;
+    const size_t hidden = r->config.hidden, dim = r->config.head_dim;
+    const size_t queries = r->config.heads * dim, keys = r->config.kv_heads * dim;
+    w->q = make_projection(m, queries << r->config.gated_attention, hidden, 0);
+    w->k = make_projection(m, keys, hidden, r->key_scale);
+    w->v = make_projection(m, keys, hidden, 0);
+    w->q_norm = make_norm(m, r->head_norms, dim, r->config.norm_eps);
+    w->k_norm = make_norm(m, r->head_norms, dim, r->config.norm_eps);
+    w->sub_norm = make_norm(m, r->sub_norms, queries, r->config.norm_eps);
+    w->o = make_projection(m, hidden, queries, 0);
+}
+
+// With one scale, one of the two gates is ternary too.
+static void make_delta_net(made *m, tri_delta_net_weights *w) {
+    const tri_config *config = &m->recipe->config;
+    const tri_delta_config *delta = &config->delta;
+    const size_t hidden = config->hidden, heads = delta->value_heads;
+    w->qkv = make_projection(m, tri_delta_channels(delta), hidden, 0);
+    w->gate = make_projection(m, heads * delta->value_dim, hidden, 0);
+    w->a.dense = (tri_dense){make_numbers(m, heads * hidden, 0, 0.3F), TRI_F32, heads, hidden};
+    w->b.dense = (tri_dense){make_numbers(m, heads * hidden, 0, 0.3F), TRI_F32, heads, hidden};
+    if (!m->recipe->group) w->b = make_projection(m, heads, hidden, 0);
+    w->rule.taps = make_numbers(m, delta->taps * tri_delta_channels(delta), 0, 1);
+    w->rule.a = make_numbers(m, heads, -0.02F, 0.02F); // slow, so that an early token still counts
+    w->rule.dt_bias = make_numbers(m, heads, 0, 1);
+    w->rule.norm = make_norm(m, true, delta->value_dim, config->norm_eps);
+    w->out = make_projection(m, hidden, heads * delta->value_dim, 0);
 }
 
 static void make_layer(made *m, tri_layer *layer) {
     const recipe *r = m->recipe;
     const size_t hidden = r->config.hidden, ffn = r->config.ffn;
-    const size_t queries = r->config.heads * r->config.head_dim;
-    const size_t keys = r->config.kv_heads * r->config.head_dim;
     const float eps = r->config.norm_eps;
-    layer->attention_norm = make_norm(m, !r->no_layer_norms, hidden, eps);
-    layer->q = make_projection(m, queries, hidden, 0);
-    layer->k = make_projection(m, keys, hidden, r->key_scale);
-    layer->v = make_projection(m, keys, hidden, 0);
-    layer->attention_sub_norm = make_norm(m, r->sub_norms, queries, eps);
-    layer->o = make_projection(m, hidden, queries, 0);
+    layer->mixer_norm = make_norm(m, !r->no_layer_norms, hidden, eps);
+    if (layer->mixer == TRI_ATTENTION)
+        make_attention(m, &layer->attention);
+    else
+        make_delta_net(m, &layer->delta_net);
     layer->mlp_norm = make_norm(m, !r->no_layer_norms, hidden, eps);
-    layer->gate = make_projection(m, ffn, hidden, r->mlp_scale);
-    layer->up = make_projection(m, ffn, hidden, r->mlp_scale);
-    layer->mlp_sub_norm = make_norm(m, r->sub_norms, ffn, eps);
-    layer->down = make_projection(m, hidden, ffn, 0);
+    layer->mlp.gate = make_projection(m, ffn, hidden, r->mlp_scale);
+    layer->mlp.up = make_projection(m, ffn, hidden, r->mlp_scale);
+    layer->mlp.sub_norm = make_norm(m, r->sub_norms, ffn, eps);
+    layer->mlp.down = make_projection(m, hidden, ffn, 0);
 }
 
-static tri_dense make_table(made *m, float outlier) {
+static tri_projection make_table(made *m, float outlier) {
     const tri_float_type type = m->recipe->table_type;
     const size_t rows = m->model.config.vocab, cols = m->model.config.hidden;
+    if (m->recipe->ternary_tables) return make_projection(m, rows, cols, 0);
     void *values = take(m, rows * cols, tri_float_size(type));
     for (size_t i = 0; i < rows * cols; i++) {
         float value = draw(m);
@@ -146,7 +235,14 @@ static tri_dense make_table(made *m, float outlier) {
             ((uint16_t *)values)[i] =
                 type == TRI_F16 ? tri_f16_narrow(value) : tri_bf16_narrow(value);
     }
-    return (tri_dense){values, type, rows, cols};
+    return (tri_projection){.dense = {values, type, rows, cols}};
+}
+
+static const float *make_signs(made *m) {
+    enum { WIDEST = 1024 };
+    float *signs = take(m, WIDEST, sizeof *signs);
+    for (size_t i = 0; i < WIDEST; i++) signs[i] = draw(m) < 0 ? -1 : 1;
+    return signs;
 }
 
 tritium_model *make_model(const recipe *r) {
@@ -155,11 +251,17 @@ tritium_model *make_model(const recipe *r) {
     *m = (made){.model.config = r->config, .recipe = r, .random = r->config.hidden};
     if (r->config.rope.dim == 0) m->model.config.rope.dim = r->config.head_dim;
     tri_weights *weights = &m->model.weights;
+    if (r->config.hadamard_block) m->signs = make_signs(m);
     weights->embedding = make_table(m, r->outlier);
     weights->head = r->config.tied_head ? weights->embedding : make_table(m, 0);
     weights->final_norm = make_norm(m, true, r->config.hidden, r->config.norm_eps);
     weights->layers = take(m, r->config.layers, sizeof *weights->layers);
-    for (size_t i = 0; i < r->config.layers; i++) make_layer(m, &weights->layers[i]);
+    size_t seen[2] = {0};
+    for (size_t i = 0; i < r->config.layers; i++) {
+        weights->layers[i].mixer = r->config.mixers[i];
+        weights->layers[i].cache_layer = seen[r->config.mixers[i]]++;
+        make_layer(m, &weights->layers[i]);
+    }
     return &m->model;
 }
 

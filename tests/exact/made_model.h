@@ -12,12 +12,15 @@ typedef struct recipe {
     tri_float_type table_type; // of the embedding and the head
     bool sub_norms;
     bool no_layer_norms;
+    bool head_norms;
+    bool ternary_tables;
+    size_t group;
     float outlier;   // unless 0, the first element of every embedding; the rest reach 1/20 of it
     float mlp_scale; // unless 0, that of gate and up
     float key_scale; // unless 0, that of k
 } recipe;
 
-// "narrow" is cheap enough for long contexts. NULL past the last.
+// "narrow" and "hybrid" are cheap enough for long contexts. NULL past the last.
 const recipe *recipe_at(size_t index);
 const recipe *recipe_named(const char *name);
 

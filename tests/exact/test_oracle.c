@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "backend/cpu/cpu.h"
 #include "exact/made_model.h"
 #include "exact/runs.h"
 #include "model/family.h"
@@ -51,11 +52,13 @@ static void made_model_over_three_spans(void **state) {
 static void checkpoints_of_every_family(void **state) {
     (void)state;
     glob_t found;
-    assert_int_equal(
-        glob(TEST_DATA "/{tiny/packed,shapes/*}/config.json", GLOB_BRACE, NULL, &found), 0);
+    const char *pattern =
+        TEST_DATA "/{{tiny/packed,shapes/*}/config.json,bonsai/*/{Q2_0.gguf,*/*.gguf}}";
+    assert_int_equal(glob(pattern, GLOB_BRACE, NULL, &found), 0);
     bool seen[8] = {0};
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        tritium_model *model = open_checkpoint(dirname(found.gl_pathv[i]));
+        char *path = found.gl_pathv[i];
+        tritium_model *model = open_checkpoint(strstr(path, ".gguf") ? path : dirname(path));
         check_every_mode(model, 11);
         for (size_t f = 0; tri_family_at(f); f++)
             seen[f] |= model->config.traits == tri_family_at(f);
@@ -74,13 +77,14 @@ typedef struct gated_peak {
     double peak; // of relu(gate)^2 * up, in integers
 } gated_peak;
 
-static void watch_gated(void *context, size_t layer, const tri_ternary *matrix, const int32_t *sums,
+static void watch_gated(void *context, size_t layer, const tri_ternary *matrix, const void *results,
                         size_t tokens) {
     (void)layer;
+    const int32_t *sums = results;
     gated_peak *watch = context;
     for (size_t i = 0; i < tokens * matrix->rows; i++) {
-        if (matrix == &watch->layer->gate.matrix) watch->gate[i] = sums[i];
-        if (matrix == &watch->layer->up.matrix && watch->gate[i] > 0)
+        if (matrix == &watch->layer->mlp.gate.ternary) watch->gate[i] = sums[i];
+        if (matrix == &watch->layer->mlp.up.ternary && watch->gate[i] > 0)
             watch->peak = fmax(watch->peak, pow(watch->gate[i], 2) * abs(sums[i]));
     }
 }
@@ -97,7 +101,8 @@ static void made_model_reaches_the_magnitudes_of_2b4t(void **state) {
                                TRI_F16,        watch_gated,     &watch};
     float *logits = new_logits(model, 3);
     assert_ok(tri_oracle_logits(&oracle, tokens, 3, logits, &test_error));
-    assert_true(tri_float_at(tri_dense_row(&model->weights.embedding, 2), TRI_F32, 0) >= 138000);
+    assert_true(tri_float_at(tri_dense_row(&model->weights.embedding.dense, 2), TRI_F32, 0) >=
+                138000);
     assert_true(watch.peak * pow(12.0 / 127 * r->mlp_scale, 3) >= 1.5e10);
     free(logits);
     free_made_model(model);
@@ -127,18 +132,18 @@ static void made_keys_too_large_for_f16_are_an_error_in_both(void **state) {
 
 // ---- The report ----
 
-// A backend that gets one sum wrong.
-typedef struct faulty_backend {
-    tri_multiplier backend;
+// A multiplier that gets one sum wrong.
+typedef struct faulty_multiplier {
+    tri_multiplier base;
     tri_multiplier *sound;
     const tri_ternary *matrix;
     size_t token, row;
-} faulty_backend;
+} faulty_multiplier;
 
-static tritium_status multiply_wrongly(tri_multiplier *backend, const tri_codes *input,
+static tritium_status multiply_wrongly(tri_multiplier *multiplier, const tri_codes *input,
                                        const tri_product *products, size_t count,
                                        tritium_error *error) {
-    const faulty_backend *fault = (const faulty_backend *)backend;
+    const faulty_multiplier *fault = (const faulty_multiplier *)multiplier;
     const tritium_status status =
         fault->sound->multiply(fault->sound, input, products, count, error);
     for (size_t i = 0; i < count; i++)
@@ -163,18 +168,22 @@ static void report_names_the_first_layer_projection_and_row(void **state) {
     tritium_model *model = make_model(recipe_named("narrow"));
     tritium_sequence *sequence = open_run(model, &ONE_THREAD);
     tritium_engine *engine = sequence->engine;
+    tri_cpu_backend *cpu = tri_cpu_of(engine->backend);
     static const char *const names[] = {"q", "k", "v", "o", "gate", "up", "down"};
     for (size_t i = 0; i < model->config.layers * 7; i++) {
-        const tri_layer *l = &model->weights.layers[i / 7];
-        const tri_projection *all[] = {&l->q, &l->k, &l->v, &l->o, &l->gate, &l->up, &l->down};
-        faulty_backend fault = {
-            {.multiply = multiply_wrongly}, engine->backend, &all[i % 7]->matrix, 3, i + 2};
+        tri_named_projection all[TRI_MAX_LAYER_PROJECTIONS];
+        assert_int_equal(tri_layer_projections(&model->weights.layers[i / 7], all), 7);
+        faulty_multiplier fault = {{.multiply = multiply_wrongly},
+                                   cpu->multiplier,
+                                   &all[i % 7].projection->ternary,
+                                   3,
+                                   i + 2};
         char phrase[80];
         snprintf(phrase, sizeof phrase, "layer %zu, projection %s, row %zu, at position 3:", i / 7,
                  names[i % 7], fault.row);
-        engine->backend = &fault.backend;
+        cpu->multiplier = &fault.base;
         assert_report(engine, phrase);
-        engine->backend = fault.sound;
+        cpu->multiplier = fault.sound;
     }
 
     tri_comparison comparison;
@@ -182,7 +191,7 @@ static void report_names_the_first_layer_projection_and_row(void **state) {
     assert_true(comparison.equal);
     assert_int_equal(comparison.sums, TRI_COUNT(TEXT) * 2 * (40 + 20 + 20 + 40 + 70 + 70 + 40));
     assert_int_equal(comparison.logits, TRI_COUNT(TEXT) * model->config.vocab);
-    assert_null(engine->observer);
+    assert_null(engine->backend->observer);
     close_run(sequence);
     free_made_model(model);
 }
@@ -199,7 +208,7 @@ static void report_names_the_head(void **state) {
     tritium_sequence *sequence = open_run(model, &ONE_THREAD);
     tri_kernels faulty = *sequence->engine->kernels;
     faulty.dense = dense_wrongly;
-    sequence->engine->kernels = &faulty;
+    tri_cpu_of(sequence->engine->backend)->setup.kernels = &faulty;
     assert_report(sequence->engine, "the head, row 0, at position 0:");
     close_run(sequence);
     free_made_model(model);

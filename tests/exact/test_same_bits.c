@@ -3,27 +3,36 @@
 
 #include "exact/made_model.h"
 #include "exact/runs.h"
-#include "model/forward.h"
 #include "model/head.h"
 #include "model/sequence.h"
 #include "os/thread.h"
 
 enum { TEXTS = 3 };
 
-static tritium_model *narrow;
-static answer texts[TEXTS]; // of the narrow model; each reaches into a third span or further
+// The tests run once on a model that attends, and once on one that also has recurrent state.
+static tritium_model *small;
+static answer texts[TEXTS]; // of that model; each reaches into a third span or further
 
-static int ask(void **state) {
-    (void)state;
-    narrow = make_model(recipe_named("narrow"));
-    for (size_t i = 0; i < TEXTS; i++) texts[i] = ask_oracle(narrow, NULL, NULL, i, 400 - 60 * i);
+static int ask(const char *name) {
+    small = make_model(recipe_named(name));
+    for (size_t i = 0; i < TEXTS; i++) texts[i] = ask_oracle(small, NULL, NULL, i, 400 - 60 * i);
     return 0;
+}
+
+static int ask_narrow(void **state) {
+    (void)state;
+    return ask("narrow");
+}
+
+static int ask_hybrid(void **state) {
+    (void)state;
+    return ask("hybrid");
 }
 
 static int release(void **state) {
     (void)state;
     for (size_t i = 0; i < TEXTS; i++) free(texts[i].logits);
-    free_made_model(narrow);
+    free_made_model(small);
     return 0;
 }
 
@@ -33,11 +42,13 @@ static void check_threads(const answer *expected, size_t steps) {
         check_run(expected, &options, steps);
 }
 
-// The trained model is wide enough for every product to be shared out, and the narrow one's
+// The checkpoint is wide enough for every product to be shared out, and the small model's
 // context long enough for attention to be.
 static void threads_1_to_7(void **state) {
     (void)state;
-    tritium_model *tiny = open_checkpoint(TEST_DATA "/tiny/packed");
+    const bool hybrid = small->config.delta.taps > 0;
+    tritium_model *tiny =
+        open_checkpoint(hybrid ? TEST_DATA "/bonsai/qwen35/Q2_0.gguf" : TEST_DATA "/tiny/packed");
     const answer expected = ask_oracle(tiny, NULL, NULL, 0, 40);
     check_threads(&expected, 4);
     check_threads(&texts[0], 20);
@@ -49,7 +60,7 @@ static void batch_sizes_1_to_130(void **state) {
     (void)state;
     tritium_engine_options options = texts[0].options;
     for (options.batch = 1; options.batch <= 130; options.batch++) {
-        tritium_sequence *sequence = open_run(narrow, &options);
+        tritium_sequence *sequence = open_run(small, &options);
         append_and_check(&texts[0], sequence, 261, 261);
         close_run(sequence);
     }
@@ -58,7 +69,8 @@ static void batch_sizes_1_to_130(void **state) {
 // With hundreds of rows, a batch is cut by rows and by tokens, and may change its method.
 static void tall_products_of_1_to_130_tokens(void **state) {
     (void)state;
-    tritium_model *model = make_model(recipe_named("ragged"));
+    tritium_model *model =
+        make_model(recipe_named(small->config.delta.taps ? "ragged groups of 64" : "ragged"));
     answer expected = ask_oracle(model, NULL, NULL, 0, 130);
     tritium_engine_options options = expected.options;
     for (options.batch = 1; options.batch <= 130; options.batch++) {
@@ -78,7 +90,7 @@ static void prompts_of_1_to_130_tokens_on_every_kernel(void **state) {
     tritium_engine_options options = texts[1].options;
     options.batch = 130;
     for (size_t i = 0; (options.kernel = kernel_at(i)); i++) {
-        tritium_sequence *sequence = open_run(narrow, &options);
+        tritium_sequence *sequence = open_run(small, &options);
         for (size_t count = 1; count <= (i < 2 ? 34 : 130); count++) {
             tritium_sequence_truncate(sequence, 0);
             append_and_check(&texts[1], sequence, count, tri_min(count, count % 3 + 1));
@@ -93,16 +105,16 @@ static void check_shared_pass(tritium_sequence **sequences, const size_t counts[
     size_t outputs = 0;
     for (size_t i = 0; i < TEXTS; i++) {
         segments[i] = (tri_segment){sequences[i], texts[i].tokens + sequences[i]->length, counts[i],
-                                    tri_min(counts[i], (round + i) % 4)};
+                                    tri_min(counts[i], (round + i) % 4), round * (i + 3) % 19};
         outputs += segments[i].outputs;
     }
     tritium_engine *engine = sequences[0]->engine;
     const float *hidden = NULL;
-    float *logits = new_logits(narrow, outputs);
-    assert_ok(tri_forward(engine, segments, TEXTS, &hidden, &test_error));
+    float *logits = new_logits(small, outputs);
+    assert_ok(tri_sequences_advance(engine, segments, TEXTS, &hidden, &test_error));
     assert_ok(tri_head_logits(engine, hidden, outputs, logits, &test_error));
     for (size_t i = 0, done = 0; i < TEXTS; done += segments[i++].outputs)
-        assert_answer(&texts[i], engine, logits + done * narrow->config.vocab,
+        assert_answer(&texts[i], engine, logits + done * small->config.vocab,
                       sequences[i]->length - segments[i].outputs, segments[i].outputs);
     free(logits);
 }
@@ -112,7 +124,7 @@ static void several_sequences_in_one_pass(void **state) {
     tritium_engine_options options = texts[0].options;
     options.batch = 64;
     for (options.threads = 1; options.threads <= 5; options.threads += 2) {
-        tritium_sequence *sequences[TEXTS] = {open_run(narrow, &options)};
+        tritium_sequence *sequences[TEXTS] = {open_run(small, &options)};
         for (size_t i = 1; i < TEXTS; i++)
             assert_ok(tritium_sequence_create(sequences[0]->engine, &sequences[i], &test_error));
         append_and_check(&texts[1], sequences[1], 250, 0);
@@ -134,7 +146,7 @@ static void append_another_text(tritium_sequence *sequence, size_t count) {
 
 static void a_truncated_sequence_forgets(void **state) {
     (void)state;
-    tritium_sequence *sequence = open_run(narrow, &texts[0].options);
+    tritium_sequence *sequence = open_run(small, &texts[0].options);
     append_and_check(&texts[0], sequence, 300, 1);
     for (size_t i = 0; i < TRI_COUNT(CUTS); i++) {
         tritium_sequence_truncate(sequence, CUTS[i]);
@@ -148,7 +160,7 @@ static void a_truncated_sequence_forgets(void **state) {
 
 static void a_copy_goes_its_own_way(void **state) {
     (void)state;
-    tritium_sequence *source = open_run(narrow, &texts[0].options), *copy = NULL;
+    tritium_sequence *source = open_run(small, &texts[0].options), *copy = NULL;
     assert_ok(tritium_sequence_create(source->engine, &copy, &test_error));
     append_and_check(&texts[0], source, 300, 1);
     for (size_t i = 0; i < TRI_COUNT(CUTS); i++) {
@@ -175,7 +187,7 @@ static void read_text(void *context) {
     for (size_t at = 0, count = 1; at < r->text->count && r->status == TRITIUM_OK; at += count) {
         count = tri_min(at % 2 ? 29 : 1, r->text->count - at);
         r->status = tritium_sequence_append(r->sequence, r->text->tokens + at, count,
-                                            r->logits + at * narrow->config.vocab, count, NULL);
+                                            r->logits + at * small->config.vocab, count, NULL);
     }
 }
 
@@ -186,8 +198,8 @@ static void engines_share_a_model_at_once(void **state) {
     reader readers[TEXTS];
     tri_thread *threads[TEXTS];
     for (size_t i = 0; i < TEXTS; i++) {
-        readers[i] = (reader){&texts[i], open_run(narrow, &options),
-                              new_logits(narrow, texts[i].count), TRITIUM_OK};
+        readers[i] = (reader){&texts[i], open_run(small, &options),
+                              new_logits(small, texts[i].count), TRITIUM_OK};
         assert_ok(tri_thread_start(read_text, &readers[i], &threads[i], &test_error));
     }
     for (size_t i = 0; i < TEXTS; i++) tri_thread_join(threads[i]);
@@ -211,5 +223,6 @@ int main(int argc, char **argv) {
         cmocka_unit_test(engines_share_a_model_at_once),
     };
     choose_tests(argc, argv);
-    return cmocka_run_group_tests(tests, ask, release);
+    return cmocka_run_group_tests(tests, ask_narrow, release) +
+           cmocka_run_group_tests(tests, ask_hybrid, release);
 }

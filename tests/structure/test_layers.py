@@ -6,7 +6,7 @@ import pytest
 from support.program import ROOT
 
 # Folders in one string stand side by side, and do not know each other.
-LAYERS = "base,os,format,kernel,backend,text,model,oracle,generate,convert,hub server,cli"
+LAYERS = "base,os,format,kernel,cache,backend,text,model,oracle,generate,convert,hub server,cli"
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS.split(",")) for name in layer.split()}
 
 SYSTEM_HEADERS = re.compile(

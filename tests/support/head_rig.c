@@ -6,12 +6,18 @@
 #include "support/check.h"
 
 void head_rig_open(head_rig *rig, tri_dense head, size_t threads) {
-    *rig = (head_rig){.config = {.vocab = head.rows, .hidden = head.cols}, .weights.head = head};
+    *rig =
+        (head_rig){.config = {.vocab = head.rows, .hidden = head.cols}, .weights.head.dense = head};
     tritium_engine *engine = &rig->engine;
     *engine = (tritium_engine){
         .config = &rig->config, .weights = &rig->weights, .batch = 1, .use_screen = true};
     assert_ok(tri_kernels_find(NULL, &engine->kernels, &test_error));
     assert_ok(tri_pool_create(threads, &engine->pool, &test_error));
+    const tri_backend_setup setup = {.max_tokens = 1,
+                                     .kernels = engine->kernels,
+                                     .pool = engine->pool,
+                                     .profile = &engine->profile};
+    assert_ok(tri_backend_create(NULL, &setup, &engine->backend, &test_error));
 
     const tri_head_source source = tri_head_source_of(&head);
     tri_screen_builder *builder;
@@ -34,6 +40,7 @@ void head_rig_open(head_rig *rig, tri_dense head, size_t threads) {
 
 void head_rig_close(head_rig *rig) {
     tri_free_aligned(rig->engine.lent_scratch);
+    rig->engine.backend->destroy(rig->engine.backend);
     tri_pool_destroy(rig->engine.pool);
     for (size_t part = 0; part < TRI_SCREEN_PARTS; part++) tri_free_aligned(rig->parts[part]);
 }

@@ -69,6 +69,7 @@ static bench_part make_part(const bench_tally *tally, const char *name, double s
 bench_part bench_part_at(const bench_tally *tally, size_t index) {
     static const char *const NAMES[TRI_STAGES] = {[TRI_STAGE_TERNARY] = "ternary",
                                                   [TRI_STAGE_ATTENTION] = "attention",
+                                                  [TRI_STAGE_RECURRENT] = "recurrent",
                                                   [TRI_STAGE_HEAD] = "head"};
     if (index < TRI_STAGES)
         return make_part(tally, NAMES[index], tally->stages.seconds[index],

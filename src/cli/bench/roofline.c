@@ -29,21 +29,27 @@ static void add_bytes(reading *r, const void *bytes, size_t size) {
     }
 }
 
-// What every token reads, whatever it is and whatever came before it.
+static void add_projection(reading *r, const tri_projection *projection) {
+    const tri_ternary *matrix = &projection->ternary;
+    if (!tri_is_ternary(projection))
+        add_bytes(r, projection->dense.values, tri_projection_bytes(projection));
+    add_bytes(r, matrix->beats, tri_beat_bytes(matrix));
+    add_bytes(r, matrix->scales, tri_scale_bytes(matrix));
+}
+
+// What every token reads of the weights, whatever it is and whatever came before it.
 static void add_weights(reading *r, const tritium_engine *engine) {
-    for (size_t i = 0; i < engine->config->layers; i++) {
-        const tri_layer *l = &engine->weights->layers[i];
-        const tri_projection *const all[] = {&l->q,    &l->k,  &l->v,   &l->o,
-                                             &l->gate, &l->up, &l->down};
-        for (size_t j = 0; j < TRI_COUNT(all); j++)
-            add_bytes(r, all[j]->matrix.beats, tri_ternary_bytes(&all[j]->matrix));
+    const tri_config *config = engine->config;
+    for (size_t i = 0; i < config->layers; i++) {
+        tri_named_projection all[TRI_MAX_LAYER_PROJECTIONS];
+        const size_t count = tri_layer_projections(&engine->weights->layers[i], all);
+        for (size_t j = 0; j < count; j++) add_projection(r, all[j].projection);
     }
-    const tri_dense *head = &engine->weights->head;
     if (engine->use_screen)
         add_bytes(r, engine->weights->screen.stages[0].codes,
-                  head->rows * tri_screen_row_bytes(head->cols, tri_screen_bits(0)));
+                  config->vocab * tri_screen_row_bytes(config->hidden, tri_screen_bits(0)));
     else
-        add_bytes(r, head->values, head->rows * head->cols * tri_float_size(head->type));
+        add_projection(r, &engine->weights->head);
 }
 
 static void read_stretch(void *context, size_t item, size_t worker) {

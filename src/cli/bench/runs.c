@@ -194,8 +194,8 @@ static uint64_t kv_cache_bytes(const bench_runner *r) {
     const size_t reply = plan->reply_tokens ? BENCH_SHORT_PROMPT + plan->reply_tokens : 0;
     const uint64_t tokens = plan->depth + tri_max(plan->prompt_tokens, reply) +
                             (r->client_count - 1) * (plan->depth + reply);
-    return tokens * config->layers * config->kv_heads * config->head_dim * 2 *
-           tri_float_size(r->engine->kv_type);
+    return tokens * tri_layers_with(config, TRI_ATTENTION) * config->kv_heads * config->head_dim *
+           2 * tri_float_size(r->engine->kv_type);
 }
 
 tritium_status bench_runner_create(tritium_engine *engine, const bench_plan *plan,

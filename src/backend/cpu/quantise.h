@@ -1,14 +1,13 @@
 // Norms and int8 codes for one token, as docs/numerics.md defines them.
 #pragma once
 
-#include "kernel/kernel.h"
-#include "model/weights.h"
+#include "backend/backend.h"
 
 // out = norm(x); `out` may be `x`. False when x is not finite.
 bool tri_normalise(const tri_row_kernels *row, const tri_norm *norm, const float *x, size_t n,
                    float *out);
 
-// The next two write codes up to the end of the last beat, and return their step: NaN when the
+// The next two write codes up to the end of the last beat, and return their scale: NaN when the
 // input is not finite.
 
 // The codes of norm(x), without computing it. A norm with no gain stands for none.

@@ -1,4 +1,4 @@
-#include "model/quantise.h"
+#include "backend/cpu/quantise.h"
 
 #include <math.h>
 

@@ -1,0 +1,188 @@
+// The CPU backend's memory, and the beginning and end of a pass. It also serves the backends that
+// take over only the ternary products, through their multipliers.
+#include <stdlib.h>
+
+#include "backend/cpu/cpu.h"
+#include "backend/cpu/quantise.h"
+#include "base/error.h"
+#include "base/memory.h"
+
+// ---- A pass ----
+
+static void begin(tri_backend *backend, const tri_pass_segment *segments, size_t count) {
+    tri_cpu_backend *cpu = tri_cpu_of(backend);
+    cpu->segments = segments;
+    cpu->segment_count = count;
+    cpu->tokens = 0;
+    cpu->overflowed = false;
+    cpu->failure.status = TRITIUM_OK;
+    for (const tri_pass_segment *s = segments; s < segments + count; s++)
+        for (size_t i = 0; i < s->count; i++)
+            cpu->places[cpu->tokens++] = (tri_place){s->tokens[i], s->kv, s->position + i};
+    tri_cpu_find_angles(cpu);
+}
+
+bool tri_cpu_check(tri_cpu_backend *cpu) {
+    if (cpu->failure.status != TRITIUM_OK) return false;
+    if (!cpu->overflowed) return true;
+    tri_error_set(&cpu->failure, TRITIUM_OVERFLOW,
+                  "an activation is not finite in layer %zu; the model's weights or scales are "
+                  "damaged, so check the file with `tritium verify`",
+                  cpu->base.model_layer);
+    tri_cpu_give_up(cpu);
+    return false;
+}
+
+static void keep_outputs(tri_backend *backend, tri_activations *const *kept, size_t count) {
+    tri_cpu_backend *cpu = tri_cpu_of(backend);
+    if (cpu->tokens == 0) return;
+    size_t end = 0, to = 0;
+    for (const tri_pass_segment *s = cpu->segments; s < cpu->segments + cpu->segment_count; s++) {
+        end += s->count;
+        for (size_t from = end - s->outputs; from < end; from++, to++) {
+            if (from == to) continue;
+            cpu->places[to] = cpu->places[from];
+            for (size_t i = 0; i < count; i++)
+                memcpy(tri_cpu_row(cpu, kept[i], to), tri_cpu_row(cpu, kept[i], from),
+                       kept[i]->width * sizeof(float));
+        }
+    }
+    cpu->tokens = to;
+}
+
+typedef struct norm_job {
+    tri_cpu_backend *cpu;
+    const tri_activations *x;
+    tri_norm norm;
+} norm_job;
+
+static void normalise_token(void *context, size_t token, size_t worker) {
+    (void)worker;
+    const norm_job *job = context;
+    float *x = tri_cpu_row(job->cpu, job->x, token);
+    if (!tri_normalise(job->cpu->setup.kernels->row, &job->norm, x, job->x->width, x))
+        job->cpu->overflowed = true;
+}
+
+static tritium_status finish(tri_backend *backend, tri_activations *x, tri_norm norm,
+                             const float **hidden, tritium_error *error) {
+    tri_cpu_backend *cpu = tri_cpu_of(backend);
+    tri_pool_run(cpu->setup.pool, cpu->tokens, normalise_token, &(norm_job){cpu, x, norm});
+    *hidden = x->values;
+    if (!tri_cpu_check(cpu) && error) *error = cpu->failure;
+    return cpu->failure.status;
+}
+
+// ---- Memory ----
+
+static void *rows_of(size_t rows, size_t row_bytes, bool *complete) {
+    void *memory = tri_alloc_aligned(rows, row_bytes);
+    if (!memory) *complete = false;
+    return memory;
+}
+
+static tri_activations *allocate(tri_backend *backend, size_t width) {
+    tri_cpu_backend *cpu = tri_cpu_of(backend);
+    const size_t tokens = cpu->setup.max_tokens;
+    tri_activations *x = tri_alloc(1, sizeof *x);
+    if (!x) return NULL;
+    *x = (tri_activations){.width = width, .next = cpu->activations};
+    cpu->activations = x;
+
+    bool complete = true;
+    x->values = rows_of(tokens, width * sizeof *x->values, &complete);
+    if (cpu->leaves_sums) {
+        x->sums = rows_of(tokens, width * sizeof *x->sums, &complete);
+        x->scales = rows_of(tokens, sizeof *x->scales, &complete);
+        x->is_sums = rows_of(tokens, sizeof *x->is_sums, &complete);
+    }
+    return complete ? x : NULL;
+}
+
+static bool allocate_scratch(tri_cpu_backend *cpu) {
+    const tri_backend_setup *setup = &cpu->setup;
+    const size_t tokens = setup->max_tokens, threads = tri_pool_threads(setup->pool);
+    const size_t beats = tri_row_beats(setup->widest), padded = beats * TRI_BEAT_COLS;
+    cpu->attention = tri_attention_create(setup);
+    bool complete = cpu->attention != NULL;
+    cpu->places = rows_of(tokens, sizeof *cpu->places, &complete);
+    cpu->angles = rows_of(tokens, 2 * setup->rope_pairs * sizeof(float), &complete);
+    cpu->plain = rows_of(tokens, setup->widest * sizeof(float), &complete);
+    cpu->codes = rows_of(tokens, padded, &complete);
+    cpu->low_codes = rows_of(tokens, padded, &complete);
+    cpu->code_scales = rows_of(tokens, beats * sizeof(float), &complete);
+    cpu->low_scales = rows_of(tokens, beats * sizeof(float), &complete);
+    cpu->rope_frequencies = rows_of(setup->rope_pairs, sizeof(float), &complete);
+    cpu->spare_rows = rows_of(threads, padded * sizeof(float), &complete);
+    cpu->delta_scratch =
+        rows_of(threads, tri_delta_scratch_floats(&setup->delta) * sizeof(float), &complete);
+    return complete;
+}
+
+static void destroy(tri_backend *backend) {
+    tri_cpu_backend *cpu = tri_cpu_of(backend);
+    while (cpu->activations) {
+        tri_activations *x = cpu->activations;
+        void *const arrays[] = {x->values, x->sums, x->scales, x->is_sums};
+        for (size_t i = 0; i < TRI_COUNT(arrays); i++) tri_free_aligned(arrays[i]);
+        cpu->activations = x->next;
+        free(x);
+    }
+    void *const arrays[] = {cpu->places,        cpu->angles,           cpu->plain,
+                            cpu->codes,         cpu->low_codes,        cpu->code_scales,
+                            cpu->low_scales,    cpu->rope_frequencies, cpu->spare_rows,
+                            cpu->delta_scratch, cpu->head_sums};
+    for (size_t i = 0; i < TRI_COUNT(arrays); i++) tri_free_aligned(arrays[i]);
+    tri_attention_destroy(cpu->attention);
+    if (cpu->multiplier) cpu->multiplier->destroy(cpu->multiplier);
+    free(cpu);
+}
+
+static tritium_status start(tri_cpu_backend *cpu, const char *name, const tri_backend_setup *setup,
+                            tritium_error *error) {
+    const tri_multiplier_setup products = {.matrices = setup->matrices,
+                                           .matrix_count = setup->matrix_count,
+                                           .max_tokens = setup->max_tokens,
+                                           .kernels = setup->kernels,
+                                           .pool = setup->pool};
+    TRI_TRY(tri_multiplier_create(name, &products, &cpu->multiplier, error));
+    cpu->base.name = cpu->multiplier->name;
+    for (size_t i = 0; i < setup->matrix_count; i++)
+        cpu->leaves_sums |= setup->matrices[i]->group == 0;
+    if (!allocate_scratch(cpu))
+        return TRI_FAIL(error, TRITIUM_OUT_OF_MEMORY,
+                        "out of memory for a batch of %zu tokens; make it smaller",
+                        setup->max_tokens);
+    for (size_t j = 0; j < setup->rope_pairs; j++)
+        cpu->rope_frequencies[j] = setup->rope_frequencies[j];
+    return TRITIUM_OK;
+}
+
+tritium_status tri_backend_create(const char *name, const tri_backend_setup *setup,
+                                  tri_backend **backend, tritium_error *error) {
+    *backend = NULL;
+    tri_cpu_backend *cpu = tri_alloc(1, sizeof *cpu);
+    if (!cpu) return TRI_NO_MEMORY(error, "the backend");
+    cpu->base = (tri_backend){.allocate = allocate,
+                              .begin = begin,
+                              .embed = tri_cpu_embed,
+                              .project = tri_cpu_project,
+                              .split = tri_cpu_split,
+                              .rope = tri_cpu_rope,
+                              .store = tri_cpu_store,
+                              .attend = tri_cpu_attend,
+                              .delta_rule = tri_cpu_delta_rule,
+                              .keep_outputs = keep_outputs,
+                              .finish = finish,
+                              .head = tri_cpu_head,
+                              .destroy = destroy};
+    cpu->setup = *setup;
+    cpu->setup.matrices = NULL;
+    cpu->setup.rope_frequencies = NULL;
+    const tritium_status status = start(cpu, name, setup, error);
+    if (status == TRITIUM_OK)
+        *backend = &cpu->base;
+    else
+        destroy(&cpu->base);
+    return status;
+}

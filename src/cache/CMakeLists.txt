@@ -1,0 +1,1 @@
+tritium_folder_sources(tritium_core)
