@@ -2,9 +2,10 @@
 
 #include <string.h>
 
-#include "base/error.h"
+#include "base/buffer.h"
 #include "base/impostor.h"
 #include "base/json_load.h"
+#include "base/size.h"
 
 // Every value follows a comma or an opening bracket.
 static bool has_too_many_values(const char *text, size_t size) {
@@ -47,8 +48,37 @@ tritium_status tri_json_parse(const void *text, size_t size, const char *what, j
     return parse(text, size, JSON_REJECT_DUPLICATES, what, root, error);
 }
 
+// Appends the text with null in place of each NaN, Infinity and -Infinity outside a string.
+static void append_finite(tri_buffer *out, const char *text, size_t size) {
+    static const char *const WORDS[] = {"NaN", "Infinity", "-Infinity"};
+    bool in_string = false;
+    for (size_t at = 0, step; at < size; at += step) {
+        size_t word = 0;
+        for (size_t i = 0; i < TRI_COUNT(WORDS) && !in_string; i++) {
+            const size_t length = strlen(WORDS[i]);
+            if (size - at >= length && memcmp(text + at, WORDS[i], length) == 0) word = length;
+        }
+        step = word ? word : tri_min(text[at] == '\\' ? 2 : 1, size - at);
+        if (text[at] == '"') in_string = !in_string;
+        tri_buffer_append(out, word ? "null" : text + at, word ? strlen("null") : step);
+    }
+}
+
+static tritium_status parse_as_python(const void *text, size_t size, const char *what,
+                                      json_t **root, tritium_error *error) {
+    tri_buffer finite = {0};
+    append_finite(&finite, text, size);
+    *root = NULL;
+    const tritium_status status = finite.failed ? TRI_NO_MEMORY(error, what)
+                                                : parse(finite.data ? finite.data : "", finite.size,
+                                                        JSON_DECODE_INT_AS_REAL, what, root, error);
+    tri_buffer_free(&finite);
+    return status;
+}
+
 tritium_status tri_json_parse_allowing(tri_json_leniency allowed, const void *text, size_t size,
                                        const char *what, json_t **root, tritium_error *error) {
+    if (allowed == TRI_JSON_AS_PYTHON) return parse_as_python(text, size, what, root, error);
     const size_t flags =
         allowed == TRI_JSON_HUGE_INTEGERS ? JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES : 0;
     return parse(text, size, flags, what, root, error);

@@ -16,7 +16,8 @@ tritium_status tri_json_parse(const void *text, size_t size, const char *what, j
 // What Python reads without a word, so that published files have it.
 typedef enum tri_json_leniency {
     TRI_JSON_HUGE_INTEGERS, // every number becomes a real
-    TRI_JSON_REPEATED_KEYS  // the last value counts
+    TRI_JSON_REPEATED_KEYS, // the last value counts
+    TRI_JSON_AS_PYTHON      // both of those, and NaN and Infinity become null
 } tri_json_leniency;
 
 tritium_status tri_json_parse_allowing(tri_json_leniency allowed, const void *text, size_t size,

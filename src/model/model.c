@@ -13,7 +13,8 @@ enum { SMALL_FILE = 16 << 20 };
 
 tritium_status tri_vocabulary_admit(const tri_config *config, const tritium_tokenizer *tokenizer,
                                     const tri_defaults *defaults, tritium_error *error) {
-    if (tokenizer && tri_tokenizer_size(tokenizer) > config->vocab)
+    // Fine-tunes add a pad token, and often leave the embedding as it was.
+    if (tokenizer && tri_tokenizer_trained_size(tokenizer) > config->vocab)
         return TRI_FAIL(error, TRITIUM_BAD_FILE,
                         "the tokenizer has %zu tokens, but the model only %zu; use the model's own",
                         tri_tokenizer_size(tokenizer), config->vocab);
@@ -22,6 +23,24 @@ tritium_status tri_vocabulary_admit(const tri_config *config, const tritium_toke
             return TRI_FAIL(error, TRITIUM_BAD_FILE,
                             "eos_token_id names the token %d, but the model has only %zu",
                             defaults->stop_tokens[i], config->vocab);
+    return TRITIUM_OK;
+}
+
+tritium_status tri_vocabulary_check(const tritium_model *model, const tritium_token *tokens,
+                                    size_t count, tritium_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        if (tokens[i] >= 0 && (size_t)tokens[i] < model->config.vocab) continue;
+        tri_span name;
+        name.data = tritium_token_bytes(model->tokenizer, tokens[i], &name.size);
+        if (name.data)
+            return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                            "the token \"%.*s\" (%d) was added to the tokenizer, but the model's "
+                            "embedding has no row for it; take it out of the text",
+                            TRI_SPAN_SHOWN(name), tokens[i]);
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                        "token id %d is not in the vocabulary, whose ids are 0 to %zu", tokens[i],
+                        model->config.vocab - 1);
+    }
     return TRITIUM_OK;
 }
 

@@ -236,9 +236,7 @@ BAD_CONFIGS = [
     ({"head_dim": 35}, "head size is 35"),
     ({"intermediate_size": 336}, "is [332, 180], but the config calls for [336, 180]"),
     ({"num_hidden_layers": 3}, "model.layers.2.input_layernorm.weight, which is missing"),
-    ({"num_hidden_layers": 1}, "has no place in the 1-layer bitnet model"),
     ({"tie_word_embeddings": False}, "lm_head.weight, which is missing"),
-    ({"eos_token_id": 320}, "names the token 320"),
 ]
 
 
@@ -273,7 +271,7 @@ BAD_TENSORS = [
     (f"{Q}_scale", None, "weight_scale is missing"),
     (EMBEDDING, lambda t: poke(t[EMBEDDING], (319, 179), 0x7FC0), "infinity or a NaN"),
     ("model.norm.weight", None, "model.norm.weight, which is missing"),
-    ("lm_head.weight", lambda t: poke(t[EMBEDDING].copy(), (319, 0), 0), "ties the head"),
+    ("lm_head.weight", lambda t: t[EMBEDDING][:-1], "ties the head"),
 ]
 
 

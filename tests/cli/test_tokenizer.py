@@ -6,6 +6,7 @@ import random
 
 import pytest
 import sentencepiece
+from support.checkpoints import copy_model
 from support.program import refusal, run, run_json, shared
 from support.text_driver import TINY, ask
 from support.vocabularies import save, save_llama3, texts
@@ -152,6 +153,14 @@ def test_added_tokens(unsplit, tmp_path):
     assert_agrees(tmp_path, texts(5, 500))
 
 
+def test_single_word_tokens(unsplit, tmp_path):
+    tokenizer = Tokenizer.from_str(unsplit)
+    tokenizer.add_tokens([AddedToken(word, single_word=True) for word in ("the", "你好", "'s")])
+    tokenizer.add_special_tokens([AddedToken("<|eot_id|>!", single_word=True, lstrip=True)])
+    save(tmp_path, json.loads(tokenizer.to_str()))
+    assert_agrees(tmp_path, [*texts(9, 2000), "_the the_ \u200dthe the\u0301 thethe the"])
+
+
 def test_a_match_too_deep_for_the_jit_stack(unsplit, tmp_path):
     tokenizer = Tokenizer.from_str(unsplit)
     tokenizer.pre_tokenizer = stages.Sequence([isolate("(?:th|e|t)+!?"), BYTES])
@@ -284,6 +293,17 @@ def test_sentencepiece_by_scores_agrees_with_the_original(pieces, tmp_path):
     assert [bytes(answer["decoded"]) for answer in encode(tmp_path, strings)] == strings
 
 
+def test_a_folder_with_only_tokenizer_model(pieces, tmp_path):
+    folder = copy_model(TINY, tmp_path / "m")
+    (folder / "tokenizer.json").unlink()
+    (folder / "tokenizer.model").write_bytes(pieces.serialized_model_proto())
+    (folder / "tokenizer_config.json").write_text('{"pad_token": "[PAD]"}')
+    text = "x" + " ".join(texts(6, 300))
+    assert run_json("tokenize", folder, input=text.encode())["ids"] == [1, *pieces.encode(text)]
+    named = run_json("tokenize", folder, "--special", "-p", "</s>[PAD]")
+    assert named["ids"] == [1, 2, len(pieces)]
+
+
 # ---- Refusals ----
 
 
@@ -294,7 +314,6 @@ def split_at(pattern):
 FIRST_STAGE = ["pre_tokenizer", "pretokenizers", 0]
 REFUSED = [
     (["model", "type"], "Unigram", 'model "Unigram"'),
-    (["model", "dropout"], 0.1, "dropout"),
     (["model", "end_of_word_suffix"], "</w>", "end_of_word_suffix"),
     (["model", "merges"], [["no such", "token"], ["zzzz", "qqqq"]], "not in the vocabulary"),
     (["model", "vocab", "twin"], 5, "both have id 5"),
@@ -315,7 +334,6 @@ REFUSED = [
         ]
     ],
     (["post_processor"], {"type": "BertProcessing"}, 'post_processor "BertProcessing"'),
-    (["added_tokens", 0, "single_word"], True, "single_word"),
 ]
 
 

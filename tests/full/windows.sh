@@ -5,7 +5,7 @@ set -euo pipefail
 source tests/full/support/builds.bash
 
 command -v apt-get >/dev/null || skip "MinGW and Wine come from Debian's packages"
-command -v micromamba >/dev/null || skip "PCRE2 and utf8proc for Windows are installed with micromamba"
+command -v micromamba >/dev/null || skip "PCRE2 for Windows is installed with micromamba"
 [[ $(uname -m) == x86_64 ]] || skip "Wine needs an x86-64 CPU"
 scripts/install-packages test wine wine64
 

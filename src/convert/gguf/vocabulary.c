@@ -333,6 +333,17 @@ static void put_stop_tokens(tri_gguf_header *header, const tri_defaults *default
     }
 }
 
+// Other readers also refuse a token that has no row.
+static void keep_tokens_with_rows(tri_vocabulary *vocabulary, size_t rows, const tri_job *job) {
+    if (vocabulary->token_count <= rows) return;
+    tri_job_notice(
+        job, "left out the added tokens from %zu on, which the embedding has no rows for", rows);
+    vocabulary->token_count = rows;
+    if ((size_t)vocabulary->eos >= rows) vocabulary->eos = TRI_NO_TOKEN;
+    if ((size_t)vocabulary->bos >= rows) vocabulary->bos = TRI_NO_TOKEN;
+    if (vocabulary->bos == TRI_NO_TOKEN) vocabulary->add_bos = false;
+}
+
 tritium_status tri_gguf_put_vocabulary(tri_gguf_header *header, const tri_checkpoint *checkpoint,
                                        const tri_job *job, tritium_error *error) {
     const tri_defaults *defaults = &checkpoint->defaults;
@@ -351,8 +362,9 @@ tritium_status tri_gguf_put_vocabulary(tri_gguf_header *header, const tri_checkp
                                error));
     const tritium_status status = tri_tokenizer_describe(tokenizer, &vocabulary, error);
     if (status == TRITIUM_OK) {
+        keep_tokens_with_rows(vocabulary, checkpoint->config.vocab, job);
         put_options(header, vocabulary);
-        put_lists(header, vocabulary, tri_max(checkpoint->config.vocab, vocabulary->token_count));
+        put_lists(header, vocabulary, checkpoint->config.vocab);
         put_stop_tokens(header, defaults, vocabulary->eos, job);
     }
     free(vocabulary);

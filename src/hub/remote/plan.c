@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/size.h"
 #include "base/string.h"
+#include "convert/hf/hf.h"
 #include "hub/gguf_files.h"
 #include "hub/remote/blob.h"
 #include "model/config.h"
@@ -16,8 +17,15 @@ enum { MAX_FILES = 1024, MAX_JSON = 16 << 20 };
 static const char CONFIG[] = "config.json", WEIGHTS[] = "model.safetensors",
                   INDEX[] = "model.safetensors.index.json";
 static const char OFFICIAL_GGUF[] = "ggml-model-i2_s.gguf";
-static const char *const COMPANIONS[] = {"generation_config.json", "tokenizer_config.json",
-                                         "chat_template.jinja", "tokenizer.json"};
+static const char *const COMPANIONS[] = {"generation_config.json",
+                                         "tokenizer_config.json",
+                                         "special_tokens_map.json",
+                                         "added_tokens.json",
+                                         "chat_template.jinja",
+                                         "chat_template.json",
+                                         "additional_chat_templates/tool_use.jinja",
+                                         "tokenizer.json"};
+static const char *const SLOW_TOKENIZER[] = {"tokenizer.model", "vocab.json", "merges.txt"};
 
 typedef struct planner {
     tri_repository *repository;
@@ -86,9 +94,22 @@ static tritium_status add_shards(planner *p, const tri_remote_file *index) {
     return status;
 }
 
+static tritium_status refuse_adapter(planner *p) {
+    static const char *const WEIGHT_FILES[] = {"adapter_model.safetensors", "adapter_model.bin"};
+    tri_remote_file file;
+    bool has_config, has_weights = false;
+    TRI_TRY(tri_api_describe(p->repository, TRI_ADAPTER_CONFIG, &file, &has_config, p->error));
+    for (size_t i = 0; i < TRI_COUNT(WEIGHT_FILES) && has_config && !has_weights; i++)
+        TRI_TRY(tri_api_describe(p->repository, WEIGHT_FILES[i], &file, &has_weights, p->error));
+    return has_weights ? TRI_FAIL(p->error, TRITIUM_UNSUPPORTED, TRI_ADAPTER_REFUSAL) : TRITIUM_OK;
+}
+
 static tritium_status plan_safetensors(planner *p, const tri_remote_file *config) {
     TRI_TRY(check_config(p, config));
+    TRI_TRY(refuse_adapter(p));
     for (size_t i = 0; i < TRI_COUNT(COMPANIONS); i++) TRI_TRY(add_if_present(p, COMPANIONS[i]));
+    for (size_t i = 0; i < TRI_COUNT(SLOW_TOKENIZER) && !find(p->plan, "tokenizer.json"); i++)
+        TRI_TRY(add_if_present(p, SLOW_TOKENIZER[i]));
     const tri_remote_file *index = find(p->plan, INDEX);
     return index ? add_shards(p, index) : TRITIUM_OK;
 }
@@ -135,6 +156,7 @@ static tritium_status add_best_gguf(planner *p, const json_t *names) {
                         choice.rival, p->repository->name->repo, choice.best);
     if (choice.best) return add_parts(p, choice.best);
     if (choice.tag[0]) return refuse_tag(p, names);
+    TRI_TRY(refuse_adapter(p));
     return TRI_FAIL(p->error, TRITIUM_UNSUPPORTED,
                     "the repository has neither %s with %s, nor a language model in a GGUF file",
                     CONFIG, WEIGHTS);

@@ -1,5 +1,9 @@
 #include "text/tokenizer/added.h"
 
+#include <utf8proc.h>
+
+#include "text/utf8.h"
+
 // The name's byte at `depth`, or -1 past its end, which is how the table sorts.
 static int byte_at(const tritium_tokenizer *tokenizer, const tri_added_token *added, size_t depth) {
     const uint8_t *names = TRI_SECTION(tokenizer, TRI_BLOB_NAMES, uint8_t);
@@ -40,4 +44,23 @@ const tri_added_token *tri_added_longest(const tri_added_search *search, tri_spa
         if (low < high && low->name_size == depth + 1 && is_sought(search, low)) longest = low;
     }
     return longest;
+}
+
+// A regular expression's \w: letters, marks, digits, connectors such as _, and the two joiners.
+static bool is_word_character(tri_character character) {
+    enum { NON_JOINER = 0x200C, JOINER = 0x200D };
+    if (character.form != TRI_UTF8_VALID) return false;
+    const utf8proc_category_t category = utf8proc_category((utf8proc_int32_t)character.code);
+    return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NL) ||
+           category == UTF8PROC_CATEGORY_PC || character.code == NON_JOINER ||
+           character.code == JOINER;
+}
+
+bool tri_added_is_inside_word(tri_span text, size_t start, size_t end) {
+    if (end < text.size && is_word_character(tri_utf8_read(tri_span_from(text, end)))) return true;
+    for (size_t size = 1; size <= tri_min(start, TRI_UTF8_MAX); size++) {
+        const tri_character before = tri_utf8_read((tri_span){text.data + start - size, size});
+        if (before.form == TRI_UTF8_VALID) return before.size == size && is_word_character(before);
+    }
+    return false;
 }

@@ -60,7 +60,7 @@ typedef struct tri_merge {
     uint32_t result;
 } tri_merge;
 
-enum { TRI_LSTRIP = 1, TRI_RSTRIP = 2, TRI_NORMALISED = 4 };
+enum { TRI_LSTRIP = 1, TRI_RSTRIP = 2, TRI_NORMALISED = 4, TRI_SINGLE_WORD = 8 };
 
 typedef struct tri_added_token {
     uint32_t name_start, name_size;

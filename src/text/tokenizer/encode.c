@@ -89,6 +89,10 @@ static void cut(encoder *e, piece whole, tri_added_search search, const tri_enco
             continue;
         }
         size_t start = at, end = at + added->name_size;
+        if ((added->flags & TRI_SINGLE_WORD) && tri_added_is_inside_word(text, start, end)) {
+            at = end;
+            continue;
+        }
         if (added->flags & TRI_LSTRIP)
             start -= tri_utf8_trailing((tri_span){text.data + kept, at - kept}, tri_is_white_space);
         if (added->flags & TRI_RSTRIP)

@@ -63,6 +63,12 @@ bool tri_unspell(tri_buffer *out, tri_span spelling, bool sentencepiece) {
     return false;
 }
 
+bool tri_spells_one_byte(tri_span spelling) {
+    if (spelling.size == 0) return false;
+    const tri_character first = tri_utf8_read(spelling);
+    return first.form == TRI_UTF8_VALID && first.size == spelling.size && byte_of(first.code) >= 0;
+}
+
 int tri_fallback_byte(tri_span spelling) {
     if (spelling.size != 6 || memcmp(spelling.data, "<0x", 3) != 0 || spelling.data[5] != '>')
         return -1;

@@ -13,3 +13,6 @@ bool tri_unspell(tri_buffer *out, tri_span spelling, bool sentencepiece);
 
 // The byte that a token such as <0x0A> stands for, or -1.
 int tri_fallback_byte(tri_span spelling);
+
+// In the byte-level spelling.
+bool tri_spells_one_byte(tri_span spelling);

@@ -12,6 +12,15 @@ size_t tri_tokenizer_size(const tritium_tokenizer *tokenizer) {
     return tokenizer->token_count;
 }
 
+size_t tri_tokenizer_trained_size(const tritium_tokenizer *tokenizer) {
+    size_t count = tokenizer->token_count;
+    for (; count > 0; count--) {
+        const tri_token_type type = tri_token_type_of(tokenizer, (tritium_token)count - 1);
+        if (type == TRI_TOKEN_NORMAL || type == TRI_TOKEN_BYTE) break;
+    }
+    return count;
+}
+
 tritium_token tri_tokenizer_bos(const tritium_tokenizer *tokenizer) {
     return tokenizer->header->bos;
 }

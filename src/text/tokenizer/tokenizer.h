@@ -19,12 +19,22 @@ typedef enum tri_token_type {
 // ---- Compiling. Each function appends the blob to `blob`, which the caller frees in any case.
 // ----
 
-// The files of a Hugging Face folder. Only `tokenizer_json` is required.
+// The files of a Hugging Face folder. An absent one has no `data`.
 typedef struct tri_tokenizer_files {
+    // The vocabulary is the first of these three that is there.
     tri_span tokenizer_json;
-    tri_span config_json;   // tokenizer_config.json: the template, and the names of BOS and EOS
-    tri_span chat_template; // chat_template.jinja, which wins over the config's
+    tri_span tokenizer_model; // SentencePiece's own file
+    tri_span vocab_json, merges_txt;
+
+    tri_span config_json; // tokenizer_config.json: added tokens, BOS and EOS, and the template
+    tri_span added_tokens, special_tokens_map; // its older forms
+    tri_span chat_template;                    // chat_template.jinja, which wins over the config's
+    tri_span tool_template;                    // additional_chat_templates/tool_use.jinja
+    tri_span chat_template_json;               // counts only when there is no other
+
     tritium_token bos, eos; // used where the files name none; TRI_NO_TOKEN when unknown
+    void (*notice)(void *context, const char *message); // says what was overruled; may be NULL
+    void *context;
 } tri_tokenizer_files;
 
 tritium_status tri_tokenizer_compile_json(const tri_tokenizer_files *files, tri_buffer *blob,
@@ -72,6 +82,8 @@ tritium_status tri_tokenizer_adopt(tri_buffer *blob, tritium_tokenizer **tokeniz
 
 tri_span tri_tokenizer_blob(const tritium_tokenizer *tokenizer);
 size_t tri_tokenizer_size(const tritium_tokenizer *tokenizer); // a model may have more rows
+size_t
+tri_tokenizer_trained_size(const tritium_tokenizer *tokenizer); // less the added tokens at its end
 tritium_token tri_tokenizer_bos(const tritium_tokenizer *tokenizer);
 tritium_token tri_tokenizer_eos(const tritium_tokenizer *tokenizer);
 bool tri_tokenizer_adds_bos(const tritium_tokenizer *tokenizer);

@@ -95,11 +95,12 @@ static tritium_status check_describable(const tritium_tokenizer *tokenizer, trit
                         "GGUF has no name for this model's pre-tokeniser; keep it as a .trit file");
     const tri_added_token *added = TRI_SECTION(tokenizer, TRI_BLOB_ADDED, tri_added_token);
     for (size_t i = 0; i < TRI_SECTION_COUNT(tokenizer, TRI_BLOB_ADDED, *added); i++)
-        if (added[i].flags & (TRI_LSTRIP | TRI_RSTRIP))
-            return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                            "GGUF cannot say that token %u has lstrip or rstrip; keep the model as "
-                            "a .trit file",
-                            added[i].token);
+        if (added[i].flags & (TRI_LSTRIP | TRI_RSTRIP | TRI_SINGLE_WORD))
+            return TRI_FAIL(
+                error, TRITIUM_UNSUPPORTED,
+                "GGUF cannot say that token %u has lstrip or rstrip, or single_word; keep "
+                "the model as a .trit file",
+                added[i].token);
     return TRITIUM_OK;
 }
 

@@ -50,6 +50,9 @@ static uint8_t append_text(tri_buffer *text, tri_draft_token token, bool sentenc
         return token.type;
     }
     if (token.type == TRI_TOKEN_BYTE) token.type = TRI_TOKEN_NORMAL;
+    // Fine-tunes name "!" as their pad token. It must stay an ordinary character.
+    if (token.type == TRI_TOKEN_SPECIAL && tri_spells_one_byte(token.spelling))
+        token.type = TRI_TOKEN_ADDED;
     if (token.type != TRI_TOKEN_NORMAL && token.type != TRI_TOKEN_ADDED)
         tri_buffer_append(text, token.spelling.data, token.spelling.size);
     else if (tri_unspell(text, token.spelling, sentencepiece))

@@ -1,0 +1,12 @@
+// The small files of a Hugging Face folder, and what makes a folder unfit as a whole.
+#pragma once
+
+#include "base/buffer.h"
+#include "convert/job.h"
+
+// Leaves `text->data` NULL when the folder has no such file.
+tritium_status tri_hf_read_file(const char *folder, const char *name, size_t limit,
+                                tri_buffer *text, tritium_error *error);
+
+// Refuses broken links, and an adapter that is not merged into the weights.
+tritium_status tri_hf_check_folder(const char *folder, const tri_job *job, tritium_error *error);

@@ -1,0 +1,111 @@
+#include "convert/hf/names.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/json_write.h"
+#include "base/string.h"
+
+#define EMBEDDING "embed_tokens.weight"
+
+// What may stand before the base model's own names.
+static const char *const PREFIXES[] = {"model.language_model.", "model.", ""};
+
+// Old checkpoints store what follows from the config.
+static const char *const BUFFERS[] = {"rotary_emb.inv_freq", "rotary_emb.cos_cached",
+                                      "rotary_emb.sin_cached"};
+
+static bool is_buffer(const char *name) {
+    for (size_t i = 0; i < TRI_COUNT(BUFFERS); i++)
+        if (tri_ends_with(name, BUFFERS[i])) return true;
+    return false;
+}
+
+static const tri_safetensor *find_embedding(const tri_shards *shards) {
+    const tri_safetensor *found = NULL;
+    for (size_t i = 0; i < TRI_COUNT(PREFIXES) && !found; i++) {
+        char name[TRI_MAX_NAME];
+        snprintf(name, sizeof name, "%s" EMBEDDING, PREFIXES[i]);
+        found = tri_shards_find(shards, name);
+    }
+    return found;
+}
+
+// A stranger inside one of these modules is kept, and so refused: the weights around it were
+// trained with it.
+static bool is_in_base_model(const tri_config *config, const char *name) {
+    if (tri_starts_with(name, "layers."))
+        return strtoull(name + strlen("layers."), NULL, 10) < config->layers;
+    return tri_starts_with(name, "embed_tokens.") || tri_starts_with(name, "norm.");
+}
+
+bool tri_hf_place_tensor(const tri_config *config, const tri_shards *shards, const char *name,
+                         char placed[TRI_MAX_NAME]) {
+    if (is_buffer(name)) return false;
+    if (config->tied_head && strcmp(name, TRI_HEAD_NAME) == 0 && !find_embedding(shards))
+        name = EMBEDDING;
+    if (tri_starts_with(name, "lm_head.")) {
+        snprintf(placed, TRI_MAX_NAME, "%s", name);
+        return true;
+    }
+    const char *const *prefix = PREFIXES;
+    while (!tri_starts_with(name, *prefix)) prefix++;
+    snprintf(placed, TRI_MAX_NAME, "model.%s", name + strlen(*prefix));
+    return is_in_base_model(config, name + strlen(*prefix));
+}
+
+static void notice_left_out(const tri_shards *shards, const tri_config *config,
+                            const tri_job *job) {
+    const char *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < shards->count; i++) {
+        const char *name = shards->tensors[i].name;
+        char placed[TRI_MAX_NAME];
+        if (is_buffer(name) || tri_hf_place_tensor(config, shards, name, placed)) continue;
+        if (count++ == 0) first = name;
+    }
+    if (count > 0)
+        tri_job_notice(job,
+                       "left out %zu tensor%s, such as %s, that the %zu-layer %s model of the "
+                       "config does not use",
+                       count, count == 1 ? "" : "s", first, config->layers, config->family);
+}
+
+// False as well for what cannot be compared, which the checkpoint then refuses.
+static bool values_differ(const tri_safetensor *a, const tri_safetensor *b) {
+    tri_float_type a_type, b_type;
+    if (!tri_safetensor_float_type(a, &a_type) || !tri_safetensor_float_type(b, &b_type) ||
+        !tri_shape_equal(&a->shape, &b->shape))
+        return false;
+    for (size_t i = 0; i < a->size / tri_float_size(a_type); i++)
+        if (tri_float_at(a->data, a_type, i) != tri_float_at(b->data, b_type, i)) return true;
+    return false;
+}
+
+static tritium_status untie_head(tri_checkpoint *checkpoint, tritium_error *error) {
+    static const char KEY[] = "tie_word_embeddings";
+    tri_buffer *text = &checkpoint->config_json;
+    json_t *root;
+    TRI_TRY(tri_json_parse(text->data, text->size, "config.json", &root, error));
+    json_t *nested = tri_json_member(root, "text_config");
+    tri_buffer_truncate(text, 0);
+    const bool done =
+        json_object_set_new(root, KEY, json_false()) == 0 &&
+        (!json_is_object(nested) || json_object_set_new(nested, KEY, json_false()) == 0) &&
+        tri_json_append(root, JSON_COMPACT, text);
+    json_decref(root);
+    checkpoint->config.tied_head = false;
+    return done ? TRITIUM_OK : TRI_NO_MEMORY(error, "config.json");
+}
+
+tritium_status tri_hf_review_tensors(const tri_shards *shards, const tri_job *job,
+                                     tri_checkpoint *checkpoint, tritium_error *error) {
+    notice_left_out(shards, &checkpoint->config, job);
+    const tri_safetensor *head = tri_shards_find(shards, TRI_HEAD_NAME);
+    const tri_safetensor *embedding = find_embedding(shards);
+    if (!checkpoint->config.tied_head || !head || !embedding || !values_differ(head, embedding))
+        return TRITIUM_OK;
+    tri_job_notice(job, "the config ties the head to the embedding, but " TRI_HEAD_NAME
+                        " differs from it; keeping both, as transformers does");
+    return untie_head(checkpoint, error);
+}
