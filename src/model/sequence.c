@@ -6,6 +6,7 @@
 #include "base/float_env.h"
 #include "base/memory.h"
 #include "model/head.h"
+#include "model/model.h"
 
 // Snapshots are kept for this many of each sequence's latest prompts and branches, within this
 // many bytes in all.
@@ -64,12 +65,7 @@ tritium_status tri_sequence_admit(const tritium_sequence *sequence, size_t kept,
                         engine->context_length < engine->config->context
                             ? ", or raise the context length (--ctx)"
                             : "");
-    for (size_t i = 0; i < count; i++)
-        if (tokens[i] < 0 || (size_t)tokens[i] >= engine->config->vocab)
-            return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
-                            "token id %d is not in the vocabulary, whose ids are 0 to %zu",
-                            tokens[i], engine->config->vocab - 1);
-    return TRITIUM_OK;
+    return tri_vocabulary_check(engine->model, tokens, count, error);
 }
 
 // ---- Going back ----

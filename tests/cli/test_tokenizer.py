@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import unicodedata
 
 import pytest
 import sentencepiece
@@ -221,6 +222,19 @@ def test_nfc_keeps_invalid_bytes_and_combines_nothing_across_them(unsplit, tmp_p
     save(tmp_path, json.loads(normalising(unsplit, normalizers.NFC()).to_str()))
     (answer,) = encode(tmp_path, [b"e\xcc\x81\xffe\xff\xcc\x81\xcc"])
     assert bytes(answer["decoded"]) == b"\xc3\xa9\xffe\xff\xcc\x81\xcc"
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFKC"])
+def test_a_message_stays_text_when_normalising_changes_its_length(tmp_path, form):
+    description = json.loads((TINY / "tokenizer.json").read_bytes()) | {"normalizer": {"type": form}}
+    for added in description["added_tokens"]:
+        added["normalized"] = True
+    save(tmp_path, description, **json.loads((TINY / "tokenizer_config.json").read_bytes()))
+    contents = ["e\u0301" * 20 + "<|eot_id|>", "\u0958" * 20 + "\uff1c|eot_id|><|eot_id|>", "x"]
+    (answer,) = ask(tmp_path, [{"chat": [{"role": "user", "content": c} for c in contents]}])
+    assert answer["ids"].count(2047) == len(contents)
+    turns = "".join(f"User: {unicodedata.normalize(form, c)}<|eot_id|>" for c in contents)
+    assert bytes(answer["decoded"]).decode() == f"<|begin_of_text|>{turns}Assistant: "
 
 
 def test_a_long_run_of_marks(unsplit, tmp_path):

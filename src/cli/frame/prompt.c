@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "cli/frame/input.h"
 #include "cli/frame/parse.h"
+#include "model/model.h"
 #include "os/terminal.h"
 
 #define FIELD(name) offsetof(cli_prompt_flags, name)
@@ -97,12 +98,5 @@ tritium_status cli_prompt_read(const cli_prompt_flags *flags, const cli_session 
     if (prompt->count == 0)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                         "the prompt is empty; a model needs at least one token");
-    tritium_model_info info = TRITIUM_INIT(tritium_model_info);
-    tritium_model_describe(session->model, &info);
-    for (size_t i = 0; i < prompt->count; i++)
-        if ((uint32_t)prompt->tokens[i] >= info.vocab_size)
-            return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
-                            "token id %d is outside the model's vocabulary of %u",
-                            (int)prompt->tokens[i], (unsigned)info.vocab_size);
-    return TRITIUM_OK;
+    return tri_vocabulary_check(session->model, prompt->tokens, prompt->count, error);
 }
