@@ -47,14 +47,14 @@ count_instructions() {
         2>&1 >/dev/null | grep -c '^Trace'
 }
 
-# instructions_per_beat SET TOKENS LIMIT
+# instructions_per_beat SET TOKENS GROUP LIMIT, where a GROUP of 0 is one scale for the matrix
 instructions_per_beat() {
     local beats with without
-    beats=$(qemu-aarch64 -cpu cortex-a76 "$tests/one_product" "$1" "$2")
-    with=$(count_instructions "$1" "$2")
-    without=$(count_instructions "$1" 0)
-    at_most "$1, batch of $2: instructions a beat and token" \
-        "$(awk "BEGIN { printf \"%.1f\", ($with - $without) / $beats }")" "$3"
+    beats=$(qemu-aarch64 -cpu cortex-a76 "$tests/one_product" "$1" "$2" "$3")
+    with=$(count_instructions "$1" "$2" "$3")
+    without=$(count_instructions "$1" 0 "$3")
+    at_most "$1, batch of $2, group $3: instructions a beat and token" \
+        "$(awk "BEGIN { printf \"%.1f\", ($with - $without) / $beats }")" "$4"
 }
 
 pi4() {
@@ -66,10 +66,15 @@ pi4() {
     done
     for name in float elementary pool; do gate "${cpu[@]}" "$tests/test_$name"; done
     check_program neon neondot "${cpu[@]}" "$checks/aarch64/tritium"
-    instructions_per_beat neon 1 21
-    instructions_per_beat neon 48 14
-    instructions_per_beat neondot 1 15.5
-    instructions_per_beat neondot 48 6.7
+    instructions_per_beat neon 1 0 21
+    instructions_per_beat neon 48 0 14
+    instructions_per_beat neondot 1 0 15.5
+    instructions_per_beat neondot 48 0 6.7
+    instructions_per_beat neon 1 128 22.5
+    instructions_per_beat neon 48 128 15.5
+    instructions_per_beat neondot 1 128 19.5
+    instructions_per_beat neondot 4 128 12
+    instructions_per_beat neondot 48 128 7.7
 }
 
 pi5() {

@@ -35,14 +35,34 @@ void tri_arm_arrange_batch(const tri_arrange_task *task) {
     }
 }
 
+static void append_group_terms(const tri_arrange_task *task) {
+    int8_t *after_codes = task->arranged + group_terms_offset(task->cols);
+    for (size_t g = 0; g < tri_row_groups(task->cols, task->group); g++) {
+        int16x8_t sums = vdupq_n_s16(0);
+        for (size_t col = g * task->group; col < (g + 1) * task->group; col += 16)
+            sums = vpadalq_s8(sums, vld1q_s8(task->codes + col));
+        const group_terms terms = {task->scales[g], -vaddlvq_s16(sums)};
+        memcpy(after_codes + g * sizeof terms, &terms, sizeof terms);
+    }
+}
+
+void tri_arm_arrange_grouped_single(const tri_arrange_task *task) {
+    tri_arm_arrange_single(task);
+    append_group_terms(task);
+}
+
+void tri_arm_arrange_grouped_batch(const tri_arrange_task *task) {
+    tri_arm_arrange_batch(task);
+    append_group_terms(task);
+}
+
 enum { WORD_BYTES = 4 * PANEL_ROWS };
 
 // 32 columns of four rows. A test that passes gives -1.
-TILE void expand_run(uint32x4_t pos, uint32x4_t neg, int8_t *words) {
+TILE void expand_run(uint8x16_t pos, uint8x16_t neg, int8_t *words) {
     UNROLLED (size_t k = 0; k < 8; k++) {
         const uint8x16_t bit = vdupq_n_u8((uint8_t)(1 << k));
-        const uint8x16_t weights = vsubq_u8(vtstq_u8(vreinterpretq_u8_u32(neg), bit),
-                                            vtstq_u8(vreinterpretq_u8_u32(pos), bit));
+        const uint8x16_t weights = vsubq_u8(vtstq_u8(neg, bit), vtstq_u8(pos, bit));
         vst1q_s8(words + k * WORD_BYTES, vreinterpretq_s8_u8(weights));
     }
 }
@@ -50,23 +70,18 @@ TILE void expand_run(uint32x4_t pos, uint32x4_t neg, int8_t *words) {
 // The rows are transposed while they are still bits, which is a quarter of the work.
 void tri_arm_expand(const tri_beat *first_row, size_t row_beats, size_t rows, size_t first_beat,
                     size_t beats, int8_t *panel) {
-    for (size_t group = 0; group < PANEL_GROUPS; group++) {
+    for (size_t quad = 0; quad < PANEL_QUADS; quad++) {
         const tri_beat *from[4];
         UNROLLED (size_t i = 0; i < 4; i++)
-            from[i] = first_row + tri_min(4 * group + i, rows - 1) * row_beats + first_beat;
+            from[i] = first_row + tri_min(4 * quad + i, rows - 1) * row_beats + first_beat;
         // The next panel's rows are fetched in memory order, at the pace of these.
-        const size_t next_rows = PANEL_ROWS * (row_beats + first_beat) + 4 * group * beats;
+        const size_t next_rows = PANEL_ROWS * (row_beats + first_beat) + 4 * quad * beats;
         for (size_t beat = 0; beat < beats; beat++) {
             prefetch((uintptr_t)first_row + (next_rows + 4 * beat) * TRI_BEAT_BYTES);
-            uint32x4_t row[4];
-            UNROLLED (size_t i = 0; i < 4; i++)
-                row[i] = vreinterpretq_u32_u64(vld1q_u64(&from[i][beat].pos));
-            const uint32x4x2_t even = vzipq_u32(row[0], row[2]), odd = vzipq_u32(row[1], row[3]);
-            const uint32x4x2_t pos = vzipq_u32(even.val[0], odd.val[0]);
-            const uint32x4x2_t neg = vzipq_u32(even.val[1], odd.val[1]);
-            int8_t *words = panel + beat * BEAT_WORDS * WORD_BYTES + 16 * group;
-            expand_run(pos.val[0], neg.val[0], words);
-            expand_run(pos.val[1], neg.val[1], words + 8 * WORD_BYTES);
+            const quad_planes planes = load_quad(from, beat);
+            int8_t *words = panel + beat * BEAT_WORDS * WORD_BYTES + 16 * quad;
+            expand_run(planes.pos[0], planes.neg[0], words);
+            expand_run(planes.pos[1], planes.neg[1], words + 8 * WORD_BYTES);
         }
     }
 }

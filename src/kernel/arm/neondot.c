@@ -29,11 +29,26 @@ TILE int32x4_t add_field_sums(int32x4_t total, field_sums sums) {
     return vsraq_n_s32(vsraq_n_s32(vaddq_s32(total, sums.ones), sums.fours, 2), sums.sixteens, 4);
 }
 
+// A step's first beat has lanes 0 and 1 to itself.
+typedef field_sums step_sums;
+
+TILE void add_step_fields(step_sums *sums, size_t groups, uint8x16_t fields, const int8x16_t x[4]) {
+    (void)groups;
+    add_fields(sums, fields, x);
+}
+
+TILE int32x4_t add_group_sums(int32x4_t total, const step_sums sums[4], size_t groups, size_t g) {
+    int32x4_t rows[4];
+    UNROLLED (size_t row = 0; row < 4; row++) rows[row] = add_field_sums(vdupq_n_s32(0), sums[row]);
+    if (groups == 1) return vaddq_s32(total, total_each(rows));
+    return vaddq_s32(total,
+                     vuzpq_s32(vpaddq_s32(rows[0], rows[1]), vpaddq_s32(rows[2], rows[3])).val[g]);
+}
+
+#include "kernel/arm/grouped_single.h"
 #include "kernel/arm/ternary_single.h"
 
-// ---- A batch ----
-
-enum { TILE_TOKENS = 4, PANEL_BEATS = 16 };
+// ---- A few tokens, with group scales ----
 
 // The lane must be a literal.
 TILE int32x4_t add_word(int32x4_t sums, int8x16_t weights, int8x16_t words, size_t lane) {
@@ -45,26 +60,44 @@ TILE int32x4_t add_word(int32x4_t sums, int8x16_t weights, int8x16_t words, size
     }
 }
 
+TILE int32x4_t add_field(int32x4_t sums, uint8x16_t small, const int8_t *run, size_t word) {
+    return add_word(sums, vreinterpretq_s8_u8(small), vld1q_s8(run + word / 4 * 16), word % 4);
+}
+
+// Field f of each byte meets word 2f + parity of a run of 32 codes.
+TILE void add_quad_fields(field_sums *sums, uint8x16_t fields, const int8_t *run, size_t parity) {
+    sums->ones = add_field(sums->ones, vandq_u8(fields, vdupq_n_u8(0x03)), run, parity);
+    sums->fours = add_field(sums->fours, vandq_u8(fields, vdupq_n_u8(0x0C)), run, 2 + parity);
+    sums->sixteens = add_field(sums->sixteens, vandq_u8(fields, vdupq_n_u8(0x30)), run, 4 + parity);
+    sums->ones = add_field(sums->ones, vshrq_n_u8(fields, 6), run, 6 + parity);
+}
+
+#include "kernel/arm/grouped_few.h"
+
+// ---- A batch ----
+
+enum { TILE_TOKENS = 4, PANEL_BEATS = 16 };
+
 TILE void multiply_panel(const int8_t *panel, size_t beats, const int8_t *codes, size_t stride,
-                         size_t tokens, int32x4_t sums[][PANEL_GROUPS]) {
+                         size_t tokens, int32x4_t sums[][PANEL_QUADS]) {
     UNROLLED (size_t token = 0; token < tokens; token++)
-        UNROLLED (size_t group = 0; group < PANEL_GROUPS; group++)
-            sums[token][group] = vdupq_n_s32(0);
+        UNROLLED (size_t quad = 0; quad < PANEL_QUADS; quad++) sums[token][quad] = vdupq_n_s32(0);
     for (const int8_t *end = codes + beats * TRI_BEAT_COLS; codes < end; codes += 16) {
         int8x16_t words[TILE_TOKENS];
         UNROLLED (size_t token = 0; token < tokens; token++)
             words[token] = vld1q_s8(codes + token * stride);
         UNROLLED (size_t lane = 0; lane < 4; lane++) {
-            UNROLLED (size_t group = 0; group < PANEL_GROUPS; group++) {
+            UNROLLED (size_t quad = 0; quad < PANEL_QUADS; quad++) {
                 const int8x16_t weights = vld1q_s8(panel);
                 panel += sizeof weights;
                 UNROLLED (size_t token = 0; token < tokens; token++)
-                    sums[token][group] = add_word(sums[token][group], weights, words[token], lane);
+                    sums[token][quad] = add_word(sums[token][quad], weights, words[token], lane);
             }
         }
     }
 }
 
+#include "kernel/arm/grouped_batch.h"
 #include "kernel/arm/ternary_batch.h"
 
 // ---- The screen ----
@@ -81,7 +114,7 @@ const tri_kernels tri_neondot_kernels = {
     .name = "neondot",
     .cpu_features = TRI_CPU_NEON | TRI_CPU_NEONDOT,
     .ternary = {{1, &SINGLE}, {3, &BATCH}},
-    .grouped = {{1, &tri_scalar_grouped}},
+    .grouped = {{1, &GROUPED_SINGLE}, {2, &GROUPED_FEW}, {5, &GROUPED_BATCH}},
     .screen = screen,
     .dense = tri_arm_dense,
     .attend = tri_arm_attend,

@@ -4,7 +4,7 @@
 // The including file supplies the multiplication:
 //   TILE_TOKENS       the tokens whose sums fit the registers, at most 4
 //   PANEL_BEATS       the widest panel that its accumulators can hold
-//   multiply_panel    sums[token][group] for `tokens` tokens, a constant where it is inlined
+//   multiply_panel    sums[token][quad] for `tokens` tokens, a constant where it is inlined
 #pragma once
 
 #include "kernel/arm/arm.h"
@@ -20,15 +20,15 @@ typedef struct panel_place {
 TILE void multiply_tile(const tri_ternary_task *task, panel_place at, size_t first_token,
                         size_t tokens) {
     const size_t stride = tri_arranged_bytes(task->cols);
-    int32x4_t sums[TILE_TOKENS][PANEL_GROUPS];
+    int32x4_t sums[TILE_TOKENS][PANEL_QUADS];
     multiply_panel(task->scratch, at.beats,
                    task->arranged + first_token * stride + at.beat * TRI_BEAT_COLS, stride, tokens,
                    sums);
     UNROLLED (size_t token = 0; token < tokens; token++) {
         int32_t *out = task->sums + (first_token + token) * task->out_stride + at.row;
-        UNROLLED (size_t group = 0; group < PANEL_GROUPS; group++) {
-            if (4 * group < at.rows)
-                add_to_sums(out + 4 * group, sums[token][group], at.rows - 4 * group);
+        UNROLLED (size_t quad = 0; quad < PANEL_QUADS; quad++) {
+            if (4 * quad < at.rows)
+                add_to_sums(out + 4 * quad, sums[token][quad], at.rows - 4 * quad);
         }
     }
 }

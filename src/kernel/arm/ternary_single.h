@@ -15,24 +15,38 @@
 
 enum { SINGLE_ROWS = 4, STEP_BEATS = 2, STEP_COLS = STEP_BEATS * TRI_BEAT_COLS };
 
+typedef struct step_codes {
+    int8x16_t by_parity[2][4];
+} step_codes;
+
+TILE step_codes load_step_codes(const int8_t *arranged, size_t beat) {
+    step_codes codes;
+    UNROLLED (size_t bit = 0; bit < 8; bit++)
+        codes.by_parity[bit % 2][bit / 2] = vld1q_s8(arranged + beat * TRI_BEAT_COLS + 16 * bit);
+    return codes;
+}
+
+// The even fields and the odd, of two beats or of one twice.
+TILE uint8x16x2_t load_step_fields(const tri_beat *beats, bool whole) {
+    const uint64x2x2_t planes = whole ? vld2q_u64(&beats->pos) : vld2q_dup_u64(&beats->pos);
+    const uint8x16_t pos = vreinterpretq_u8_u64(planes.val[0]);
+    const uint8x16_t neg = vreinterpretq_u8_u64(planes.val[1]);
+    return (uint8x16x2_t){{fields_of(pos, neg, 0), fields_of(pos, neg, 1)}};
+}
+
 // Row by row, the kernel is at four places in a block that is contiguous as a whole.
+TILE void prefetch_step(const tri_beat *block, size_t beat) {
+    prefetch((uintptr_t)block + AHEAD + beat * TRI_CACHE_LINE);
+    prefetch((uintptr_t)block + AHEAD + (beat + 1) * TRI_CACHE_LINE);
+}
+
 TILE void add_step(field_sums sums[SINGLE_ROWS], const tri_beat *const rows[SINGLE_ROWS],
                    size_t beat, const int8_t *arranged, bool whole) {
-    const uint8x16_t even_bits = vdupq_n_u8(0x55), odd_bits = vdupq_n_u8(0xAA);
-    int8x16_t even_codes[4], odd_codes[4];
-    UNROLLED (size_t field = 0; field < 4; field++) {
-        even_codes[field] = vld1q_s8(arranged + beat * TRI_BEAT_COLS + 32 * field);
-        odd_codes[field] = vld1q_s8(arranged + beat * TRI_BEAT_COLS + 32 * field + 16);
-    }
+    const step_codes codes = load_step_codes(arranged, beat);
     UNROLLED (size_t row = 0; row < SINGLE_ROWS; row++) {
-        const uint64_t *words = &rows[row][beat].pos;
-        const uint64x2x2_t planes = whole ? vld2q_u64(words) : vld2q_dup_u64(words);
-        const uint8x16_t pos = vreinterpretq_u8_u64(planes.val[0]);
-        const uint8x16_t neg = vreinterpretq_u8_u64(planes.val[1]);
-        add_fields(&sums[row], vaddq_u8(vandq_u8(even_bits, pos), vbicq_u8(even_bits, neg)),
-                   even_codes);
-        add_fields(&sums[row], vhaddq_u8(vandq_u8(odd_bits, pos), vbicq_u8(odd_bits, neg)),
-                   odd_codes);
+        const uint8x16x2_t fields = load_step_fields(&rows[row][beat], whole);
+        UNROLLED (size_t parity = 0; parity < 2; parity++)
+            add_fields(&sums[row], fields.val[parity], codes.by_parity[parity]);
     }
 }
 
@@ -44,8 +58,7 @@ static int32x4_t multiply_rows(const tri_beat *const rows[SINGLE_ROWS], size_t b
         const size_t end = tri_min(beats, beat + FIELD_STEPS * STEP_BEATS);
         field_sums sums[SINGLE_ROWS] = {0};
         for (; beat + STEP_BEATS <= end; beat += STEP_BEATS) {
-            prefetch((uintptr_t)rows[0] + AHEAD + beat * TRI_CACHE_LINE);
-            prefetch((uintptr_t)rows[0] + AHEAD + (beat + 1) * TRI_CACHE_LINE);
+            prefetch_step(rows[0], beat);
             add_step(sums, rows, beat, arranged, true);
         }
         if (beat < end) add_step(sums, rows, beat++, arranged, false);
