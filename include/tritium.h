@@ -156,7 +156,7 @@ TRITIUM_API const tritium_tokenizer *tritium_model_tokenizer(const tritium_model
 typedef struct tritium_convert_options {
     size_t size;
     const char *format;       /* "trit" (the default), "gguf" or "w2a8" */
-    const char *ternary_type; /* for "gguf": "i2_s" (the default) or "tq2_0" */
+    const char *ternary_type; /* for "gguf": "i2_s", "tq2_0" or "q2_0"; NULL suits the model */
     bool no_screen;           /* leave the head's screen out: a smaller file, slower decoding */
     uint32_t threads;         /* 0 chooses */
     tritium_progress_fn *progress;

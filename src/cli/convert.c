@@ -63,8 +63,9 @@ static const cli_option OPTIONS[] = {
      .required = true},
     {"to", 0, CLI_CHOICE, FIELD(format), "trit|gguf|w2a8",
      .help = "its format (default: gguf for a name that ends in .gguf, else trit)"},
-    {"type", 0, CLI_CHOICE, FIELD(ternary_type), "i2_s|tq2_0",
-     .help = "GGUF's ternary type: i2_s for bitnet.cpp (the default), tq2_0 for llama.cpp"},
+    {"type", 0, CLI_CHOICE, FIELD(ternary_type), "i2_s|tq2_0|q2_0",
+     .help = "GGUF's ternary type: i2_s for bitnet.cpp, tq2_0 or q2_0 for llama.cpp (default: q2_0 "
+             "for a model with group scales, else i2_s)"},
     {"no-screen", 0, CLI_FLAG, FIELD(no_screen),
      .help = "leave out the head's screen: a smaller file that decodes more slowly"},
     CLI_THREADS_OPTION(FIELD(threads)),

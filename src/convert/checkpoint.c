@@ -130,14 +130,18 @@ const tri_stream *tri_checkpoint_find(const tri_checkpoint *checkpoint, tri_role
     return bsearch(&key, checkpoint->streams, checkpoint->stream_count, sizeof key, compare_slots);
 }
 
+const tri_stream *tri_checkpoint_first_grouped(const tri_checkpoint *checkpoint) {
+    for (size_t i = 0; i < checkpoint->stream_count; i++)
+        if (checkpoint->streams[i].tensor.group) return &checkpoint->streams[i];
+    return NULL;
+}
+
 tritium_status tri_checkpoint_refuse_groups(const tri_checkpoint *checkpoint, const char *format,
                                             tritium_error *error) {
-    for (size_t i = 0; i < checkpoint->stream_count; i++)
-        if (checkpoint->streams[i].tensor.group)
-            return TRI_FAIL(
-                error, TRITIUM_UNSUPPORTED,
-                "%s has group scales, which %s cannot hold; write a .trit file, or GGUF "
-                "of the type q2_0",
-                checkpoint->streams[i].tensor.name, format);
-    return TRITIUM_OK;
+    const tri_stream *grouped = tri_checkpoint_first_grouped(checkpoint);
+    if (!grouped) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                    "%s has group scales, which %s cannot hold; write a .trit file, or GGUF of the "
+                    "type q2_0",
+                    grouped->tensor.name, format);
 }

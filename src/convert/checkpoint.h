@@ -60,6 +60,9 @@ tritium_status tri_checkpoint_arrange(tri_checkpoint *checkpoint, tritium_error 
 const tri_stream *tri_checkpoint_find(const tri_checkpoint *checkpoint, tri_role role,
                                       size_t layer);
 
+// NULL when no tensor has group scales.
+const tri_stream *tri_checkpoint_first_grouped(const tri_checkpoint *checkpoint);
+
 // For a sink whose `format` has one scale for each tensor.
 tritium_status tri_checkpoint_refuse_groups(const tri_checkpoint *checkpoint, const char *format,
                                             tritium_error *error);

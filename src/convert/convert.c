@@ -4,7 +4,9 @@
 
 #include "base/float_env.h"
 #include "base/impostor.h"
+#include "convert/gguf/file_names.h"
 #include "convert/gguf/gguf.h"
+#include "convert/gguf/parts.h"
 #include "convert/hf/hf.h"
 #include "convert/trit.h"
 #include "convert/w2a8/w2a8.h"
@@ -79,11 +81,16 @@ static tritium_status choose_source(const char *path, tri_source_fn **source,
 
 static tritium_status protect_source(const char *source, const char *destination,
                                      tritium_error *error) {
-    char *folder = tri_path_parent(destination);
-    if (!folder) return TRI_NO_MEMORY(error, "a path");
+    char *folder = tri_path_parent(destination), *source_folder = tri_path_parent(source);
+    const char *name = tri_path_name(destination);
+    const bool complete = folder && source_folder;
     const bool is_part =
-        tri_file_same(source, folder) && tri_hf_is_model_file(tri_path_name(destination));
+        complete && ((tri_file_same(source, folder) && tri_hf_is_model_file(name)) ||
+                     (tri_file_same(source_folder, folder) &&
+                      tri_gguf_same_model(tri_path_name(source), name)));
     free(folder);
+    free(source_folder);
+    if (!complete) return TRI_NO_MEMORY(error, "a path");
     if (!is_part && !tri_file_same(source, destination)) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                     "writing %s would damage the source; choose another name", destination);
@@ -110,6 +117,18 @@ static tritium_status convert(const char *path, const char *destination, const t
     return tri_convert_checkpoint(checkpoint, path, destination, job, error);
 }
 
+// A folder may stand for the GGUF model in it.
+static tritium_status convert_path(const char *path, const char *destination, const tri_job *job,
+                                   tri_checkpoint *checkpoint, tritium_error *error) {
+    char *inside = NULL;
+    if (tri_file_stat(path).kind == TRI_FOLDER)
+        TRI_TRY(tri_gguf_find_in_folder(path, &inside, error));
+    const tritium_status status =
+        convert(inside ? inside : path, destination, job, checkpoint, error);
+    free(inside);
+    return status;
+}
+
 tritium_status tritium_convert(const char *source, const char *destination,
                                const tritium_convert_options *options, tritium_error *error) {
     if (!source || !destination)
@@ -118,7 +137,7 @@ tritium_status tritium_convert(const char *source, const char *destination,
     tri_checkpoint checkpoint = tri_checkpoint_empty();
     tritium_status status = tri_job_begin(&job, options, error);
     const fenv_t callers = tri_use_default_fenv();
-    if (status == TRITIUM_OK) status = convert(source, destination, &job, &checkpoint, error);
+    if (status == TRITIUM_OK) status = convert_path(source, destination, &job, &checkpoint, error);
     fesetenv(&callers);
     tri_checkpoint_free(&checkpoint);
     tri_job_end(&job);

@@ -16,6 +16,12 @@ typedef struct tri_scaled {
 
 enum { TRI_MAX_ROW_BEATS = TRI_MAX_COLS / TRI_BEAT_COLS };
 
+// Room for one row of any ternary stream.
+typedef struct tri_grouped_row {
+    tri_beat beats[TRI_MAX_ROW_BEATS];
+    uint16_t room_for_scales[TRI_MAX_ROW_BEATS];
+} tri_grouped_row;
+
 // A tri_scaled_row_fn for a tri_dense. Refuses a beat that holds two magnitudes.
 tri_scaled_row_fn tri_scaled_row_of_floats;
 

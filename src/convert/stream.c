@@ -67,13 +67,13 @@ static tritium_status read_checked(const tri_stream *stream, size_t first, size_
 static tritium_status widen_trits(const tri_stream *stream, size_t row, float *values,
                                   tritium_error *error) {
     const tri_tensor *tensor = &stream->tensor;
-    tri_beat beats[TRI_MAX_ROW_BEATS + TRI_MAX_ROW_BEATS * sizeof(uint16_t) / sizeof(tri_beat)];
-    TRI_TRY(read_checked(stream, row, 1, beats, error));
-    const uint16_t *scales = tri_stream_scales(stream, beats, 1);
+    tri_grouped_row one;
+    TRI_TRY(read_checked(stream, row, 1, &one, error));
+    const uint16_t *scales = tri_stream_scales(stream, &one, 1);
     for (size_t col = 0; col < tri_shape_cols(&tensor->shape); col++) {
         const float scale =
             tensor->group ? tri_float_at(scales, TRI_F16, col / tensor->group) : tensor->scale;
-        values[col] = (float)tri_trit_at(beats, col) * scale;
+        values[col] = (float)tri_trit_at(one.beats, col) * scale;
     }
     return TRITIUM_OK;
 }

@@ -1,10 +1,9 @@
-// What the names of a repository's GGUF files say: which holds the language model, in which
-// packing, and in how many parts.
+// What the names of a repository's GGUF files say: which holds the language model, and in which
+// packing.
 #pragma once
 
 #include "base/buffer.h"
-
-bool tri_is_gguf_name(const char *file);
+#include "convert/gguf/file_names.h"
 
 // Whether `tag`, in any case, is a whole word of the name: Q2_0 is none of PQ2_0 or Q2_0_g64.
 bool tri_gguf_has_tag(const char *file, const char *tag);
@@ -23,9 +22,3 @@ void tri_gguf_consider(tri_gguf_choice *choice, const char *file);
 
 // Adds the tag of a language model's file to a list with commas, unless it is there.
 void tri_gguf_append_tag(tri_buffer *tags, const char *file);
-
-// For NAME-00001-of-00003.gguf and its like, 3. For any other name, 1.
-unsigned tri_gguf_part_count(const char *file);
-
-// The name of another part, from 1, of the same model. Release with free.
-char *tri_gguf_part_name(const char *file, unsigned part);

@@ -24,7 +24,7 @@ tri_stamp tri_stamp_bytes(const void *bytes, size_t size) {
 static bool is_model_file(const char *name) {
     return tri_ends_with(name, ".json") || tri_ends_with(name, ".safetensors") ||
            tri_ends_with(name, ".jinja") || tri_ends_with(name, ".model") ||
-           strcmp(name, "merges.txt") == 0;
+           strcmp(name, "merges.txt") == 0 || tri_is_gguf_name(name);
 }
 
 // Times can be kept or zeroed by a copy, so the content counts too: all of a small file, and evenly
@@ -50,7 +50,8 @@ static void describe_file(const char *path, tri_file_info info, tri_buffer *stat
 // A file, or all the parts of a split GGUF.
 static void describe_parts(const char *path, tri_buffer *state) {
     describe_file(path, tri_file_stat(path), state);
-    for (unsigned i = 2; i <= tri_gguf_part_count(path); i++) {
+    for (unsigned i = 1; i <= tri_gguf_part_count(path); i++) {
+        if (i == tri_gguf_part_number(path)) continue;
         char *part = tri_gguf_part_name(path, i);
         const tri_file_info info = part ? tri_file_stat(part) : (tri_file_info){0};
         if (!part) state->failed = true;

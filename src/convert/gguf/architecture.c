@@ -1,8 +1,10 @@
 #include "convert/gguf/architecture.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/elementary.h"
 #include "base/error.h"
 #include "base/string.h"
 
@@ -89,10 +91,26 @@ bool tri_gguf_suits(const tri_gguf_architecture *architecture, const tri_family 
            architecture->delta_net == family->gated_attention;
 }
 
+static bool is_usual_yarn(const tri_rope_config *rope) {
+    return rope->beta_fast == TRI_GGUF_YARN_BETA_FAST &&
+           rope->beta_slow == TRI_GGUF_YARN_BETA_SLOW && rope->truncate &&
+           rope->original_context == floor(rope->original_context) &&
+           fabs(rope->attention_factor - (0.1 * tri_log(rope->factor) + 1)) < 1e-7;
+}
+
 // What a model has that its architecture cannot express, or NULL.
 static const char *obstacle(const tri_config *config, const tri_gguf_architecture *architecture) {
     if (!architecture) return "a squared ReLU without sub-norms";
     if (config->own_norms) return "a norm inside each projection";
+    if (config->rope.scaling == TRI_ROPE_YARN && !is_usual_yarn(&config->rope))
+        return "YaRN with a ramp or an attention factor of its own";
+    if (architecture->head_norms && config->rope.scaling == TRI_ROPE_LLAMA3)
+        return "q and k norms with llama3 scaling";
+    const tri_delta_config *delta = &config->delta;
+    if (architecture->delta_net && delta->value_heads == 0)
+        return "gated attention without DeltaNet";
+    if (delta->key_dim != delta->value_dim || delta->value_dim % TRI_BEAT_COLS)
+        return "DeltaNet heads of two sizes, or of a size that is no multiple of 64";
     if (!architecture->plain_only) return NULL;
     if (!config->tied_head) return "SiLU and sub-norms with an untied head";
     if (config->rope.scaling == TRI_ROPE_LLAMA3) return "SiLU and sub-norms with llama3 scaling";

@@ -4,6 +4,9 @@
 #include "convert/gguf/container.h"
 #include "model/family.h"
 
+// The only ramp that every reader gives YaRN.
+enum { TRI_GGUF_YARN_BETA_FAST = 32, TRI_GGUF_YARN_BETA_SLOW = 1 };
+
 typedef struct tri_gguf_architecture {
     const char *name;
     tri_activation activation; // implied: other readers take no key for it

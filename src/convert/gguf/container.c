@@ -42,14 +42,14 @@ double tri_gguf_read_number(tri_reader *items, tri_gguf_kind kind) {
     }
 }
 
-static const tri_gguf_entry *find_entry(const tri_gguf *file, tri_span key) {
+const tri_gguf_entry *tri_gguf_find_span(const tri_gguf *file, tri_span key) {
     for (size_t i = 0; i < file->entry_count; i++)
         if (tri_span_equal(file->entries[i].key, key)) return &file->entries[i];
     return NULL;
 }
 
 const tri_gguf_entry *tri_gguf_find(const tri_gguf *file, const char *key) {
-    return find_entry(file, tri_span_of(key));
+    return tri_gguf_find_span(file, tri_span_of(key));
 }
 
 tritium_status tri_gguf_get_text(const tri_gguf *file, const char *key, tri_span *value,
@@ -173,6 +173,15 @@ const tri_gguf_tensor *tri_gguf_find_tensor(const tri_gguf *file, const char *na
     return bsearch(name, file->tensors, file->tensor_count, sizeof *file->tensors, by_name);
 }
 
+static tritium_status sort_by_name(tri_gguf *file, tritium_error *error) {
+    qsort(file->tensors, file->tensor_count, sizeof *file->tensors, by_name);
+    for (size_t i = 1; i < file->tensor_count; i++)
+        if (by_name(&file->tensors[i - 1], &file->tensors[i]) == 0)
+            return TRI_FAIL(error, TRITIUM_BAD_FILE, "tensor %s appears twice",
+                            file->tensors[i].name);
+    return TRITIUM_OK;
+}
+
 // The table gives no lengths, so each tensor gets the room up to the next one.
 static tritium_status place_tensors(const tri_reader *reader, tri_gguf *file,
                                     tritium_error *error) {
@@ -198,13 +207,7 @@ static tritium_status place_tensors(const tri_reader *reader, tri_gguf *file,
         tensor->room = end - (size_t)tensor->offset;
         end = (size_t)tensor->offset;
     }
-
-    qsort(file->tensors, file->tensor_count, sizeof *file->tensors, by_name);
-    for (size_t i = 1; i < file->tensor_count; i++)
-        if (by_name(&file->tensors[i - 1], &file->tensors[i]) == 0)
-            return TRI_FAIL(error, TRITIUM_BAD_FILE, "tensor %s appears twice",
-                            file->tensors[i].name);
-    return TRITIUM_OK;
+    return sort_by_name(file, error);
 }
 
 tritium_status tri_gguf_parse(const void *bytes, size_t size, tri_gguf *file,
@@ -234,13 +237,32 @@ tritium_status tri_gguf_parse(const void *bytes, size_t size, tri_gguf *file,
     for (; file->entry_count < entries; file->entry_count++) {
         tri_gguf_entry *entry = &file->entries[file->entry_count];
         TRI_TRY(parse_entry(&reader, entry, error));
-        if (find_entry(file, entry->key))
+        if (tri_gguf_find_span(file, entry->key))
             return TRI_FAIL(error, TRITIUM_BAD_FILE, "key %.*s appears twice",
                             TRI_SPAN_SHOWN(entry->key));
     }
     for (; file->tensor_count < tensors; file->tensor_count++)
         TRI_TRY(parse_tensor(&reader, &file->tensors[file->tensor_count], error));
     return place_tensors(&reader, file, error);
+}
+
+tritium_status tri_gguf_join(tri_gguf *whole, tri_gguf *part, size_t number, tritium_error *error) {
+    for (size_t i = 0; i < part->tensor_count; i++) part->tensors[i].part = number;
+    if (number == 1) {
+        *whole = *part;
+        *part = (tri_gguf){0};
+    }
+    if (part->tensor_count == 0) return TRITIUM_OK;
+    const size_t count = whole->tensor_count + part->tensor_count;
+    if (count > TRI_GGUF_MAX_TENSORS)
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, "the parts hold over %d tensors",
+                        TRI_GGUF_MAX_TENSORS);
+    tri_gguf_tensor *tensors = tri_resize(whole->tensors, count, sizeof *tensors);
+    if (!tensors) return TRI_NO_MEMORY(error, "the GGUF header");
+    memcpy(tensors + whole->tensor_count, part->tensors, part->tensor_count * sizeof *tensors);
+    whole->tensors = tensors;
+    whole->tensor_count = count;
+    return sort_by_name(whole, error);
 }
 
 void tri_gguf_free(tri_gguf *file) {

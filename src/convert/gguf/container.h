@@ -47,6 +47,7 @@ typedef struct tri_gguf_tensor {
     uint64_t offset;
     const uint8_t *data;
     size_t room; // bytes up to the next tensor, or to the end of the file
+    size_t part; // of a split file, from 1; else 0
 } tri_gguf_tensor;
 
 // Points into the bytes that it was parsed from.
@@ -61,8 +62,12 @@ typedef struct tri_gguf {
 tritium_status tri_gguf_parse(const void *bytes, size_t size, tri_gguf *file, tritium_error *error);
 void tri_gguf_free(tri_gguf *file);
 
+// Moves the tensors of part `number` into `whole`, and from the first part, the keys too.
+tritium_status tri_gguf_join(tri_gguf *whole, tri_gguf *part, size_t number, tritium_error *error);
+
 // NULL when the file has none of that name.
 const tri_gguf_entry *tri_gguf_find(const tri_gguf *file, const char *key);
+const tri_gguf_entry *tri_gguf_find_span(const tri_gguf *file, tri_span key);
 const tri_gguf_tensor *tri_gguf_find_tensor(const tri_gguf *file, const char *name);
 
 // The next item of an entry, through a copy of its `items`.

@@ -42,8 +42,8 @@ void tri_gguf_put_f32(tri_gguf_header *header, const char *key, float value) {
 }
 
 void tri_gguf_put_bool(tri_gguf_header *header, const char *key, bool value) {
-    const uint8_t byte = value;
-    tri_buffer_append(begin_entry(header, key, TRI_GGUF_BOOL), &byte, 1);
+    begin_entry(header, key, TRI_GGUF_BOOL);
+    tri_gguf_put_bool_item(header, value);
 }
 
 void tri_gguf_put_array(tri_gguf_header *header, const char *key, tri_gguf_kind kind,
@@ -54,6 +54,11 @@ void tri_gguf_put_array(tri_gguf_header *header, const char *key, tri_gguf_kind 
 
 void tri_gguf_put_text_item(tri_gguf_header *header, const char *text, size_t size) {
     append_text(&header->entries, text, size);
+}
+
+void tri_gguf_put_bool_item(tri_gguf_header *header, bool value) {
+    const uint8_t byte = value;
+    tri_buffer_append(&header->entries, &byte, 1);
 }
 
 void tri_gguf_put_word_item(tri_gguf_header *header, uint32_t bits) {

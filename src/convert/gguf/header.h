@@ -18,9 +18,10 @@ void tri_gguf_put_i32(tri_gguf_header *header, const char *key, int32_t value);
 void tri_gguf_put_f32(tri_gguf_header *header, const char *key, float value);
 void tri_gguf_put_bool(tri_gguf_header *header, const char *key, bool value);
 
-// Follow it with `count` items: strings, or numbers of four bytes.
+// Follow it with `count` items: strings, flags, or numbers of four bytes.
 void tri_gguf_put_array(tri_gguf_header *header, const char *key, tri_gguf_kind kind, size_t count);
 void tri_gguf_put_text_item(tri_gguf_header *header, const char *text, size_t size);
+void tri_gguf_put_bool_item(tri_gguf_header *header, bool value);
 void tri_gguf_put_word_item(tri_gguf_header *header, uint32_t bits);
 
 // Tensors' data must follow in the order in which they were put.

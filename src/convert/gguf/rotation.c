@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
 
 #define PREFIX "prism.hadamard."
 #define VERSION PREFIX "version"
@@ -223,4 +226,87 @@ tritium_status tri_gguf_check_rotated(const tri_gguf *file, const tri_gguf_rotat
                             treatments[i] == TRI_GGUF_ROTATED_ROWS ? INVERSE_NAMES : WEIGHT_NAMES,
                             file->tensors[i].name);
     return TRITIUM_OK;
+}
+
+// ---- Writing ----
+
+enum { SIGN_VECTORS = TRI_ROLES - TRI_ROLE_HIDDEN_SIGNS };
+
+// One vector for each width, end to end.
+typedef struct sign_table {
+    size_t widths[SIGN_VECTORS], count;
+    float *values;
+    size_t total;
+} sign_table;
+
+static tritium_status add_signs(sign_table *table, const tri_stream *stream, tritium_error *error) {
+    const size_t width = stream->tensor.shape.dims[0];
+    float *signs = table->values + table->total;
+    TRI_TRY(tri_stream_read_floats(stream, 0, signs, error));
+    const float *known = table->values;
+    for (size_t i = 0; i < table->count; known += table->widths[i++]) {
+        if (table->widths[i] != width) continue;
+        if (memcmp(known, signs, width * sizeof *signs) == 0) return TRITIUM_OK;
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                        "%s differs from other signs of its width, and GGUF has one vector for "
+                        "each width; keep the model as a .trit file",
+                        stream->tensor.name);
+    }
+    table->widths[table->count++] = width;
+    table->total += width;
+    return TRITIUM_OK;
+}
+
+static tritium_status put_signs(tri_gguf_header *header, const tri_checkpoint *checkpoint,
+                                sign_table *table, tritium_error *error) {
+    for (tri_role role = TRI_ROLE_HIDDEN_SIGNS; role < TRI_ROLES; role++) {
+        const tri_stream *stream = tri_checkpoint_find(checkpoint, role, 0);
+        if (stream) TRI_TRY(add_signs(table, stream, error));
+    }
+    tri_gguf_put_string(header, SIGN_MODE, "explicit");
+    tri_gguf_put_array(header, SIGN_WIDTHS, TRI_GGUF_I32, table->count);
+    for (size_t i = 0; i < table->count; i++)
+        tri_gguf_put_word_item(header, (uint32_t)table->widths[i]);
+    tri_gguf_put_array(header, SIGN_VALUES, TRI_GGUF_I32, table->total);
+    for (size_t i = 0; i < table->total; i++)
+        tri_gguf_put_word_item(header, table->values[i] < 0 ? UINT32_MAX : 1);
+    return TRITIUM_OK;
+}
+
+// The ternary ones among `count` streams.
+static void put_names(tri_gguf_header *header, const char *key,
+                      const tri_gguf_architecture *architecture, const tri_stream *streams,
+                      size_t count) {
+    size_t ternary = 0;
+    for (size_t i = 0; i < count; i++) ternary += streams[i].tensor.dtype == TRI_DTYPE_TERNARY;
+    if (ternary > 0) tri_gguf_put_array(header, key, TRI_GGUF_STRING, ternary);
+    for (size_t i = 0; i < count; i++) {
+        if (streams[i].tensor.dtype != TRI_DTYPE_TERNARY) continue;
+        const tri_gguf_name name = tri_gguf_tensor_name(architecture, &streams[i].slot);
+        tri_gguf_put_text_item(header, name.text, strlen(name.text));
+    }
+}
+
+tritium_status tri_gguf_put_rotation(tri_gguf_header *header,
+                                     const tri_gguf_architecture *architecture,
+                                     const tri_checkpoint *checkpoint, tritium_error *error) {
+    const tri_config *config = &checkpoint->config;
+    if (config->hadamard_block == 0) return TRITIUM_OK;
+    const tri_stream *embedding = &checkpoint->streams[0];
+    const bool tied = config->tied_head && embedding->tensor.dtype == TRI_DTYPE_TERNARY;
+    tri_gguf_put_u32(header, VERSION, tied ? 2 : 1);
+    if (tied) tri_gguf_put_bool(header, TIED_OUTPUT, true);
+    tri_gguf_put_u32(header, BLOCK_SIZE, config->hadamard_block);
+    tri_gguf_put_string(header, TRANSFORM, THE_TRANSFORM);
+    tri_gguf_put_string(header, AXIS, THE_AXIS);
+    if (config->delta.value_heads > config->delta.key_heads && !config->delta.tiled)
+        tri_gguf_put_bool(header, VALUES_GROUPED, true);
+    put_names(header, INVERSE_NAMES, architecture, embedding, 1);
+    put_names(header, WEIGHT_NAMES, architecture, embedding + 1, checkpoint->stream_count - 1);
+
+    sign_table table = {.values = tri_alloc((size_t)SIGN_VECTORS * TRI_MAX_COLS, sizeof(float))};
+    if (!table.values) return TRI_NO_MEMORY(error, "the rotation's signs");
+    const tritium_status status = put_signs(header, checkpoint, &table, error);
+    free(table.values);
+    return status;
 }

@@ -3,6 +3,7 @@
 
 #include "convert/checkpoint.h"
 #include "convert/gguf/architecture.h"
+#include "convert/gguf/header.h"
 
 typedef struct tri_gguf_rotation {
     size_t block;                                    // 0 when the file has no rotation
@@ -31,3 +32,8 @@ typedef enum tri_gguf_treatment {
 // tensors, and is used up.
 tritium_status tri_gguf_check_rotated(const tri_gguf *file, const tri_gguf_rotation *rotation,
                                       tri_gguf_treatment *treatments, tritium_error *error);
+
+// Writes nothing for a model without the rotation.
+tritium_status tri_gguf_put_rotation(tri_gguf_header *header,
+                                     const tri_gguf_architecture *architecture,
+                                     const tri_checkpoint *checkpoint, tritium_error *error);

@@ -74,7 +74,7 @@ static const char *const DELTA_NET_UNDERSTOOD[] = {
     "rope.dimension_sections",
 };
 
-enum { USUAL_INTERVAL = 4, YARN_BETA_FAST = 32, YARN_BETA_SLOW = 1 };
+enum { USUAL_INTERVAL = 4 };
 
 static const struct {
     const char *key;
@@ -85,8 +85,8 @@ static const struct {
     {"attention.sliding_window", 0},
     {"attention.causal", 1},
     {"rope.scaling.attn_factor", 1},
-    {"rope.scaling.yarn_beta_fast", YARN_BETA_FAST},
-    {"rope.scaling.yarn_beta_slow", YARN_BETA_SLOW},
+    {"rope.scaling.yarn_beta_fast", TRI_GGUF_YARN_BETA_FAST},
+    {"rope.scaling.yarn_beta_slow", TRI_GGUF_YARN_BETA_SLOW},
 };
 
 #define KEY(key) tri_gguf_key(architecture, key).text
@@ -397,6 +397,28 @@ static void put_real(tri_gguf_header *header, const char *key, double value, con
     tri_gguf_put_f32(header, key, (float)value);
 }
 
+static void put_delta_net(tri_gguf_header *header, const tri_gguf_architecture *architecture,
+                          const tri_config *config) {
+    enum { AXES = 3 };
+    tri_gguf_put_u32(header, KEY("ssm.inner_size"),
+                     config->delta.value_heads * config->delta.value_dim);
+    tri_gguf_put_array(header, KEY("rope.dimension_sections"), TRI_GGUF_I32, AXES + 1);
+    for (size_t axis = 0; axis < AXES; axis++) // the axes take the pairs in turn
+        tri_gguf_put_word_item(header, (uint32_t)((config->rope.dim / 2 + AXES - 1 - axis) / AXES));
+    tri_gguf_put_word_item(header, 0);
+
+    bool usual = true;
+    for (size_t i = 0; i < config->layers; i++)
+        usual &= (config->mixers[i] == TRI_ATTENTION) == ((i + 1) % USUAL_INTERVAL == 0);
+    if (usual) {
+        tri_gguf_put_u32(header, KEY("full_attention_interval"), USUAL_INTERVAL);
+        return;
+    }
+    tri_gguf_put_array(header, KEY("attention.recurrent_layers"), TRI_GGUF_BOOL, config->layers);
+    for (size_t i = 0; i < config->layers; i++)
+        tri_gguf_put_bool_item(header, config->mixers[i] == TRI_DELTA_NET);
+}
+
 void tri_gguf_put_settings(tri_gguf_header *header, const tri_gguf_architecture *architecture,
                            const tri_config *config, const tri_job *job) {
     const size_key *size;
@@ -406,8 +428,13 @@ void tri_gguf_put_settings(tri_gguf_header *header, const tri_gguf_architecture 
     tri_gguf_put_string(header, KEY("hidden_activation"), ACTIVATIONS[config->activation]);
     tri_gguf_put_f32(header, KEY("attention.layer_norm_rms_epsilon"), config->norm_eps);
     put_real(header, KEY("rope.freq_base"), config->rope.theta, job);
-    if (config->rope.scaling == TRI_ROPE_LINEAR) {
-        tri_gguf_put_string(header, KEY("rope.scaling.type"), "linear");
+    const bool yarn = config->rope.scaling == TRI_ROPE_YARN;
+    if (yarn || config->rope.scaling == TRI_ROPE_LINEAR) {
+        tri_gguf_put_string(header, KEY("rope.scaling.type"), yarn ? "yarn" : "linear");
         put_real(header, KEY("rope.scaling.factor"), config->rope.factor, job);
     }
+    if (yarn)
+        tri_gguf_put_u32(header, KEY("rope.scaling.original_context_length"),
+                         (size_t)config->rope.original_context);
+    if (architecture->delta_net) put_delta_net(header, architecture, config);
 }

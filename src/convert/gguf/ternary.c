@@ -183,6 +183,23 @@ tritium_status tri_gguf_decode_row(const tri_gguf_type *type, const uint8_t *dat
 
 // ---- Writing ----
 
+// The inverse of unshuffle.
+static uint64_t shuffle(uint64_t word) {
+    word = swap_bits(word, 0x00000000FFFF0000, 16);
+    word = swap_bits(word, 0x0000FF000000FF00, 8);
+    word = swap_bits(word, 0x00F000F000F000F0, 4);
+    word = swap_bits(word, 0x0C0C0C0C0C0C0C0C, 2);
+    return swap_bits(word, 0x2222222222222222, 1);
+}
+
+void tri_gguf_encode_q2_0(tri_beat beat, uint16_t scale, uint8_t block[TRI_Q2_0_BYTES]) {
+    const uint64_t low = ~(beat.pos | beat.neg), high = beat.pos;
+    const uint64_t words[] = {shuffle((low & UINT32_MAX) | high << 32),
+                              shuffle(low >> 32 | high >> 32 << 32)};
+    memcpy(block, &scale, sizeof scale);
+    memcpy(block + sizeof scale, words, sizeof words);
+}
+
 static void encode_group(const tri_gguf_type *type, const tri_beat *beats, uint8_t *bytes) {
     for (size_t j = 0; j < GROUP_BYTES; j += 8) {
         uint64_t word = 0;

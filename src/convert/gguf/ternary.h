@@ -5,6 +5,7 @@
 #include "os/file.h"
 
 enum { TRI_GGUF_BLOCK_BEATS = 4 }; // of the largest block
+enum { TRI_Q2_0_BYTES = 18 };
 
 // Fills the zeroed `beats` of one row of a tensor whose bytes are all there, and a scale for each.
 // Refuses code 3.
@@ -13,6 +14,9 @@ tritium_status tri_gguf_decode_row(const tri_gguf_type *type, const uint8_t *dat
                                    tritium_error *error);
 
 float tri_gguf_i2_s_scale(const uint8_t *data, size_t weights);
+
+// A block of Q2_0 is one beat and its F16 scale.
+void tri_gguf_encode_q2_0(tri_beat beat, uint16_t scale, uint8_t block[TRI_Q2_0_BYTES]);
 
 // Writes one tensor as I2_S or TQ2_0. Set the first three fields and zero the rest.
 typedef struct tri_gguf_encoder {

@@ -56,6 +56,11 @@ tri_placement tri_w2a8_place(const tri_slot *slot, const tri_config *config) {
 }
 
 tritium_status tri_w2a8_admit_slot(const tri_slot *slot, tritium_error *error) {
+    if (!NAMES[slot->role])
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                        "tensor %s has no place in W2A8, which is for BitNet's and Llama's layers; "
+                        "keep the model as a .trit or GGUF file",
+                        slot->name);
     if (slot->own_norm)
         return TRI_FAIL(
             error, TRITIUM_UNSUPPORTED,
