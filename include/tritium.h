@@ -123,6 +123,24 @@ TRITIUM_API tritium_status tritium_tokenize_chat(const tritium_tokenizer *tokeni
                                                  size_t message_count, tritium_token **tokens,
                                                  size_t *count, tritium_error *error);
 
+/* With neither a name nor a source, the model's own template is used. */
+typedef struct tritium_chat_options {
+    size_t size;
+    const char *template_name;   /* a built-in one: "bitnet", "llama3", "chatml" or "falcon3" */
+    const char *template_source; /* Jinja text */
+    bool strict; /* refuse tools, kwargs and messages' fields that the template never reads */
+} tritium_chat_options;
+
+/* The same for a whole request. It is a JSON object with `messages`, which may have any fields, and
+ * perhaps `tools`, `documents`, `chat_template_kwargs` and `add_generation_prompt` (default true).
+ * No text from it becomes a special token. A conversation that the template refuses is
+ * TRITIUM_BAD_ARGUMENT, with the template's words. `options` may be NULL. */
+TRITIUM_API tritium_status tritium_tokenize_chat_json(const tritium_tokenizer *tokenizer,
+                                                      const char *request, size_t length,
+                                                      const tritium_chat_options *options,
+                                                      tritium_token **tokens, size_t *count,
+                                                      tritium_error *error);
+
 /* ---- Models --------------------------------------------------------------------------------- */
 
 typedef struct tritium_model tritium_model;

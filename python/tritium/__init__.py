@@ -15,7 +15,8 @@ from ._errors import (
     OutOfMemoryError,
     UnsupportedError,
 )
-from ._model import Messages, Model, Prompt
+from ._chat import Messages
+from ._model import Model, Prompt
 from ._options import Options
 from ._reply import Reply
 

@@ -41,6 +41,14 @@ class tritium_message(c.Structure):
     _fields_ = [*_fields(c.c_char_p, "role content"), ("content_length", c.c_size_t)]
 
 
+class tritium_chat_options(Sized):
+    _fields_ = [
+        ("size", c.c_size_t),
+        *_fields(c.c_char_p, "template_name template_source"),
+        ("strict", c.c_bool),
+    ]
+
+
 class tritium_model_options(Sized):
     _fields_ = [("size", c.c_size_t), ("tokenizer_path", c.c_char_p), ("threads", c.c_uint32)]
 
@@ -139,6 +147,7 @@ _declare("free", None, "p")
 _declare("tokenize", c.c_int, "ppzuppp")
 _declare("detokenize", c.c_int, "ppzuppp")
 _declare("tokenize_chat", c.c_int, "pppzppp")
+_declare("tokenize_chat_json", c.c_int, "ppzpppp")
 _declare("model_open", c.c_int, "pppp")
 _declare("model_close", None, "p")
 _declare("model_describe", None, "pp")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _c, _options
 from ._c import library
+from ._chat import Messages, Tools, choose_template, encoding_call
 from ._convert import resolve
 from ._errors import ArgumentError, ContextFullError, UnsupportedError
 from ._handles import Handles
@@ -23,9 +24,6 @@ if TYPE_CHECKING:
 
 Prompt = str | bytes | Sequence[int]
 """Text, which gets the tokenizer's BOS; or token ids, taken as they are."""
-
-Messages = str | Sequence[Mapping[str, str]]
-"""One message from the user; or a list of {"role": ..., "content": ...}."""
 
 
 def _exhaust(stream: Generator[str, None, Reply]) -> Reply:
@@ -57,7 +55,7 @@ class Model:
         kv: str | None = None,
         head: str | None = None,
         tokenizer: _c.StrPath | None = None,
-        template: str | None = None,
+        template: _c.StrPath | None = None,
     ) -> None:
         counts = dict(threads=threads, context_length=context_length, batch=batch)
         names = dict(kernel=kernel, backend=backend, numerics=numerics, kv=kv, head=head)
@@ -69,7 +67,7 @@ class Model:
             tokenizer_path=_c.path("tokenizer", tokenizer), threads=threads
         )
         self.path = resolve(model)
-        self._template = _c.string("template", template)
+        self._template = choose_template(template)
         self._handles = Handles()
         self._spare: list[c.c_void_p] = []  # the last reply's sequence, kept for its prefix
         weakref.finalize(self, self._handles.close)
@@ -123,25 +121,16 @@ class Model:
         data = self._ask_tokenizer(library.tritium_detokenize, c.c_uint8, ids, len(ids), flags)
         return bytes(data).decode(errors="replace")
 
-    def tokenize_chat(self, messages: Messages) -> list[int]:
-        """The prompt that `chat` would use."""
-        if isinstance(messages, str):
-            messages = [{"role": "user", "content": messages}]
-        if isinstance(messages, Mapping):
-            raise TypeError("messages must be a str or a list; put a single message in a list")
-        native = (_c.tritium_message * len(messages))()
-        for index, message in enumerate(messages):
-            _c.mapping(f"message {index}", message)
-            if "role" not in message or "content" not in message:
-                raise ArgumentError(f'message {index} needs a "role" and a "content"')
-            for key in message.keys() - {"role", "content"}:
-                if message[key]:
-                    raise ArgumentError(f"message {index} has {key!r}, which no template can show")
-            content = _c.utf8("content", message["content"])
-            role = _c.string("role", message["role"])
-            native[index] = _c.tritium_message(role, content, len(content))
-        function = library.tritium_tokenize_chat
-        return self._ask_tokenizer(function, c.c_int32, self._template, native, len(native))
+    def tokenize_chat(
+        self,
+        messages: Messages,
+        *,
+        tools: Tools | None = None,
+        chat_template_kwargs: Mapping[str, Any] | None = None,
+    ) -> list[int]:
+        """The prompt that `chat` would use. What the template never reads is refused."""
+        function, *arguments = encoding_call(self._template, messages, tools, chat_template_kwargs)
+        return self._ask_tokenizer(function, c.c_int32, *arguments)
 
     def _ask_tokenizer(self, function: Any, item: Any, *arguments: object) -> list[int]:
         items, count = c.POINTER(item)(), c.c_size_t()
@@ -162,10 +151,24 @@ class Model:
         return _exhaust(self.stream(prompt, **options))
 
     def chat(
-        self, messages: Messages, *, think_budget: int | None = None, **options: Unpack[Options]
+        self,
+        messages: Messages,
+        *,
+        tools: Tools | None = None,
+        chat_template_kwargs: Mapping[str, Any] | None = None,
+        think_budget: int | None = None,
+        **options: Unpack[Options],
     ) -> Reply:
         """The assistant's next message. What the last call has read is not read again."""
-        return _exhaust(self.stream_chat(messages, think_budget=think_budget, **options))
+        return _exhaust(
+            self.stream_chat(
+                messages,
+                tools=tools,
+                chat_template_kwargs=chat_template_kwargs,
+                think_budget=think_budget,
+                **options,
+            )
+        )
 
     def stream(self, prompt: Prompt, **options: Unpack[Options]) -> Generator[str, None, Reply]:
         """Yields the text of `generate` as it is written."""
@@ -176,7 +179,13 @@ class Model:
         return self._stream(self._prompt_ids(prompt), native)
 
     def stream_chat(
-        self, messages: Messages, *, think_budget: int | None = None, **options: Unpack[Options]
+        self,
+        messages: Messages,
+        *,
+        tools: Tools | None = None,
+        chat_template_kwargs: Mapping[str, Any] | None = None,
+        think_budget: int | None = None,
+        **options: Unpack[Options],
     ) -> Generator[str, None, Reply]:
         """Yields the text of `chat` as it is written: the answer, not the reasoning."""
         native = _c.tritium_generation_options()
@@ -185,7 +194,8 @@ class Model:
         if think_budget is not None:
             native.think_budget = _c.unsigned("think_budget", think_budget)
         _options.apply(options, native)
-        return self._stream(self._prompt_ids(self.tokenize_chat(messages)), native)
+        ids = self.tokenize_chat(messages, tools=tools, chat_template_kwargs=chat_template_kwargs)
+        return self._stream(self._prompt_ids(ids), native)
 
     def logits(self, prompt: Prompt) -> NDArray[np.float32]:
         """The logits after each token of the prompt, in the shape (tokens, vocab_size)."""

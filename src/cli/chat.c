@@ -99,14 +99,15 @@ static tritium_status check_options(const chat_state *chat, tritium_error *error
 }
 
 static tritium_status run_chat(const chat_arguments *arguments, const cli_session *session,
+                               const tritium_chat_options *template,
                                const tritium_generation_options *options, tritium_error *error) {
     tritium_engine_options in_force = TRITIUM_INIT(tritium_engine_options);
     tritium_engine_describe(session->engine, &in_force);
     chat_state chat = {.tokenizer = session->tokenizer,
-                       .template_name = arguments->template.template_name,
+                       .template = template,
                        .options = options,
                        .context_length = in_force.context_length};
-    TRI_TRY(tri_chat_template_check(chat.tokenizer, chat.template_name, error));
+    TRI_TRY(tri_chat_template_check(chat.tokenizer, chat.template, error));
     TRI_TRY(tritium_sequence_create(session->engine, &chat.sequence, error));
 
     chat_input *input = NULL;
@@ -126,12 +127,17 @@ static tritium_status chat(const void *data, tritium_error *error) {
     const chat_arguments *arguments = data;
     cli_session session;
     cli_sampling sampling = {0};
+    cli_template template = {0};
     tritium_status status = cli_session_open(&session, &arguments->engine, error);
     if (status == TRITIUM_OK) status = cli_require_tokenizer(&session, error);
     if (status == TRITIUM_OK)
         status = cli_sampling_make(&sampling, &session, &arguments->sampling, error);
     if (status == TRITIUM_OK)
-        status = run_chat(arguments, &session, &sampling.options.thinking, error);
+        status = cli_template_open(&template, arguments->template.template_name, error);
+    if (status == TRITIUM_OK)
+        status =
+            run_chat(arguments, &session, &template.options, &sampling.options.thinking, error);
+    cli_template_close(&template);
     cli_sampling_free(&sampling);
     cli_session_close(&session);
     return status;

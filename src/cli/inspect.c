@@ -7,7 +7,7 @@
 #include "cli/frame/output.h"
 #include "model/model.h"
 #include "model/numerics.h"
-#include "text/chat/chat.h"
+#include "text/chat/templates.h"
 
 typedef struct inspect_arguments {
     cli_engine_flags model;
@@ -64,10 +64,11 @@ static traffic measure_traffic(const tritium_model *model) {
     return t;
 }
 
+// The name of a built-in template, "custom" for any other, or NULL without one.
 static const char *template_name(const tritium_tokenizer *tokenizer) {
     const tri_span jinja = tri_tokenizer_template(tokenizer);
-    const char *name = tri_chat_template_recognise(jinja);
-    return name ? name : jinja.size ? "not recognised" : "none";
+    const tri_template *built_in = tri_template_like(jinja);
+    return built_in ? built_in->name : jinja.size ? "custom" : NULL;
 }
 
 // ---- For people ----
@@ -116,7 +117,7 @@ static void print_model(const tritium_model *model) {
            c->tied_head ? "tied" : "untied", model->weights.screen.rows ? "with" : "without");
     if (model->tokenizer)
         printf("tokenizer   %zu tokens; chat template: %s\n", tri_tokenizer_size(model->tokenizer),
-               template_name(model->tokenizer));
+               template_name(model->tokenizer) ? template_name(model->tokenizer) : "none");
     else
         puts("tokenizer   none");
     printf("sampling    temperature %g, top-k %u, top-p %g\n", (double)d->temperature,
@@ -163,7 +164,7 @@ static json_t *model_as_json(const tritium_model *model) {
         "family", model->config.family,
         "screen", model->weights.screen.rows > 0,
         "tokenizer", model->tokenizer != NULL,
-        "template", model->tokenizer ? tri_chat_template_recognise(tri_tokenizer_template(model->tokenizer)) : NULL,
+        "template", model->tokenizer ? template_name(model->tokenizer) : NULL,
         "bytes_per_token", (json_int_t)t.layers + (json_int_t)t.head,
         "bytes_per_token_full_head", (json_int_t)t.layers + (json_int_t)t.full_head,
         "kv_bytes_per_token", (json_int_t)t.kv_per_token,

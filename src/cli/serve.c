@@ -21,7 +21,7 @@ static const double POLL_SECONDS = 0.05;
 typedef struct serve_arguments {
     cli_engine_flags engine;
     cli_sampling_flags sampling;
-    const char *host, *alias, *template_name, *api_key;
+    const char *host, *alias, *template, *api_key;
     cli_integer port, parallel, queue, max_body, max_connections, timeout, rate_limit, grace;
     cli_texts origins, hosts;
     bool log_requests;
@@ -48,12 +48,13 @@ static void log_request(const char *request_line, unsigned status, double second
 }
 
 static tri_server_options choose_options(const serve_arguments *arguments, const char *name,
+                                         const tritium_chat_options *template,
                                          const tri_reply_defaults *defaults) {
     return (tri_server_options){
         .host = arguments->host ? arguments->host : "127.0.0.1",
         .port = (uint16_t)cli_integer_or(arguments->port, 8080),
         .model_name = arguments->alias ? arguments->alias : name,
-        .template_name = arguments->template_name,
+        .template = template,
         .defaults = *defaults,
         .seeded = arguments->sampling.seed.given,
         .slots = (uint32_t)cli_integer_or(arguments->parallel, 8),
@@ -70,10 +71,10 @@ static tri_server_options choose_options(const serve_arguments *arguments, const
 }
 
 // A model without a template can still complete text, unless the user named one in vain.
-static tritium_status check_template(const cli_session *session, const char *name,
-                                     tritium_error *error) {
-    const tritium_status status = tri_chat_template_check(session->tokenizer, name, error);
-    if (status == TRITIUM_OK || name) return status;
+static tritium_status check_template(const cli_session *session,
+                                     const tritium_chat_options *template, tritium_error *error) {
+    const tritium_status status = tri_chat_template_check(session->tokenizer, template, error);
+    if (status == TRITIUM_OK || template->template_name || template->template_source) return status;
     cli_note("Chat requests will be refused: %s", error->message);
     return TRITIUM_OK;
 }
@@ -116,10 +117,11 @@ static tritium_status wait_for_the_end(tri_server *server, const tritium_model *
 }
 
 static tritium_status run_server(const serve_arguments *arguments, const cli_session *session,
+                                 const tritium_chat_options *template,
                                  const tri_reply_defaults *defaults, tritium_error *error) {
     char name[NAME_SIZE];
     name_model(arguments->engine.model, name);
-    const tri_server_options options = choose_options(arguments, name, defaults);
+    const tri_server_options options = choose_options(arguments, name, template, defaults);
     tri_interrupts_catch(TRI_INTERRUPT_KEY);
     tri_interrupts_catch(TRI_INTERRUPT_TERMINATE);
 
@@ -140,12 +142,16 @@ static tritium_status serve(const void *data, tritium_error *error) {
     tri_heap_share();
     cli_session session;
     cli_sampling sampling = {0};
+    cli_template template = {0};
     tritium_status status = cli_session_open(&session, &arguments->engine, error);
     if (status == TRITIUM_OK) status = cli_require_tokenizer(&session, error);
-    if (status == TRITIUM_OK) status = check_template(&session, arguments->template_name, error);
+    if (status == TRITIUM_OK) status = cli_template_open(&template, arguments->template, error);
+    if (status == TRITIUM_OK) status = check_template(&session, &template.options, error);
     if (status == TRITIUM_OK)
         status = cli_sampling_make(&sampling, &session, &arguments->sampling, error);
-    if (status == TRITIUM_OK) status = run_server(arguments, &session, &sampling.options, error);
+    if (status == TRITIUM_OK)
+        status = run_server(arguments, &session, &template.options, &sampling.options, error);
+    cli_template_close(&template);
     cli_sampling_free(&sampling);
     cli_session_close(&session);
     return status;
@@ -190,8 +196,7 @@ static const cli_option OPTIONS[] = {
     {"port", 0, CLI_INTEGER, FIELD(port), "N", .help = "0 picks a free one (default: 8080)",
      .max = 65535},
     {"alias", 0, CLI_TEXT, FIELD(alias), "NAME", .help = "the model's name in the API"},
-    {"template", 0, CLI_TEXT, FIELD(template_name), "NAME",
-     .help = "a built-in chat template to use instead of the model's own"},
+    CLI_TEMPLATE_OPTION(FIELD(template)),
     {"api-key", 0, CLI_TEXT, FIELD(api_key), "KEY",
      .help = "require this bearer token; TRITIUM_API_KEY keeps it out of the process list"},
     {"cors", 0, CLI_TEXTS, FIELD(origins), "ORIGIN",

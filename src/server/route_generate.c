@@ -37,7 +37,7 @@ static void anticipate_next_turn(call *at) {
     if (request->api != TRI_API_CHAT || request->n > 1 || request->calls_tool) return;
     tri_prompt next;
     if (tri_conversation_add(&request->conversation, "assistant", &at->said, NULL) ||
-        tri_conversation_anticipate(&request->conversation, model->tokenizer, model->template_name,
+        tri_conversation_anticipate(&request->conversation, model->tokenizer, model->template,
                                     &next.tokens, &next.count, NULL))
         return;
     if (next.count < model->context_length)

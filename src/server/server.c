@@ -51,7 +51,7 @@ static tri_served_model describe(const tritium_model *model, const tritium_engin
     return (tri_served_model){
         .name = options->model_name,
         .tokenizer = tritium_model_tokenizer(model),
-        .template_name = options->template_name,
+        .template = options->template,
         .vocab_size = info.vocab_size,
         .context_length = in_force.context_length,
         .defaults = options->defaults,

@@ -19,7 +19,7 @@ typedef struct tri_server_options {
     uint16_t port; // 0 picks a free one
 
     const char *model_name;
-    const char *template_name; // NULL for the model's own
+    const tritium_chat_options *template; // NULL for the model's own
     tri_reply_defaults defaults;
     bool seeded; // a request that has no seed takes the default's rather than a fresh one
 

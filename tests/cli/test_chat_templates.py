@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from support import jinja2_reference as reference
 from support.program import refusal, run_json
 from support.text_driver import TINY, ask
 from support.vocabularies import save, save_llama3, texts
@@ -34,10 +34,7 @@ def chat(folder, tokenizer, template, conversations, name=None):
 
 
 def render(template, messages):
-    environment = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
-    text = environment.from_string(template).render(
-        messages=messages, add_generation_prompt=True, bos_token=BOS, eos_token="<|endoftext|>"
-    )
+    text = reference.render(template, {"messages": messages}, eos="<|endoftext|>")
     return BOS + text.removeprefix(BOS)
 
 
@@ -104,12 +101,13 @@ def test_stripped_blanks_and_a_branch_for_tools_do_not_hide_a_template(
         TOOLS + "{% elif messages %}Be brief.{% else %}{% endif %}",
         TOOLS + "{% elif messages %}Be brief.{% endif %}",
         "{% if tools or messages %}Be brief.{% endif %}",
-        "{% if tools %}",
     ],
 )
-def test_text_that_is_written_without_tools_does_hide_it(tmp_path, tokenizer, jinja, opening):
-    (answer,) = chat(tmp_path, tokenizer, opening + jinja["chatml"], [HELLO])
-    assert "not a known one" in answer["error"]
+def test_any_other_template_gets_no_bos_but_its_own(tmp_path, tokenizer, jinja, opening):
+    for template in opening + jinja["chatml"], "{{ bos_token }}" + opening + jinja["chatml"]:
+        (answer,) = chat(tmp_path, tokenizer, template, [HELLO])
+        expected = reference.render(template, {"messages": HELLO})
+        assert answer["ids"] == tokenizer.encode(expected, add_special_tokens=False).ids
 
 
 @pytest.mark.parametrize("name", ["bitnet", "llama3", "chatml", "falcon3"])
@@ -126,8 +124,7 @@ def test_refusals_name_the_cause_and_the_way_out(tmp_path, tokenizer, jinja):
         return chat(tmp_path, tokenizer, template, [messages])[0]["error"]
 
     assert "no chat template: pick one with --template NAME (bitnet, llama3," in error(None)
-    assert 'not a known one (it begins "[INST]' in error("[INST] {{ messages[0].content }}")
-    assert "resembles chatml: pick" in error(jinja["chatml"].replace("assistant", "assistant "))
+    assert "line 2 of the chat template: expected 'endif'" in error("{% if tools %}\nHi")
     assert 'the role "tool"' in error(jinja["bitnet"], [{"role": "tool", "content": ""}])
     assert "at least one message" in error(jinja["bitnet"], [])
 

@@ -12,7 +12,9 @@
 #include "base/random.h"
 #include "os/mapping.h"
 #include "text/chat/chat.h"
+#include "text/chat/templates.h"
 #include "text/grammar/grammar.h"
+#include "text/jinja/jinja.h"
 #include "text/json_span.h"
 #include "text/tokenizer/blob.h"
 
@@ -86,15 +88,52 @@ static json_t *chat(const tritium_tokenizer *tokenizer, const json_t *request) {
     return status == TRITIUM_OK ? describe_tokens(tokenizer, tokens, count) : refusal();
 }
 
+// {"jinja": source, "variables": object}: the output, and the part of it that is marked.
+static json_t *jinja(const tritium_tokenizer *tokenizer, const json_t *request) {
+    (void)tokenizer;
+    const tri_jinja_input input = {.source = tri_json_span(json_object_get(request, "jinja")),
+                                   .variables = json_object_get(request, "variables")};
+    tri_buffer text = {0}, marks = {0}, marked = {0};
+    const tritium_status status = tri_jinja_render(&input, &text, &marks, &error);
+    for (size_t i = 0; i < marks.size; i++)
+        if (marks.data[i]) tri_buffer_append(&marked, &text.data[i], 1);
+    json_t *answer = status == TRITIUM_OK
+                         ? json_pack("{ss%ss%}", "text", tri_buffer_span(&text).data, text.size,
+                                     "marked", tri_buffer_span(&marked).data, marked.size)
+                         : refusal();
+    tri_buffer_free(&text);
+    tri_buffer_free(&marks);
+    tri_buffer_free(&marked);
+    return answer;
+}
+
+// {"request": object, "source": Jinja text or null}: the ids, the text, and the end of a turn.
+static json_t *chat_request(const tritium_tokenizer *tokenizer, const json_t *request) {
+    const tritium_chat_options options = {
+        sizeof options, .template_source = json_string_value(json_object_get(request, "source"))};
+    tri_buffer text = {0};
+    tritium_token *tokens, end;
+    size_t count;
+    tri_span source;
+    if (tri_chat_encode(tokenizer, &options, json_object_get(request, "request"), &text, &tokens,
+                        &count, &error) != TRITIUM_OK)
+        return refusal();
+    require(tri_chat_template_source(tokenizer, &options, &source, &error));
+    require(tri_chat_end_of_turn(tokenizer, source, &end, &error));
+    json_t *answer = describe_tokens(tokenizer, tokens, count);
+    json_object_set_new(answer, "text", json_stringn(text.data, text.size));
+    json_object_set_new(answer, "end_of_turn", json_integer(end));
+    tri_buffer_free(&text);
+    return answer;
+}
+
 // {"templates": true}: the Jinja text of each known template, by name.
 static json_t *templates(const tritium_tokenizer *tokenizer, const json_t *request) {
     (void)tokenizer, (void)request;
     json_t *answer = json_object();
-    for (size_t i = 0; tri_chat_template_name(i); i++) {
-        const tri_span jinja = tri_chat_template_jinja(tri_chat_template_name(i));
-        json_object_set_new(answer, tri_chat_template_name(i),
-                            json_stringn(jinja.data, jinja.size));
-    }
+    for (size_t i = 0; tri_template_at(i); i++)
+        json_object_set_new(answer, tri_template_at(i)->name,
+                            json_string(tri_template_at(i)->jinja));
     return answer;
 }
 
@@ -198,8 +237,10 @@ static json_t *time_masks(const tritium_tokenizer *tokenizer, const json_t *requ
 static const struct {
     const char *key;
     json_t *(*answer)(const tritium_tokenizer *tokenizer, const json_t *request);
-} QUESTIONS[] = {{"encode", encode},      {"chat", chat},     {"templates", templates},
-                 {"read", read_document}, {"sample", sample}, {"time", time_masks}};
+} QUESTIONS[] = {{"encode", encode},        {"chat", chat},
+                 {"templates", templates},  {"jinja", jinja},
+                 {"request", chat_request}, {"read", read_document},
+                 {"sample", sample},        {"time", time_masks}};
 
 static tritium_tokenizer *open_tokenizer(const char *json_path, const char *config_path) {
     tri_mapping json, config;

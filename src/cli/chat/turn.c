@@ -21,13 +21,14 @@ size_t chat_first_turn(const chat_state *chat) {
 static tritium_status encode(chat_state *chat, size_t dropped, prompt *out, tritium_error *error) {
     tritium_free(out->tokens);
     out->tokens = NULL;
-    tritium_message *start = chat->conversation.messages + 2 * dropped;
-    const tritium_message covered = *start;
-    if (chat_first_turn(chat)) *start = chat->conversation.messages[0];
-    const tritium_status status = tritium_tokenize_chat(chat->tokenizer, chat->template_name, start,
-                                                        chat->conversation.count - 2 * dropped,
-                                                        &out->tokens, &out->count, error);
-    *start = covered;
+    tri_conversation rest = chat->conversation;
+    rest.messages += 2 * dropped;
+    rest.count -= 2 * dropped;
+    const tri_message covered = *rest.messages;
+    if (chat_first_turn(chat)) *rest.messages = chat->conversation.messages[0];
+    const tritium_status status = tri_conversation_encode(&rest, chat->tokenizer, chat->template,
+                                                          &out->tokens, &out->count, error);
+    *rest.messages = covered;
     return status;
 }
 
@@ -131,7 +132,7 @@ tritium_status chat_answer(chat_state *chat, tri_buffer *message, tritium_error 
 static void read_ahead(void *context) {
     chat_state *chat = context;
     prompt next;
-    if (tri_conversation_anticipate(&chat->conversation, chat->tokenizer, chat->template_name,
+    if (tri_conversation_anticipate(&chat->conversation, chat->tokenizer, chat->template,
                                     &next.tokens, &next.count, NULL) != TRITIUM_OK)
         return;
     tritium_generation_options options = *chat->options;

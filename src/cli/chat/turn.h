@@ -8,7 +8,7 @@
 
 typedef struct chat_state {
     const tritium_tokenizer *tokenizer;
-    const char *template_name;
+    const tritium_chat_options *template;
     const tritium_generation_options *options;
     size_t context_length;
     tritium_sequence *sequence;

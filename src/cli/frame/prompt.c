@@ -8,6 +8,7 @@
 #include "cli/frame/parse.h"
 #include "model/model.h"
 #include "os/terminal.h"
+#include "text/chat/conversation.h"
 
 #define FIELD(name) offsetof(cli_prompt_flags, name)
 #define ID_SEPARATORS " ,\t\r\n"
@@ -47,6 +48,30 @@ static tritium_status parse_ids(const char *text, cli_prompt *prompt, tritium_er
     return TRITIUM_OK;
 }
 
+static tritium_status add_message(tri_conversation *conversation, const char *role, tri_span text,
+                                  tritium_error *error) {
+    tri_buffer content = {0};
+    tri_buffer_append(&content, text.data, text.size);
+    return tri_conversation_add(conversation, role, &content, error);
+}
+
+static tritium_status encode_chat(const tritium_tokenizer *tokenizer,
+                                  const cli_template_flags *chat, tri_span text, cli_prompt *prompt,
+                                  tritium_error *error) {
+    cli_template template;
+    tri_conversation conversation = {0};
+    tritium_status status = cli_template_open(&template, chat->template_name, error);
+    if (status == TRITIUM_OK && chat->system)
+        status = add_message(&conversation, "system", tri_span_of(chat->system), error);
+    if (status == TRITIUM_OK) status = add_message(&conversation, "user", text, error);
+    if (status == TRITIUM_OK)
+        status = tri_conversation_encode(&conversation, tokenizer, &template.options,
+                                         &prompt->tokens, &prompt->count, error);
+    tri_conversation_free(&conversation);
+    cli_template_close(&template);
+    return status;
+}
+
 typedef tritium_status read_fn(const char *path, char **text, size_t *length, tritium_error *error);
 
 static tritium_status encode(const cli_prompt_flags *flags, const tritium_tokenizer *tokenizer,
@@ -59,13 +84,7 @@ static tritium_status encode(const cli_prompt_flags *flags, const tritium_tokeni
 
     tritium_status status;
     if (chat) {
-        tritium_message messages[2];
-        size_t count = 0;
-        if (chat->system)
-            messages[count++] = (tritium_message){"system", chat->system, strlen(chat->system)};
-        messages[count++] = (tritium_message){"user", text, length};
-        status = tritium_tokenize_chat(tokenizer, chat->template_name, messages, count,
-                                       &prompt->tokens, &prompt->count, error);
+        status = encode_chat(tokenizer, chat, (tri_span){text, length}, prompt, error);
     } else {
         const unsigned how =
             (flags->no_bos ? 0U : TRITIUM_ADD_BOS) | (flags->special ? TRITIUM_SPECIAL : 0U);

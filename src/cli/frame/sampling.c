@@ -52,8 +52,7 @@ const cli_option cli_reasoning_options[] = {
 const cli_option cli_template_options[] = {
     {"system", 0, CLI_TEXT, offsetof(cli_template_flags, system), "TEXT",
      .help = "a system message to begin the conversation"},
-    {"template", 0, CLI_TEXT, offsetof(cli_template_flags, template_name), "NAME",
-     .help = "a built-in chat template to use instead of the model's own"},
+    CLI_TEMPLATE_OPTION(offsetof(cli_template_flags, template_name)),
     {0}};
 
 static void overlay(tritium_generation_options *o, const cli_sampling_flags *flags) {

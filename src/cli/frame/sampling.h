@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/frame/session.h"
+#include "cli/frame/template.h"
 #include "generate/options.h"
 
 typedef struct cli_sampling_flags {
@@ -17,7 +18,7 @@ extern const cli_option cli_sampling_options[];
 extern const cli_option cli_reasoning_options[];
 
 typedef struct cli_template_flags {
-    const char *template_name; // NULL for the model's own
+    const char *template_name; // or a file; NULL for the model's own
     const char *system;
 } cli_template_flags;
 

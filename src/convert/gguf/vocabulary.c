@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "text/chat/chat.h"
+#include "text/chat/templates.h"
 
 #define KEY(name) "tokenizer.ggml." name
 #define TEMPLATE_KEY "tokenizer.chat_template"
@@ -200,7 +200,7 @@ static tritium_status correct_2b4t(const tri_gguf *file, const tri_job *job,
 
     const bool wrong = tri_span_contains(vocabulary->chat_template, "BITNETAssistant:");
     if (wrong || vocabulary->chat_template.size == 0) {
-        vocabulary->chat_template = tri_chat_template_jinja("bitnet");
+        vocabulary->chat_template = tri_span_of(tri_template_named("bitnet")->jinja);
         tri_job_notice(job, "the file %s; using 2B4T's own",
                        wrong ? "has a chat template that the model was not trained with"
                              : "has no chat template");

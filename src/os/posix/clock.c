@@ -17,3 +17,8 @@ void tri_sleep(double seconds) {
     const struct timespec span = tri_posix_timespec(seconds);
     nanosleep(&span, NULL);
 }
+
+bool tri_local_time(struct tm *now) {
+    const time_t seconds = time(NULL);
+    return localtime_r(&seconds, now) != NULL;
+}

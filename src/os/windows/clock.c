@@ -14,3 +14,8 @@ double tri_now(void) {
 void tri_sleep(double seconds) {
     Sleep((DWORD)ceil(seconds * 1e3));
 }
+
+bool tri_local_time(struct tm *now) {
+    const time_t seconds = time(NULL);
+    return localtime_s(now, &seconds) == 0;
+}

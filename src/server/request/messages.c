@@ -1,4 +1,5 @@
-// Chat templates know three roles, so tool calls and their results are written out as plain turns.
+// Every chat template knows three roles, so tool calls and their results are written out as plain
+// turns.
 #include "base/size.h"
 #include "server/quote.h"
 #include "server/request/parts.h"
@@ -96,6 +97,27 @@ static const char *rendered_role(const json_t *message) {
     return NULL;
 }
 
+static tritium_status add_reasoning(tri_conversation *conversation, const json_t *message,
+                                    tritium_error *error) {
+    tri_buffer reasoning = {0};
+    const json_t *given = json_object_get(message, "reasoning_content");
+    if (json_is_string(given)) append_json_string(&reasoning, given);
+    return tri_conversation_add_reasoning(conversation, &reasoning, error);
+}
+
+static bool read_kwargs(tri_fields *fields, tri_conversation *conversation) {
+    json_t *kwargs = tri_fields_take(fields, "chat_template_kwargs"), *value;
+    if (kwargs && !json_is_object(kwargs))
+        return TRI_REFUSE(fields->fault, "chat_template_kwargs",
+                          "`chat_template_kwargs` must be an object");
+    const char *name;
+    json_object_foreach (kwargs, name, value) {
+        if (tri_conversation_set_kwarg(conversation, name, json_incref(value), NULL) != TRITIUM_OK)
+            return TRI_EXHAUSTED(fields->fault);
+    }
+    return true;
+}
+
 bool tri_read_messages(tri_fields *fields, tri_conversation *conversation) {
     const json_t *messages = tri_fields_take(fields, "messages");
     const size_t count = json_array_size(messages);
@@ -114,8 +136,9 @@ bool tri_read_messages(tri_fields *fields, tri_conversation *conversation) {
             return TRI_REFUSE(fields->fault, "messages", "`messages[%zu]` %s", i, found);
         }
         tritium_error error;
-        if (tri_conversation_add(conversation, role, &text, &error) != TRITIUM_OK)
+        if (tri_conversation_add(conversation, role, &text, &error) != TRITIUM_OK ||
+            add_reasoning(conversation, message, &error) != TRITIUM_OK)
             return TRI_REFUSE_FOR(fields->fault, "messages", &error);
     }
-    return true;
+    return read_kwargs(fields, conversation);
 }

@@ -95,14 +95,13 @@ static bool read_chat(tri_fields *fields, const tri_served_model *model, tri_req
                        !tri_json_equals(json_array_get(modalities, 0), "text")))
         return TRI_REFUSE(fields->fault, "modalities", "`modalities` can only be [\"text\"]");
 
-    const tri_conversation *conversation = &request->conversation;
     if (!tri_read_messages(fields, &request->conversation) || !tri_read_tools(fields, request) ||
         !make_prompts(request, 1, fields->fault))
         return false;
     tritium_error error;
-    return tritium_tokenize_chat(model->tokenizer, model->template_name, conversation->messages,
-                                 conversation->count, &request->prompts->tokens,
-                                 &request->prompts->count, &error) == TRITIUM_OK ||
+    return tri_conversation_encode(&request->conversation, model->tokenizer, model->template,
+                                   &request->prompts->tokens, &request->prompts->count,
+                                   &error) == TRITIUM_OK ||
            TRI_REFUSE_FOR(fields->fault, "messages", &error);
 }
 

@@ -19,7 +19,7 @@ enum {
 typedef struct tri_served_model {
     const char *name;
     const tritium_tokenizer *tokenizer;
-    const char *template_name; // NULL for the model's own
+    const tritium_chat_options *template; // NULL for the model's own
     uint32_t vocab_size;
     uint32_t context_length;
     tri_reply_defaults defaults;

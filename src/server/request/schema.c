@@ -128,7 +128,7 @@ static void write_call_schema(tri_buffer *out, const json_t *tools, size_t first
 static bool describe_tools(tri_conversation *conversation, const json_t *tools, size_t first,
                            size_t end, tri_fault *fault) {
     tri_buffer note = {0};
-    const tritium_message *opening = conversation->messages;
+    const tri_message *opening = conversation->messages;
     if (strcmp(opening->role, "system") == 0) {
         tri_buffer_append(&note, opening->content, opening->content_length);
         tri_buffer_append_string(&note, "\n\n");

@@ -2,163 +2,195 @@
 
 #include <stdlib.h>
 
-#include "base/memory.h"
+#include "base/json.h"
+#include "base/version.h"
 #include "text/chat/templates.h"
+#include "text/jinja/jinja.h"
+#include "text/tokenizer/added.h"
 #include "text/tokenizer/encode.h"
 #include "text/utf8.h"
 
-static const tri_template *find_by_name(const char *name) {
-    const tri_template *known;
-    for (size_t i = 0; (known = tri_template_at(i)); i++)
-        if (strcmp(known->name, name) == 0) break;
-    return known;
+// What a template wrote, and for each byte whether it came from the request.
+typedef struct rendering {
+    tri_buffer text, marks;
+} rendering;
+
+static void release(rendering *r) {
+    tri_buffer_free(&r->text);
+    tri_buffer_free(&r->marks);
 }
 
-static const tri_template *find_by_jinja(tri_span jinja) {
-    const uint64_t fingerprint = tri_jinja_fingerprint(jinja);
-    const tri_template *known;
-    for (size_t i = 0; (known = tri_template_at(i)); i++) {
-        if (fingerprint == tri_jinja_fingerprint(tri_span_of(known->jinja))) return known;
-        for (size_t j = 0; j < TRI_MAX_FINGERPRINTS && known->fingerprints[j]; j++)
-            if (fingerprint == known->fingerprints[j]) return known;
-    }
-    return NULL;
-}
-
-const char *tri_chat_template_name(size_t index) {
-    const tri_template *known = tri_template_at(index);
-    return known ? known->name : NULL;
-}
-
-const char *tri_chat_template_recognise(tri_span jinja) {
-    const tri_template *known = find_by_jinja(jinja);
-    return known ? known->name : NULL;
-}
-
-tri_span tri_chat_template_jinja(const char *name) {
-    const tri_template *known = find_by_name(name);
-    return tri_span_of(known ? known->jinja : "");
-}
-
-// Only a hint: a template that looks like a known one may still add a system message or a date.
-static void describe_unknown(tri_span jinja, tritium_error *error) {
-    const tri_template *known;
-    for (size_t i = 0; (known = tri_template_at(i)); i++)
-        if (known->mark && tri_span_contains(jinja, known->mark)) break;
-    if (known)
-        tri_error_prefix(error,
-                         "the model's chat template is not a known one, though it resembles %s",
-                         known->name);
-    else
-        tri_error_prefix(error, "the model's chat template is not a known one (it begins \"%.*s\")",
-                         TRI_SPAN_SHOWN(jinja));
-}
-
-static tritium_status refuse(const char *name, tri_span jinja, tritium_error *error) {
-    const tritium_status status = name ? TRITIUM_BAD_ARGUMENT : TRITIUM_UNSUPPORTED;
-    tri_buffer names = {0};
-    for (size_t i = 0; tri_chat_template_name(i); i++)
-        tri_buffer_printf(&names, "%s%s", i ? ", " : "", tri_chat_template_name(i));
-    if (names.failed) {
-        tri_buffer_free(&names);
-        return TRI_NO_MEMORY(error, "the names of the chat templates");
-    }
-    tri_error_set(error, status, "pick one with --template NAME (%s)", names.data);
-    tri_buffer_free(&names);
-    if (name)
-        tri_error_prefix(error, "there is no chat template named \"%.80s\"", name);
-    else if (jinja.size == 0)
-        tri_error_prefix(error, "the model has no chat template");
-    else
-        describe_unknown(jinja, error);
+static tritium_status render(const tritium_tokenizer *tokenizer, tri_span source, json_t *request,
+                             const tri_jinja_limits *limits, rendering *r, tritium_error *error) {
+    const tri_jinja_input input = {source, json_object(), json_array(), limits};
+    tritium_status status =
+        input.variables && input.unmarked
+            ? tri_chat_variables(tokenizer, request, input.variables, input.unmarked, error)
+            : TRI_NO_MEMORY(error, "the conversation");
+    if (status == TRITIUM_OK) status = tri_jinja_render(&input, &r->text, &r->marks, error);
+    json_decref(input.variables);
+    json_decref(input.unmarked);
     return status;
 }
 
-static tritium_status choose(const tritium_tokenizer *tokenizer, const char *name,
-                             const tri_template **chosen, tritium_error *error) {
-    const tri_span jinja = tri_tokenizer_template(tokenizer);
-    *chosen = name ? find_by_name(name) : find_by_jinja(jinja);
-    if (!*chosen) return refuse(name, jinja, error);
-    if (tri_token_named(tokenizer, (*chosen)->end_of_turn) == TRI_NO_TOKEN)
-        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                        "the chat template \"%s\" ends a turn with %s, which this model has no "
-                        "token for; pick another with --template NAME",
-                        (*chosen)->name, (*chosen)->end_of_turn);
-    return TRITIUM_OK;
+// ---- Encoding ----
+
+// The last range is there even if it is empty, so that the encoder treats all chats alike.
+static tri_buffer marked_ranges(tri_span marks) {
+    tri_buffer ranges = {0};
+    tri_range range = {0, 0};
+    do {
+        range.start = range.end;
+        while (range.start < marks.size && !marks.data[range.start]) range.start++;
+        range.end = range.start;
+        while (range.end < marks.size && marks.data[range.end]) range.end++;
+        tri_buffer_append(&ranges, &range, sizeof range);
+    } while (range.end < marks.size);
+    return ranges;
 }
 
-tritium_status tri_chat_template_check(const tritium_tokenizer *tokenizer, const char *name,
-                                       tritium_error *error) {
-    const tri_template *chosen;
-    return choose(tokenizer, name, &chosen, error);
+// The size of the BOS that the template began with, or 0.
+static size_t written_bos(const tritium_tokenizer *tokenizer, const rendering *r) {
+    tri_span name;
+    name.data = tritium_token_bytes(tokenizer, tri_tokenizer_bos(tokenizer), &name.size);
+    const bool written = name.size > 0 && tri_span_starts_with(tri_buffer_span(&r->text), name) &&
+                         !memchr(r->marks.data, true, name.size);
+    return written ? name.size : 0;
 }
 
-// Jinja trims as Python does, which takes the four separator controls for whitespace too.
-static bool is_trimmed(uint32_t code) {
-    return tri_is_white_space(code) || (code >= 0x1C && code <= 0x1F);
-}
-
-// Returns where the content went.
-static tri_range append_turn(tri_buffer *text, const tri_template *chosen, tri_chat_role role,
-                             tri_span content, bool last) {
-    if (chosen->trims && content.size > 0) {
-        content = tri_span_from(content, tri_utf8_leading(content, is_trimmed));
-        content.size -= tri_utf8_trailing(content, is_trimmed);
-    }
-    tri_buffer_append_string(text, chosen->before[role]);
-    const tri_range range = {text->size, text->size + content.size};
-    tri_buffer_append(text, content.data, content.size);
-    const bool differs = last && role == TRI_ASSISTANT && chosen->after_last_reply;
-    tri_buffer_append_string(text, differs ? chosen->after_last_reply : chosen->after[role]);
-    return range;
-}
-
-static tritium_status read_role(const char *name, tri_chat_role *role, tritium_error *error) {
-    static const char *const NAMES[TRI_CHAT_ROLES] = {"system", "user", "assistant"};
-    for (*role = TRI_SYSTEM; name && *role < TRI_CHAT_ROLES; ++*role)
-        if (strcmp(name, NAMES[*role]) == 0) return TRITIUM_OK;
-    return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
-                    "a message has the role \"%.80s\"; use system, user or assistant",
-                    name ? name : "");
-}
-
-static tritium_status render(const tri_template *chosen, const tritium_message *messages,
-                             size_t count, tri_buffer *text, tri_range *contents,
+// The whole text is encoded at once, so that a label and the content after it share tokens. As in
+// transformers, it gets no BOS but the one it holds; only the built-in templates get the
+// tokenizer's.
+static tritium_status encode(const tritium_tokenizer *tokenizer, tri_span source,
+                             const rendering *r, tritium_token **tokens, size_t *count,
                              tritium_error *error) {
-    for (size_t i = 0; i < count; i++) {
-        const tri_span content = {messages[i].content, messages[i].content_length};
-        if (!content.data && content.size > 0)
-            return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "a message's content is NULL");
-        tri_chat_role role;
-        TRI_TRY(read_role(messages[i].role, &role, error));
-        contents[i] = append_turn(text, chosen, role, content, i + 1 == count);
+    const bool built_in = tri_template_like(source) != NULL;
+    const size_t skipped = built_in ? written_bos(tokenizer, r) : 0;
+    tri_buffer plain = marked_ranges(tri_span_from(tri_buffer_span(&r->marks), skipped));
+    const tri_encoding encoding = {.text = tri_span_from(tri_buffer_span(&r->text), skipped),
+                                   .bos = skipped > 0 ||
+                                          (built_in && tri_tokenizer_adds_bos(tokenizer)),
+                                   .special = true,
+                                   .plain = (const void *)plain.data,
+                                   .plain_count = plain.size / sizeof(tri_range)};
+    const tritium_status status = plain.failed
+                                      ? TRI_NO_MEMORY(error, "the conversation")
+                                      : tri_encode(tokenizer, &encoding, tokens, count, error);
+    tri_buffer_free(&plain);
+    return status;
+}
+
+tritium_status tri_chat_encode(const tritium_tokenizer *tokenizer,
+                               const tritium_chat_options *options, json_t *request,
+                               tri_buffer *text, tritium_token **tokens, size_t *count,
+                               tritium_error *error) {
+    *tokens = NULL;
+    *count = 0;
+    tri_span source;
+    TRI_TRY(tri_chat_template_source(tokenizer, options, &source, error));
+    const char *unused = options && options->strict ? tri_chat_unused_part(source, request) : NULL;
+    if (unused)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                        "the chat template never reads `%.80s`, so the model would not see it; "
+                        "leave it out, or use another template",
+                        unused);
+    rendering r = {0};
+    tritium_status status = render(tokenizer, source, request, NULL, &r, error);
+    if (status == TRITIUM_OK && text) {
+        tri_buffer_append(text, r.text.data, r.text.size);
+        if (text->failed) status = TRI_NO_MEMORY(error, "the conversation");
     }
-    tri_buffer_append_string(text, chosen->before[TRI_ASSISTANT]);
-    return text->failed ? TRI_NO_MEMORY(error, "the conversation") : TRITIUM_OK;
+    if (status == TRITIUM_OK) status = encode(tokenizer, source, &r, tokens, count, error);
+    release(&r);
+    return status;
+}
+
+// ---- The end of a turn ----
+
+static tritium_token special_token_at(const tritium_tokenizer *tokenizer, tri_span text) {
+    const tri_added_search search = {tokenizer, TRI_BLOB_ADDED, .normalised = true,
+                                     .special_within = SIZE_MAX};
+    const tri_added_token *added = tri_added_longest(&search, text);
+    const tritium_token token = added ? (tritium_token)added->token : TRI_NO_TOKEN;
+    return tri_token_type_of(tokenizer, token) == TRI_TOKEN_SPECIAL ? token : TRI_NO_TOKEN;
+}
+
+// Renders a question and its answer. The answer is the last text that came from the request.
+tritium_status tri_chat_end_of_turn(const tritium_tokenizer *tokenizer, tri_span source,
+                                    tritium_token *token, tritium_error *error) {
+    // This runs whenever a model is opened, which no template may hold up.
+    static const tri_jinja_limits LIMITS = {.steps = 1 << 20, .memory = 16 << 20, .text = 1 << 20};
+    *token = TRI_NO_TOKEN;
+    json_t *messages = json_array();
+    rendering r = {0};
+    tritium_status status = TRITIUM_OUT_OF_MEMORY;
+    if (tri_chat_add_message(messages, "user", tri_span_of("Hi")) &&
+        tri_chat_add_message(messages, "assistant", tri_span_of("Hello")))
+        status = render(tokenizer, source, messages, &LIMITS, &r, NULL);
+    size_t end = r.marks.size;
+    while (end > 0 && !r.marks.data[end - 1]) end--;
+    if (status == TRITIUM_OK && end > 0 && r.text.data[end - 1] == 'o') {
+        const tri_span after = tri_span_from(tri_buffer_span(&r.text), end);
+        *token = special_token_at(
+            tokenizer, tri_span_from(after, tri_utf8_leading(after, tri_is_white_space)));
+    }
+    release(&r);
+    json_decref(messages);
+    return status == TRITIUM_OUT_OF_MEMORY ? TRI_NO_MEMORY(error, "the chat template") : TRITIUM_OK;
+}
+
+// ---- The public functions ----
+
+static tritium_status add_message(json_t *list, const tritium_message *message,
+                                  tritium_error *error) {
+    const char *role = message->role ? message->role : "";
+    if (!message->content && message->content_length > 0)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "a message's content is NULL");
+    if (strcmp(role, "system") != 0 && strcmp(role, "user") != 0 && strcmp(role, "assistant") != 0)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                        "a message has the role \"%.80s\"; use system, user or assistant", role);
+    return tri_chat_add_message(list, role, (tri_span){message->content, message->content_length})
+               ? TRITIUM_OK
+               : TRI_NO_MEMORY(error, "the conversation");
 }
 
 tritium_status tritium_tokenize_chat(const tritium_tokenizer *tokenizer, const char *template_name,
                                      const tritium_message *messages, size_t message_count,
                                      tritium_token **tokens, size_t *count, tritium_error *error) {
     if (!tokenizer || (!messages && message_count) || !tokens || !count)
-        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "tritium_tokenize_chat was given NULL");
+        return TRI_GIVEN_NULL(error, "tritium_tokenize_chat");
     *tokens = NULL;
     *count = 0;
-    if (message_count == 0)
-        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "a conversation needs at least one message");
-    const tri_template *chosen;
-    TRI_TRY(choose(tokenizer, template_name, &chosen, error));
-    tri_range *contents = tri_alloc(message_count, sizeof *contents);
-    if (!contents) return TRI_NO_MEMORY(error, "the conversation");
+    json_t *list = json_array();
+    tritium_status status = list ? TRITIUM_OK : TRI_NO_MEMORY(error, "the conversation");
+    for (size_t i = 0; status == TRITIUM_OK && i < message_count; i++)
+        status = add_message(list, &messages[i], error);
+    const tritium_chat_options options = {sizeof options, .template_name = template_name};
+    if (status == TRITIUM_OK)
+        status = tri_chat_encode(tokenizer, &options, list, NULL, tokens, count, error);
+    json_decref(list);
+    return status;
+}
 
-    // The whole text is encoded at once, so that a label and the content after it share tokens.
-    tri_buffer text = {0};
-    tritium_status status = render(chosen, messages, message_count, &text, contents, error);
-    const bool bos = tri_tokenizer_adds_bos(tokenizer) ||
-                     (chosen->writes_bos && tri_tokenizer_bos(tokenizer) != TRI_NO_TOKEN);
-    const tri_encoding encoding = {tri_buffer_span(&text), bos, true, contents, message_count};
-    if (status == TRITIUM_OK) status = tri_encode(tokenizer, &encoding, tokens, count, error);
-    tri_buffer_free(&text);
-    free(contents);
+tritium_status tritium_tokenize_chat_json(const tritium_tokenizer *tokenizer, const char *request,
+                                          size_t length, const tritium_chat_options *options,
+                                          tritium_token **tokens, size_t *count,
+                                          tritium_error *error) {
+    if (!tokenizer || !request || !tokens || !count)
+        return TRI_GIVEN_NULL(error, "tritium_tokenize_chat_json");
+    *tokens = NULL;
+    *count = 0;
+    tritium_chat_options ours = TRITIUM_INIT(tritium_chat_options);
+    TRI_TRY(tri_struct_import(&ours, sizeof ours, options, error));
+    json_t *root;
+    tritium_status status = tri_json_parse_allowing(TRI_JSON_REPEATED_KEYS, request, length,
+                                                    "the request", &root, error);
+    if (status == TRITIUM_BAD_FILE) {
+        status = TRITIUM_BAD_ARGUMENT;
+        if (error) error->status = status;
+    }
+    if (status == TRITIUM_OK)
+        status = tri_chat_encode(tokenizer, &ours, root, NULL, tokens, count, error);
+    json_decref(root);
     return status;
 }

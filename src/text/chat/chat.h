@@ -1,17 +1,48 @@
-// Chat templates. Jinja is never run: a model's template is recognised as a row of one table.
+// Chats: a template is chosen and run on a request, and what it writes is encoded.
+// `options` may be NULL throughout, for the model's own template.
 #pragma once
+
+#include <jansson.h>
 
 #include "text/tokenizer/tokenizer.h"
 
-// The names that `--template` takes: "bitnet" (2B4T's), "llama3", ...; NULL past the last.
-const char *tri_chat_template_name(size_t index);
+// ---- The template (choice.c) ----
 
-// The name of the template that this Jinja text is known to be, or NULL.
-const char *tri_chat_template_recognise(tri_span jinja);
+// The Jinja text. Fails if there is none, or if a built-in one does not suit the tokenizer.
+tritium_status tri_chat_template_source(const tritium_tokenizer *tokenizer,
+                                        const tritium_chat_options *options, tri_span *source,
+                                        tritium_error *error);
 
-// Jinja text that is recognised as `name` and renders as it does; empty for an unknown name.
-tri_span tri_chat_template_jinja(const char *name);
+// Fails for a template that could render nothing: it is missing, or does not parse.
+tritium_status tri_chat_template_check(const tritium_tokenizer *tokenizer,
+                                       const tritium_chat_options *options, tritium_error *error);
 
-// Fails as tritium_tokenize_chat would for want of a template. `name` is NULL for the model's own.
-tritium_status tri_chat_template_check(const tritium_tokenizer *tokenizer, const char *name,
-                                       tritium_error *error);
+// Whether the template reads a variable, such as enable_thinking or reasoning_effort.
+tritium_status tri_chat_template_mentions(const tritium_tokenizer *tokenizer,
+                                          const tritium_chat_options *options, const char *variable,
+                                          bool *mentioned, tritium_error *error);
+
+// ---- Requests, in the form that tritium_tokenize_chat_json takes (request.c) ----
+
+// Fills `variables`, an object, with what the template sees, and `unmarked`, an array, with those
+// of its strings that may be, or be part of, the name of a special token.
+tritium_status tri_chat_variables(const tritium_tokenizer *tokenizer, json_t *request,
+                                  json_t *variables, json_t *unmarked, tritium_error *error);
+
+// The name of a part of the request that is not empty and that the template never reads, or NULL.
+const char *tri_chat_unused_part(tri_span source, json_t *request);
+
+// Appends a message, whose content may be any bytes, and returns it. NULL without memory.
+json_t *tri_chat_add_message(json_t *messages, const char *role, tri_span content);
+
+// ---- Prompts (chat.c) ----
+
+// Also appends what the template wrote to `text`, unless that is NULL. Release `*tokens` with free.
+tritium_status tri_chat_encode(const tritium_tokenizer *tokenizer,
+                               const tritium_chat_options *options, json_t *request,
+                               tri_buffer *text, tritium_token **tokens, size_t *count,
+                               tritium_error *error);
+
+// The special token that the template writes after a reply, or TRI_NO_TOKEN. Only memory can fail.
+tritium_status tri_chat_end_of_turn(const tritium_tokenizer *tokenizer, tri_span source,
+                                    tritium_token *token, tritium_error *error);

@@ -1,12 +1,21 @@
-// A list of chat messages that owns their text. Start from {0}.
+// A list of chat messages that owns their text, with the template's kwargs. Start from {0}.
 #pragma once
 
-#include "base/buffer.h"
+#include "text/chat/chat.h"
+
+typedef struct tri_message {
+    const char *role;
+    char *content;
+    size_t content_length;
+    char *reasoning; // the template's `reasoning_content`; NULL without any
+    size_t reasoning_length;
+} tri_message;
 
 typedef struct tri_conversation {
-    tritium_message *messages;
+    tri_message *messages;
     size_t count;
     size_t capacity;
+    json_t *kwargs; // an object, or NULL
 } tri_conversation;
 
 // Puts a message before message `index`. `role` is static; `content` is emptied even on failure.
@@ -17,13 +26,28 @@ tritium_status tri_conversation_insert(tri_conversation *conversation, size_t in
 tritium_status tri_conversation_add(tri_conversation *conversation, const char *role,
                                     tri_buffer *content, tritium_error *error);
 
+// Gives the last message its reasoning, if that is not empty. It is emptied even on failure.
+tritium_status tri_conversation_add_reasoning(tri_conversation *conversation, tri_buffer *reasoning,
+                                              tritium_error *error);
+
+// Sets a template's variable, such as enable_thinking. Takes `value`; NULL is a lack of memory.
+tritium_status tri_conversation_set_kwarg(tri_conversation *conversation, const char *name,
+                                          json_t *value, tritium_error *error);
+
 void tri_conversation_remove(tri_conversation *conversation, size_t index, size_t count);
 void tri_conversation_free(tri_conversation *conversation);
+
+// Encodes the prompt for the next reply. Release `*tokens` with free.
+tritium_status tri_conversation_encode(const tri_conversation *conversation,
+                                       const tritium_tokenizer *tokenizer,
+                                       const tritium_chat_options *options, tritium_token **tokens,
+                                       size_t *count, tritium_error *error);
 
 // Encodes the conversation with an empty turn of the user's after it: all but the last few tokens
 // begin the next prompt, whatever the user says. They are worth reading ahead of time, because a
 // template seldom spells a past reply with the tokens that the model chose for it.
 tritium_status tri_conversation_anticipate(tri_conversation *conversation,
                                            const tritium_tokenizer *tokenizer,
-                                           const char *template_name, tritium_token **tokens,
-                                           size_t *count, tritium_error *error);
+                                           const tritium_chat_options *options,
+                                           tritium_token **tokens, size_t *count,
+                                           tritium_error *error);

@@ -1,28 +1,25 @@
-// The table of chat templates.
+// The built-in chat templates.
 #pragma once
 
 #include "text/span.h"
 
-typedef enum tri_chat_role { TRI_SYSTEM, TRI_USER, TRI_ASSISTANT, TRI_CHAT_ROLES } tri_chat_role;
-
-enum { TRI_MAX_FINGERPRINTS = 4 };
+enum { TRI_MAX_FINGERPRINTS = 2 };
 
 typedef struct tri_template {
     const char *name;
-    const char *before[TRI_CHAT_ROLES]; // a message is before, its content, after
-    const char *after[TRI_CHAT_ROLES];  // the reply begins with before[TRI_ASSISTANT]
-    const char *end_of_turn;            // the token with which the model ends its reply
-    const char *stray_end;        // another that some of the models write instead; may be NULL
-    const char *after_last_reply; // where that differs, for an assistant's message that comes last
-    const char *mark;  // in unknown Jinja text, a sign that this may be the template; may be NULL
-    bool trims;        // content loses its outer whitespace
-    bool writes_bos;   // even where the tokenizer would add none
-    const char *jinja; // the same in Jinja, for other tools
+    const char *end_of_turn; // the token with which the model ends its reply
+    const char *stray_end;   // another that some of the models write instead; may be NULL
+    const char *jinja;
     uint64_t fingerprints[TRI_MAX_FINGERPRINTS]; // of the texts that models are published with
 } tri_template;
 
-// NULL past the last.
+// Each returns NULL if there is none.
 const tri_template *tri_template_at(size_t index);
+const tri_template *tri_template_named(const char *name);
+
+// The built-in template that this text is a copy of, but for its layout. The models that have one
+// were trained with the BOS that their tokenizer adds, which their template does not write.
+const tri_template *tri_template_like(tri_span jinja);
 
 // A hash of Jinja text that ignores only layout which cannot change what it renders.
 uint64_t tri_jinja_fingerprint(tri_span jinja);

@@ -99,7 +99,7 @@ typedef struct tri_text_stage {
     char text[TRI_MAX_STAGE_TEXT]; // padded with at least one NUL
 } tri_text_stage;
 
-enum { TRI_MAX_REPLY_ENDS = 8 };
+enum { TRI_MAX_REPLY_ENDS = 9 };
 
 struct tritium_tokenizer {
     tri_span blob;

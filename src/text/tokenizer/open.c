@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/reader.h"
 #include "os/mapping.h"
+#include "text/chat/chat.h"
 #include "text/chat/templates.h"
 #include "text/tokenizer/blob.h"
 
@@ -97,6 +98,16 @@ static tritium_status prepare_stages(tritium_tokenizer *tokenizer, tritium_error
     return TRITIUM_OK;
 }
 
+static tritium_status find_reply_ends(tritium_tokenizer *tokenizer, tritium_error *error) {
+    for (size_t i = 0; i < TRI_MAX_REPLY_ENDS; i++) {
+        const tri_template *known = tri_template_at(i / 2);
+        const char *name = !known ? NULL : i % 2 ? known->stray_end : known->end_of_turn;
+        tokenizer->reply_ends[i] = name ? tri_token_named(tokenizer, name) : TRI_NO_TOKEN;
+    }
+    return tri_chat_end_of_turn(tokenizer, tri_tokenizer_template(tokenizer),
+                                &tokenizer->reply_ends[TRI_MAX_REPLY_ENDS - 1], error);
+}
+
 static tritium_status prepare(tritium_tokenizer *tokenizer, tritium_error *error) {
     TRI_TRY(locate_sections(tokenizer, error));
     if (!header_is_sound(tokenizer)) return tri_blob_corrupt("its header", error);
@@ -107,11 +118,7 @@ static tritium_status prepare(tritium_tokenizer *tokenizer, tritium_error *error
     if (!added_are_sound(tokenizer, TRI_BLOB_ADDED) ||
         !added_are_sound(tokenizer, TRI_BLOB_NORMALISED))
         return tri_blob_corrupt("its added tokens", error);
-    for (size_t i = 0; i < TRI_MAX_REPLY_ENDS; i++) {
-        const tri_template *known = tri_template_at(i / 2);
-        const char *name = !known ? NULL : i % 2 ? known->stray_end : known->end_of_turn;
-        tokenizer->reply_ends[i] = name ? tri_token_named(tokenizer, name) : TRI_NO_TOKEN;
-    }
+    TRI_TRY(find_reply_ends(tokenizer, error));
     return prepare_stages(tokenizer, error);
 }
 

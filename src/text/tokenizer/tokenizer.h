@@ -98,8 +98,9 @@ tri_span tri_token_text(const tritium_tokenizer *tokenizer, tritium_token token)
 // The special or added token of that name, or TRI_NO_TOKEN.
 tritium_token tri_token_named(const tritium_tokenizer *tokenizer, const char *name);
 
-// True for EOS, and for the special token that ends a turn in any known chat template, so that a
-// reply stops whichever template was picked. A model's own stop tokens come on top of these.
+// True for EOS, and for the special token that ends a turn in the tokenizer's own chat template or
+// in a built-in one, so that a reply stops whichever was picked. A model's own stop tokens come on
+// top of these.
 bool tri_token_ends_reply(const tritium_tokenizer *tokenizer, tritium_token token);
 
 // The inverse of tri_tokenizer_compile; fails for a tokenizer that GGUF cannot describe. The result

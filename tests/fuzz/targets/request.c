@@ -40,9 +40,10 @@ static void check_fault(const tri_fault *fault) {
 static bool accepts(tri_api api, const uint8_t *data, size_t size) {
     const tritium_generation_options plain = {
         .size = sizeof plain, .max_tokens = TRITIUM_UNLIMITED, .repeat_penalty = 1, .top_p = 1};
+    const tritium_chat_options template = {sizeof template, .template_name = "bitnet"};
     const tri_served_model model = {.name = "model",
                                     .tokenizer = fuzz_tokenizer(FUZZ_BYTE_LEVEL),
-                                    .template_name = "bitnet",
+                                    .template = &template,
                                     .vocab_size = VOCAB,
                                     .context_length = CONTEXT,
                                     .defaults = {plain, plain, plain},

@@ -1,7 +1,8 @@
 // Any bytes as a prompt, as a chat message, and as a model's output.
 #include "fuzz/fuzz.h"
-#include "text/chat/chat.h"
+#include "text/chat/templates.h"
 #include "text/stream.h"
+#include "text/tokenizer/tokenizer.h"
 #include "text/utf8.h"
 
 static size_t count_special(const tritium_tokenizer *tokenizer, const tritium_token *tokens,
@@ -61,7 +62,7 @@ bool fuzz_target(const uint8_t *data, size_t size) {
     check_round_trip(FUZZ_SENTENCEPIECE, text, size % 2 ? TRITIUM_SPECIAL : 0);
     // A message can never end its own turn.
     REQUIRE(special_in_chat("bitnet", text) == special_in_chat("bitnet", tri_span_of("a")));
-    tri_chat_template_recognise(text);
+    tri_template_like(text);
 
     tri_buffer whole = streamed(text, size), pieces = streamed(text, 1 + size % 3);
     REQUIRE(tri_span_compare(tri_buffer_span(&whole), tri_buffer_span(&pieces)) == 0);

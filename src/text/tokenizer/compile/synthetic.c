@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "text/chat/chat.h"
+#include "text/chat/templates.h"
 #include "text/tokenizer/compile/stages.h"
 #include "text/tokenizer/spelling.h"
 
@@ -77,7 +77,8 @@ tritium_status tri_tokenizer_synthesise(size_t token_count, tri_synthetic_style 
                         "a synthetic vocabulary has %d to %d tokens, not %zu", BYTES + SPECIALS,
                         TRI_MAX_TOKENS, token_count);
     tri_draft draft = {.flags = STYLES[style].has_bos ? TRI_ADDS_BOS : 0,
-                       .chat_template = tri_chat_template_jinja(STYLES[style].chat_template)};
+                       .chat_template =
+                           tri_span_of(tri_template_named(STYLES[style].chat_template)->jinja)};
     spelling *spellings = tri_alloc(token_count, sizeof *spellings);
     tri_buffer scratch = {0};
     tritium_status status =

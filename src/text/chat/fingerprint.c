@@ -1,6 +1,6 @@
 // Fingerprints of Jinja text. Two templates share one if they differ only in blanks that are inside
 // tags or that a tag's leading minus strips, in their quotes, in writing a string's line break as
-// \n, or in what they do when they are given tools, which these never are.
+// \n, or in what they do when they are given tools.
 #include "text/chat/templates.h"
 
 static const uint64_t EMPTY = 0xCBF29CE484222325U; // FNV-1a

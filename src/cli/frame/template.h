@@ -1,0 +1,19 @@
+// The value of --template: a built-in chat template's name, or a Jinja file.
+#pragma once
+
+#include "tritium.h"
+
+#define CLI_TEMPLATE_OPTION(offset)                                                         \
+    {                                                                                       \
+        "template", 0, CLI_TEXT, offset, "NAME|FILE",                                       \
+            .help = "a built-in chat template or a Jinja file, in place of the model's own" \
+    }
+
+typedef struct cli_template {
+    tritium_chat_options options;
+    char *source; // the file's text
+} cli_template;
+
+// `given` is NULL for the model's own, and outlives the result. Close it after a failure too.
+tritium_status cli_template_open(cli_template *template, const char *given, tritium_error *error);
+void cli_template_close(cli_template *template);

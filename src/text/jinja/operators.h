@@ -1,0 +1,29 @@
+// Python's operators on values.
+#pragma once
+
+#include "text/jinja/value.h"
+
+// Those of equal precedence stand together.
+typedef enum tri_operator {
+    TRI_OPERATOR_ADD,
+    TRI_OPERATOR_SUBTRACT,
+    TRI_OPERATOR_JOIN,
+    TRI_OPERATOR_MULTIPLY,
+    TRI_OPERATOR_DIVIDE,
+    TRI_OPERATOR_FLOOR_DIVIDE,
+    TRI_OPERATOR_MODULO,
+    TRI_OPERATOR_POWER,
+    TRI_OPERATOR_EQUAL,
+    TRI_OPERATOR_NOT_EQUAL,
+    TRI_OPERATOR_LESS,
+    TRI_OPERATOR_AT_MOST,
+    TRI_OPERATOR_GREATER,
+    TRI_OPERATOR_AT_LEAST,
+    TRI_OPERATOR_IN,
+    TRI_OPERATOR_NOT_IN
+} tri_operator;
+
+const char *tri_operator_spelling(tri_operator op);
+
+tri_value tri_operate(tri_jinja *j, tri_value a, tri_operator op, tri_value b);
+tri_value tri_negate(tri_jinja *j, tri_value number);
