@@ -98,9 +98,20 @@ static census print_tensors(const tri_trit *file) {
     return total;
 }
 
+static void print_sampling(const tri_defaults *d) {
+    printf("sampling    temperature %g, top-k %u, top-p %g", (double)d->temperature,
+           (unsigned)d->top_k, (double)d->top_p);
+    if (d->presence_penalty != 0) printf(", presence penalty %g", (double)d->presence_penalty);
+    if (d->presence_window != 0) printf(", window %u", (unsigned)d->presence_window);
+    putchar('\n');
+    if (d->has_two_modes)
+        printf("            with thinking off: temperature %g, top-p %g, presence penalty %g\n",
+               (double)d->without_thinking.temperature, (double)d->without_thinking.top_p,
+               (double)d->without_thinking.presence_penalty);
+}
+
 static void print_model(const tritium_model *model) {
     const tri_config *c = &model->config;
-    const tri_defaults *d = &model->defaults;
     printf("family      %s, %s\n", c->family, c->activation == TRI_RELU2 ? "relu2" : "silu");
     printf("shape       %zu layers, hidden %zu, MLP %zu, %zu heads (%zu KV) of %zu\n", c->layers,
            c->hidden, c->ffn, c->heads, c->kv_heads, c->head_dim);
@@ -120,8 +131,7 @@ static void print_model(const tritium_model *model) {
                template_name(model->tokenizer) ? template_name(model->tokenizer) : "none");
     else
         puts("tokenizer   none");
-    printf("sampling    temperature %g, top-k %u, top-p %g\n", (double)d->temperature,
-           (unsigned)d->top_k, (double)d->top_p);
+    print_sampling(&model->defaults);
     tri_numerics numerics;
     if (tri_numerics_choose(NULL, c, &model->weights, &numerics, NULL) == TRITIUM_OK)
         printf("numerics    %s by default\n", tri_numerics_name(numerics));

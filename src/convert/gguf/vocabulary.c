@@ -11,6 +11,8 @@
 #define TEMPLATE_KEY "tokenizer.chat_template"
 #define TOP_K_KEY "general.sampling.top_k"
 #define BEGIN_OF_TEXT "<|begin_of_text|>"
+#define PRESENCE_KEY "general.sampling.penalty_present"
+#define WINDOW_KEY "general.sampling.penalty_last_n"
 #define END_OF_TEXT "<|end_of_text|>"
 #define END_OF_TURN "<|eot_id|>"
 
@@ -242,8 +244,28 @@ static tritium_status read_tokenizer(const tri_gguf *file, const tri_config *con
     return tri_tokenizer_compile(vocabulary, &checkpoint->tokenizer, error);
 }
 
-static tritium_status read_sampling(const tri_gguf *file, tri_defaults *defaults,
+static tritium_status read_presence(const tri_gguf *file, tri_defaults *defaults,
                                     tritium_error *error) {
+    double penalty = defaults->presence_penalty;
+    double window = defaults->presence_window;
+    TRI_TRY(tri_gguf_get_number(file, PRESENCE_KEY, &penalty, error));
+    TRI_TRY(tri_gguf_get_number(file, WINDOW_KEY, &window, error));
+    if (!(penalty >= -100 && penalty <= 100))
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, PRESENCE_KEY " is %g, outside -100 to 100",
+                        penalty);
+    defaults->presence_penalty = (float)penalty;
+    if ((penalty != 0 || defaults->has_two_modes) && window >= 1 && window <= UINT32_MAX)
+        defaults->presence_window = (uint32_t)window;
+    return TRITIUM_OK;
+}
+
+static tritium_status read_sampling(const tri_gguf *file, const tri_config *config,
+                                    tri_defaults *defaults, tritium_error *error) {
+    tri_span name = {0};
+    (void)tri_gguf_get_text(file, "general.name", &name,
+                            NULL); // one that is not text names nothing
+    tri_defaults_use_published(defaults, config->family, config->hadamard_block > 0, name);
+    const tri_defaults published = *defaults;
     for (size_t i = 0; i < TRI_COUNT(SAMPLING); i++) {
         float *field = (float *)((char *)defaults + SAMPLING[i].field);
         double value = *field;
@@ -256,7 +278,9 @@ static tritium_status read_sampling(const tri_gguf *file, tri_defaults *defaults
     double top_k = defaults->top_k;
     TRI_TRY(tri_gguf_get_number(file, TOP_K_KEY, &top_k, error));
     defaults->top_k = top_k > 0 && top_k <= MAX_TOP_K ? (uint32_t)top_k : 0; // else it cuts nothing
-    return TRITIUM_OK;
+    tri_defaults_share_changes(defaults, &published);
+    // Only for thinking: a Bonsai 2.5 that we wrote has no name, and differs from Bonsai 2 in this.
+    return read_presence(file, defaults, error);
 }
 
 tritium_status tri_gguf_read_vocabulary(const tri_gguf *file, const tri_config *config,
@@ -268,7 +292,8 @@ tritium_status tri_gguf_read_vocabulary(const tri_gguf *file, const tri_config *
     free(own.merges);
     free(own.types);
     free(own.scores);
-    return status == TRITIUM_OK ? read_sampling(file, &checkpoint->defaults, error) : status;
+    return status == TRITIUM_OK ? read_sampling(file, config, &checkpoint->defaults, error)
+                                : status;
 }
 
 // ---- Writing ----
@@ -351,6 +376,11 @@ tritium_status tri_gguf_put_vocabulary(tri_gguf_header *header, const tri_checkp
         tri_gguf_put_f32(header, SAMPLING[i].key,
                          *(const float *)((const char *)defaults + SAMPLING[i].field));
     tri_gguf_put_i32(header, TOP_K_KEY, (int32_t)tri_min(defaults->top_k, MAX_TOP_K));
+    if (defaults->presence_penalty != 0 || defaults->has_two_modes)
+        tri_gguf_put_f32(header, PRESENCE_KEY, defaults->presence_penalty);
+    if (defaults->presence_window != 0)
+        tri_gguf_put_i32(header, WINDOW_KEY,
+                         (int32_t)tri_min(defaults->presence_window, INT32_MAX));
     if (checkpoint->tokenizer.size == 0) {
         tri_gguf_put_string(header, KEY("model"), "no_vocab");
         return TRITIUM_OK;

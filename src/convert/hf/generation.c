@@ -108,6 +108,9 @@ static tritium_status read_settings(const tri_buffer *text, const char *name, co
 tritium_status tri_hf_read_generation(const char *folder, const tri_job *job,
                                       tri_checkpoint *checkpoint, tritium_error *error) {
     static const char NAME[] = "generation_config.json";
+    const tri_config *config = &checkpoint->config;
+    tri_defaults_use_published(&checkpoint->defaults, config->family, config->hadamard_block > 0,
+                               tri_span_of(folder));
     TRI_TRY(read_settings(&checkpoint->config_json, "config.json", job, checkpoint, error));
     tri_buffer text = {0};
     tritium_status status = tri_hf_read_file(folder, NAME, TRI_MAX_CONFIG, &text, error);

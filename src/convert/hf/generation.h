@@ -4,6 +4,6 @@
 
 #include "convert/checkpoint.h"
 
-// Overlays the checkpoint's defaults with config.json's, and then generation_config.json's.
+// Takes the family's published defaults, then config.json's, and then generation_config.json's.
 tritium_status tri_hf_read_generation(const char *folder, const tri_job *job,
                                       tri_checkpoint *checkpoint, tritium_error *error);
