@@ -13,7 +13,7 @@ static void plan_tapered(tri_partition *p, size_t cols, size_t threads) {
 // Equal blocks, as tall as the kernel likes them, and as many for each thread.
 static void plan_blocks(tri_partition *p, const tri_ternary_kernel *kernel, size_t threads) {
     p->token_tile = kernel->block.tokens;
-    const size_t token_tiles = p->tokens / p->token_tile;
+    const size_t token_tiles = tri_max(p->tokens / p->token_tile, 1);
     const size_t wanted = threads > 1 ? BLOCKS_PER_THREAD * threads : 1;
     p->row_parts =
         tri_max(tri_ceil_div(p->rows, kernel->block.rows), tri_ceil_div(threads, token_tiles));
@@ -34,7 +34,7 @@ tri_partition tri_partition_plan(const tri_ternary_kernel *kernel, size_t rows, 
                        .token_tile = 1,
                        .token_parts = 1,
                        .taper = 1};
-    if (kernel->block.rows && tokens >= kernel->block.tokens)
+    if (kernel->block.rows)
         plan_blocks(&p, kernel, threads);
     else
         plan_tapered(&p, cols, threads);

@@ -20,6 +20,7 @@ static void arrange(const tri_arrange_task *task) {
                 cut.planes[p] |= (uint64_t)((uint8_t)task->codes[first + k] >> p & 1) << k;
         memcpy(task->arranged + first, &cut, sizeof cut);
     }
+    tri_append_code_scales(task);
 }
 
 // The ones under `neg` are all of `neg` less its zeros, so one count serves a plane. The planes'
@@ -36,25 +37,24 @@ static int32_t beat_sum(tri_beat beat, const int8_t *arranged) {
     return sum;
 }
 
+static int32_t row_sum(const tri_beat *row, size_t beats, const int8_t *arranged) {
+    int32_t sum = 0;
+    for (size_t b = 0; b < beats; b++) sum += beat_sum(row[b], arranged + b * TRI_BEAT_COLS);
+    return sum;
+}
+
 static void multiply(const tri_ternary_task *task) {
-    const size_t beats = tri_row_beats(task->cols);
-    for (size_t row = 0; row < task->rows; row++) {
-        for (size_t token = 0; token < task->tokens; token++) {
-            const int8_t *arranged = task->arranged + token * tri_arranged_bytes(task->cols);
-            int32_t sum = 0;
-            for (size_t b = 0; b < beats; b++)
-                sum += beat_sum(task->beats[row * beats + b], arranged + b * TRI_BEAT_COLS);
-            task->sums[token * task->out_stride + row] = sum;
-        }
-    }
+    tri_multiply_by_rows(task, row_sum);
 }
 
 static const tri_ternary_kernel ternary = {arrange, multiply, .row_tile = 1, .token_tile = 1};
+static const tri_ternary_kernel grouped = {arrange, multiply, .row_tile = TRI_SCALE_ROWS,
+                                           .token_tile = 1};
 
 const tri_kernels tri_bitserial_kernels = {
     .name = "bitserial",
     .ternary = {{1, &ternary}},
-    .grouped = {{1, &tri_scalar_grouped}},
+    .grouped = {{1, &grouped}},
     .screen = tri_scalar_screen,
     .dense = tri_scalar_dense,
     .attend = tri_scalar_attend,

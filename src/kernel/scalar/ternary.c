@@ -1,12 +1,14 @@
 #include "kernel/scalar/scalar.h"
 
-// The codes as they are, and then their scales.
+void tri_append_code_scales(const tri_arrange_task *task) {
+    if (!task->group) return;
+    memcpy(task->arranged + tri_round_up(task->cols, TRI_BEAT_COLS), task->scales,
+           tri_row_groups(task->cols, task->group) * sizeof *task->scales);
+}
+
 static void arrange(const tri_arrange_task *task) {
-    const size_t size = tri_round_up(task->cols, TRI_BEAT_COLS);
-    memcpy(task->arranged, task->codes, size);
-    if (task->group)
-        memcpy(task->arranged + size, task->scales,
-               tri_row_groups(task->cols, task->group) * sizeof *task->scales);
+    memcpy(task->arranged, task->codes, tri_round_up(task->cols, TRI_BEAT_COLS));
+    tri_append_code_scales(task);
 }
 
 // The sum of the codes that a plane selects.
@@ -23,23 +25,15 @@ static int32_t row_sum(const tri_beat *row, size_t beats, const int8_t *codes) {
     return sum;
 }
 
-static void multiply(const tri_ternary_task *task) {
-    const size_t beats = tri_row_beats(task->cols);
-    for (size_t row = 0; row < task->rows; row++)
-        for (size_t token = 0; token < task->tokens; token++)
-            task->sums[token * task->out_stride + row] =
-                row_sum(task->beats + row * beats, beats,
-                        task->arranged + token * tri_arranged_bytes(task->cols));
-}
-
-static float grouped_row(const tri_ternary_task *task, size_t row, const int8_t *arranged) {
+static float grouped_row(const tri_ternary_task *task, size_t row, const int8_t *arranged,
+                         tri_beats_sum_fn *sum_of) {
     const size_t beats = tri_row_beats(task->cols);
     const size_t groups = tri_row_groups(task->cols, task->group);
     const size_t group_beats = task->group / TRI_BEAT_COLS;
     float y = 0;
     for (size_t g = 0; g < groups; g++) {
-        const int32_t sum = row_sum(task->beats + row * beats + g * group_beats, group_beats,
-                                    arranged + g * task->group);
+        const int32_t sum = sum_of(task->beats + row * beats + g * group_beats, group_beats,
+                                   arranged + g * task->group);
         const float code_scale = tri_float_at(arranged + beats * TRI_BEAT_COLS, TRI_F32, g);
         const float weight_scale = tri_f16_widen(task->scales[tri_scale_index(groups, row, g)]);
         y = fmaf((float)sum, code_scale * weight_scale, y);
@@ -47,17 +41,26 @@ static float grouped_row(const tri_ternary_task *task, size_t row, const int8_t 
     return y;
 }
 
-static void multiply_grouped(const tri_ternary_task *task) {
+void tri_multiply_by_rows(const tri_ternary_task *task, tri_beats_sum_fn *sum_of) {
+    const size_t beats = tri_row_beats(task->cols);
     for (size_t row = 0; row < task->rows; row++) {
         for (size_t token = 0; token < task->tokens; token++) {
-            const float y =
-                grouped_row(task, row, task->arranged + token * tri_arranged_bytes(task->cols));
-            float *out = task->values + token * task->out_stride + row;
-            *out = task->add ? *out + y : y;
+            const int8_t *arranged = task->arranged + token * tri_arranged_bytes(task->cols);
+            const size_t at = token * task->out_stride + row;
+            if (task->group) {
+                const float y = grouped_row(task, row, arranged, sum_of);
+                task->values[at] = task->add ? task->values[at] + y : y;
+            } else {
+                task->sums[at] = sum_of(task->beats + row * beats, beats, arranged);
+            }
         }
     }
 }
 
+static void multiply(const tri_ternary_task *task) {
+    tri_multiply_by_rows(task, row_sum);
+}
+
 const tri_ternary_kernel tri_scalar_ternary = {arrange, multiply, .row_tile = 1, .token_tile = 1};
-const tri_ternary_kernel tri_scalar_grouped = {arrange, multiply_grouped,
-                                               .row_tile = TRI_SCALE_ROWS, .token_tile = 1};
+const tri_ternary_kernel tri_scalar_grouped = {arrange, multiply, .row_tile = TRI_SCALE_ROWS,
+                                               .token_tile = 1};

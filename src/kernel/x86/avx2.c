@@ -3,6 +3,9 @@
 #define HAS_VNNI 0
 
 #include "kernel/x86/floats.h"
+#include "kernel/x86/grouped_batch.h"
+#include "kernel/x86/grouped_lookup.h"
+#include "kernel/x86/grouped_single.h"
 #include "kernel/x86/screen.h"
 #include "kernel/x86/ternary_lookup.h"
 #include "kernel/x86/ternary_single.h"
@@ -12,7 +15,9 @@ const tri_kernels tri_avx2_kernels = {
     .name = "avx2",
     .cpu_features = TRI_CPU_AVX2,
     .ternary = {{1, &SINGLE}, {SINGLE_TOKENS + 1, &FEW}, {FEWEST_LOOKUP_TOKENS, &LOOKUP}},
-    .grouped = {{1, &tri_scalar_grouped}},
+    .grouped = {{1, &GROUPED_SINGLE},
+                {SINGLE_TOKENS + 1, &GROUPED_BATCH},
+                {FEWEST_GROUPED_LOOKUP_TOKENS, &GROUPED_LOOKUP}},
     .screen = screen,
     .dense = tri_avx2_dense,
     .attend = tri_avx2_attend,

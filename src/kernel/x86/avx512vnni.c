@@ -4,6 +4,8 @@
 #define VNNI_PREFIX ""
 
 #include "kernel/x86/floats.h"
+#include "kernel/x86/grouped_batch.h"
+#include "kernel/x86/grouped_single.h"
 #include "kernel/x86/screen.h"
 #include "kernel/x86/ternary_batch.h"
 #include "kernel/x86/ternary_few.h"
@@ -13,7 +15,7 @@ const tri_kernels tri_avx512vnni_kernels = {
     .name = "avx512vnni",
     .cpu_features = TRI_CPU_AVX2 | TRI_CPU_AVX512BW | TRI_CPU_AVX512VNNI,
     .ternary = {{1, &SINGLE}, {SINGLE_TOKENS + 1, &FEW}, {FEW_TOKENS + 1, &BATCH}},
-    .grouped = {{1, &tri_scalar_grouped}},
+    .grouped = {{1, &GROUPED_SINGLE}, {SINGLE_TOKENS + 1, &GROUPED_BATCH}},
     .screen = screen,
     .dense = tri_avx512_dense,
     .attend = tri_avx512_attend,

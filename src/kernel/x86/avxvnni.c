@@ -4,16 +4,24 @@
 #define VNNI_PREFIX "%{vex%} " // the encoding that needs no AVX-512
 
 #include "kernel/x86/floats.h"
+#include "kernel/x86/grouped_batch.h"
+#include "kernel/x86/grouped_lookup.h"
+#include "kernel/x86/grouped_single.h"
 #include "kernel/x86/screen.h"
-#include "kernel/x86/ternary_batch.h"
+#include "kernel/x86/ternary_lookup.h"
 #include "kernel/x86/ternary_single.h"
 #include "os/cpu.h"
 
 const tri_kernels tri_avxvnni_kernels = {
     .name = "avxvnni",
     .cpu_features = TRI_CPU_AVX2 | TRI_CPU_AVXVNNI,
-    .ternary = {{1, &SINGLE}, {SINGLE_TOKENS + 1, &BATCH}},
-    .grouped = {{1, &tri_scalar_grouped}},
+    .ternary = {{1, &SINGLE},
+                {SINGLE_TOKENS + 1, &FEW},
+
+                {FEWEST_LOOKUP_TOKENS, &LOOKUP}},
+    .grouped = {{1, &GROUPED_SINGLE},
+                {SINGLE_TOKENS + 1, &GROUPED_BATCH},
+                {FEWEST_GROUPED_LOOKUP_TOKENS, &GROUPED_LOOKUP}},
     .screen = screen,
     .dense = tri_avx2_dense,
     .attend = tri_avx2_attend,

@@ -3,7 +3,7 @@
 
 #include <immintrin.h>
 
-#include "kernel/vector/common.h"
+#include "kernel/x86/floats256.h"
 
 typedef __m256i bytes;
 
@@ -35,6 +35,12 @@ TILE bytes load_beats(const tri_beat *p, size_t count) {
 TILE bytes gather_beats(const tri_beat *p, size_t row_beats) {
     return _mm256_set_m128i(_mm_loadu_si128((const __m128i *)(p + 4 * row_beats)),
                             _mm_loadu_si128((const __m128i *)p));
+}
+
+// 128-bit lane l of in[v] becomes lane v of out[l].
+TILE void transpose_lanes(const bytes in[2], bytes out[2]) {
+    out[0] = _mm256_permute2x128_si256(in[0], in[1], 0x20);
+    out[1] = _mm256_permute2x128_si256(in[0], in[1], 0x31);
 }
 
 // Adds the 32-bit lanes that are eight apart.

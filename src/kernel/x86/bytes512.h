@@ -3,7 +3,7 @@
 
 #include <immintrin.h>
 
-#include "kernel/vector/common.h"
+#include "kernel/x86/floats512.h"
 
 typedef __m512i bytes;
 
@@ -35,6 +35,18 @@ TILE bytes gather_beats(const tri_beat *p, size_t row_beats) {
     v = _mm512_inserti32x4(v, _mm_loadu_si128((const __m128i *)(p + 4 * row_beats)), 1);
     v = _mm512_inserti32x4(v, _mm_loadu_si128((const __m128i *)(p + 8 * row_beats)), 2);
     return _mm512_inserti32x4(v, _mm_loadu_si128((const __m128i *)(p + 12 * row_beats)), 3);
+}
+
+// 128-bit lane l of in[v] becomes lane v of out[l].
+TILE void transpose_lanes(const bytes in[4], bytes out[4]) {
+    const bytes even[2] = {_mm512_shuffle_i32x4(in[0], in[1], 0x88),
+                           _mm512_shuffle_i32x4(in[2], in[3], 0x88)};
+    const bytes odd[2] = {_mm512_shuffle_i32x4(in[0], in[1], 0xDD),
+                          _mm512_shuffle_i32x4(in[2], in[3], 0xDD)};
+    out[0] = _mm512_shuffle_i32x4(even[0], even[1], 0x88);
+    out[1] = _mm512_shuffle_i32x4(odd[0], odd[1], 0x88);
+    out[2] = _mm512_shuffle_i32x4(even[0], even[1], 0xDD);
+    out[3] = _mm512_shuffle_i32x4(odd[0], odd[1], 0xDD);
 }
 
 // Adds the 32-bit lanes that are eight apart.

@@ -10,10 +10,6 @@
 
 enum { WIDTH = sizeof(bytes), TALLY_LIMIT = 128 };
 
-TILE bytes splat_byte(int value) {
-    return MM(set1_epi8)((char)value);
-}
-
 // The count's type differs between the compilers' headers, and this one converts to either.
 TILE bytes shift_right(bytes words, uint8_t count) {
     return count ? MM(srli_epi16)(words, count) : words;
@@ -33,15 +29,36 @@ TILE bytes shift_right(bytes words, uint8_t count) {
 #define DOT_OPERAND "vm"
 #endif
 
+// Hides where a value came from, so that it is kept and not made again for each use.
+TILE bytes kept(bytes v) {
+#if DOT_IN_ASSEMBLY
+    __asm__("" : "+v"(v));
+#endif
+    return v;
+}
+
+TILE bytes splat_byte(int value) {
+    const bytes v = MM(set1_epi8)((char)value);
+    return value ? kept(v) : v;
+}
+
+// Adds each two 16-bit lanes into one of 32 bits.
+TILE bytes add_word_pairs(bytes words) {
+    return MM(madd_epi16)(words, kept(MM(set1_epi16)(1)));
+}
+
 // The signed operand of `uses` dots. Left alone, GCC would load it again for each.
 TILE bytes load_operand(const void *p, size_t uses) {
-    bytes operand = load_bytes(p);
+    return uses > 1 ? kept(load_bytes(p)) : load_bytes(p);
+}
+
+TILE bytes add_words(bytes tally, bytes words) {
 #if DOT_IN_ASSEMBLY
-    if (uses > 1) __asm__("" : "+v"(operand));
+    __asm__("vpaddw %1, %0, %0" : "+v"(tally) : DOT_OPERAND(words));
+    return tally;
 #else
-    (void)uses;
+    return MM(add_epi16)(tally, words);
 #endif
-    return operand;
 }
 
 #if HAS_VNNI
@@ -70,12 +87,20 @@ TILE bytes close_tally(bytes sums, bytes tally) {
     return tally;
 }
 
+TILE bytes widen_tally(bytes tally) {
+    return tally;
+}
+
+TILE bytes shift_tally(bytes tally, uint8_t shift) {
+    return MM(srai_epi32)(tally, shift);
+}
+
 TILE bytes negate_tally(bytes tally) {
     return MM(sub_epi32)(splat_byte(0), tally);
 }
 
 TILE bytes add_shifted_tally(bytes tally, bytes other, uint8_t shift) {
-    return MM(add_epi32)(tally, MM(srai_epi32)(other, shift));
+    return MM(add_epi32)(tally, shift_tally(other, shift));
 }
 
 #else
@@ -83,15 +108,6 @@ TILE bytes add_shifted_tally(bytes tally, bytes other, uint8_t shift) {
 TILE bytes open_tally(bytes sums) {
     (void)sums;
     return splat_byte(0);
-}
-
-TILE bytes add_words(bytes tally, bytes words) {
-#if DOT_IN_ASSEMBLY
-    __asm__("vpaddw %1, %0, %0" : "+v"(tally) : DOT_OPERAND(words));
-    return tally;
-#else
-    return MM(add_epi16)(tally, words);
-#endif
 }
 
 TILE bytes dot(bytes tally, bytes unsigned_bytes, bytes signed_bytes) {
@@ -103,8 +119,16 @@ TILE bytes first_dot(bytes sums, bytes unsigned_bytes, bytes signed_bytes) {
     return MM(maddubs_epi16)(unsigned_bytes, signed_bytes);
 }
 
+TILE bytes widen_tally(bytes tally) {
+    return add_word_pairs(tally);
+}
+
 TILE bytes close_tally(bytes sums, bytes tally) {
-    return MM(add_epi32)(sums, MM(madd_epi16)(tally, MM(set1_epi16)(1)));
+    return MM(add_epi32)(sums, widen_tally(tally));
+}
+
+TILE bytes shift_tally(bytes tally, uint8_t shift) {
+    return MM(srai_epi16)(tally, shift);
 }
 
 TILE bytes negate_tally(bytes tally) {
@@ -112,7 +136,7 @@ TILE bytes negate_tally(bytes tally) {
 }
 
 TILE bytes add_shifted_tally(bytes tally, bytes other, uint8_t shift) {
-    return MM(add_epi16)(tally, MM(srai_epi16)(other, shift));
+    return MM(add_epi16)(tally, shift_tally(other, shift));
 }
 
 #endif

@@ -31,17 +31,34 @@ TILE void group_by_bit(const int8_t *codes, __m128i groups[2]) {
     groups[1] = _mm_unpackhi_epi16(first, second);
 }
 
-// The sum of a token's codes follows them.
-static void append_code_sum(const int8_t *codes, size_t cols, int8_t *arranged) {
+TILE int32_t sum_codes(const int8_t *codes, size_t cols) {
     bytes sums = splat_byte(0);
     for (size_t i = 0; i < cols; i += WIDTH)
         sums = close_tally(sums, first_dot(sums, splat_byte(1), load_bytes(codes + i)));
-    const int32_t sum = sum_lanes(sums);
-    memcpy(arranged + tri_round_up(cols, TRI_ARRANGED_BLOCK), &sum, sizeof sum);
+    return sum_lanes(sums);
+}
+
+// With one scale, the sum of a token's codes follows them.
+TILE void append_code_sum(const tri_arrange_task *task) {
+    const int32_t sum = sum_codes(task->codes, task->cols);
+    memcpy(task->arranged + tri_round_up(task->cols, TRI_ARRANGED_BLOCK), &sum, sizeof sum);
 }
 
 TILE int32_t code_sum(const int8_t *arranged, size_t cols) {
     int32_t sum;
     memcpy(&sum, arranged + tri_round_up(cols, TRI_ARRANGED_BLOCK), sizeof sum);
     return sum;
+}
+
+typedef void multiply_fn(const tri_ternary_task *task);
+
+// Fetches weights from memory at the pace of a loop that works in the cache.
+typedef struct prefetcher {
+    uintptr_t address;
+    size_t step;
+} prefetcher;
+
+TILE void prefetch_next(prefetcher *upcoming) {
+    prefetch_far(upcoming->address);
+    upcoming->address += upcoming->step;
 }

@@ -14,11 +14,10 @@ TILE size_t arranged_place(size_t beat) {
            beat % STEP_BEATS / VECTOR_BEATS * 8;
 }
 
-static void arrange_single(const tri_arrange_task *task) {
+static void arrange_steps(const tri_arrange_task *task) {
     const int8_t *codes = task->codes;
-    const size_t cols = task->cols;
     int8_t *arranged = task->arranged;
-    const size_t beats = tri_row_beats(cols);
+    const size_t beats = tri_row_beats(task->cols);
     const size_t whole = beats / STEP_BEATS * STEP_BEATS;
     if (whole < beats) memset(arranged + whole * TRI_BEAT_COLS, 0, 8 * WIDTH);
     for (size_t beat = 0; beat < beats; beat++) {
@@ -34,7 +33,11 @@ static void arrange_single(const tri_arrange_task *task) {
             _mm_storel_epi64((__m128i *)(out + (bit + 1) * WIDTH), _mm_unpackhi_epi64(two, two));
         }
     }
-    append_code_sum(codes, cols, arranged);
+}
+
+static void arrange_single(const tri_arrange_task *task) {
+    arrange_steps(task);
+    append_code_sum(task);
 }
 
 // How many of a byte's four fields are masked where they lie, which saves shifting them. Field p
