@@ -79,6 +79,7 @@ class tritium_engine_options(Sized):
         ("size", c.c_size_t),
         *_fields(c.c_uint32, "threads context_length batch"),
         *_fields(c.c_char_p, "kernel backend numerics kv head"),
+        ("cache_bytes", c.c_uint64),
     ]
 
 

@@ -54,6 +54,7 @@ class Model:
         numerics: str | None = None,
         kv: str | None = None,
         head: str | None = None,
+        cache_bytes: int = 0,
         tokenizer: _c.StrPath | None = None,
         template: _c.StrPath | None = None,
     ) -> None:
@@ -62,6 +63,7 @@ class Model:
         engine = _c.tritium_engine_options(
             **{name: _c.unsigned(name, value) for name, value in counts.items()},
             **{name: _c.string(name, value) for name, value in names.items()},
+            cache_bytes=_c.unsigned("cache_bytes", cache_bytes, 64),
         )
         opening = _c.tritium_model_options(
             tokenizer_path=_c.path("tokenizer", tokenizer), threads=threads

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.checkpoints import SHAPES, copy_model, version_1_file
+from support.distances import least_cosine
 from support.program import DATA, refusal, run, run_json
 
 LEAST_COSINE = 0.9995
@@ -45,8 +46,7 @@ def logits_of(model, ids, tmp_path, *flags):
 def worst_cosine(model, folder, tmp_path, *flags):
     theirs = np.load(folder / "expected_logits.npy").astype(np.float64)
     ours = logits_of(model, expected_of(folder)["text_ids"][: len(theirs)], tmp_path, *flags)
-    lengths = np.linalg.norm(ours, axis=1) * np.linalg.norm(theirs, axis=1)
-    return ((ours * theirs).sum(axis=1) / lengths).min()
+    return least_cosine(theirs, ours)
 
 
 @pytest.mark.parametrize(("name", "mode"), RUNS)
