@@ -117,7 +117,7 @@ def test_what_cannot_run_these_models_says_so(converted, flags, phrase):
 
 
 def test_inspect_counts_the_layers_of_each_kind(converted):
-    model = run_json("inspect", converted["qwen35"])["model"]
+    model = run_json("inspect", converted["qwen35"])
     assert model["kv_bytes_per_token"] == 1 * 2 * 256 * 2 * 2
     assert model["state_bytes"] == 4 * 6 * 128 * 128 * 4
 
@@ -165,7 +165,17 @@ def test_the_real_bonsai_2_9b(tmp_path_factory, tmp_path):
 def test_the_real_bonsai_2_27b(tmp_path_factory, tmp_path):
     model = published("TRITIUM_BONSAI_2_27B", tmp_path_factory)
     prompt = run_json("tokenize", model, "-p", "The capital of Japan is")["ids"]
-    assert greedy_after(model, prompt, 9)["ids"] == [25358, 13, 198, 760, 6511, 314, 9338, 369, 11751]
+    assert greedy_after(model, prompt, 9)["ids"] == [
+        25358,
+        13,
+        198,
+        760,
+        6511,
+        314,
+        9338,
+        369,
+        11751,
+    ]
     logprobs = np.log(first_probabilities(model, prompt, tmp_path)[[25358, 198, 25]])
     assert logprobs == pytest.approx([-0.414, -3.071, -3.760], abs=0.1)
 

@@ -32,11 +32,11 @@ static frozen HASHES[] = {
     FROZEN("shapes/falcon3", "folded", "f16", 0xa941e8ac8c90b755),
     FROZEN("shapes/llama-wide", "folded", "f16", 0xd2b4ced593f29e73),
     FROZEN("shapes/llama3", "folded", "f16", 0xe192c41d3a99de5e),
-    FROZEN("bonsai/qwen35/PTQ1_0.gguf", "folded", "f16", 0x1),
-    FROZEN("bonsai/qwen35/PTQ1_0.gguf", "reference", "f32", 0x2),
-    FROZEN("bonsai/qwen35/unrotated/Q2_0.gguf", "folded", "f16", 0x3),
-    FROZEN("bonsai/qwen3/Q2_0.gguf", "folded", "f16", 0x4),
-    FROZEN("bonsai/qwen3/1bit/Q1_0.gguf", "folded", "f16", 0x5),
+    FROZEN("bonsai/qwen35/PTQ1_0.gguf", "folded", "f16", 0xb375c3e034415071),
+    FROZEN("bonsai/qwen35/PTQ1_0.gguf", "reference", "f32", 0x2d0a3871017b3685),
+    FROZEN("bonsai/qwen35/unrotated/Q2_0.gguf", "folded", "f16", 0x90a5e396fb91dc41),
+    FROZEN("bonsai/qwen3/Q2_0.gguf", "folded", "f16", 0xe1d5a9a98c771559),
+    FROZEN("bonsai/qwen3/1bit/Q1_0.gguf", "folded", "f16", 0xf472c2c849fcbbe4),
 };
 
 static void assert_hash(const frozen *expected, const tritium_model *model, const float *logits) {

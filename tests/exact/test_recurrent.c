@@ -55,7 +55,8 @@ static tritium_generation *start(tritium_sequence *sequence, const tritium_token
     options.ignore_eos = options.logprobs = true;
     options.draft = draft;
     tritium_generation *generation;
-    assert_ok(tritium_generation_start(sequence, prompt, count, &options, &generation, &test_error));
+    assert_ok(
+        tritium_generation_start(sequence, prompt, count, &options, &generation, &test_error));
     return generation;
 }
 
@@ -116,7 +117,8 @@ static void rejected_drafts_leave_no_trace(void **state) {
     for (uint32_t draft = 1; draft <= 15; draft += 2) {
         tritium_sequence *sequence = open_with(0, 0);
         tritium_generation *generation = start(sequence, text, 120, draft);
-        tri_generation_set_hooks(generation, (tri_generation_hooks){.context = &truth, .draft = guess});
+        tri_generation_set_hooks(generation,
+                                 (tri_generation_hooks){.context = &truth, .draft = guess});
         const reply r = finish(generation);
         assert_fresh(&r, text, 120);
         assert_in_range(r.report.accepted, 1, r.report.drafted - 1);
