@@ -94,24 +94,22 @@ static void store_f16(const tri_row_kernels *row, tri_kv_span span, size_t key_a
 
 static bool fits(const tri_kv_cache *cache, const tri_row_kernels *row, const float *x) {
     // From 65520 on, a number rounds to infinity in f16. A NaN shows only in the squares.
-    const tri_extent extent = row->measure(x, NULL, cache->shape.heads * cache->shape.dim);
+    const tri_extent extent = row->measure(x, NULL, cache->shape.dim);
     return !isnan(extent.squares) &&
            extent.peak < (cache->shape.type == TRI_F16 ? 65520 : INFINITY);
 }
 
 bool tri_kv_cache_store(const tri_kv_cache *cache, const tri_row_kernels *row, size_t layer,
-                        size_t position, const float *keys, const float *values) {
-    if (!fits(cache, row, keys) || !fits(cache, row, values)) return false;
+                        size_t head, size_t position, const float *key, const float *value) {
+    if (!fits(cache, row, key) || !fits(cache, row, value)) return false;
     const size_t dim = cache->shape.dim;
     const size_t slot = position % TRI_SPAN;
     const size_t key_at = slot / TRI_KEY_TILE * dim * TRI_KEY_TILE + slot % TRI_KEY_TILE;
     const size_t value_at = slot * tri_value_stride(dim);
-    for (size_t head = 0; head < cache->shape.heads; head++, keys += dim, values += dim) {
-        const tri_kv_span span = tri_kv_cache_span(cache, position / TRI_SPAN, layer, head);
-        if (cache->shape.type == TRI_F16)
-            store_f16(row, span, key_at, value_at, dim, keys, values);
-        else
-            store_f32(span, key_at, value_at, dim, keys, values);
-    }
+    const tri_kv_span span = tri_kv_cache_span(cache, position / TRI_SPAN, layer, head);
+    if (cache->shape.type == TRI_F16)
+        store_f16(row, span, key_at, value_at, dim, key, value);
+    else
+        store_f32(span, key_at, value_at, dim, key, value);
     return true;
 }

@@ -43,6 +43,7 @@ typedef struct tri_kv_span {
 
 tri_kv_span tri_kv_cache_span(const tri_kv_cache *cache, size_t page, size_t layer, size_t head);
 
-// Stores one position's [heads][dim] keys and values. False when one does not fit the cache's type.
+// Stores one head's key and value, of `dim` numbers each. False when a number does not fit the
+// cache's type. Threads may store different heads or positions at once.
 bool tri_kv_cache_store(const tri_kv_cache *cache, const tri_row_kernels *row, size_t layer,
-                        size_t position, const float *keys, const float *values);
+                        size_t head, size_t position, const float *key, const float *value);

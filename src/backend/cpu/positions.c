@@ -74,9 +74,12 @@ static void store_token(void *context, size_t token, size_t worker) {
     const job *j = context;
     tri_cpu_backend *cpu = j->cpu;
     const tri_place *place = &cpu->places[token];
-    if (!tri_kv_cache_store(place->kv, cpu->setup.kernels->row, j->layer, place->position,
-                            tri_cpu_row(cpu, j->x, token), tri_cpu_row(cpu, j->second, token)))
-        cpu->overflowed = true;
+    const size_t dim = cpu->setup.kv.dim;
+    const float *k = tri_cpu_row(cpu, j->x, token), *v = tri_cpu_row(cpu, j->second, token);
+    for (size_t head = 0; head < cpu->setup.kv.heads; head++)
+        if (!tri_kv_cache_store(place->kv, cpu->setup.kernels->row, j->layer, head, place->position,
+                                k + head * dim, v + head * dim))
+            cpu->overflowed = true;
 }
 
 void tri_cpu_store(tri_backend *backend, size_t layer, tri_activations *k, tri_activations *v) {
