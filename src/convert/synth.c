@@ -237,8 +237,10 @@ static tritium_status invent(const shape *size, uint64_t seed, palette *colours,
     tritium_status status = tri_slots_list(&checkpoint->config, &slots, &count, error);
     uint64_t state = tri_mix64(seed);
     for (size_t i = 0; i < count && status == TRITIUM_OK; i++) {
-        const tri_stream stream =
-            make_stream(&slots[i], is_bonsai(size), colours, tri_random_next(&state));
+        // Inputs of one width share their signs, as in the published models.
+        const uint64_t key = slots[i].role >= TRI_ROLE_HIDDEN_SIGNS ? seed + slots[i].shape.dims[0]
+                                                                    : tri_random_next(&state);
+        const tri_stream stream = make_stream(&slots[i], is_bonsai(size), colours, key);
         status = tri_checkpoint_add(checkpoint, &stream, error);
     }
     free(slots);

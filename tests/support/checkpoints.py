@@ -93,12 +93,35 @@ def trit_records(data):
         length = struct.unpack_from("<H", data, at)[0]
         name = data[at + 2 : at + 2 + length].decode()
         at += 2 + length
-        layout = f"<BBxx{data[at + 1]}IfIQQ" + "Q" * (version == 2)
-        dtype, ndim, *fields = struct.unpack_from(layout, data, at)
+        layout = f"<BBBx{data[at + 1]}IfIQQ" + "Q" * (version == 2)
+        dtype, ndim, scaling, *fields = struct.unpack_from(layout, data, at)
         scale, _, start, size = fields[ndim : ndim + 4]
         records[name] = {"dtype": dtype, "scale": scale, "start": start, "size": size}
+        records[name] |= {"shape": tuple(fields[:ndim]), "group": 64 * scaling}
         at += struct.calcsize(layout)
     for record in records.values():
         record["start"] += at + -at % 64
         record["data"] = data[record["start"] :][: record["size"]]
     return records
+
+
+def trit_config(data):
+    return json.loads(data[24 : 24 + struct.unpack_from("<I", data, 20)[0]])
+
+
+def trit_values(record):
+    """The numbers that a weight's record stands for."""
+    data, shape = record["data"], record["shape"]
+    if record["dtype"] != 1:
+        return widen(np.frombuffer(data, {0: "<f4", 2: "<u2", 3: "<f2"}[record["dtype"]])).reshape(
+            shape
+        )
+    rows, columns = shape
+    size = rows * -(-columns // 64) * 16
+    planes = np.frombuffer(data, np.uint8, size).reshape(rows, -1, 2, 8)
+    bits = np.unpackbits(planes, axis=3, bitorder="little").astype(np.float32)
+    trits = (bits[:, :, 0] - bits[:, :, 1]).reshape(rows, -1)
+    if group := record["group"]:
+        scales = np.frombuffer(data[size + -size % 64 :], "<f2").reshape(-(-rows // 16), -1, 16)
+        trits *= scales.swapaxes(1, 2).reshape(-1, scales.shape[1])[:rows].repeat(group, axis=1)
+    return trits[:, :columns] * np.float32(record["scale"])

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 F32, F16, Q8_0, BF16, TQ1_0, TQ2_0, I2_S = 0, 1, 8, 30, 34, 35, 36
+Q1_0, Q2_0, PQ2_0, PTQ1_0 = 41, 42, 142, 143
 STRING, ARRAY = 8, 9
 FORMATS = dict(enumerate("BbHhIif?")) | {10: "Q", 11: "q", 12: "d"}
-KINDS = {bool: 7, int: 4, float: 6, str: STRING, list: ARRAY}
+KINDS = {bool: 7, int: 4, np.int32: 5, float: 6, str: STRING, list: ARRAY}
 
 
 @dataclass
@@ -71,15 +72,25 @@ class Gguf:
     def write(self, path, alignment=32):
         head = struct.pack("<4sIQQ", b"GGUF", 3, len(self.tensors), len(self.keys))
         head += b"".join(_text(key) + _value(value) for key, value in self.keys.items())
-        body = bytearray()
+        offset = 0
         for name, t in self.tensors.items():
             layout = f"<I{len(t.shape)}QIQ"
-            head += _text(name) + struct.pack(
-                layout, len(t.shape), *t.shape[::-1], t.type, len(body)
-            )
-            body += t.data + bytes(-len(t.data) % alignment)
-        path.write_bytes(head + bytes(-len(head) % alignment) + body)
+            head += _text(name) + struct.pack(layout, len(t.shape), *t.shape[::-1], t.type, offset)
+            offset += len(t.data) + -len(t.data) % alignment
+        with path.open("wb") as file:
+            for data in [head, *(t.data for t in self.tensors.values())]:
+                file.writelines([data, bytes(-len(data) % alignment)])
         return path
+
+    def split(self, folder, count):
+        """Writes parts as llama-gguf-split does, and returns their paths."""
+        names = np.array_split(list(self.tensors), count)
+        paths = []
+        for i in range(count):
+            keys = {"split.no": i, "split.count": count, "split.tensors.count": len(self.tensors)}
+            part = Gguf(keys if i else self.keys | keys, {n: self.tensors[n] for n in names[i]})
+            paths.append(part.write(folder / f"model-{i + 1:05}-of-{count:05}.gguf"))
+        return paths
 
     def relabel(self, architecture):
         old = self.keys["general.architecture"] + "."

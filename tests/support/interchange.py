@@ -1,7 +1,7 @@
 """What the tests of GGUF and W2A8 share."""
 
 import numpy as np
-from support.checkpoints import read_safetensors, unpack
+from support.checkpoints import read_safetensors, trit_records, unpack
 from support.program import DATA, refusal, run
 
 IDS = " ".join(str(7 * i * i % 311 + 3) for i in range(12))
@@ -25,6 +25,18 @@ def logits(model, scratch, *prompt):
     prompt = prompt or ("--ids", IDS)
     run("logits", scratch / "scored.trit", *prompt, "-t", 1, "-o", scratch / "logits.npy")
     return np.load(scratch / "logits.npy").view(np.uint32)
+
+
+def converted(source, scratch):
+    """The bytes of a fresh .trit file."""
+    convert(source, scratch / "converted.trit")
+    return (scratch / "converted.trit").read_bytes()
+
+
+def weights(source, scratch):
+    """The records of a fresh .trit file's weights, without their places in it."""
+    records = trit_records(converted(source, scratch)).items()
+    return {n: r | {"start": 0} for n, r in records if not n.startswith(("tritium.", "screen."))}
 
 
 def model_folder(name):

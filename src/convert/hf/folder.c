@@ -71,6 +71,12 @@ tritium_status tri_hf_check_folder(const char *folder, const tri_job *job, triti
     for (size_t i = 0; i < listing.count && status == TRITIUM_OK; i++)
         status = refuse_broken_link(folder, listing.names[i], error);
     if (status == TRITIUM_OK) status = check_adapter(&listing, job, error);
+    if (status == TRITIUM_OK &&
+        tri_named_find(listing.names, listing.count, sizeof(char *), "hadamard.json"))
+        status =
+            TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                     "it has a hadamard.json, as Bonsai 2's MLX folders do, and a rotated model "
+                     "is read only from its GGUF file");
     tri_listing_free(&listing);
     return status;
 }

@@ -8,5 +8,5 @@
 tritium_status tri_hf_read_file(const char *folder, const char *name, size_t limit,
                                 tri_buffer *text, tritium_error *error);
 
-// Refuses broken links, and an adapter that is not merged into the weights.
+// Refuses broken links, a rotation, and an adapter that is not merged into the weights.
 tritium_status tri_hf_check_folder(const char *folder, const tri_job *job, tritium_error *error);

@@ -1,32 +1,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/json_write.h"
 #include "base/memory.h"
 #include "base/string.h"
+#include "convert/hf/config.h"
 #include "convert/hf/folder.h"
 #include "convert/hf/generation.h"
 #include "convert/hf/hf.h"
 #include "convert/hf/names.h"
-#include "convert/hf/projection.h"
+#include "convert/hf/qwen35.h"
 #include "convert/hf/shards.h"
 #include "convert/hf/tokenizer.h"
 #include "format/trit.h"
-
-// Llama3-8B-1.58's config repeats a key. Readers of JSON disagree on those, so none is stored.
-static tritium_status parse_config(const tri_job *job, tri_buffer *text, json_t **root,
-                                   tritium_error *error) {
-    const tritium_status strict = tri_json_parse(text->data, text->size, "config.json", root, NULL);
-    if (strict == TRITIUM_OK) return TRITIUM_OK;
-    if (strict == TRITIUM_OUT_OF_MEMORY) return TRI_NO_MEMORY(error, "config.json");
-    TRI_TRY(tri_json_parse_allowing(TRI_JSON_REPEATED_KEYS, text->data, text->size, "config.json",
-                                    root, error));
-    tri_job_notice(job, "config.json repeats a key; using its last value, as transformers does");
-    tri_buffer_truncate(text, 0);
-    if (tri_json_append(*root, JSON_COMPACT, text)) return TRITIUM_OK;
-    json_decref(*root);
-    return TRI_NO_MEMORY(error, "config.json");
-}
 
 static tritium_status read_config(const char *folder, const tri_job *job,
                                   tri_checkpoint *checkpoint, tri_hf_storage *storage,
@@ -37,14 +22,7 @@ static tritium_status read_config(const char *folder, const tri_job *job,
         return TRI_FAIL(
             error, TRITIUM_BAD_FILE,
             "it has no config.json; name the folder of a Hugging Face model, or a file");
-    TRI_TRY(tri_config_parse(text->data, text->size, &checkpoint->config, error));
-    json_t *root;
-    TRI_TRY(parse_config(job, text, &root, error));
-    const tritium_status status =
-        tri_hf_storage_of(root, checkpoint->config.traits, storage, error);
-    json_decref(root);
-    if (status != TRITIUM_OK) tri_error_prefix(error, "config.json");
-    return status;
+    return tri_hf_parse_config(text, job, &checkpoint->config, storage, error);
 }
 
 // The tensor named like `name`, with `suffix` in place of its last `drop` bytes.
@@ -71,8 +49,23 @@ static tritium_status open_dense(const tri_safetensor *tensor, tri_stream *strea
     return TRITIUM_OK;
 }
 
+static bool is_projection(const char *name) {
+    return tri_ends_with(name, "_proj.weight") || tri_ends_with(name, ".in_proj_qkv.weight") ||
+           tri_ends_with(name, ".in_proj_z.weight");
+}
+
+static tritium_status open_other(tri_hf_decoder *decoder, const tri_config *config,
+                                 const tri_safetensor *tensor, char placed[TRI_MAX_NAME],
+                                 tri_stream *stream, tritium_error *error) {
+    TRI_TRY(open_dense(tensor, stream, error));
+    if (strcmp(placed, TRI_HEAD_NAME) == 0 || strcmp(placed, "model.embed_tokens.weight") == 0)
+        return tri_hf_try_as_ternary(decoder, tensor, stream, error);
+    return config->traits->gated_attention ? tri_hf_adapt_qwen35(placed, stream, error)
+                                           : TRITIUM_OK;
+}
+
 static tritium_status add_tensor(const tri_shards *shards, const tri_safetensor *tensor,
-                                 tri_hf_storage storage, tri_checkpoint *checkpoint,
+                                 tri_hf_decoder *decoder, tri_checkpoint *checkpoint,
                                  tritium_error *error) {
     static const char SCALE[] = "_scale";
     const char *name = tensor->name;
@@ -84,9 +77,9 @@ static tritium_status add_tensor(const tri_shards *shards, const tri_safetensor 
 
     tri_stream stream;
     const tritium_status status =
-        tri_ends_with(name, "_proj.weight")
-            ? tri_hf_projection(storage, tensor, relative(shards, name, 0, SCALE), &stream, error)
-            : open_dense(tensor, &stream, error);
+        is_projection(name)
+            ? tri_hf_projection(decoder, tensor, relative(shards, name, 0, SCALE), &stream, error)
+            : open_other(decoder, &checkpoint->config, tensor, placed, &stream, error);
     stream.tensor.name = placed;
     if (status == TRITIUM_OK) return tri_checkpoint_add(checkpoint, &stream, error);
     tri_error_prefix(error, "%s", name);
@@ -105,16 +98,22 @@ static tritium_status read_tensors(const char *folder, tri_hf_storage storage, c
     checkpoint->source = shards;
     checkpoint->close_source = close_shards;
     TRI_TRY(tri_shards_open(folder, shards, error));
+    // MLX's form of Qwen3.5 has other names, gains and filters, even where it is not packed.
+    if (checkpoint->config.traits->gated_attention &&
+        tri_json_equals(tri_json_member(shards->shards[0].file.metadata, "format"), "mlx"))
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED, TRI_MLX_REFUSAL);
     TRI_TRY(tri_hf_review_tensors(shards, job, checkpoint, error));
 
+    tri_hf_decoder decoder = {.storage = storage, .pool = job->pool};
     uint64_t done = 0, total = 0;
     for (size_t i = 0; i < shards->count; i++) total += shards->tensors[i].size;
     for (size_t i = 0; i < shards->count; i++) {
-        TRI_TRY(add_tensor(shards, &shards->tensors[i], storage, checkpoint, error));
+        TRI_TRY(add_tensor(shards, &shards->tensors[i], &decoder, checkpoint, error));
         done += shards->tensors[i].size;
-        if (storage == TRI_HF_MASTER)
+        if (storage == TRI_HF_MASTER || storage == TRI_HF_UNDECLARED)
             TRI_TRY(tri_job_progress(job, "finding scales", done, total, error));
     }
+    tri_rounding_announce(&decoder.rounding, job);
     return TRITIUM_OK;
 }
 

@@ -20,9 +20,9 @@ static tritium_status require_all_converted(const json_t *quantisation, tritium_
                             name ? name : "a module");
     }
     if (head_is_dense) return TRITIUM_OK;
-    return TRI_FAIL(
-        error, TRITIUM_UNSUPPORTED,
-        "modules_to_not_convert leaves out lm_head, and a ternary head is not supported");
+    return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                    "modules_to_not_convert leaves out lm_head, and a ternary head is not "
+                    "supported with int8 activations");
 }
 
 tritium_status tri_hf_storage_of(const json_t *config, const tri_family *family,
@@ -30,6 +30,11 @@ tritium_status tri_hf_storage_of(const json_t *config, const tri_family *family,
     const json_t *quantisation = tri_json_member(config, "quantization_config");
     *storage = family->always_master ? TRI_HF_MASTER : TRI_HF_UNDECLARED;
     if (!quantisation) return TRITIUM_OK;
+    if (family->gated_attention)
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                        "a quantization_config is not supported in a %s model; convert its GGUF "
+                        "file, or its unpacked form",
+                        family->name);
 
     const char *linear = "bitlinear", *mode = "offline";
     TRI_TRY(tri_field_string(quantisation, "linear_class", &linear, error));
@@ -81,7 +86,7 @@ static tritium_status read_packed(const tri_stream *stream, size_t first, size_t
     return TRITIUM_OK;
 }
 
-// ---- Floats: the trit is weight * factor, rounded half to even and limited to one
+// ---- Master weights: the trit is weight * factor, rounded half to even and limited to one
 
 static tri_dense dense_of(const tri_safetensor *weight) {
     tri_dense matrix = {weight->data, TRI_F32, weight->shape.dims[0], weight->shape.dims[1]};
@@ -117,28 +122,68 @@ static double mean_magnitude(const tri_dense *matrix) {
     return sum / (double)count;
 }
 
-// Whether the non-zero values among `count` from `first` on share one magnitude, and which.
-static bool shares_magnitude(const tri_dense *matrix, size_t first, size_t count,
-                             float *magnitude) {
-    *magnitude = 0;
-    for (size_t i = first; i < first + count; i++) {
-        const float value = fabsf(tri_float_at(matrix->values, matrix->type, i));
-        if (*magnitude == 0) *magnitude = value;
-        if (value != 0 && value != *magnitude) return false;
-    }
-    return true;
+static tritium_status open_master(const tri_safetensor *weight, tri_stream *stream,
+                                  tritium_error *error) {
+    const tri_dense matrix = dense_of(weight);
+    const double mean = mean_magnitude(&matrix);
+    if (!isfinite(mean)) return TRI_FAIL(error, TRITIUM_BAD_FILE, TRI_NOT_FINITE);
+    const float factor = 1 / fmaxf((float)mean, 1e-5F);
+    if (!isnormal(factor))
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, "weights of size %g are out of range", mean);
+    stream->read = read_rounded;
+    stream->argument = tri_f32_bits(factor);
+    stream->tensor.scale = 1 / factor;
+    return TRITIUM_OK;
 }
 
-static tritium_status refuse_values(const tri_dense *matrix, tritium_error *error) {
+// ---- Floats that are ternary already
+
+static tritium_status read_unpacked(const tri_stream *stream, size_t first, size_t count,
+                                    void *rows, tritium_error *error) {
+    const tri_dense dense = dense_of(stream->source);
+    const tri_scaled matrix = {tri_scaled_row_of_floats, &dense, dense.rows, dense.cols};
+    return tri_scaled_read(&matrix, stream->tensor.group, first, count, rows, error);
+}
+
+// Leaves the stream alone after a failure.
+static tritium_status open_unpacked(tri_hf_decoder *decoder, const tri_safetensor *weight,
+                                    tri_stream *stream, tritium_error *error) {
+    const tri_dense dense = dense_of(weight);
+    const tri_scaled matrix = {tri_scaled_row_of_floats, &dense, dense.rows, dense.cols};
+    tri_scale_survey survey;
+    TRI_TRY(tri_scaled_survey(&matrix, decoder->pool, &survey, error));
+    if (decoder->storage == TRI_HF_UNDECLARED) {
+        TRI_TRY(tri_survey_use_groups(&survey, &stream->tensor, error));
+        tri_rounding_add(&decoder->rounding, &survey, weight->name);
+    } else {
+        TRI_TRY(tri_survey_use_one_scale(&survey, &stream->tensor, error));
+    }
+    stream->read = read_unpacked;
+    stream->source = weight;
+    return TRITIUM_OK;
+}
+
+// Whether some row has two magnitudes among its first few weights, as no kind of group allows.
+static bool looks_dense(const tri_dense *matrix) {
     enum { SMALLEST_GROUP = 16 };
-    bool grouped = true;
-    float magnitude;
-    for (size_t row = 0; row < matrix->rows && grouped; row++)
-        grouped = shares_magnitude(matrix, row * matrix->cols,
-                                   tri_min(matrix->cols, SMALLEST_GROUP), &magnitude);
-    if (grouped)
-        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                        "it has row or group scales, and only one scale a tensor is supported");
+    for (size_t row = 0; row < matrix->rows; row++) {
+        float magnitude = 0;
+        for (size_t col = 0; col < tri_min(matrix->cols, SMALLEST_GROUP); col++) {
+            const float value = fabsf(tri_float_at(tri_dense_row(matrix, row), matrix->type, col));
+            if (magnitude == 0) magnitude = value;
+            if (value != 0 && value != magnitude) return true;
+        }
+    }
+    return false;
+}
+
+static tritium_status open_floats(tri_hf_decoder *decoder, const tri_safetensor *weight,
+                                  tri_stream *stream, tritium_error *error) {
+    if (decoder->storage == TRI_HF_MASTER) return open_master(weight, stream, error);
+    const tritium_status status = open_unpacked(decoder, weight, stream, error);
+    const tri_dense matrix = dense_of(weight);
+    if (status == TRITIUM_BAD_FILE) return TRI_FAIL(error, TRITIUM_BAD_FILE, TRI_NOT_FINITE);
+    if (status != TRITIUM_UNSUPPORTED || !looks_dense(&matrix)) return status;
     return TRI_FAIL(
         error, TRITIUM_UNSUPPORTED,
         "its weights are not ternary, and rounding a dense model would ruin it. If they "
@@ -147,26 +192,20 @@ static tritium_status refuse_values(const tri_dense *matrix, tritium_error *erro
         "\"autobitlinear\", \"quantization_mode\": \"online\"}");
 }
 
-static tritium_status open_floats(tri_hf_storage storage, const tri_safetensor *weight,
-                                  tri_stream *stream, tritium_error *error) {
-    const tri_dense matrix = dense_of(weight);
-    const double mean = mean_magnitude(&matrix);
-    if (!isfinite(mean)) return TRI_FAIL(error, TRITIUM_BAD_FILE, TRI_NOT_FINITE);
-    float magnitude = fmaxf((float)mean, 1e-5F);
-    if (storage != TRI_HF_MASTER) {
-        if (!shares_magnitude(&matrix, 0, matrix.rows * matrix.cols, &magnitude))
-            return refuse_values(&matrix, error);
-        if (magnitude == 0) magnitude = 1;
-    }
-    const float factor = 1 / magnitude;
-    if (!isnormal(factor))
-        return TRI_FAIL(error, TRITIUM_BAD_FILE, "weights of size %g are out of range",
-                        (double)magnitude);
-    stream->read = read_rounded;
-    stream->argument = tri_f32_bits(factor);
-    stream->tensor.scale = storage == TRI_HF_MASTER ? 1 / factor : magnitude;
-    return TRITIUM_OK;
+static bool is_matrix(const tri_safetensor *weight) {
+    const tri_shape *shape = &weight->shape;
+    return shape->ndim == 2 && weight->size > 0 && shape->dims[0] <= UINT32_MAX / 4 &&
+           shape->dims[1] <= TRI_MAX_COLS;
 }
+
+tritium_status tri_hf_try_as_ternary(tri_hf_decoder *decoder, const tri_safetensor *weight,
+                                     tri_stream *stream, tritium_error *error) {
+    if (decoder->storage != TRI_HF_UNDECLARED || !is_matrix(weight)) return TRITIUM_OK;
+    if (open_unpacked(decoder, weight, stream, NULL) != TRITIUM_OUT_OF_MEMORY) return TRITIUM_OK;
+    return TRI_NO_MEMORY(error, "its scales");
+}
+
+// ---- Either kind
 
 static tritium_status apply_scale(tri_hf_storage storage, const tri_safetensor *scale,
                                   tri_stream *stream, tritium_error *error) {
@@ -176,7 +215,7 @@ static tritium_status apply_scale(tri_hf_storage storage, const tri_safetensor *
                         scale->dtype);
     if (scale->size != tri_float_size(type))
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                        "it has %s row or group scales, and only one scale a tensor is supported",
+                        "it has %s row or group scales, and a weight_scale must be one number",
                         tri_shape_describe(&scale->shape).text);
     const float stored = tri_float_at(scale->data, type, 0);
     float *result = &stream->tensor.scale;
@@ -186,15 +225,16 @@ static tritium_status apply_scale(tri_hf_storage storage, const tri_safetensor *
                     (double)stored);
 }
 
-tritium_status tri_hf_projection(tri_hf_storage storage, const tri_safetensor *weight,
+tritium_status tri_hf_projection(tri_hf_decoder *decoder, const tri_safetensor *weight,
                                  const tri_safetensor *scale, tri_stream *stream,
                                  tritium_error *error) {
+    const tri_hf_storage storage = decoder->storage;
     const bool packed = strcmp(weight->dtype, "U8") == 0;
     tri_float_type type;
     if (!packed && !tri_safetensor_float_type(weight, &type))
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "it is %s, not packed U8, F32, BF16 or F16",
                         weight->dtype);
-    if (weight->shape.ndim != 2 || weight->size == 0 || weight->shape.dims[0] > UINT32_MAX / 4)
+    if (!is_matrix(weight))
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "a projection cannot be %s",
                         tri_shape_describe(&weight->shape).text);
     if (storage == TRI_HF_MASTER && (packed || scale))
@@ -212,13 +252,12 @@ tritium_status tri_hf_projection(tri_hf_storage storage, const tri_safetensor *w
     if (packed)
         stream->tensor.shape.dims[0] *= 4;
     else
-        TRI_TRY(open_floats(storage, weight, stream, error));
+        TRI_TRY(open_floats(decoder, weight, stream, error));
 
-    if (storage == TRI_HF_UNDECLARED)
+    if (storage == TRI_HF_UNDECLARED && (packed || scale))
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                        "it is ternary, but config.json has no quantization_config to say that the "
-                        "model takes int8 activations, and whether its scales multiply or divide; "
-                        "see docs/models.md");
+                        "it holds bare trits, but config.json has no quantization_config to say "
+                        "whether its scale multiplies or divides; see docs/models.md");
     if (scale) return apply_scale(storage, scale, stream, error);
     if (packed) return TRI_FAIL(error, TRITIUM_BAD_FILE, "its weight_scale is missing");
     return TRITIUM_OK;

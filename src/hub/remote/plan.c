@@ -6,10 +6,10 @@
 #include "base/memory.h"
 #include "base/size.h"
 #include "base/string.h"
+#include "convert/hf/config.h"
 #include "convert/hf/hf.h"
 #include "hub/gguf_files.h"
 #include "hub/remote/blob.h"
-#include "model/config.h"
 #include "os/file.h"
 
 enum { MAX_FILES = 1024, MAX_JSON = 16 << 20 };
@@ -73,8 +73,10 @@ static tritium_status read_json(planner *p, const tri_remote_file *file, tri_buf
 static tritium_status check_config(planner *p, const tri_remote_file *file) {
     tri_buffer text = {0};
     tri_config config;
+    tri_hf_storage storage;
     tritium_status status = read_json(p, file, &text);
-    if (status == TRITIUM_OK) status = tri_config_parse(text.data, text.size, &config, p->error);
+    if (status == TRITIUM_OK)
+        status = tri_hf_parse_config(&text, NULL, &config, &storage, p->error);
     tri_buffer_free(&text);
     return status;
 }
