@@ -298,6 +298,10 @@ typedef struct tritium_generation_options {
      * strings and the schema then bind only the answer. A model without those tokens has none. */
     bool split_reasoning;
     uint32_t think_budget; /* with `split_reasoning`: </think> is forced after this many tokens */
+
+    /* A part of `json_schema` that cannot be enforced is left out, not refused, and the report
+     * names it. */
+    bool lenient_schema;
 } tritium_generation_options;
 
 typedef enum tritium_finish {
@@ -335,6 +339,9 @@ typedef struct tritium_generation_report {
     uint64_t head_rows_exact;  /* rows of the head computed in full, over all tokens */
     uint64_t reasoning_tokens; /* of the reply's, those between the tags */
     bool still_thinking;       /* the reasoning is not closed, so no answer has begun */
+    /* With `lenient_schema`, the keywords that the reply may break, as in "not, pattern"; NULL when
+     * there are none. It is known from the start, and lives as long as the generation. */
+    const char *unenforced;
 } tritium_generation_report;
 
 /* Fills in the model's own sampling defaults. Set `options->size` first. */

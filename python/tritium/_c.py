@@ -108,6 +108,7 @@ class tritium_generation_options(Sized):
         *_fields(c.c_uint32, "top_logprobs reserved presence_window"),
         ("split_reasoning", c.c_bool),
         ("think_budget", c.c_uint32),
+        ("lenient_schema", c.c_bool),
     ]
 
 
@@ -132,6 +133,7 @@ class tritium_generation_report(Sized):
         *_fields(c.c_uint64, "prompt_tokens cached_tokens reply_tokens"),
         *_fields(c.c_uint64, "drafted accepted head_rows_exact reasoning_tokens"),
         ("still_thinking", c.c_bool),
+        ("unenforced", c.c_char_p),
     ]
 
 

@@ -11,8 +11,8 @@
 static tritium_status start_grammar(tritium_generation *generation, const char *schema,
                                     tritium_error *error) {
     const tritium_model *model = tri_generation_engine(generation)->model;
-    TRI_TRY(
-        tri_grammar_create(schema, strlen(schema), model->tokenizer, &generation->grammar, error));
+    TRI_TRY(tri_grammar_create(schema, strlen(schema), generation->options.lenient_schema,
+                               model->tokenizer, &generation->grammar, error));
     for (tritium_token token = 0; (size_t)token < model->config.vocab; token++)
         if (tri_is_stop_token(model, token))
             tri_buffer_append(&generation->stop_tokens, &token, sizeof token);
@@ -142,6 +142,7 @@ void tritium_generation_describe(const tritium_generation *generation,
         .reply_tokens = generation->length - generation->prompt_length,
         .drafted = generation->drafted,
         .accepted = generation->accepted,
+        .unenforced = generation->grammar ? tri_grammar_unenforced(generation->grammar) : NULL,
         .head_rows_exact = generation->head.rows_exact,
         .reasoning_tokens = generation->reasoning.tokens,
         .still_thinking = generation->reasoning.phase == TRI_THINKING};

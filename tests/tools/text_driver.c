@@ -142,7 +142,8 @@ static json_t *templates(const tritium_tokenizer *tokenizer, const json_t *reque
 static tritium_status make_grammar(const tritium_tokenizer *tokenizer, const json_t *request,
                                    tri_grammar **grammar) {
     const tri_span schema = tri_json_span(json_object_get(request, "schema"));
-    return tri_grammar_create(schema.data, schema.size, tokenizer, grammar, &error);
+    const bool lenient = json_is_true(json_object_get(request, "lenient"));
+    return tri_grammar_create(schema.data, schema.size, lenient, tokenizer, grammar, &error);
 }
 
 // {"schema": text, "read": bytes}: how many of the bytes are allowed, and whether it may end there.

@@ -22,7 +22,7 @@ static int close_tokenizer(void **state) {
 
 static tri_grammar *create(const tritium_tokenizer *tokenizer, const char *schema) {
     tri_grammar *grammar;
-    assert_ok(tri_grammar_create(schema, strlen(schema), tokenizer, &grammar, &test_error));
+    assert_ok(tri_grammar_create(schema, strlen(schema), false, tokenizer, &grammar, &test_error));
     return grammar;
 }
 

@@ -70,7 +70,7 @@ static tritium_status prepare(tri_grammar *grammar, tritium_error *error) {
     return check_parser(grammar, error);
 }
 
-tritium_status tri_grammar_create(const char *schema, size_t size,
+tritium_status tri_grammar_create(const char *schema, size_t size, bool lenient,
                                   const tritium_tokenizer *tokenizer, tri_grammar **grammar,
                                   tritium_error *error) {
     *grammar = NULL;
@@ -78,6 +78,7 @@ tritium_status tri_grammar_create(const char *schema, size_t size,
     tri_grammar *made = tri_alloc(1, sizeof *made);
     if (!made) return TRI_NO_MEMORY(error, "the grammar");
     made->tokenizer = tokenizer;
+    made->schema.lenient = lenient;
     made->parser.schema = &made->schema;
     made->mask_words = tri_ceil_div(tokenizer->token_count, 64);
     made->masks = tri_alloc(CACHED_MASKS * made->mask_words, sizeof(uint64_t));
@@ -97,6 +98,10 @@ void tri_grammar_destroy(tri_grammar *grammar) {
     tri_buffer_free(&grammar->text);
     free(grammar->masks);
     free(grammar);
+}
+
+const char *tri_grammar_unenforced(const tri_grammar *grammar) {
+    return grammar->schema.unenforced.data;
 }
 
 // ---- Masks ----

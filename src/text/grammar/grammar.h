@@ -7,11 +7,15 @@
 typedef struct tri_grammar tri_grammar; // belongs to one thread at a time
 
 // A schema that is malformed or that nothing fits is TRITIUM_BAD_ARGUMENT; a keyword that cannot be
-// enforced is TRITIUM_UNSUPPORTED. The tokenizer must outlive the grammar.
-tritium_status tri_grammar_create(const char *schema, size_t size,
+// enforced is TRITIUM_UNSUPPORTED, unless `lenient`. The tokenizer must outlive the grammar.
+tritium_status tri_grammar_create(const char *schema, size_t size, bool lenient,
                                   const tritium_tokenizer *tokenizer, tri_grammar **grammar,
                                   tritium_error *error);
 void tri_grammar_destroy(tri_grammar *grammar);
+
+// The keywords that leniency left out, as in "not, pattern", or NULL. The text is short and ours,
+// never the schema's, so it may stand in a header.
+const char *tri_grammar_unenforced(const tri_grammar *grammar);
 
 // Fills ceil(vocab_size / 64) words: bit t % 64 of word t / 64 says whether token t may come next.
 // Tokens without text, stop tokens among them, are never set: see tri_grammar_may_end. At least one

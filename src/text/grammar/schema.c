@@ -240,6 +240,13 @@ static tritium_status offer_types(reader *r, const json_t *rules, tri_keywords k
 }
 
 static tritium_status read_schema(reader *r, json_t *rules) {
+    static const char *const HARD[] = {"not", "if", "contains", "uniqueItems", "dependencies"};
+    tri_buffer *names = &r->schema->unenforced;
+    for (size_t i = 0; r->schema->lenient && i < TRI_COUNT(HARD); i++)
+        if (json_object_del(rules, HARD[i]) == 0 &&
+            !tri_span_contains(tri_buffer_span(names), HARD[i]))
+            tri_buffer_printf(names, "%s%s", names->size ? ", " : "", HARD[i]);
+    if (names->failed) return no_memory(r);
     tri_keywords keywords;
     TRI_TRY(tri_keywords_read(rules, &keywords, r->error));
     const json_t *reference = json_object_get(rules, "$ref");
@@ -303,6 +310,7 @@ tritium_status tri_schema_compile(tri_schema *schema, tri_span text, tritium_err
 void tri_schema_free(tri_schema *schema) {
     for (uint32_t i = 0; i < TRI_ITEM_COUNT(schema->automata, tri_automaton); i++)
         tri_automaton_free(&TRI_ITEMS(schema->automata, tri_automaton)[i]);
+    tri_buffer_free(&schema->unenforced);
     tri_buffer_free(&schema->values);
     tri_buffer_free(&schema->options);
     tri_buffer_free(&schema->shapes);

@@ -35,8 +35,10 @@ typedef struct tri_value {
     uint32_t nesting;      // the least of its shapes'
 } tri_value;
 
-// Start from {0}. Each buffer is an array.
+// Start from {.lenient}. The other buffers are arrays.
 typedef struct tri_schema {
+    bool lenient;
+    tri_buffer unenforced; // the keywords that leniency left out, as text
     tri_buffer values;
     tri_buffer options; // u32: shapes
     tri_buffer shapes;

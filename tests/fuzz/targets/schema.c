@@ -52,8 +52,8 @@ static void walk(tri_grammar *grammar, uint64_t state) {
 
 bool fuzz_target(const uint8_t *data, size_t size) {
     tri_grammar *grammar;
-    if (!ACCEPTS(tri_grammar_create((const char *)data, size, fuzz_tokenizer(FUZZ_BYTE_LEVEL),
-                                    &grammar, &fuzz_error)))
+    if (!ACCEPTS(tri_grammar_create((const char *)data, size, size % 2,
+                                    fuzz_tokenizer(FUZZ_BYTE_LEVEL), &grammar, &fuzz_error)))
         return false;
     walk(grammar, XXH3_64bits(data, size));
     tri_grammar_destroy(grammar);
