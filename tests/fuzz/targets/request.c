@@ -20,7 +20,7 @@ static void check_request(const tri_request *request) {
         REQUIRE((size_t)options->logit_bias[i].token < VOCAB);
     tri_grammar *grammar;
     if (options->json_schema &&
-        ACCEPTS(tri_grammar_create(options->json_schema, strlen(options->json_schema),
+        ACCEPTS(tri_grammar_create(options->json_schema, strlen(options->json_schema), options->lenient_schema,
                                    fuzz_tokenizer(FUZZ_BYTE_LEVEL), &grammar, &fuzz_error)))
         tri_grammar_destroy(grammar);
 }
