@@ -63,12 +63,23 @@ typedef struct tri_input {
     tri_norm norm;
 } tri_input;
 
-// result = projection(input), or with `add`, result += it.
+typedef enum tri_use {
+    TRI_SET,   // result = projection(input)
+    TRI_ADD,   // result += projection(input)
+    TRI_SET_UP // as TRI_SET, for what relu(the target before it)^2 will multiply, and nothing else
+} tri_use;
+
 typedef struct tri_target {
     tri_activations *result;
     const tri_projection *projection;
-    bool add;
+    tri_use use;
 } tri_target;
+
+// norm(x), head by head; the norm may be missing.
+typedef struct tri_heads {
+    tri_activations *x;
+    tri_norm norm;
+} tri_heads;
 
 // What a pass does to one sequence's recurrent state.
 typedef struct tri_state_update {
@@ -110,6 +121,7 @@ typedef enum tri_stage {
 typedef struct tri_profile {
     double seconds[TRI_STAGES];
     uint64_t bytes[TRI_STAGES]; // of weights, keys, values and state read
+    double repeated_seconds;    // of those, on inputs that every thread prepares for itself
 } tri_profile;
 
 // Sees what each ternary projection of a layer leaves, as [tokens][matrix->rows]: i32 sums for a
@@ -157,10 +169,9 @@ struct tri_backend {
     // Each head of `joined` is its query, and then its gate.
     void (*split)(tri_backend *backend, tri_activations *q, tri_activations *gate,
                   tri_activations *joined);
-    // x = rope(norm(x)), head by head
-    void (*rope)(tri_backend *backend, tri_activations *x, tri_norm norm);
-    // k and v join the KV cache.
-    void (*store)(tri_backend *backend, size_t layer, tri_activations *k, tri_activations *v);
+    // q = rope(q) and k = rope(k); then k and v join the KV cache.
+    void (*rope_and_store)(tri_backend *backend, tri_heads q, tri_heads k, tri_activations *v,
+                           size_t layer);
     // result = attention(q, KV cache)
     void (*attend)(tri_backend *backend, tri_activations *result, tri_activations *q, size_t layer);
     // result = norm(delta rule(filter(qkv), a, b)), head by head; the state moves on.

@@ -23,6 +23,24 @@ typedef struct tri_product {
 
 enum { TRI_MAX_PRODUCTS = 3 };
 
+typedef struct tri_interval {
+    size_t first, end;
+} tri_interval;
+
+typedef struct tri_piece {
+    tri_interval rows, tokens;
+} tri_piece;
+
+// The work on either side of a product, for the product's own threads to do.
+typedef struct tri_fusion {
+    // Unless NULL, each thread makes the one token's codes for itself, which is sooner than waiting
+    // for another to. It returns NULL when the input is not finite.
+    const tri_codes *(*make_codes)(void *context, size_t worker);
+    // Unless NULL, follows each piece of each product, while its results are in cache.
+    void (*deliver)(void *context, size_t product, tri_piece piece, size_t worker);
+    void *context;
+} tri_fusion;
+
 // What a multiplier will be asked for. The list of matrices lasts only until it is made.
 typedef struct tri_multiplier_setup {
     const tri_ternary *const *matrices;
@@ -38,6 +56,9 @@ struct tri_multiplier {
     // Up to TRI_MAX_PRODUCTS matrices of one width and group size, against one input, as one job.
     tritium_status (*multiply)(tri_multiplier *multiplier, const tri_codes *input,
                                const tri_product *products, size_t count, tritium_error *error);
+    // The same with that work; NULL for a multiplier that is not the pool's threads.
+    void (*multiply_fused)(tri_multiplier *multiplier, const tri_codes *input,
+                           const tri_product *products, size_t count, const tri_fusion *fusion);
     void (*destroy)(tri_multiplier *multiplier);
     const char *name;
     uint64_t cycles; // clock cycles so far, for a simulated core; otherwise 0

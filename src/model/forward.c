@@ -5,8 +5,8 @@
     (const type[]){__VA_ARGS__}, sizeof((const type[]){__VA_ARGS__}) / sizeof(type)
 
 // result = projection(input), and result += projection(input)
-#define SET(result, projection) ((tri_target){result, projection, false})
-#define ADD(result, projection) ((tri_target){result, projection, true})
+#define SET(result, projection) ((tri_target){result, projection, TRI_SET})
+#define ADD(result, projection) ((tri_target){result, projection, TRI_ADD})
 #define TARGETS(...) LIST(tri_target, __VA_ARGS__)
 
 typedef tri_activations *operand;
@@ -27,9 +27,8 @@ static void attention(const tri_network *net, const tri_layer *layer) {
     run->project(run, TARGETS(SET(projected_q, &w->q), SET(k, &w->k), SET(v, &w->v)),
                  (tri_input){.x = x, .norm = layer->mixer_norm});
     if (gate) run->split(run, q, gate, projected_q);
-    run->rope(run, q, w->q_norm);
-    run->rope(run, k, w->k_norm);
-    run->store(run, layer->cache_layer, k, v);
+    run->rope_and_store(run, (tri_heads){q, w->q_norm}, (tri_heads){k, w->k_norm}, v,
+                        layer->cache_layer);
     if (is_last(net, layer)) run->keep_outputs(run, (const operand[]){x, q, gate}, gate ? 3 : 2);
 
     run->attend(run, mixed, q, layer->cache_layer);
@@ -59,8 +58,10 @@ static void mlp(const tri_network *net, const tri_layer *layer) {
     const tri_activation activation = net->config->activation;
     operand x = net->x, gate = net->mlp.gate, up = net->mlp.up;
 
-    run->project(run, TARGETS(SET(gate, &w->gate), SET(up, &w->up)),
-                 (tri_input){.x = x, .norm = layer->mlp_norm});
+    run->project(
+        run,
+        TARGETS(SET(gate, &w->gate), {up, &w->up, activation == TRI_RELU2 ? TRI_SET_UP : TRI_SET}),
+        (tri_input){.x = x, .norm = layer->mlp_norm});
     run->project(run, TARGETS(ADD(x, &w->down)),
                  (tri_input){.x = up, .gate = gate, .activation = activation, .norm = w->sub_norm});
 }

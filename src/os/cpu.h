@@ -23,3 +23,14 @@ size_t tri_usable_cpus(void);
 
 // The same, counting one thread for each physical core.
 size_t tri_default_threads(void);
+
+// Of the CPUs that this process may use.
+typedef struct tri_topology {
+    size_t nodes;            // of memory
+    size_t efficiency_cores; // 0 unless there are faster ones too
+} tri_topology;
+
+tri_topology tri_cpu_topology(void);
+
+// Keeps the calling thread on the CPUs of one of those nodes, as far as the system allows.
+void tri_stay_on_node(size_t index);

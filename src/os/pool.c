@@ -10,37 +10,56 @@
 #include "base/memory.h"
 #include "base/size.h"
 #include "os/clock.h"
-#include "os/cpu.h"
 #include "os/thread.h"
 
 // Longer than the gaps between the loops of a token, and between tokens; too short to notice.
 static const double SPIN_SECONDS = 1e-3;
 enum { SPINS_PER_YIELD = 256 };
 
+// Speeds are judged over this much work. Smaller differences than SLOW are noise.
+static const double JUDGING_SECONDS = 0.03;
+static const float SLOW = 0.7F, SLOWEST = 0.125F;
+
+// A thread that runs out looks at this many others, so a loop's cost is linear in the threads.
+enum { HELPED = 4 };
+
 typedef struct worker {
     // The items not yet taken, as end << 32 | begin. The owner takes from the beginning, others
     // from the end. Whoever holds an item may read the pool's task, which cannot change meanwhile.
     _Alignas(TRI_CACHE_LINE) _Atomic uint64_t range;
-    tri_pool *pool;
+    _Atomic uint64_t arrived_for; // the last epoch that the owner has seen
+    atomic_bool is_slow;          // written by the caller
+
+    // Written by the owner, before it reports items as done.
+    _Alignas(TRI_CACHE_LINE) double busy_seconds;
+    double split_seconds, split_loops; // since speeds were judged; a part of a loop counts as such
+
+    _Alignas(TRI_CACHE_LINE) tri_pool *pool;
     tri_thread *thread;
-    double busy_seconds; // written by the owner before it reports items as done
+    size_t team, first_mate, mates; // the team's workers are neighbours
+    float speed;                    // from SLOWEST to 1; the caller's to use
 } worker;
 
 struct tri_pool {
     // Written by the caller only.
     _Alignas(TRI_CACHE_LINE) _Atomic uint64_t epoch; // counts loops
-    tri_task_fn *task;
+    tri_task_fn *task;                               // one of these two
+    tri_range_fn *range_task;
     void *context;
+    size_t count;
+    atomic_size_t grain; // 0 when items go one at a time
     atomic_bool stopping;
-    size_t threads, started;
+
+    _Alignas(TRI_CACHE_LINE) size_t threads, started, teams;
     size_t spins_per_yield;
+    unsigned claim_shift; // a thread takes this power of a half of what it has left
 
     _Alignas(TRI_CACHE_LINE) atomic_size_t unfinished; // items of the present loop
 
     _Alignas(TRI_CACHE_LINE) atomic_size_t sleepers;
     tri_mutex *mutex;
     tri_condition *wake;
-    double parallel_seconds;
+    double parallel_seconds, unjudged_seconds;
 
     worker workers[]; // the first is the caller
 };
@@ -55,32 +74,78 @@ static void spin_once(const tri_pool *pool, size_t spins) {
 #endif
 }
 
-static bool take(worker *from, bool is_owner, size_t *item) {
+// ---- Taking items ----
+
+// Returns how many it took, from `*first` on.
+static size_t take(const tri_pool *pool, worker *from, bool is_owner, size_t *first) {
     uint64_t range = atomic_load_explicit(&from->range, memory_order_relaxed);
     for (;;) {
-        const uint32_t begin = (uint32_t)range;
-        const uint32_t end = (uint32_t)(range >> 32);
-        if (begin == end) return false;
-        const uint64_t rest = is_owner ? range + 1 : range - ((uint64_t)1 << 32);
+        const uint32_t begin = (uint32_t)range, end = (uint32_t)(range >> 32);
+        if (begin == end) return 0;
+        const size_t left = end - begin;
+        const size_t grain = atomic_load_explicit(&pool->grain, memory_order_relaxed);
+        uint64_t count = grain ? tri_max(left >> pool->claim_shift, grain) : 1;
+        if (count + grain > left) count = left;
+        const uint64_t rest = is_owner ? range + count : range - (count << 32);
         if (atomic_compare_exchange_weak_explicit(&from->range, &range, rest, memory_order_acquire,
                                                   memory_order_relaxed)) {
-            *item = is_owner ? begin : end - 1;
-            return true;
+            *first = is_owner ? begin : end - count;
+            return count;
         }
     }
 }
 
-static void work(tri_pool *pool, size_t self) {
-    const double start = tri_now();
+static size_t drain(tri_pool *pool, size_t self, size_t from) {
     size_t done = 0;
-    for (size_t i = 0; i < pool->threads; i++) {
-        worker *from = &pool->workers[(self + i) % pool->threads];
-        for (size_t item; take(from, i == 0, &item); done++) pool->task(pool->context, item, self);
+    for (size_t first, count; (count = take(pool, &pool->workers[from], from == self, &first));) {
+        if (pool->task)
+            pool->task(pool->context, first, self);
+        else
+            pool->range_task(pool->context, first, first + count, self);
+        done += count;
     }
+    return done;
+}
+
+static void report(tri_pool *pool, worker *self, size_t done, double start) {
     if (done == 0) return;
-    pool->workers[self].busy_seconds += tri_now() - start;
+    const double seconds = tri_now() - start;
+    self->busy_seconds += seconds;
+    if (pool->range_task) {
+        self->split_seconds += seconds;
+        self->split_loops += (double)done / (double)pool->count;
+    }
     atomic_fetch_sub_explicit(&pool->unfinished, done, memory_order_release);
 }
+
+// A team's first thread helps all its mates, and the others a few that lie far apart. A slow thread
+// helps nobody, since all would then wait for it.
+static void work(tri_pool *pool, size_t index) {
+    const double start = tri_now();
+    worker *self = &pool->workers[index];
+    const size_t place = index - self->first_mate, others = self->mates - 1;
+    size_t helped = place == 0 ? others : tri_min(others, HELPED);
+    if (atomic_load_explicit(&self->is_slow, memory_order_relaxed)) helped = 0;
+
+    size_t done = drain(pool, index, index);
+    for (size_t i = 0; i < helped; i++)
+        done +=
+            drain(pool, index, self->first_mate + (place + 1 + i * others / helped) % self->mates);
+    report(pool, self, done, start);
+}
+
+// For threads that are kept from running, or that a fork has left behind.
+static void stand_in_for_the_absent(tri_pool *pool) {
+    const double start = tri_now();
+    const uint64_t epoch = atomic_load_explicit(&pool->epoch, memory_order_relaxed);
+    size_t done = 0;
+    for (size_t i = 1; i < pool->threads; i++)
+        if (atomic_load_explicit(&pool->workers[i].arrived_for, memory_order_relaxed) != epoch)
+            done += drain(pool, 0, i);
+    report(pool, pool->workers, done, start);
+}
+
+// ---- Sleeping and waking ----
 
 // The sleeper counts itself and then reads the epoch; the caller does the reverse. Both are
 // sequentially consistent, so one of them sees the other and no wake-up is lost.
@@ -114,14 +179,41 @@ static void serve(void *argument) {
     worker *self = argument;
     tri_pool *pool = self->pool;
     fesetenv(FE_DFL_ENV); // the host program may have changed rounding or flushed subnormals
+    if (pool->teams > 1) tri_stay_on_node(self->team);
     for (uint64_t epoch = 0;;) {
         epoch = next_epoch(pool, epoch);
         if (atomic_load_explicit(&pool->stopping, memory_order_relaxed)) return;
+        atomic_store_explicit(&self->arrived_for, epoch, memory_order_relaxed);
         work(pool, (size_t)(self - pool->workers));
     }
 }
 
-tritium_status tri_pool_create(size_t threads, tri_pool **pool_out, tritium_error *error) {
+// ---- The pool's life ----
+
+static void form_teams(tri_pool *pool, tri_topology topology) {
+    const size_t threads = pool->threads;
+    pool->teams = threads >= 2 * topology.nodes ? tri_max(topology.nodes, 1) : 1;
+    // Where a thread may move to an efficiency core at any time, it never holds much.
+    pool->claim_shift = topology.efficiency_cores ? 2 : 1;
+    for (size_t team = 0; team < pool->teams; team++) {
+        const size_t first = threads * team / pool->teams, end = threads * (team + 1) / pool->teams;
+        for (worker *w = pool->workers + first; w < pool->workers + end; w++) {
+            w->pool = pool;
+            w->team = team;
+            w->first_mate = first;
+            w->mates = end - first;
+            w->speed = 1;
+        }
+    }
+}
+
+tritium_status tri_pool_create(size_t threads, tri_pool **pool, tritium_error *error) {
+    return tri_pool_create_for(threads == 1 ? (tri_topology){0} : tri_cpu_topology(), threads, pool,
+                               error);
+}
+
+tritium_status tri_pool_create_for(tri_topology topology, size_t threads, tri_pool **pool_out,
+                                   tritium_error *error) {
     *pool_out = NULL;
     if (threads > TRI_MAX_THREADS)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "%zu threads are too many; the most is %d",
@@ -130,6 +222,7 @@ tritium_status tri_pool_create(size_t threads, tri_pool **pool_out, tritium_erro
     tri_pool *pool = tri_alloc_aligned(1, sizeof *pool + threads * sizeof(worker));
     if (!pool) return TRI_NO_MEMORY(error, "the thread pool");
     pool->threads = threads;
+    form_teams(pool, topology);
     pool->spins_per_yield = threads > tri_usable_cpus() ? 1 : SPINS_PER_YIELD;
     pool->mutex = tri_mutex_create();
     pool->wake = tri_condition_create();
@@ -140,7 +233,6 @@ tritium_status tri_pool_create(size_t threads, tri_pool **pool_out, tritium_erro
 
     for (pool->started = 1; pool->started < threads; pool->started++) {
         worker *next = &pool->workers[pool->started];
-        next->pool = pool;
         const tritium_status status = tri_thread_start(serve, next, &next->thread, error);
         if (status == TRITIUM_OK) continue;
         tri_pool_destroy(pool);
@@ -165,6 +257,69 @@ size_t tri_pool_threads(const tri_pool *pool) {
     return pool ? pool->threads : 1;
 }
 
+size_t tri_pool_teams(const tri_pool *pool) {
+    return pool ? pool->teams : 1;
+}
+
+// ---- A loop ----
+
+static double measured_speed(const worker *w) {
+    return w->split_seconds > 0 ? w->split_loops / w->split_seconds : 0;
+}
+
+// A thread that has done nothing keeps its speed.
+static void judge_speeds(tri_pool *pool) {
+    double fastest = 0;
+    for (size_t i = 0; i < pool->threads; i++)
+        fastest = fmax(fastest, measured_speed(&pool->workers[i]));
+    for (worker *w = pool->workers; w < pool->workers + pool->threads; w++) {
+        if (w->split_seconds == 0) continue;
+        const float speed = (float)(measured_speed(w) / fastest);
+        w->speed = speed < SLOW ? fmaxf(speed, SLOWEST) : 1;
+        atomic_store_explicit(&w->is_slow, speed < SLOW, memory_order_relaxed);
+        w->split_seconds = w->split_loops = 0;
+    }
+    pool->unjudged_seconds = 0;
+}
+
+// Shares are rounded up, so that the caller, who is surely awake, has the first item.
+static void deal(tri_pool *pool, size_t count) {
+    for (size_t first = 0; first < pool->threads; first += pool->workers[first].mates) {
+        worker *team = &pool->workers[first];
+        const uint64_t start = tri_ceil_div(count * team->team, pool->teams);
+        const uint64_t size = tri_ceil_div(count * (team->team + 1), pool->teams) - start;
+        double total = 0, so_far = 0;
+        for (size_t i = 0; i < team->mates; i++) total += team[i].speed;
+        for (uint64_t i = 0, begin = start; i < team->mates; i++) {
+            so_far += team[i].speed;
+            const uint64_t end = start + (uint64_t)ceil((double)size * (so_far / total));
+            atomic_store_explicit(&team[i].range, end << 32 | begin, memory_order_release);
+            begin = end;
+        }
+    }
+}
+
+// Returns the seconds that it took.
+static double run_loop(tri_pool *pool, size_t count, size_t grain, void *context) {
+    const double start = tri_now();
+    pool->context = context;
+    pool->count = count;
+    atomic_store_explicit(&pool->grain, grain, memory_order_relaxed);
+    atomic_store_explicit(&pool->unfinished, count, memory_order_relaxed);
+    deal(pool, count);
+    announce(pool);
+
+    work(pool, 0);
+    for (size_t spins = 1; atomic_load_explicit(&pool->unfinished, memory_order_acquire); spins++) {
+        spin_once(pool, spins);
+        if (spins % SPINS_PER_YIELD == 0 && tri_now() > start + SPIN_SECONDS)
+            stand_in_for_the_absent(pool);
+    }
+    const double seconds = tri_now() - start;
+    pool->parallel_seconds += seconds;
+    return seconds;
+}
+
 void tri_pool_run(tri_pool *pool, size_t count, tri_task_fn *task, void *context) {
     tri_pool_share(count > 1 ? pool : NULL, count, task, context);
 }
@@ -174,22 +329,21 @@ void tri_pool_share(tri_pool *pool, size_t count, tri_task_fn *task, void *conte
         for (size_t item = 0; item < count; item++) task(context, item, 0);
         return;
     }
-    const double start = tri_now();
     pool->task = task;
-    pool->context = context;
-    atomic_store_explicit(&pool->unfinished, count, memory_order_relaxed);
-    for (uint64_t i = 0; i < pool->threads; i++) {
-        // Rounded up, so that the caller, who is surely awake, has the first item.
-        const uint64_t begin = (count * i + pool->threads - 1) / pool->threads;
-        const uint64_t end = (count * (i + 1) + pool->threads - 1) / pool->threads;
-        atomic_store_explicit(&pool->workers[i].range, end << 32 | begin, memory_order_release);
-    }
-    announce(pool);
+    pool->range_task = NULL;
+    run_loop(pool, count, 0, context);
+}
 
-    work(pool, 0);
-    for (size_t spins = 1; atomic_load_explicit(&pool->unfinished, memory_order_acquire); spins++)
-        spin_once(pool, spins);
-    pool->parallel_seconds += tri_now() - start;
+void tri_pool_split(tri_pool *pool, size_t count, size_t grain, tri_range_fn *task, void *context) {
+    if (!pool) {
+        if (count > 0) task(context, 0, count, 0);
+        return;
+    }
+    pool->task = NULL;
+    pool->range_task = task;
+    pool->unjudged_seconds +=
+        run_loop(pool, count, tri_max(pool->threads > 1 ? grain : count, 1), context);
+    if (pool->unjudged_seconds > JUDGING_SECONDS) judge_speeds(pool);
 }
 
 tri_pool_usage tri_pool_usage_so_far(const tri_pool *pool) {

@@ -83,8 +83,42 @@ static void the_default_obeys_affinity(void **state) {
     assert_in_range(tri_default_threads(), 1, (size_t)CPU_COUNT(&before));
 }
 
+static cpu_set_t cpus_from(size_t first, size_t end) {
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    for (size_t cpu = first; cpu < end; cpu++) CPU_SET(cpu, &cpus);
+    return cpus;
+}
+
+static void only_nodes_with_allowed_cpus_count(void **state) {
+    cpu_set_t cpus = cpus_from(2, 10);
+    assert_int_equal(tri_node_cpus(*state, 0, &cpus), 0);
+    fake_root_put(*state, "sys/devices/system/node/online", "0-1,3-4\n");
+    fake_root_put(*state, "sys/devices/system/node/node0/cpulist", "0-1\n");
+    fake_root_put(*state, "sys/devices/system/node/node1/cpulist", "2-3,8\n");
+    fake_root_put(*state, "sys/devices/system/node/node3/cpulist", "\n");
+    fake_root_put(*state, "sys/devices/system/node/node4/cpulist", "4-7,12-15\n");
+    assert_int_equal(tri_node_cpus(*state, 1, &cpus), 2);
+    const cpu_set_t expected = cpus_from(4, 8);
+    assert_true(CPU_EQUAL(&cpus, &expected));
+}
+
+static void efficiency_cores_are_known_by_name_or_by_capacity(void **state) {
+    const cpu_set_t all = cpus_from(0, 6), slow = cpus_from(4, 6);
+    assert_int_equal(tri_efficiency_cpus(*state, &all), 0);
+    fake_root_put(*state, "sys/devices/system/cpu/cpu0/cpu_capacity", "1024\n");
+    fake_root_put(*state, "sys/devices/system/cpu/cpu1/cpu_capacity", "980\n");
+    fake_root_put(*state, "sys/devices/system/cpu/cpu5/cpu_capacity", "414\n");
+    assert_int_equal(tri_efficiency_cpus(*state, &all), 1);
+    fake_root_put(*state, "sys/devices/cpu_atom/cpus", "4-11\n");
+    assert_int_equal(tri_efficiency_cpus(*state, &all), 2);
+    assert_int_equal(tri_efficiency_cpus(*state, &slow), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        FAKE_ROOT_TEST(only_nodes_with_allowed_cpus_count),
+        FAKE_ROOT_TEST(efficiency_cores_are_known_by_name_or_by_capacity),
         FAKE_ROOT_TEST(no_group_or_no_limit_is_no_quota),
         FAKE_ROOT_TEST(the_tightest_ancestor_binds),
         FAKE_ROOT_TEST(a_fraction_of_a_cpu_is_one_thread),

@@ -6,50 +6,65 @@
 static const tri_ternary_kernel STREAMING = {.row_tile = 4};
 static const tri_ternary_kernel IN_BLOCKS = {.row_tile = 16, .block = {1280, 16}};
 
-static void assert_covered_once(const tri_partition *partition) {
+// Takes `step` items at a time. Returns a digest of which team had each row.
+static uint64_t assert_covered_once(const tri_partition *partition, size_t step) {
     uint8_t *visits = calloc(partition->rows, partition->tokens);
     assert_non_null(visits);
-    for (size_t i = 0; i < tri_partition_count(partition); i++) {
-        const tri_piece piece = tri_partition_piece(partition, i);
+    const size_t count = tri_partition_count(partition);
+    uint64_t digest = 0;
+    for (size_t item = 0; item < count;) {
+        const size_t team = item / (count / partition->teams);
+        const tri_piece piece = tri_partition_take(partition, &item, tri_min(item + step, count));
         assert_true(piece.rows.end <= partition->rows && piece.tokens.end <= partition->tokens);
         assert_true(piece.tokens.first < piece.tokens.end);
-        for (size_t row = piece.rows.first; row < piece.rows.end; row++)
+        assert_true(piece.rows.first % TRI_SCALE_ROWS == 0 || piece.rows.first == piece.rows.end);
+        for (size_t row = piece.rows.first; row < piece.rows.end; row++) {
+            if (piece.tokens.first == 0) digest += (team + 1) * (row + 1) * (row + 1);
             for (size_t token = piece.tokens.first; token < piece.tokens.end; token++)
                 visits[row * partition->tokens + token]++;
+        }
     }
     size_t wrong = 0;
     for (size_t i = 0; i < partition->rows * partition->tokens; i++) wrong += visits[i] != 1;
     free(visits);
     assert_int_equal(wrong, 0);
+    return digest;
 }
 
-static void pieces_cover_the_product_and_divide_among_the_threads(void **state) {
+static void pieces_cover_the_product_and_a_row_stays_with_its_team(void **state) {
     (void)state;
     static const size_t rows[] = {1, 15, 641, 3840, 13824};
     static const size_t tokens[] = {1, 15, 16, 47, 256};
-    static const size_t threads[] = {1, 2, 3, 7, 64};
-    for (size_t i = 0; i < 2 * TRI_COUNT(rows); i++)
-        for (size_t j = 0; j < TRI_COUNT(tokens); j++)
-            for (size_t k = 0; k < TRI_COUNT(threads); k++) {
-                const tri_partition partition = tri_partition_plan(
-                    i % 2 ? &IN_BLOCKS : &STREAMING, rows[i / 2], 2560, tokens[j], threads[k]);
-                assert_covered_once(&partition);
-                assert_int_equal(tri_partition_count(&partition) % threads[k], 0);
+    static const size_t machines[][2] = {{1, 1}, {2, 1}, {3, 1}, {7, 2}, {64, 4}}; // threads, teams
+    for (size_t i = 0; i < TRI_COUNT(rows); i++)
+        for (size_t k = 0; k < TRI_COUNT(machines); k++) {
+            const size_t threads = machines[k][0], teams = machines[k][1];
+            const tri_partition decode =
+                tri_partition_plan(&STREAMING, rows[i], 2560, 1, threads, teams);
+            const uint64_t owners = assert_covered_once(&decode, 7);
+            for (size_t j = 0; j < TRI_COUNT(tokens); j++) {
+                const tri_partition blocks =
+                    tri_partition_plan(&IN_BLOCKS, rows[i], 2560, tokens[j], threads, teams);
+                assert_int_equal(assert_covered_once(&blocks, 3), owners);
+                assert_int_equal(tri_partition_count(&blocks) % (threads / teams), 0);
             }
+        }
 }
 
-static void a_streaming_share_starts_with_its_larger_half(void **state) {
+static void a_range_of_streaming_items_is_one_piece(void **state) {
     (void)state;
-    const tri_partition partition = tri_partition_plan(&STREAMING, 2560, 2560, 1, 2);
-    assert_int_equal(tri_partition_piece(&partition, 0).rows.end, 640);
-    assert_int_equal(tri_partition_piece(&partition, 1).rows.end, 960);
-    assert_int_equal(tri_partition_piece(&partition, partition.taper).rows.first, 1280);
+    const tri_partition partition = tri_partition_plan(&STREAMING, 2560, 2560, 1, 2, 1);
+    size_t item = 40;
+    const tri_piece piece = tri_partition_take(&partition, &item, 80);
+    assert_int_equal(item, 80);
+    assert_int_equal(piece.rows.first, 640);
+    assert_int_equal(piece.rows.end, 1280);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(pieces_cover_the_product_and_divide_among_the_threads),
-        cmocka_unit_test(a_streaming_share_starts_with_its_larger_half),
+        cmocka_unit_test(pieces_cover_the_product_and_a_row_stays_with_its_team),
+        cmocka_unit_test(a_range_of_streaming_items_is_one_piece),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -31,13 +31,20 @@ static void count_item(void *context, size_t item, size_t worker) {
     atomic_store_explicit(&t->busy[worker], false, memory_order_relaxed);
 }
 
+static void count_range(void *context, size_t first, size_t end, size_t worker) {
+    for (size_t item = first; item < end; item++) count_item(context, item, worker);
+}
+
 static void assert_each_runs_once(tri_pool *pool, size_t count) {
     static tally t;
     t.count = count;
     t.threads = pool ? tri_pool_threads(pool) : 1;
     memset(t.runs, 0, count * sizeof *t.runs);
     memset(t.by_worker, 0, t.threads * sizeof *t.by_worker);
-    tri_pool_run(pool, count, count_item, &t);
+    if (count % 3 == 2)
+        tri_pool_split(pool, count, count % 5, count_range, &t);
+    else
+        tri_pool_run(pool, count, count_item, &t);
 
     assert_false(atomic_load(&t.broken));
     size_t once = 0, total = 0;
@@ -137,6 +144,47 @@ static void a_stalled_thread_loses_its_items_to_the_others(void **state) {
     tri_pool_destroy(pool);
 }
 
+static void teams_and_uneven_cores_run_each_item_once(void **state) {
+    (void)state;
+    for (size_t threads = 3; threads <= 24; threads += 7) {
+        tri_pool *pool;
+        assert_ok(tri_pool_create_for((tri_topology){3, 2}, threads, &pool, &test_error));
+        assert_int_equal(tri_pool_teams(pool), threads < 6 ? 1 : 3);
+        for (size_t count = 0; count <= 60; count++) assert_each_runs_once(pool, count);
+        tri_pool_destroy(pool);
+    }
+}
+
+enum { TEAMS = 2, MATES = 3, TEAM_ITEMS = 50 };
+
+typedef struct roll_call {
+    meeting all;
+    atomic_bool present[TEAMS * MATES];
+    size_t workers[TEAMS * TEAM_ITEMS];
+} roll_call;
+
+// The caller may stand in for a thread that has not turned up, so each first waits for the others.
+// Then the first team is idle while the second has most of its items left.
+static void note_worker(void *context, size_t item, size_t worker) {
+    roll_call *call = context;
+    if (!atomic_exchange(&call->present[worker], true)) meet(&call->all, item, worker);
+    if (item >= TEAM_ITEMS) tri_sleep(5e-4);
+    call->workers[item] = worker;
+}
+
+static void an_item_stays_with_its_team(void **state) {
+    (void)state;
+    tri_pool *pool;
+    assert_ok(
+        tri_pool_create_for((tri_topology){.nodes = TEAMS}, TEAMS * MATES, &pool, &test_error));
+    roll_call call = {.all.expected = TEAMS * MATES};
+    tri_pool_run(pool, TEAMS * TEAM_ITEMS, note_worker, &call);
+    assert_false(atomic_load(&call.all.gave_up));
+    for (size_t item = 0; item < TEAMS * TEAM_ITEMS; item++)
+        assert_int_equal(call.workers[item] / MATES, item / TEAM_ITEMS);
+    tri_pool_destroy(pool);
+}
+
 static void the_thread_count_has_a_default_and_a_limit(void **state) {
     (void)state;
     tri_pool *pool = pool_of(0);
@@ -155,6 +203,8 @@ int main(void) {
         cmocka_unit_test(more_threads_than_cores),
         cmocka_unit_test(sleeping_threads_wake_for_the_next_loop),
         cmocka_unit_test(a_stalled_thread_loses_its_items_to_the_others),
+        cmocka_unit_test(teams_and_uneven_cores_run_each_item_once),
+        cmocka_unit_test(an_item_stays_with_its_team),
         cmocka_unit_test(the_thread_count_has_a_default_and_a_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

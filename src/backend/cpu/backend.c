@@ -2,8 +2,7 @@
 // take over only the ternary products, through their multipliers.
 #include <stdlib.h>
 
-#include "backend/cpu/cpu.h"
-#include "backend/cpu/quantise.h"
+#include "backend/cpu/input.h"
 #include "base/error.h"
 #include "base/memory.h"
 
@@ -43,7 +42,7 @@ static void keep_outputs(tri_backend *backend, tri_activations *const *kept, siz
             if (from == to) continue;
             cpu->places[to] = cpu->places[from];
             for (size_t i = 0; i < count; i++)
-                memcpy(tri_cpu_row(cpu, kept[i], to), tri_cpu_row(cpu, kept[i], from),
+                memcpy(tri_cpu_row(kept[i], to), tri_cpu_row(kept[i], from),
                        kept[i]->width * sizeof(float));
         }
     }
@@ -59,9 +58,8 @@ typedef struct norm_job {
 static void normalise_token(void *context, size_t token, size_t worker) {
     (void)worker;
     const norm_job *job = context;
-    float *x = tri_cpu_row(job->cpu, job->x, token);
-    if (!tri_normalise(job->cpu->setup.kernels->row, &job->norm, x, job->x->width, x))
-        job->cpu->overflowed = true;
+    float *x = tri_cpu_row(job->x, token);
+    tri_cpu_normalise(job->cpu, &job->norm, x, job->x->width, x);
 }
 
 static tritium_status finish(tri_backend *backend, tri_activations *x, tri_norm norm,
@@ -94,45 +92,59 @@ static tri_activations *allocate(tri_backend *backend, size_t width) {
     if (cpu->leaves_sums) {
         x->sums = rows_of(tokens, width * sizeof *x->sums, &complete);
         x->scales = rows_of(tokens, sizeof *x->scales, &complete);
-        x->is_sums = rows_of(tokens, sizeof *x->is_sums, &complete);
     }
     return complete ? x : NULL;
 }
 
-static bool allocate_scratch(tri_cpu_backend *cpu) {
+static tri_code_rows lay_out_codes(tri_layout *layout, size_t tokens, size_t beats) {
+    tri_code_rows rows;
+    rows.codes = tri_layout_array(layout, tokens, beats * TRI_BEAT_COLS);
+    rows.low_codes = tri_layout_array(layout, tokens, beats * TRI_BEAT_COLS);
+    rows.scales = tri_layout_array(layout, tokens, beats * sizeof(float));
+    rows.low_scales = tri_layout_array(layout, tokens, beats * sizeof(float));
+    return rows;
+}
+
+static void lay_out_scratch(tri_cpu_backend *cpu, tri_layout *layout) {
     const tri_backend_setup *setup = &cpu->setup;
     const size_t tokens = setup->max_tokens, threads = tri_pool_threads(setup->pool);
-    const size_t beats = tri_row_beats(setup->widest), padded = beats * TRI_BEAT_COLS;
-    cpu->attention = tri_attention_create(setup);
-    bool complete = cpu->attention != NULL;
-    cpu->places = rows_of(tokens, sizeof *cpu->places, &complete);
-    cpu->angles = rows_of(tokens, 2 * setup->rope_pairs * sizeof(float), &complete);
-    cpu->plain = rows_of(tokens, setup->widest * sizeof(float), &complete);
-    cpu->codes = rows_of(tokens, padded, &complete);
-    cpu->low_codes = rows_of(tokens, padded, &complete);
-    cpu->code_scales = rows_of(tokens, beats * sizeof(float), &complete);
-    cpu->low_scales = rows_of(tokens, beats * sizeof(float), &complete);
-    cpu->rope_frequencies = rows_of(setup->rope_pairs, sizeof(float), &complete);
-    cpu->spare_rows = rows_of(threads, padded * sizeof(float), &complete);
-    cpu->delta_scratch =
-        rows_of(threads, tri_delta_scratch_floats(&setup->delta) * sizeof(float), &complete);
-    return complete;
+    const size_t beats = tri_row_beats(setup->widest);
+    cpu->places = tri_layout_array(layout, tokens, sizeof *cpu->places);
+    cpu->angles = tri_layout_array(layout, tokens, 2 * setup->rope_pairs * sizeof(float));
+    cpu->rope_frequencies = tri_layout_array(layout, setup->rope_pairs, sizeof(float));
+    cpu->codes = lay_out_codes(layout, tokens, beats);
+    cpu->workers = tri_layout_array(layout, threads, sizeof *cpu->workers);
+    for (size_t i = 0; i < threads; i++) {
+        tri_cpu_worker worker = {.codes = lay_out_codes(layout, 1, beats)};
+        worker.spare =
+            tri_layout_array(layout, TRI_CPU_SPARE_ROWS * beats * TRI_BEAT_COLS, sizeof(float));
+        worker.delta_scratch =
+            tri_layout_array(layout, tri_delta_scratch_floats(&setup->delta), sizeof(float));
+        if (cpu->workers) cpu->workers[i] = worker;
+    }
+}
+
+static bool allocate_scratch(tri_cpu_backend *cpu) {
+    tri_layout measured = {0};
+    lay_out_scratch(cpu, &measured);
+    cpu->scratch = tri_alloc_aligned(1, measured.size);
+    cpu->attention = tri_attention_create(&cpu->setup);
+    if (!cpu->scratch || !cpu->attention) return false;
+    lay_out_scratch(cpu, &(tri_layout){.block = cpu->scratch});
+    return true;
 }
 
 static void destroy(tri_backend *backend) {
     tri_cpu_backend *cpu = tri_cpu_of(backend);
     while (cpu->activations) {
         tri_activations *x = cpu->activations;
-        void *const arrays[] = {x->values, x->sums, x->scales, x->is_sums};
+        void *const arrays[] = {x->values, x->sums, x->scales};
         for (size_t i = 0; i < TRI_COUNT(arrays); i++) tri_free_aligned(arrays[i]);
         cpu->activations = x->next;
         free(x);
     }
-    void *const arrays[] = {cpu->places,        cpu->angles,           cpu->plain,
-                            cpu->codes,         cpu->low_codes,        cpu->code_scales,
-                            cpu->low_scales,    cpu->rope_frequencies, cpu->spare_rows,
-                            cpu->delta_scratch, cpu->head_sums};
-    for (size_t i = 0; i < TRI_COUNT(arrays); i++) tri_free_aligned(arrays[i]);
+    tri_free_aligned(cpu->scratch);
+    tri_free_aligned(cpu->head_sums);
     tri_attention_destroy(cpu->attention);
     if (cpu->multiplier) cpu->multiplier->destroy(cpu->multiplier);
     free(cpu);
@@ -168,8 +180,7 @@ tritium_status tri_backend_create(const char *name, const tri_backend_setup *set
                               .embed = tri_cpu_embed,
                               .project = tri_cpu_project,
                               .split = tri_cpu_split,
-                              .rope = tri_cpu_rope,
-                              .store = tri_cpu_store,
+                              .rope_and_store = tri_cpu_rope_and_store,
                               .attend = tri_cpu_attend,
                               .delta_rule = tri_cpu_delta_rule,
                               .keep_outputs = keep_outputs,

@@ -6,16 +6,33 @@
 #include "backend/backend.h"
 #include "backend/multiplier.h"
 
-// A matrix with one scale leaves integer sums. They become values when a step first asks for them,
-// which `intmlp` never does.
 struct tri_activations {
     size_t width;
     float *values; // [tokens][width]
-    int32_t *sums; // likewise; NULL when the model has no matrix with one scale
-    float *scales; // [tokens]: of the sums
-    bool *is_sums; // [tokens]; NULL when the values were given from outside
+    int32_t *sums; // likewise, from a matrix with one scale; NULL when the model has none
+    float *scales; // [tokens]: of the sums, where `intmlp` leaves those in place of the values
     tri_activations *next;
 };
+
+static inline float *tri_cpu_row(const tri_activations *x, size_t token) {
+    return x->values + token * x->width;
+}
+
+// Tokens' codes, with a scale for each token or each group. Only `reference` has low ones.
+typedef struct tri_code_rows {
+    int8_t *codes, *low_codes;
+    float *scales, *low_scales;
+} tri_code_rows;
+
+enum { TRI_CPU_SPARE_ROWS = 4 };
+
+// What one thread may use for the length of a loop.
+typedef struct tri_cpu_worker {
+    _Alignas(TRI_CACHE_LINE) float *spare; // [TRI_CPU_SPARE_ROWS][widest, up to a whole beat]
+    tri_code_rows codes;                   // of one token
+    tri_codes input;                       // the same, for the multiplier
+    float *delta_scratch;
+} tri_cpu_worker;
 
 // A token of the pass, and where it sits.
 typedef struct tri_place {
@@ -40,37 +57,16 @@ typedef struct tri_cpu_backend {
     atomic_bool overflowed; // set by any thread
     tritium_error failure;
 
-    // A projection's input, for each token.
-    float *plain;                    // [widest], for dense matrices
-    int8_t *codes, *low_codes;       // [widest, up to a whole beat]
-    float *code_scales, *low_scales; // one, or one for each group
-
+    void *scratch; // holds the arrays above and below
     float *rope_frequencies;
-    float *spare_rows; // [threads][widest, up to a whole beat]
+    tri_code_rows codes; // of a projection's input
+    tri_cpu_worker *workers;
     struct tri_attention *attention;
-    float *delta_scratch;
     int32_t *head_sums; // made when a head with one scale is first used
 } tri_cpu_backend;
 
 static inline tri_cpu_backend *tri_cpu_of(tri_backend *backend) {
     return (tri_cpu_backend *)backend;
-}
-
-// One thread's, for the length of a task.
-static inline float *tri_cpu_spare_row(const tri_cpu_backend *cpu, size_t worker) {
-    return cpu->spare_rows + worker * tri_round_up(cpu->setup.widest, TRI_BEAT_COLS);
-}
-
-// One token's values. Threads may ask for different tokens at once.
-static inline float *tri_cpu_row(const tri_cpu_backend *cpu, const tri_activations *x,
-                                 size_t token) {
-    float *values = x->values + token * x->width;
-    if (x->is_sums && x->is_sums[token]) {
-        cpu->setup.kernels->row->scale(x->sums + token * x->width, x->scales[token], x->width,
-                                       values);
-        x->is_sums[token] = false;
-    }
-    return values;
 }
 
 // Ends the pass, which `cpu->failure` explains: with no tokens left, its other steps do nothing.
@@ -84,16 +80,19 @@ bool tri_cpu_check(tri_cpu_backend *cpu);
 // ---- The steps, in the order of their files ----
 
 void tri_cpu_embed(tri_backend *backend, tri_activations *x, const tri_projection *table);
-void tri_cpu_project(tri_backend *backend, const tri_target *targets, size_t count,
-                     tri_input input);
 tritium_status tri_cpu_head(tri_backend *backend, const tri_head_request *request,
                             tritium_error *error);
+
+void tri_cpu_project(tri_backend *backend, const tri_target *targets, size_t count,
+                     tri_input input);
+void tri_cpu_project_head(tri_cpu_backend *cpu, const tri_target *target, const tri_input *input,
+                          size_t tokens);
 
 void tri_cpu_find_angles(tri_cpu_backend *cpu);
 void tri_cpu_split(tri_backend *backend, tri_activations *q, tri_activations *gate,
                    tri_activations *joined);
-void tri_cpu_rope(tri_backend *backend, tri_activations *x, tri_norm norm);
-void tri_cpu_store(tri_backend *backend, size_t layer, tri_activations *k, tri_activations *v);
+void tri_cpu_rope_and_store(tri_backend *backend, tri_heads q, tri_heads k, tri_activations *v,
+                            size_t layer);
 
 typedef struct tri_attention tri_attention;                          // its scratch memory
 tri_attention *tri_attention_create(const tri_backend_setup *setup); // NULL when memory runs out

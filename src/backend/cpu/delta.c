@@ -5,8 +5,7 @@
 // inputs the state kept, and then the pass's own.
 #include <math.h>
 
-#include "backend/cpu/cpu.h"
-#include "backend/cpu/quantise.h"
+#include "backend/cpu/input.h"
 #include "base/elementary.h"
 #include "os/clock.h"
 
@@ -61,7 +60,7 @@ static size_t v_channel(const task *t, size_t head) {
 }
 
 static float *pass_row(const task *t, const tri_activations *x, size_t token) {
-    return x->values + (t->first_row + token - t->replayed) * x->width;
+    return tri_cpu_row(x, t->first_row + token - t->replayed);
 }
 
 // The filter's inputs begin taps - 1 before the first token.
@@ -143,8 +142,7 @@ static void advance_head(const task *t, size_t head, size_t first, size_t count,
     }
     for (size_t token = tri_max(first, t->replayed); token < first + count; token++) {
         float *out = pass_row(t, t->job->result, token) + head * delta->value_dim;
-        if (!tri_normalise(t->row, &t->job->rule->norm, out, delta->value_dim, out))
-            t->job->cpu->overflowed = true;
+        tri_cpu_normalise(t->job->cpu, &t->job->rule->norm, out, delta->value_dim, out);
     }
 }
 
@@ -200,7 +198,7 @@ static void run_task(void *context, size_t item, size_t worker) {
               .replayed = update->replayed,
               .before = tri_layer_state_at(delta, update->before, j->layer),
               .after = tri_layer_state_at(delta, update->after, j->layer),
-              .trial = cpu->delta_scratch + worker * tri_delta_scratch_floats(delta)};
+              .trial = cpu->workers[worker].delta_scratch};
     for (const tri_pass_segment *s = cpu->segments; s < segment; s++) t.first_row += s->count;
     t.q = t.trial + delta->key_dim * TRI_DELTA_COLUMNS;
     t.k = t.q + CHUNK * delta->key_dim;
@@ -217,14 +215,6 @@ static void run_task(void *context, size_t item, size_t worker) {
     keep_inputs(&t, applied, update->pending);
 }
 
-// The tasks read across tokens, so no token may still hold sums.
-static void settle_token(void *context, size_t token, size_t worker) {
-    (void)worker;
-    const job *j = context;
-    const tri_activations *const operands[] = {j->qkv, j->a, j->b};
-    for (size_t i = 0; i < TRI_COUNT(operands); i++) tri_cpu_row(j->cpu, operands[i], token);
-}
-
 void tri_cpu_delta_rule(tri_backend *backend, tri_activations *result, const tri_delta_rule *rule,
                         tri_activations *qkv, tri_activations *a, tri_activations *b,
                         size_t layer) {
@@ -233,7 +223,6 @@ void tri_cpu_delta_rule(tri_backend *backend, tri_activations *result, const tri
     const tri_delta_config *delta = &cpu->setup.delta;
     const double start = tri_now();
     job j = {cpu, rule, result, qkv, a, b, layer};
-    if (cpu->leaves_sums) tri_pool_run(cpu->setup.pool, cpu->tokens, settle_token, &j);
     tri_pool_run(cpu->setup.pool, cpu->segment_count * delta->key_heads, run_task, &j);
     cpu->setup.profile->seconds[TRI_STAGE_RECURRENT] += tri_now() - start;
     cpu->setup.profile->bytes[TRI_STAGE_RECURRENT] +=

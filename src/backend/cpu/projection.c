@@ -1,372 +1,223 @@
-// The steps that read a matrix: the embedding, projections and the head.
-#include <math.h>
-
-#include "backend/cpu/cpu.h"
-#include "backend/cpu/quantise.h"
-#include "base/error.h"
-#include "base/memory.h"
+// Projections. With several tokens, the threads first share out the making of their codes. With
+// one, each thread makes the codes for itself, so the whole step is a single parallel loop.
+#include "backend/cpu/input.h"
 #include "os/clock.h"
 
 // Projections that take their input in the same form, and so share the work on it.
 typedef struct job {
     tri_cpu_backend *cpu;
     size_t tokens;
-    tri_input input;
+    const tri_input *input;
     const tri_target *targets;
     size_t count;
     tri_stage stage;
+    bool own_codes;   // each thread makes them
+    bool second_pass; // of `reference`, over the low codes
 } job;
 
-static const tri_row_kernels *row_kernels(const job *j) {
-    return j->cpu->setup.kernels->row;
-}
-
-// ---- The embedding ----
-
-static void widen_ternary_row(const tri_ternary *table, size_t row, float *values) {
-    const size_t groups = tri_row_groups(table->cols, table->group);
-    const tri_beat *beats = table->beats + row * tri_row_beats(table->cols);
-    for (size_t first = 0; first < table->cols; first += TRI_BEAT_COLS) {
-        const float scale =
-            groups
-                ? tri_f16_widen(table->scales[tri_scale_index(groups, row, first / table->group)])
-                : table->scale;
-        for (size_t i = first; i < tri_min(first + TRI_BEAT_COLS, table->cols); i++)
-            values[i] = (float)tri_trit_at(beats, i) * scale;
-    }
-}
-
-static void embed_token(void *context, size_t token, size_t worker) {
-    (void)worker;
-    const job *j = context;
-    const tri_projection *table = j->targets->projection;
-    const size_t id = (size_t)j->cpu->places[token].token, width = j->targets->result->width;
-    float *x = tri_cpu_row(j->cpu, j->targets->result, token);
-    if (tri_is_ternary(table)) {
-        widen_ternary_row(&table->ternary, id, x);
-    } else {
-        const void *row = tri_dense_row(&table->dense, id);
-        for (size_t i = 0; i < width; i++) x[i] = tri_float_at(row, table->dense.type, i);
-    }
-    if (!table->rotation.signs) return;
-    row_kernels(j)->hadamard(x, NULL, table->rotation.block, width);
-    row_kernels(j)->normalise(x, 1, table->rotation.signs, width, x);
-}
-
-void tri_cpu_embed(tri_backend *backend, tri_activations *x, const tri_projection *table) {
-    job j = {.cpu = tri_cpu_of(backend), .targets = &(tri_target){x, table, false}};
-    tri_pool_run(j.cpu->setup.pool, j.cpu->tokens, embed_token, &j);
-}
-
-// ---- A projection's input, token by token. `spare` is where a changed row goes ----
-
-static const float *gated_row(const job *j, size_t token, float *spare) {
-    const float *x = tri_cpu_row(j->cpu, j->input.x, token);
-    if (!j->input.gate) return x;
-    const float *gate = tri_cpu_row(j->cpu, j->input.gate, token);
-    const size_t n = j->input.x->width;
-    switch (j->input.activation) {
-    case TRI_RELU2: row_kernels(j)->relu2_gate(gate, x, n, spare); break;
-    case TRI_SILU: row_kernels(j)->silu_gate(gate, x, n, spare); break;
-    case TRI_SIGMOID: row_kernels(j)->sigmoid_gate(gate, x, n, spare); break;
-    }
-    return spare;
-}
-
-// The input after its gate, norms and rotation. With `folded`, the last norm is left in it instead.
-static const float *input_row(const job *j, size_t token, float *spare, tri_norm *folded) {
-    const tri_projection *projection = j->targets->projection;
-    const size_t n = j->input.x->width;
-    tri_norm norms[] = {j->input.norm, projection->own_norm};
-    if (folded) {
-        tri_norm *last = &norms[projection->own_norm.gain != NULL];
-        *folded = *last;
-        *last = (tri_norm){0};
-    }
-    const float *x = gated_row(j, token, spare);
-    for (size_t i = 0; i < TRI_COUNT(norms); i++) {
-        if (!norms[i].gain) continue;
-        if (!tri_normalise(row_kernels(j), &norms[i], x, n, spare)) j->cpu->overflowed = true;
-        x = spare;
-    }
-    if (!projection->rotation.signs) return x;
-    if (x != spare) memcpy(spare, x, n * sizeof *x);
-    row_kernels(j)->hadamard(spare, projection->rotation.signs, projection->rotation.block, n);
-    return spare;
+static size_t group_of(const job *j) {
+    return j->targets->projection->ternary.group;
 }
 
 static size_t code_stride(const job *j) {
-    return tri_round_up(j->input.x->width, TRI_BEAT_COLS);
+    return tri_round_up(j->input->x->width, TRI_BEAT_COLS);
 }
 
-static void keep_token(void *context, size_t token, size_t worker) {
-    (void)worker;
-    const job *j = context;
-    const size_t n = j->input.x->width;
-    float *plain = j->cpu->plain + token * n;
-    const float *x = input_row(j, token, plain, NULL);
-    if (x != plain) memcpy(plain, x, n * sizeof *x);
+// ---- Codes ----
+
+static tri_code_rows codes_of_token(const job *j, size_t token) {
+    const tri_code_rows *all = &j->cpu->codes;
+    const size_t at = token * code_stride(j), scales = group_of(j) ? at / group_of(j) : token;
+    return (tri_code_rows){all->codes + at, all->low_codes + at, all->scales + scales,
+                           all->low_scales + scales};
 }
 
-static void quantise_token(void *context, size_t token, size_t worker) {
-    const job *j = context;
-    tri_cpu_backend *cpu = j->cpu;
-    const tri_activations *x = j->input.x, *gate = j->input.gate;
-    int8_t *codes = cpu->codes + token * code_stride(j);
-    float scale;
-    if (cpu->setup.numerics == TRI_INTMLP && gate && j->input.activation == TRI_RELU2) {
-        scale = tri_quantise_gated(row_kernels(j), &j->input.norm, gate->sums + token * x->width,
-                                   gate->scales[token], x->sums + token * x->width,
-                                   x->scales[token], x->width, codes);
-    } else {
-        tri_norm folded = {0};
-        const bool folds =
-            cpu->setup.numerics != TRI_REFERENCE && !j->targets->projection->rotation.signs;
-        const float *z =
-            input_row(j, token, tri_cpu_spare_row(cpu, worker), folds ? &folded : NULL);
-        scale = tri_quantise(row_kernels(j), &folded, z, x->width, codes);
-    }
-    cpu->code_scales[token] = scale;
-    if (!isfinite(scale)) cpu->overflowed = true;
+static tri_codes as_input(const job *j, const tri_code_rows *rows) {
+    const float *scales = j->second_pass ? rows->low_scales : rows->scales;
+    return (tri_codes){.values = j->second_pass ? rows->low_codes : rows->codes,
+                       .tokens = j->tokens,
+                       .stride = code_stride(j),
+                       .scales = group_of(j) ? scales : NULL};
 }
 
-static void quantise_token_in_groups(void *context, size_t token, size_t worker) {
+static void make_shared_codes(void *context, size_t token, size_t worker) {
     const job *j = context;
-    tri_cpu_backend *cpu = j->cpu;
-    const size_t n = j->input.x->width, padded = code_stride(j);
-    const size_t group = j->targets->projection->ternary.group, groups = padded / group;
-    float *spare = tri_cpu_spare_row(cpu, worker);
-    const float *z = input_row(j, token, spare, NULL);
-    if (padded > n) {
-        z = memmove(spare, z, n * sizeof *z);
-        memset(spare + n, 0, (padded - n) * sizeof *spare);
-    }
-    const bool twice = cpu->setup.numerics == TRI_REFERENCE;
-    float *scales = cpu->code_scales + token * groups;
-    if (!row_kernels(j)->quantise_groups(z, group, padded, cpu->codes + token * padded,
-                                         twice ? cpu->low_codes + token * padded : NULL, scales))
-        cpu->overflowed = true;
-    for (size_t g = 0; twice && g < groups; g++)
-        cpu->low_scales[token * groups + g] = scales[g] / (float)TRI_LOW_CODE_UNITS;
+    const tri_code_rows rows = codes_of_token(j, token);
+    tri_cpu_input_codes(j->cpu, j->input, j->targets->projection, token,
+                        j->cpu->workers[worker].spare, &rows);
+}
+
+static const tri_codes *make_own_codes(void *context, size_t worker) {
+    const job *j = context;
+    tri_cpu_worker *self = &j->cpu->workers[worker];
+    const double start = worker == 0 ? tri_now() : 0;
+    const bool finite =
+        tri_cpu_input_codes(j->cpu, j->input, j->targets->projection, 0, self->spare, &self->codes);
+    if (worker == 0) j->cpu->setup.profile->repeated_seconds += tri_now() - start;
+    self->input = as_input(j, &self->codes);
+    return finite ? &self->input : NULL;
 }
 
 // ---- Ternary products ----
 
-static bool multiply(const job *j, const int8_t *codes, const float *group_scales, bool add) {
+// `intmlp` takes gate and up as integers.
+static bool stays_integer(const job *j) {
+    return j->cpu->setup.numerics == TRI_INTMLP && j->targets[j->count - 1].use == TRI_SET_UP;
+}
+
+// Turns the sums of a matrix with one scale into values.
+static void deliver(void *context, size_t product, tri_piece piece, size_t worker) {
+    const job *j = context;
+    const tri_row_kernels *row = j->cpu->setup.kernels->row;
+    const tri_target *target = &j->targets[product];
+    const tri_activations *y = target->result;
+    const float *code_scales =
+        j->own_codes ? j->cpu->workers[worker].codes.scales : j->cpu->codes.scales;
+    const size_t n = piece.rows.end - piece.rows.first;
+    for (size_t token = piece.tokens.first; token < piece.tokens.end; token++) {
+        const float scale = code_scales[token] * target->projection->ternary.scale;
+        const size_t at = token * y->width + piece.rows.first;
+        if (target->use == TRI_ADD)
+            row->add_scaled(y->sums + at, scale, n, y->values + at);
+        else if (!stays_integer(j))
+            row->scale(y->sums + at, scale, n, y->values + at);
+        else if (piece.rows.first == 0)
+            y->scales[token] = scale;
+    }
+}
+
+static void deliver_token(void *context, size_t token, size_t worker) {
+    const job *j = context;
+    for (size_t i = 0; i < j->count; i++)
+        deliver(context, i, (tri_piece){{0, j->targets[i].result->width}, {token, token + 1}},
+                worker);
+}
+
+static void multiply(job *j) {
     tri_cpu_backend *cpu = j->cpu;
+    tri_multiplier *multiplier = cpu->multiplier;
     tri_product products[TRI_MAX_PRODUCTS];
     for (size_t i = 0; i < j->count; i++) {
         const tri_target *target = &j->targets[i];
         products[i] = (tri_product){.weights = &target->projection->ternary,
                                     .sums = target->result->sums,
                                     .values = target->result->values,
-                                    .add = add || target->add};
+                                    .add = j->second_pass || target->use == TRI_ADD};
         cpu->setup.profile->bytes[j->stage] += tri_ternary_bytes(products[i].weights);
     }
-    const tri_codes input = {
-        .values = codes, .tokens = j->tokens, .stride = code_stride(j), .scales = group_scales};
+    const tri_codes input = as_input(j, &cpu->codes);
     const double start = tri_now();
-    const tritium_status status =
-        cpu->multiplier->multiply(cpu->multiplier, &input, products, j->count, &cpu->failure);
+    if (multiplier->multiply_fused) {
+        const tri_fusion fusion = {j->own_codes ? make_own_codes : NULL,
+                                   group_of(j) ? NULL : deliver, j};
+        multiplier->multiply_fused(multiplier, &input, products, j->count, &fusion);
+    } else if (multiplier->multiply(multiplier, &input, products, j->count, &cpu->failure) !=
+               TRITIUM_OK) {
+        tri_cpu_give_up(cpu);
+    } else if (!group_of(j)) {
+        tri_pool_run(cpu->setup.pool, j->tokens, deliver_token, j);
+    }
     cpu->setup.profile->seconds[j->stage] += tri_now() - start;
-    cpu->base.cycles = cpu->multiplier->cycles;
-    if (status != TRITIUM_OK) tri_cpu_give_up(cpu);
-    return status == TRITIUM_OK;
+    cpu->base.cycles = multiplier->cycles;
 }
 
 static void observe(const job *j) {
     const tri_backend *backend = &j->cpu->base;
     if (!backend->observer || j->stage == TRI_STAGE_HEAD) return;
     for (const tri_target *target = j->targets; target < j->targets + j->count; target++) {
-        const tri_ternary *matrix = &target->projection->ternary;
         const void *sums = target->result->sums, *values = target->result->values;
-        backend->observer(backend->observer_context, backend->model_layer, matrix,
-                          matrix->group ? values : sums, j->tokens);
+        backend->observer(backend->observer_context, backend->model_layer,
+                          &target->projection->ternary, group_of(j) ? values : sums, j->tokens);
     }
 }
 
-// Adds the sums to their result, or leaves them for the step that reads it.
-static void deliver_sums(void *context, size_t token, size_t worker) {
-    (void)worker;
-    const job *j = context;
-    for (const tri_target *target = j->targets; target < j->targets + j->count; target++) {
-        const tri_activations *y = target->result;
-        const float scale = j->cpu->code_scales[token] * target->projection->ternary.scale;
-        const size_t at = token * y->width;
-        if (target->add) {
-            row_kernels(j)->add_scaled(y->sums + at, scale, y->width, y->values + at);
-        } else if (y->is_sums) {
-            y->scales[token] = scale;
-            y->is_sums[token] = true;
-        } else {
-            row_kernels(j)->scale(y->sums + at, scale, y->width, y->values + at);
-        }
-    }
-}
-
-static void project_with_one_scale(job *j) {
-    tri_pool *pool = j->cpu->setup.pool;
-    tri_pool_run(pool, j->tokens, quantise_token, j);
-    if (!tri_cpu_check(j->cpu) || !multiply(j, j->cpu->codes, NULL, false)) return;
-    observe(j);
-    tri_pool_run(pool, j->tokens, deliver_sums, j);
-}
-
-static void project_with_group_scales(job *j) {
+static void project_ternary(job *j) {
     tri_cpu_backend *cpu = j->cpu;
-    tri_pool_run(cpu->setup.pool, j->tokens, quantise_token_in_groups, j);
-    if (!tri_cpu_check(cpu) || !multiply(j, cpu->codes, cpu->code_scales, false)) return;
-    if (cpu->setup.numerics == TRI_REFERENCE && !multiply(j, cpu->low_codes, cpu->low_scales, true))
-        return;
-    observe(j);
-}
-
-// ---- Dense products ----
-
-enum { RUN_ROWS = 64, FEW_RUN_ROWS = 8 };
-
-typedef struct dense_job {
-    const tri_kernels *kernels;
-    tri_dense_task wholes[TRI_MAX_PRODUCTS]; // with equal counts of rows
-    size_t run_rows, runs;                   // in each
-} dense_job;
-
-static void multiply_dense_run(void *context, size_t item, size_t worker) {
-    (void)worker;
-    const dense_job *j = context;
-    const size_t first = item % j->runs * j->run_rows;
-    tri_dense_task task = j->wholes[item / j->runs];
-    task.row_count = tri_min(j->run_rows, task.row_count - first);
-    task.out += first;
-    if (task.rows) {
-        task.rows += first;
-    } else {
-        task.matrix.values = tri_dense_row(&task.matrix, first);
-        task.matrix.rows -= first;
+    j->own_codes = j->tokens == 1 && cpu->multiplier->multiply_fused;
+    if (!j->own_codes) tri_pool_run(cpu->setup.pool, j->tokens, make_shared_codes, j);
+    const size_t passes = group_of(j) && cpu->setup.numerics == TRI_REFERENCE ? 2 : 1;
+    for (size_t pass = 0; pass < passes && tri_cpu_check(cpu); pass++) {
+        j->second_pass = pass == 1;
+        multiply(j);
     }
-    j->kernels->dense(&task);
+    if (tri_cpu_check(cpu)) observe(j);
 }
 
-static void multiply_dense(const tri_cpu_backend *cpu, dense_job *j, size_t count,
-                           tri_stage stage) {
-    const tri_dense_task *first = j->wholes;
-    const bool few = first->row_count < 4 * RUN_ROWS * tri_pool_threads(cpu->setup.pool);
-    j->kernels = cpu->setup.kernels;
-    j->run_rows = few ? FEW_RUN_ROWS : RUN_ROWS;
-    j->runs = tri_ceil_div(first->row_count, j->run_rows);
-    const double start = tri_now();
-    tri_pool_run(cpu->setup.pool, count * j->runs, multiply_dense_run, j);
-    cpu->setup.profile->seconds[stage] += tri_now() - start;
-    cpu->setup.profile->bytes[stage] +=
-        count * first->row_count * first->matrix.cols * tri_float_size(first->matrix.type);
+// ---- Dense products. Only DeltaNet's gates are dense: a few rows, which nothing adds ----
+
+enum { DENSE_ROWS = 8, DENSE_TOKENS = TRI_CPU_SPARE_ROWS }; // in one task
+
+static size_t dense_runs(const job *j) {
+    return tri_ceil_div(j->targets->result->width, j->tokens > 1 ? SIZE_MAX / 2 : DENSE_ROWS);
 }
 
-// Only DeltaNet's gates are dense, and nothing adds them to a result.
+// Some tokens and a run of rows, of every matrix.
+static void multiply_dense(void *context, size_t item, size_t worker) {
+    const job *j = context;
+    const size_t n = j->input->x->width, first_token = item / dense_runs(j) * DENSE_TOKENS;
+    const size_t tokens = tri_min(j->tokens - first_token, DENSE_TOKENS);
+    float *spare = j->cpu->workers[worker].spare;
+    for (size_t i = 0; i < tokens; i++) {
+        const float *z = tri_cpu_input_values(j->cpu, j->input, j->targets->projection,
+                                              first_token + i, spare + i * n);
+        if (z != spare + i * n) memcpy(spare + i * n, z, n * sizeof *z);
+    }
+    for (const tri_target *target = j->targets; target < j->targets + j->count; target++) {
+        const size_t width = target->result->width, first = item % dense_runs(j) * DENSE_ROWS;
+        tri_dense rows = target->projection->dense;
+        rows.values = tri_dense_row(&rows, first);
+        rows.rows = j->tokens > 1 ? width : tri_min(width - first, DENSE_ROWS);
+        j->cpu->setup.kernels->dense(
+            &(tri_dense_task){rows, NULL, rows.rows, spare, tokens,
+                              tri_cpu_row(target->result, first_token) + first, width});
+    }
+}
+
 static void project_dense(job *j) {
-    tri_pool_run(j->cpu->setup.pool, j->tokens, keep_token, j);
-    if (!tri_cpu_check(j->cpu)) return;
-    dense_job products = {0};
-    for (size_t i = 0; i < j->count; i++) {
-        const tri_activations *y = j->targets[i].result;
-        products.wholes[i] = (tri_dense_task){j->targets[i].projection->dense,
-                                              NULL,
-                                              y->width,
-                                              j->cpu->plain,
-                                              j->tokens,
-                                              y->values,
-                                              y->width};
-    }
-    multiply_dense(j->cpu, &products, j->count, TRI_STAGE_RECURRENT);
+    const tri_backend_setup *setup = &j->cpu->setup;
+    const double start = tri_now();
+    tri_pool_run(setup->pool, dense_runs(j) * tri_ceil_div(j->tokens, DENSE_TOKENS), multiply_dense,
+                 j);
+    setup->profile->seconds[TRI_STAGE_RECURRENT] += tri_now() - start;
+    setup->profile->bytes[TRI_STAGE_RECURRENT] +=
+        j->count * tri_projection_bytes(j->targets->projection);
+    tri_cpu_check(j->cpu);
 }
 
-// ---- The steps ----
+// ---- The step ----
 
 static bool share_input(const tri_projection *a, const tri_projection *b) {
     return a->own_norm.gain == b->own_norm.gain && a->rotation.signs == b->rotation.signs &&
            a->ternary.group == b->ternary.group && a->dense.rows == b->dense.rows;
 }
 
-static void run_job(job *j) {
-    const tri_projection *first = j->targets->projection;
-    for (const tri_target *target = j->targets; target < j->targets + j->count; target++)
-        if (target->result->is_sums && !target->add)
-            memset(target->result->is_sums, 0, j->tokens * sizeof(bool));
-    if (!tri_is_ternary(first))
-        project_dense(j);
-    else if (first->ternary.group)
-        project_with_group_scales(j);
-    else
-        project_with_one_scale(j);
-}
-
 void tri_cpu_project(tri_backend *backend, const tri_target *targets, size_t count,
                      tri_input input) {
     tri_cpu_backend *cpu = tri_cpu_of(backend);
-    job j = {cpu, cpu->tokens, input, targets, 0, TRI_STAGE_TERNARY};
-    for (; j.targets < targets + count && cpu->tokens > 0; j.targets += j.count) {
-        const size_t most = tri_min((size_t)(targets + count - j.targets), TRI_MAX_PRODUCTS);
-        j.count = 1;
-        while (j.count < most && share_input(j.targets->projection, j.targets[j.count].projection))
-            j.count++;
-        run_job(&j);
+    for (size_t first = 0, end = 0; first < count && cpu->tokens > 0; first = end) {
+        const tri_projection *leader = targets[first].projection;
+        while (end < tri_min(count, first + TRI_MAX_PRODUCTS) &&
+               share_input(leader, targets[end].projection))
+            end++;
+        job j = {.cpu = cpu,
+                 .tokens = cpu->tokens,
+                 .input = &input,
+                 .targets = targets + first,
+                 .count = end - first,
+                 .stage = TRI_STAGE_TERNARY};
+        if (tri_is_ternary(leader))
+            project_ternary(&j);
+        else
+            project_dense(&j);
     }
 }
 
-static void project_head(tri_cpu_backend *cpu, const tri_head_request *request) {
-    const tri_ternary *matrix = &request->head->ternary;
-    if (!matrix->group && !cpu->head_sums) {
-        cpu->head_sums = tri_alloc_aligned(cpu->setup.max_tokens, matrix->rows * sizeof(int32_t));
-        if (!cpu->head_sums) {
-            (void)TRI_NO_MEMORY(&cpu->failure, "the head's sums");
-            return;
-        }
-    }
-    tri_activations hidden = {.width = matrix->cols, .values = (float *)request->hidden};
-    tri_activations logits = {
-        .width = matrix->rows, .values = request->logits, .sums = cpu->head_sums};
-    const tri_target target = {&logits, request->head, false};
-    run_job(&(job){cpu, request->count, {.x = &hidden}, &target, 1, TRI_STAGE_HEAD});
-}
-
-enum { CHECKED_LOGITS = 16384 }; // in one task
-
-typedef struct check_job {
-    tri_cpu_backend *cpu;
-    const float *logits;
-    size_t count;
-} check_job;
-
-static void check_logits(void *context, size_t item, size_t worker) {
-    (void)worker;
-    const check_job *j = context;
-    const size_t first = item * CHECKED_LOGITS;
-    const tri_extent extent = j->cpu->setup.kernels->row->measure(
-        j->logits + first, NULL, tri_min(CHECKED_LOGITS, j->count - first));
-    if (isnan(extent.squares) || !isfinite(extent.peak)) j->cpu->overflowed = true;
-}
-
-tritium_status tri_cpu_head(tri_backend *backend, const tri_head_request *request,
-                            tritium_error *error) {
-    tri_cpu_backend *cpu = tri_cpu_of(backend);
-    cpu->overflowed = false;
-    cpu->failure.status = TRITIUM_OK;
-    if (tri_is_ternary(request->head)) {
-        project_head(cpu, request);
-    } else {
-        dense_job product = {
-            .wholes = {{request->head->dense, request->rows, request->row_count, request->hidden,
-                        request->count, request->logits, request->row_count}}};
-        multiply_dense(cpu, &product, 1, TRI_STAGE_HEAD);
-    }
-    if (cpu->failure.status == TRITIUM_OK) {
-        check_job check = {cpu, request->logits, request->count * request->row_count};
-        tri_pool_run(cpu->setup.pool, tri_ceil_div(check.count, CHECKED_LOGITS), check_logits,
-                     &check);
-    }
-    if (cpu->overflowed)
-        return TRI_FAIL(error, TRITIUM_OVERFLOW,
-                        "a logit is not finite; the model's head is damaged, so check the file "
-                        "with `tritium verify`");
-    if (cpu->failure.status != TRITIUM_OK && error) *error = cpu->failure;
-    return cpu->failure.status;
+void tri_cpu_project_head(tri_cpu_backend *cpu, const tri_target *target, const tri_input *input,
+                          size_t tokens) {
+    project_ternary(&(job){.cpu = cpu,
+                           .tokens = tokens,
+                           .input = input,
+                           .targets = target,
+                           .count = 1,
+                           .stage = TRI_STAGE_HEAD});
 }

@@ -79,6 +79,7 @@ bench_part bench_part_at(const bench_tally *tally, size_t index) {
     switch (index - TRI_STAGES) {
     case 0: return make_part(tally, "other", other, NAN);
     case 1: return make_part(tally, "waiting", tally->pool.waiting_seconds, NAN);
+    case 2: return make_part(tally, "repeated", tally->stages.repeated_seconds, NAN);
     default: return make_part(tally, "serial", tally->seconds - tally->pool.parallel_seconds, NAN);
     }
 }

@@ -68,7 +68,7 @@ double bench_row_share(const bench_report *report, const bench_tally *tally, uin
 
 // Where a token's time goes: the engine's stages and "other" add up to the whole. The last two
 // overlap them: "waiting" is a thread's idle time inside parallel loops, "serial" the time outside.
-enum { BENCH_PARTS = TRI_STAGES + 3 };
+enum { BENCH_PARTS = TRI_STAGES + 4 };
 
 typedef struct bench_part {
     const char *name;

@@ -33,6 +33,7 @@ static void count(const bench_runner *r, size_t clients, int sign, bench_tally *
     tally->pool.loops += factor * pool.loops;
     tally->pool.parallel_seconds += sign * pool.parallel_seconds;
     tally->pool.waiting_seconds += sign * pool.waiting_seconds;
+    tally->stages.repeated_seconds += sign * r->engine->profile.repeated_seconds;
     for (size_t stage = 0; stage < TRI_STAGES; stage++) {
         tally->stages.seconds[stage] += sign * r->engine->profile.seconds[stage];
         tally->stages.bytes[stage] += factor * r->engine->profile.bytes[stage];

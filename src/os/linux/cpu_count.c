@@ -29,3 +29,16 @@ size_t tri_usable_cpus(void) {
 size_t tri_default_threads(void) {
     return count_cpus(true);
 }
+
+tri_topology tri_cpu_topology(void) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return (tri_topology){.nodes = 1};
+    return (tri_topology){.nodes = tri_max(tri_node_cpus("", SIZE_MAX, &allowed), 1),
+                          .efficiency_cores = tri_efficiency_cpus("", &allowed)};
+}
+
+void tri_stay_on_node(size_t index) {
+    cpu_set_t cpus;
+    if (sched_getaffinity(0, sizeof cpus, &cpus) == 0 && tri_node_cpus("", index, &cpus) > index)
+        (void)sched_setaffinity(0, sizeof cpus, &cpus);
+}

@@ -135,3 +135,58 @@ size_t tri_first_sibling(const char *root, size_t cpu) {
     const long long first = read_number(folder, "thread_siblings_list", false);
     return first >= 0 ? (size_t)first : cpu;
 }
+
+// A list such as "0-3,8"; empty when the file is not there.
+static cpu_set_t read_list(const char *folder, const char *name) {
+    cpu_set_t listed;
+    CPU_ZERO(&listed);
+    FILE *file = open_in(folder, name);
+    if (!file) return listed;
+    char line[LINE_BYTES];
+    char *text = fgets(line, sizeof line, file);
+    fclose(file);
+    while (text && *text >= '0' && *text <= '9') {
+        const size_t first = strtoul(text, &text, 10);
+        const size_t last = *text == '-' ? strtoul(text + 1, &text, 10) : first;
+        for (size_t i = first; i <= last && i < CPU_SETSIZE; i++) CPU_SET(i, &listed);
+        text += *text == ',';
+    }
+    return listed;
+}
+
+size_t tri_node_cpus(const char *root, size_t index, cpu_set_t *cpus) {
+    const cpu_set_t nodes = read_list(root, "sys/devices/system/node/online"), given = *cpus;
+    size_t count = 0;
+    for (size_t node = 0; node < CPU_SETSIZE; node++) {
+        if (!CPU_ISSET(node, &nodes)) continue;
+        char folder[PATH_BYTES];
+        snprintf(folder, sizeof folder, "%s/sys/devices/system/node/node%zu", root, node);
+        cpu_set_t own = read_list(folder, "cpulist");
+        CPU_AND(&own, &own, &given);
+        if (CPU_COUNT(&own) > 0 && count++ == index) *cpus = own;
+    }
+    return count;
+}
+
+static long long capacity_of(const char *root, size_t cpu) {
+    char folder[PATH_BYTES];
+    snprintf(folder, sizeof folder, "%s/sys/devices/system/cpu/cpu%zu", root, cpu);
+    return read_number(folder, "cpu_capacity", false);
+}
+
+// Intel's have a performance-monitoring unit of their own. Others state a lower capacity.
+size_t tri_efficiency_cpus(const char *root, const cpu_set_t *cpus) {
+    cpu_set_t slow = read_list(root, "sys/devices/cpu_atom/cpus");
+    CPU_AND(&slow, &slow, cpus);
+    if (CPU_COUNT(&slow) > 0) return CPU_EQUAL(&slow, cpus) ? 0 : (size_t)CPU_COUNT(&slow);
+
+    long long capacities[CPU_SETSIZE], highest = 0;
+    for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        capacities[cpu] = CPU_ISSET(cpu, cpus) ? capacity_of(root, cpu) : -1;
+        if (capacities[cpu] > highest) highest = capacities[cpu];
+    }
+    size_t count = 0;
+    for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        count += capacities[cpu] > 0 && capacities[cpu] < highest * 3 / 4;
+    return count;
+}

@@ -29,3 +29,13 @@ bool tri_system_has_arm_dot_product(void) {
 bool tri_system_cpu_name(char *name, size_t capacity) {
     return sysctlbyname("machdep.cpu.brand_string", name, &capacity, NULL, 0) == 0;
 }
+
+// Level 0 is the fastest kind of core.
+tri_topology tri_cpu_topology(void) {
+    const size_t all = read_count("hw.physicalcpu"), fast = read_count("hw.perflevel0.physicalcpu");
+    return (tri_topology){.nodes = 1, .efficiency_cores = fast && fast < all ? all - fast : 0};
+}
+
+void tri_stay_on_node(size_t index) {
+    (void)index;
+}

@@ -29,3 +29,12 @@ size_t tri_default_threads(void) {
                  (records[i].ProcessorMask & allowed) != 0;
     return tri_max(cores, 1);
 }
+
+// Not asked of Windows. The pool still measures each thread's speed.
+tri_topology tri_cpu_topology(void) {
+    return (tri_topology){.nodes = 1};
+}
+
+void tri_stay_on_node(size_t index) {
+    (void)index;
+}
