@@ -11,6 +11,7 @@
 #include "oracle/compare.h"
 #include "os/file.h"
 #include "os/mapping.h"
+#include "text/tokenizer/tokenizer.h"
 
 #define BYTE_LEVEL TEST_DATA "/shapes/bitnet-odd"
 #define SENTENCEPIECE TEST_DATA "/shapes/1bitllm"
@@ -135,6 +136,43 @@ static tritium_status use_tokenizer(const void *file, uint64_t *digest, tritium_
     const tritium_status status = round_trip(tokenizer, digest, error);
     tritium_tokenizer_close(tokenizer);
     return status;
+}
+
+static tritium_status use_files(const void *files, uint64_t *digest, tritium_error *error) {
+    tri_buffer blob = {0};
+    tritium_tokenizer *tokenizer = NULL;
+    tritium_token *tokens = NULL;
+    size_t count = 0;
+    static const char MARKS[] = "a\xCC\x81\xCC\xA3<pad><new>aa";
+    tritium_status status = tri_tokenizer_compile_json(files, &blob, error);
+    if (status == TRITIUM_OK) digest_add(digest, blob.data, blob.size);
+    if (status == TRITIUM_OK) status = tri_tokenizer_adopt(&blob, &tokenizer, error);
+    if (status == TRITIUM_OK)
+        status = tritium_tokenize(tokenizer, MARKS, strlen(MARKS), TRITIUM_SPECIAL, &tokens, &count, error);
+    if (status == TRITIUM_OK) digest_add(digest, tokens, count * sizeof *tokens);
+    tritium_free(tokens);
+    tritium_tokenizer_close(tokenizer);
+    tri_buffer_free(&blob);
+    return status;
+}
+
+static void tokenizers_from_several_files(void **state) {
+    (void)state;
+    tri_tokenizer_files files = {
+        // The bytes of U+1EA1 and U+0301.
+        .vocab_json = tri_span_of("{\"a\": 0, \"aa\": 1, \"\\u00E1\": 2, \"\\u00BA\": 3, "
+                                  "\"\\u00A1\": 4, \"\\u00CC\": 5, \"\\u0123\": 6}"),
+        .merges_txt = tri_span_of("a a\n"),
+        .config_json = tri_span_of("{\"tokenizer_class\": \"Qwen2Tokenizer\", \"chat_template\": "
+                                   "{\"default\": \"a\", \"tool_use\": \"b\"}}"),
+        .added_tokens = tri_span_of("{\"<new>\": 7}"),
+        .special_tokens_map = tri_span_of("{\"pad_token\": \"<pad>\"}"),
+        .bos = TRI_NO_TOKEN,
+        .eos = TRI_NO_TOKEN};
+    assert_survives("vocab.json, with NFC", use_files, &files);
+    // Four pieces, and the model's type.
+    files.tokenizer_model = tri_span_of("\n\3\n\1a" "\n\5\n\3\xE2\x96\x81" "\n\4\n\2\xCC\x81" "\n\4\n\2\xCC\xA3" "\x12\2\x18\2");
+    assert_survives("tokenizer.model", use_files, &files);
 }
 
 static void tokenizers(void **state) {
@@ -324,6 +362,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_sweep_finds_seeded_flaws),
         cmocka_unit_test(json_tokens_at_the_edges_of_a_buffer),
         cmocka_unit_test(tokenizers),
+        cmocka_unit_test(tokenizers_from_several_files),
         cmocka_unit_test(opening_a_model),
         cmocka_unit_test(engines_and_their_threads),
         cmocka_unit_test(generation_with_every_option),

@@ -4,12 +4,14 @@ be, so that a mutation is likely to hit something that is parsed.
 usage: PYTHONPATH=tests python tests/fuzz/seeds.py FOLDER
 """
 
+import io
 import json
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
+import sentencepiece
 from support import gguf_file
 from support.checkpoints import SHAPES, trit_records, version_1_file, write_safetensors
 from support.program import DATA, run
@@ -128,6 +130,20 @@ def model_seeds(work):
     yield "safetensors", "odd", (work / "odd").read_bytes()
 
 
+def sentencepiece_model():
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(["the hat at see"]),
+        model_writer=model,
+        model_type="bpe",
+        vocab_size=VOCAB,
+        user_defined_symbols=["<x>"],
+        normalization_rule_name="identity",
+        minloglevel=2,
+    )
+    return model.getvalue()
+
+
 def json_seeds():
     sampling = {"temperature": 0.6, "top_k": 5, "top_p": 0.9, "min_p": 0.1, "do_sample": True}
     rope = {"rope_parameters": {"rope_theta": 1e4, "partial_rotary_factor": 1}, "mlp_bias": False}
@@ -150,6 +166,7 @@ def write_seeds(folder):
         seeds = list(model_seeds(Path(work)))
     seeds += [(target, name, json.dumps(value).encode()) for target, name, value in json_seeds()]
     seeds += [("text", str(index), text.encode()) for index, text in enumerate(TEXTS)]
+    seeds.append(("tokenizer_json", "sentencepiece", sentencepiece_model()))
     for target, name, content in seeds:
         (folder / target).mkdir(parents=True, exist_ok=True)
         (folder / target / name).write_bytes(content)
