@@ -62,7 +62,7 @@ static bool ends_like_a_file(const char *text) {
 }
 
 static bool take_file_or_tag(const char **text, tri_hub_name *name) {
-    char part[TRI_HUB_PART];
+    char part[TRI_HUB_PART] = "";
     if (!take(text, "@", false, part)) return false;
     const size_t length = strlen(part);
     if (tri_is_gguf_name(part)) {

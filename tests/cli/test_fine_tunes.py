@@ -69,7 +69,9 @@ def test_a_prompt_gets_no_eos_from_add_eos_token(tmp_path):
 
 
 def test_dropout_is_left_off(tmp_path, tiny):
-    model, notices = convert(edited(tmp_path / "m", lambda f: f[TOKENIZER]["model"].update(dropout=1)))
+    model, notices = convert(
+        edited(tmp_path / "m", lambda f: f[TOKENIZER]["model"].update(dropout=1))
+    )
     assert "dropout" in notices
     assert tensors_of(model) == tensors_of(tiny)
 
@@ -125,7 +127,10 @@ def test_the_default_template_is_found(tmp_path, tiny, in_config, files):
 
 @pytest.mark.parametrize("as_files", [False, True])
 def test_the_tool_use_template_takes_over_when_there_are_tools(tmp_path, as_files):
-    usual, for_tools = "  {% if true %}\nusual  {% endif %} \n", "\n{{ tools[0] }}\n\n"
+    usual, for_tools = (
+        "  {% if true %}\nusual  {% endif %} \n",
+        "\n{{ tools[0].function.name }}\n\n",
+    )
 
     def edit(files):
         files[CONFIG]["chat_template"] = {"default": usual, "tool_use": for_tools}
@@ -134,12 +139,15 @@ def test_the_tool_use_template_takes_over_when_there_are_tools(tmp_path, as_file
             files["chat_template.jinja"] = usual
             files["additional_chat_templates/tool_use.jinja"] = for_tools
 
-    blob = tensors_of(convert(edited(tmp_path / "m", edit))[0])["tritium.tokenizer"]
-    joined = blob[blob.index(b"{% if tools %}") :].rstrip(b"\0").decode()
+    model, _ = convert(edited(tmp_path / "m", edit))
     jinja = jinja2.Environment(trim_blocks=True, lstrip_blocks=True)
-    for tools, alone in [(None, usual), (["f"], for_tools)]:
-        rendered = [jinja.from_string(text).render(tools=tools) for text in (joined, alone)]
-        assert rendered[0] == rendered[1]
+    tool = {"type": "function", "function": {"name": "f"}}
+    for extra, alone in [({}, usual), ({"tools": [tool]}, for_tools)]:
+        chat = tmp_path / "chat.json"
+        chat.write_text(json.dumps({"messages": [{"role": "user", "content": "a"}]} | extra))
+        rendered = run_json("tokenize", model, "--messages", chat)["ids"]
+        expected = ids(model, jinja.from_string(alone).render(extra))
+        assert rendered in (expected, expected[1:])  # with or without BOS
 
 
 # ---- generation_config.json

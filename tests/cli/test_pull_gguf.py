@@ -1,6 +1,7 @@
 """Which of a repository's GGUF files `pull` takes, against a hub on loopback."""
 
 import pytest
+from support.gguf_file import Gguf
 from support.hub import Answer
 from support.program import DATA, cached_names, pulled, refusal, run
 
@@ -84,6 +85,21 @@ def test_a_tag_finds_its_file_in_the_hugging_face_cache(hub, tmp_path, monkeypat
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     assert pulled(f"{REPO}:Q2_0@{snapshot.name}") == pulled(DATA / "tiny/i2_s.gguf")
+
+
+@pytest.mark.parametrize("typed", ["", ":model", ":in/model-00002-of-00003.gguf"])
+def test_the_parts_of_a_split_file_come_together(hub, tmp_path, typed):
+    parts = Gguf.read(DATA / "tiny/i2_s.gguf").split(tmp_path, 3)
+    hub.publish(REPO, {f"in/{part.name}": part.read_bytes() for part in parts})
+    assert pulled(REPO + typed) == pulled(DATA / "tiny/i2_s.gguf")
+    assert fetched(hub) == [part.stem for part in parts]
+
+
+def test_a_change_to_a_later_local_part_is_noticed(tmp_path):
+    parts = Gguf.read(DATA / "tiny/i2_s.gguf").split(tmp_path, 2)
+    pulled(parts[0])
+    parts[1].write_bytes(parts[1].read_bytes()[:-1000])
+    assert parts[1].name in refusal("pull", parts[0])
 
 
 def test_a_missing_part_is_named_before_any_download(hub):

@@ -226,7 +226,9 @@ def test_nfc_keeps_invalid_bytes_and_combines_nothing_across_them(unsplit, tmp_p
 
 @pytest.mark.parametrize("form", ["NFC", "NFKC"])
 def test_a_message_stays_text_when_normalising_changes_its_length(tmp_path, form):
-    description = json.loads((TINY / "tokenizer.json").read_bytes()) | {"normalizer": {"type": form}}
+    description = json.loads((TINY / "tokenizer.json").read_bytes()) | {
+        "normalizer": {"type": form}
+    }
     for added in description["added_tokens"]:
         added["normalized"] = True
     save(tmp_path, description, **json.loads((TINY / "tokenizer_config.json").read_bytes()))

@@ -148,7 +148,8 @@ static tritium_status use_files(const void *files, uint64_t *digest, tritium_err
     if (status == TRITIUM_OK) digest_add(digest, blob.data, blob.size);
     if (status == TRITIUM_OK) status = tri_tokenizer_adopt(&blob, &tokenizer, error);
     if (status == TRITIUM_OK)
-        status = tritium_tokenize(tokenizer, MARKS, strlen(MARKS), TRITIUM_SPECIAL, &tokens, &count, error);
+        status = tritium_tokenize(tokenizer, MARKS, strlen(MARKS), TRITIUM_SPECIAL, &tokens, &count,
+                                  error);
     if (status == TRITIUM_OK) digest_add(digest, tokens, count * sizeof *tokens);
     tritium_free(tokens);
     tritium_tokenizer_close(tokenizer);
@@ -171,7 +172,11 @@ static void tokenizers_from_several_files(void **state) {
         .eos = TRI_NO_TOKEN};
     assert_survives("vocab.json, with NFC", use_files, &files);
     // Four pieces, and the model's type.
-    files.tokenizer_model = tri_span_of("\n\3\n\1a" "\n\5\n\3\xE2\x96\x81" "\n\4\n\2\xCC\x81" "\n\4\n\2\xCC\xA3" "\x12\2\x18\2");
+    files.tokenizer_model = tri_span_of("\n\3\n\1a"
+                                        "\n\5\n\3\xE2\x96\x81"
+                                        "\n\4\n\2\xCC\x81"
+                                        "\n\4\n\2\xCC\xA3"
+                                        "\x12\2\x18\2");
     assert_survives("tokenizer.model", use_files, &files);
 }
 

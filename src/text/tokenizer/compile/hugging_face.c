@@ -108,7 +108,7 @@ static tritium_status add_bos(tri_hf_tokenizer *t, const json_t *processor, cons
         return unsupported("post_processor that also adds", name, t->error);
     const json_int_t number = json_is_integer(id) ? json_integer_value(id) : -1;
     t->draft.flags |= TRI_ADDS_BOS;
-    t->draft.bos = number >= 0 && number < TRI_MAX_TOKENS
+    t->draft.bos = number >= 0 && (uint64_t)number < t->draft.token_count
                        ? (tritium_token)number
                        : find_named(&t->draft, name, TRI_NO_TOKEN);
     return TRITIUM_OK;
