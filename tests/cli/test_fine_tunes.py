@@ -52,6 +52,9 @@ def test_a_token_without_a_row_fails_only_the_prompt_that_uses_it(tmp_path, tiny
     assert 'no row for the added token "[PAD]" (2048)' in notices
     assert run("run", model, *GREEDY).stdout == run("run", tiny, *GREEDY).stdout
     run("run", model, "-p", "[PAD]", "-n", 1)
+    (tmp_path / "schema.json").write_text('{"type": "boolean"}')
+    reply = run("run", model, *GREEDY, "--json-schema", tmp_path / "schema.json").stdout
+    assert isinstance(json.loads(reply), bool)
     for command in ("run", "perplexity"):
         assert '"[PAD]" (2048)' in refusal(command, model, "--special", "-p", "a[PAD]")
     assert b"left out the added tokens" in run("convert", model, "-o", tmp_path / "m.gguf").stderr

@@ -99,7 +99,7 @@ def test_a_change_to_a_later_local_part_is_noticed(tmp_path):
     parts = Gguf.read(DATA / "tiny/i2_s.gguf").split(tmp_path, 2)
     pulled(parts[0])
     parts[1].write_bytes(parts[1].read_bytes()[:-1000])
-    assert parts[1].name in refusal("pull", parts[0])
+    assert "cut off" in refusal("pull", parts[0])
 
 
 def test_a_missing_part_is_named_before_any_download(hub):

@@ -21,6 +21,12 @@ static bool is_buffer(const char *name) {
     return false;
 }
 
+static const char *without_prefix(const char *name) {
+    for (size_t i = 0; i < TRI_COUNT(PREFIXES); i++)
+        if (tri_starts_with(name, PREFIXES[i])) return name + strlen(PREFIXES[i]);
+    return name;
+}
+
 static const tri_safetensor *find_embedding(const tri_shards *shards) {
     const tri_safetensor *found = NULL;
     for (size_t i = 0; i < TRI_COUNT(PREFIXES) && !found; i++) {
@@ -48,10 +54,9 @@ bool tri_hf_place_tensor(const tri_config *config, const tri_shards *shards, con
         snprintf(placed, TRI_MAX_NAME, "%s", name);
         return true;
     }
-    const char *const *prefix = PREFIXES;
-    while (!tri_starts_with(name, *prefix)) prefix++;
-    snprintf(placed, TRI_MAX_NAME, "model.%s", name + strlen(*prefix));
-    return is_in_base_model(config, name + strlen(*prefix));
+    name = without_prefix(name);
+    snprintf(placed, TRI_MAX_NAME, "model.%s", name);
+    return is_in_base_model(config, name);
 }
 
 static void notice_left_out(const tri_shards *shards, const tri_config *config,
