@@ -205,8 +205,8 @@ def test_a_respelled_architecture_does_not_change_the_family(tmp_path, out):
 
 BAD_CONFIGS = [
     (
-        {"architectures": ["Qwen3ForCausalLM"], "model_type": "qwen3"},
-        "architecture Qwen3ForCausalLM",
+        {"architectures": ["Gemma3ForCausalLM"], "model_type": "gemma3"},
+        "architecture Gemma3ForCausalLM",
     ),
     ({"architectures": None, "model_type": "minicpm"}, "architecture minicpm"),
     (
@@ -214,7 +214,7 @@ BAD_CONFIGS = [
         "sub_norm.weight has no place",
     ),
     ({"hidden_act": "gelu"}, "activation gelu"),
-    ({"rope_scaling": {"rope_type": "yarn", "factor": 4}}, "RoPE scaling yarn"),
+    ({"rope_scaling": {"rope_type": "longrope", "factor": 4}}, "RoPE scaling longrope"),
     ({"rope_scaling": {"rope_type": "llama3", "factor": 4}}, "low_freq_factor is missing"),
     ({"partial_rotary_factor": 0.5}, "partial_rotary_factor"),
     ({"attention_bias": True}, "biases are not supported"),

@@ -1,11 +1,14 @@
 """GGUF files with group scales, in and out. test_bonsai.py checks what such models compute."""
 
+import json
+
 import numpy as np
 import pytest
 from support import bonsai
 from support import gguf_file as g
 from support.bonsai import PACKINGS, Ternary
 from support.checkpoints import trit_config, trit_records, trit_values
+from support.distances import least_cosine
 from support.gguf_file import Gguf, Tensor
 from support.interchange import convert, converted, logits, model_folder, refused, weights
 from support.program import DATA, run
@@ -322,6 +325,16 @@ def test_a_cut_off_q2_0_file_does_not_pass_for_the_other_group_size(packing, blo
     data = (BONSAI / f"qwen3/{packing}.gguf").read_bytes()
     (tmp_path / "in.gguf").write_bytes(data[: -2 * 1280])  # the last tensor has 1280 groups
     assert f"of its {1280 * block_bytes} bytes" in refused(tmp_path / "in.gguf", tmp_path)
+
+
+def test_a_released_file_with_group_scales_keeps_running(tmp_path):
+    """Users keep such files, so this one is never written again."""
+    model = DATA / "versions/version-2-grouped.trit"
+    run("verify", model)
+    ids = json.loads((OWN_HEAD.parent / "expected.json").read_text("utf-8"))["ids"]
+    run("logits", model, "--ids", " ".join(map(str, ids)), "-t", 1, "-o", tmp_path / "logits.npy")
+    expected = np.load(OWN_HEAD.parent / "expected_logits.npy")
+    assert least_cosine(expected, np.load(tmp_path / "logits.npy")) >= 0.997
 
 
 # ---- Out ----

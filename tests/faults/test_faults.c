@@ -16,6 +16,8 @@
 #define BYTE_LEVEL TEST_DATA "/shapes/bitnet-odd"
 #define SENTENCEPIECE TEST_DATA "/shapes/1bitllm"
 #define WHOLE_TILES TEST_DATA "/shapes/llama3" // its widths suit GGUF and W2A8
+#define UNPACKED TEST_DATA "/grouped/unpacked"
+#define SPLIT TEST_DATA "/grouped/split" // rotated, in every type with group scales
 
 static char folder[] = "/tmp/tritium-faults-XXXXXX";
 static tritium_model *model;
@@ -362,6 +364,13 @@ static void conversion_between_files(void **state) {
     assert_survives("W2A8 to .trit", convert, &(conversion){in_folder("w2a8").text, "trit"});
 }
 
+static void conversion_with_group_scales(void **state) {
+    (void)state;
+    assert_survives("unpacked weights", convert, &(conversion){UNPACKED, "trit"});
+    assert_survives("split GGUF to .trit", convert, &(conversion){SPLIT, "trit"});
+    assert_survives("split GGUF to Q2_0", convert, &(conversion){SPLIT, "gguf"});
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sweep_finds_seeded_flaws),
@@ -374,6 +383,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(generation_with_a_schema),
         cmocka_unit_test(conversion_from_hugging_face),
         cmocka_unit_test(conversion_between_files),
+        cmocka_unit_test(conversion_with_group_scales),
     };
     if (argc > 1) cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, make_files, remove_files);

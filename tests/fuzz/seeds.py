@@ -8,12 +8,13 @@ import io
 import json
 import sys
 import tempfile
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 import sentencepiece
-from support import gguf_file
-from support.checkpoints import SHAPES, trit_records, version_1_file, write_safetensors
+from support import bonsai, gguf_file
+from support.checkpoints import SHAPES, trit_config, trit_records, version_1_file, write_safetensors
 from support.program import DATA, run
 
 VOCAB = 16
@@ -96,6 +97,75 @@ def converted(source, *flags):
     return output
 
 
+def small_hybrid(width, folder):
+    """An unpacked Qwen3.5 with one layer of each kind, in the layout that has an image encoder."""
+    random = np.random.default_rng(0)
+    head, channels = width // 2, width + 128
+    matrices = {
+        "embed_tokens": (VOCAB, width),
+        "layers.0.linear_attn.in_proj_qkv": (channels, width),
+        "layers.0.linear_attn.in_proj_z": (128, width),
+        "layers.0.linear_attn.out_proj": (width, 128),
+        "layers.1.self_attn.q_proj": (2 * width, width),
+        "layers.1.self_attn.k_proj": (head, width),
+        "layers.1.self_attn.v_proj": (head, width),
+        "layers.1.self_attn.o_proj": (width, width),
+    }
+    small = {"norm.weight": width, "layers.0.linear_attn.norm.weight": 64}
+    small |= {f"layers.0.linear_attn.in_proj_{p}.weight": (2, width) for p in "ab"}
+    small |= {f"layers.0.linear_attn.{name}": 2 for name in ("A_log", "dt_bias")}
+    small |= {"layers.0.linear_attn.conv1d.weight": (channels, 1, 4)}
+    small |= {f"layers.1.self_attn.{p}_norm.weight": head for p in "qk"}
+    for layer in ("layers.0", "layers.1"):
+        matrices |= {f"{layer}.{name}": (width, width) for name in PROJECTIONS[4:]}
+        small |= {f"{layer}.{p}_layernorm.weight": width for p in ("input", "post_attention")}
+    tensors = {name: random.normal(0, 0.1, shape) for name, shape in small.items()}
+    for name, shape in matrices.items():
+        scales = random.uniform(0.05, 0.1, (shape[0], 1))
+        tensors[f"{name}.weight"] = random.integers(-1, 2, shape) * scales
+
+    text = {"vocab_size": VOCAB, "hidden_size": width, "intermediate_size": width, "head_dim": head}
+    text |= {"num_hidden_layers": 2, "layer_types": ["linear_attention", "full_attention"]}
+    text |= {"num_attention_heads": 2, "num_key_value_heads": 1}
+    text |= {"linear_num_key_heads": 1, "linear_key_head_dim": head}
+    text |= {"linear_num_value_heads": 2, "linear_value_head_dim": 64}
+    config = {"model_type": "qwen3_5", "text_config": text, "tie_word_embeddings": True}
+    folder.mkdir()
+    (folder / "config.json").write_text(json.dumps(config) + "\n")
+    tensors = {f"model.language_model.{name}": w.astype("f2") for name, w in tensors.items()}
+    write_safetensors(folder / "model.safetensors", tensors, {"config.json": config})
+    return folder
+
+
+def small_rotated(work):
+    """Such a model as Q2_0, with the keys of a rotation."""
+    model = gguf_file.Gguf.read(converted(small_hybrid(128, work / "rotated"), "--to", "gguf"))
+    embedding, *others = [name for name, t in model.tensors.items() if t.type == gguf_file.Q2_0]
+    keys = {"version": 2, "tied_output": True, "block_size": 64, "gdn_v_grouped": True}
+    keys |= {"transform": "normalized-sylvester-walsh-hadamard", "axis": "input-last-dimension"}
+    keys |= {"sign_mode": "explicit", "sign_widths": [128], "sign_values": [1, -1] * 64}
+    keys |= {"weight_names": others, "inverse_weight_names": [embedding]}
+    model.keys |= {f"prism.hadamard.{key}": value for key, value in keys.items()}
+    return model
+
+
+def grouped_seeds(work):
+    folder = small_hybrid(32, work / "unpacked")
+    yield "folder", "unpacked", (folder / "model.safetensors").read_bytes()
+    model = small_rotated(work)
+    path = model.write(work / "rotated.gguf")
+    yield "gguf", "Q2_0", path.read_bytes()
+    rotated = converted(path).read_bytes()
+    yield "trit", "rotated", rotated
+    yield "config", "rotated", json.dumps(trit_config(rotated)).encode()
+
+    names = cycle(["PTQ1_0", "PQ2_0", "Q1_0", "Q2_0_g128"])
+    for name, tensor in model.tensors.items():
+        if tensor.type == gguf_file.Q2_0:
+            model.tensors[name] = bonsai.PACKINGS[next(names)].tensor(bonsai.from_q2_0(tensor))
+    yield "gguf", "groups-of-128", model.write(path).read_bytes()
+
+
 def model_seeds(work):
     for family in FAMILIES:
         folder = small_model(family, 32, work / family)
@@ -163,7 +233,7 @@ def json_seeds():
 
 def write_seeds(folder):
     with tempfile.TemporaryDirectory() as work:
-        seeds = list(model_seeds(Path(work)))
+        seeds = [*model_seeds(Path(work)), *grouped_seeds(Path(work))]
     seeds += [(target, name, json.dumps(value).encode()) for target, name, value in json_seeds()]
     seeds += [("text", str(index), text.encode()) for index, text in enumerate(TEXTS)]
     seeds.append(("tokenizer_json", "sentencepiece", sentencepiece_model()))
