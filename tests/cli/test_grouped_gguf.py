@@ -149,6 +149,18 @@ def test_one_tensor_with_row_scales_gives_group_scales_to_all(tmp_path):
     assert weights(source, tmp_path)[OUR_UP]["group"] == 128
 
 
+def test_a_bitnet_may_have_a_ternary_embedding(tmp_path):
+    file = Gguf.read(DATA / "tiny/i2_s.gguf")
+    codes = np.sign(g.values_of(file.tensors["token_embd.weight"])).reshape(2048, 2, 128) + 1
+    embedding = Ternary(codes.astype(np.uint8), np.full((2048, 2, 1), 0.05, "<f2"))
+    results = []
+    for tensor in (PACKINGS["TQ2_0"].tensor(embedding), g.dense(embedding.values)):
+        file.tensors["token_embd.weight"] = tensor
+        results.append(logits(file.write(tmp_path / "in.gguf"), tmp_path).view(np.float32))
+        assert weights(tmp_path / "in.gguf", tmp_path)[OUR_UP]["group"] == 0
+    assert 0.999 < least_cosine(*results) < 1
+
+
 def test_a_scale_that_f16_cannot_hold_is_rounded_and_announced(tmp_path):
     values = bonsai.from_q2_0(Gguf.read(QWEN3).tensors[UP]).values.astype(np.float32)
     assert "rounded" not in convert(

@@ -10,6 +10,7 @@ from support.checkpoints import (
     read_safetensors,
     trit_config,
     trit_values,
+    unpack,
     widen,
     write_safetensors,
 )
@@ -133,6 +134,18 @@ def test_a_copy_of_a_ternary_embedding_is_dropped(folders, tmp_path):
 
     folder = copy_model(folders["qwen3"], tmp_path / "m", edit=edit)
     assert converted(folder, tmp_path) == converted(folders["qwen3"], tmp_path)
+
+
+def test_a_bitnet_that_declares_no_quantisation_takes_float_activations(tmp_path):
+    def edit(tensors):
+        for name in [name for name in tensors if name.endswith("_proj.weight")]:
+            tensors[name] = unpack(tensors[name]) * widen(tensors.pop(f"{name}_scale"))
+
+    source = DATA / "shapes/bitnet-odd"
+    folder = copy_model(source, tmp_path / "m", {"quantization_config": None}, edit)
+    assert weights(folder, tmp_path)[UP]["group"] == 64
+    results = [logits(model, tmp_path).view(np.float32) for model in (folder, source)]
+    assert 0.999 < least_cosine(*results) < 1
 
 
 def test_groups_of_64_go_through_gguf(hybrid, tmp_path):

@@ -305,14 +305,14 @@ def write_gguf(out: Path, packing_name: str, s: Shape, seed: int) -> None:
     """The header lists the signs, which are drawn last, so the tensors wait in a scratch file."""
     packing, inventor = PACKINGS[packing_name], Inventor(s, np.random.default_rng(seed))
     with tempfile.TemporaryFile(dir=out) as scratch:
-        tensors = {}
+        tensors, places = {}, {}
         for name, w in inventor.weights():
             tensor, start = packing.tensor(stored(s, name, w)), scratch.tell()
-            scratch.write(tensor.data)
-            scratch.flush()
-            data = np.memmap(scratch, np.uint8, "r", start, len(tensor.data))
-            tensors[name] = replace(tensor, data=data)
-            scratch.seek(0, 2)
+            places[name] = slice(start, start + scratch.write(tensor.data))
+            tensors[name] = replace(tensor, data=b"")
+        scratch.flush()
+        data = np.memmap(scratch, np.uint8, "r")
+        tensors = {name: replace(t, data=data[places[name]]) for name, t in tensors.items()}
         keys = metadata(s, tensors, packing.tensor_type, inventor.signs())
         keys["general.file_type"] = packing.file_type
         ordered = {name: tensors[name] for name in sorted(tensors, key=published_order)}

@@ -2,13 +2,10 @@
 
 #include <float.h>
 #include <inttypes.h>
-#include <math.h>
 
-#include "base/json_write.h"
+#include "convert/gguf/config_json.h"
 #include "convert/gguf/rope_freqs.h"
 #include "convert/gguf/types.h"
-
-static const char *const ACTIVATIONS[] = {[TRI_RELU2] = "relu2", [TRI_SILU] = "silu"};
 
 typedef struct size_key {
     const char *key;
@@ -209,8 +206,8 @@ static tritium_status read_activation(const tri_gguf *file,
     TRI_TRY(tri_gguf_get_text(file, KEY("hidden_activation"), &named, error));
     TRI_TRY(tri_gguf_get_text(file, "tokenizer.ggml.model", &tokenizer, error));
     if (named.data) {
-        *activation = tri_span_is(named, ACTIVATIONS[TRI_RELU2]) ? TRI_RELU2 : TRI_SILU;
-        if (tri_span_is(named, ACTIVATIONS[*activation])) return TRITIUM_OK;
+        *activation = tri_span_is(named, tri_activation_name(TRI_RELU2)) ? TRI_RELU2 : TRI_SILU;
+        if (tri_span_is(named, tri_activation_name(*activation))) return TRITIUM_OK;
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "the activation \"%.*s\" is not supported; relu2 and silu are",
                         TRI_SPAN_SHOWN(named));
@@ -227,7 +224,7 @@ static tritium_status read_activation(const tri_gguf *file,
                        "which that is trained with",
                        architecture->name,
                        *activation == TRI_SILU ? "one of 1bitLLM's models" : "a form of 2B4T",
-                       ACTIVATIONS[*activation]);
+                       tri_activation_name(*activation));
     else if (*activation == TRI_RELU2)
         tri_job_notice(job, "the file names no activation; using relu2, which %s is trained with",
                        architecture->name);
@@ -291,78 +288,6 @@ static const tri_family *choose_family(const tri_gguf_architecture *architecture
     return chosen;
 }
 
-static json_t *rope_scaling_json(const tri_rope_config *rope) {
-    if (rope->scaling == TRI_ROPE_PLAIN) return json_null();
-    if (rope->scaling == TRI_ROPE_LINEAR)
-        return json_pack("{ss sf}", "rope_type", "linear", "factor", rope->factor);
-    if (rope->scaling == TRI_ROPE_YARN)
-        return json_pack("{ss sf sf}", "rope_type", "yarn", "factor", rope->factor,
-                         "original_max_position_embeddings", rope->original_context);
-    return json_pack("{ss sf sf sf sf}", "rope_type", "llama3", "factor", rope->factor,
-                     "low_freq_factor", rope->low_freq_factor, "high_freq_factor",
-                     rope->high_freq_factor, "original_max_position_embeddings",
-                     rope->original_context);
-}
-
-static json_t *delta_net_json(const tri_config *config) {
-    json_t *types = json_array();
-    bool complete = true;
-    for (size_t i = 0; i < config->layers; i++) {
-        const char *type =
-            config->mixers[i] == TRI_ATTENTION ? "full_attention" : "linear_attention";
-        complete &= json_array_append_new(types, json_string(type)) == 0;
-    }
-    // Readers multiply the share by the head's size and round down.
-    const double head_dim = (double)config->head_dim;
-    double share = (double)config->rope.dim / head_dim;
-    if ((size_t)(head_dim * share) < config->rope.dim) share = nextafter(share, 1);
-    const tri_delta_config *delta = &config->delta;
-    // clang-format off
-    json_t *members = !complete ? NULL : json_pack("{sf sI sI sI sI sI sb sO}",
-        "partial_rotary_factor", share,
-        "linear_num_key_heads", (json_int_t)delta->key_heads,
-        "linear_num_value_heads", (json_int_t)delta->value_heads,
-        "linear_key_head_dim", (json_int_t)delta->key_dim,
-        "linear_value_head_dim", (json_int_t)delta->value_dim,
-        "linear_conv_kernel_dim", (json_int_t)delta->taps,
-        "linear_value_heads_tiled", delta->tiled,
-        "layer_types", types);
-    // clang-format on
-    json_decref(types);
-    return members;
-}
-
-static tritium_status write_config_json(const tri_config *config, tri_buffer *text,
-                                        tritium_error *error) {
-    // clang-format off
-    json_t *root = json_pack("{s[s] ss ss sI sI sI sI sI sI sI sI sf sf so sb}",
-        "architectures", config->traits->architecture,
-        "model_type", config->traits->model_type,
-        "hidden_act", ACTIVATIONS[config->activation],
-        "vocab_size", (json_int_t)config->vocab,
-        "hidden_size", (json_int_t)config->hidden,
-        "intermediate_size", (json_int_t)config->ffn,
-        "num_hidden_layers", (json_int_t)config->layers,
-        "num_attention_heads", (json_int_t)config->heads,
-        "num_key_value_heads", (json_int_t)config->kv_heads,
-        "head_dim", (json_int_t)config->head_dim,
-        "max_position_embeddings", (json_int_t)config->context,
-        "rms_norm_eps", (double)config->norm_eps,
-        "rope_theta", config->rope.theta,
-        "rope_scaling", rope_scaling_json(&config->rope),
-        "tie_word_embeddings", config->tied_head);
-    // clang-format on
-    bool written = root != NULL;
-    if (written && config->delta.value_heads)
-        written = json_object_update_new(root, delta_net_json(config)) == 0;
-    if (written && config->hadamard_block)
-        written = json_object_set_new(root, "hadamard_block_size",
-                                      json_integer((json_int_t)config->hadamard_block)) == 0;
-    written = written && tri_json_append(root, JSON_INDENT(2), text);
-    json_decref(root);
-    return written ? TRITIUM_OK : TRI_NO_MEMORY(error, "the config");
-}
-
 tritium_status tri_gguf_read_settings(const tri_gguf *file, tri_gguf_model *model,
                                       const tri_job *job, tri_buffer *config_json,
                                       tritium_error *error) {
@@ -387,7 +312,7 @@ tritium_status tri_gguf_read_settings(const tri_gguf *file, tri_gguf_model *mode
     TRI_TRY(read_rope(file, architecture, &config, error));
     TRI_TRY(read_activation(file, architecture, job, &config.activation, error));
     config.traits = choose_family(architecture, config.activation);
-    return write_config_json(&config, config_json, error);
+    return tri_gguf_write_config_json(&config, config_json, error);
 }
 
 // ---- Writing ----
@@ -425,7 +350,7 @@ void tri_gguf_put_settings(tri_gguf_header *header, const tri_gguf_architecture 
     for (size_t i = 0; (size = size_at(architecture, i)); i++)
         tri_gguf_put_u32(header, KEY(size->key),
                          *(const size_t *)((const char *)config + size->field));
-    tri_gguf_put_string(header, KEY("hidden_activation"), ACTIVATIONS[config->activation]);
+    tri_gguf_put_string(header, KEY("hidden_activation"), tri_activation_name(config->activation));
     tri_gguf_put_f32(header, KEY("attention.layer_norm_rms_epsilon"), config->norm_eps);
     put_real(header, KEY("rope.freq_base"), config->rope.theta, job);
     const bool yarn = config->rope.scaling == TRI_ROPE_YARN;

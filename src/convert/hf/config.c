@@ -17,7 +17,9 @@ static tritium_status parse(const tri_buffer *text, json_t **root, bool *repeats
 }
 
 static tritium_status refuse_other_runtimes(json_t *root, tritium_error *error) {
-    if (tri_json_member(tri_json_member(root, "quantization"), "bits") ||
+    const json_t *method =
+        tri_json_member(tri_json_member(root, "quantization_config"), "quant_method");
+    if ((tri_json_member(tri_json_member(root, "quantization"), "bits") && !method) ||
         tri_json_equals(tri_json_member(root, "model_type"), "prism_hadamard_qwen35"))
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED, TRI_MLX_REFUSAL);
     const char *key;
