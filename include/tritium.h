@@ -348,8 +348,9 @@ typedef struct tritium_generation_report {
 TRITIUM_API void tritium_generation_defaults(const tritium_model *model,
                                              tritium_generation_options *options);
 
-/* The same for a turn of a chat: `split_reasoning` is set, and some models ask for other sampling
- * when their template has been told not to think. */
+/* The same for a turn of a chat, with `split_reasoning` set. `thinking` is false if the template
+ * was told not to think: some models then ask for other sampling, and any reasoning is closed at
+ * once. */
 TRITIUM_API void tritium_generation_chat_defaults(const tritium_model *model, bool thinking,
                                                   tritium_generation_options *options);
 

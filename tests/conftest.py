@@ -2,6 +2,7 @@
 
 import pytest
 from support.program import DATA, run
+from support.reasoning import make_thinker
 
 
 @pytest.fixture(autouse=True)
@@ -19,3 +20,9 @@ def tiny(tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "tiny.trit"
     run("convert", DATA / "tiny/packed", "-o", path)
     return path
+
+
+@pytest.fixture(scope="session")
+def thinker(tmp_path_factory):
+    """The same, with <think> tokens and a template that uses them."""
+    return make_thinker(tmp_path_factory.mktemp("thinker"))

@@ -78,3 +78,17 @@ def encoding_call(
     request = {"messages": checked, "tools": tools, "chat_template_kwargs": kwargs}
     text = _c.utf8("the chat", json.dumps(request, ensure_ascii=False, default=_plain_value))
     return library.tritium_tokenize_chat_json, text, len(text), c.byref(template)
+
+
+def with_thinking(kwargs: Mapping[str, Any] | None, think: bool | str | None) -> dict[str, Any]:
+    """The template's variables, with those that `think` stands for. `kwargs` win."""
+    asked: dict[str, Any] = {}
+    if isinstance(think, bool):
+        asked["enable_thinking"] = think
+    elif isinstance(think, str):
+        asked["enable_thinking"] = think not in ("off", "none")
+        if think not in ("on", "off", "none"):
+            asked["reasoning_effort"] = think
+    elif think is not None:
+        raise TypeError(f"think must be a bool or an effort's name, not {type(think).__name__}")
+    return asked | dict(_c.mapping("chat_template_kwargs", kwargs or {}))

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from . import _c, _options
 from ._c import library
-from ._chat import Messages, Tools, choose_template, encoding_call
+from ._chat import Messages, Tools, choose_template, encoding_call, with_thinking
 from ._convert import resolve
-from ._errors import ArgumentError, ContextFullError, UnsupportedError
+from ._errors import ContextFullError, UnsupportedError
 from ._handles import Handles
 from ._options import Options
 from ._reply import Reply
@@ -129,9 +129,11 @@ class Model:
         *,
         tools: Tools | None = None,
         chat_template_kwargs: Mapping[str, Any] | None = None,
+        think: bool | str | None = None,
     ) -> list[int]:
         """The prompt that `chat` would use. What the template never reads is refused."""
-        function, *arguments = encoding_call(self._template, messages, tools, chat_template_kwargs)
+        kwargs = with_thinking(chat_template_kwargs, think)
+        function, *arguments = encoding_call(self._template, messages, tools, kwargs)
         return self._ask_tokenizer(function, c.c_int32, *arguments)
 
     def _ask_tokenizer(self, function: Any, item: Any, *arguments: object) -> list[int]:
@@ -158,6 +160,7 @@ class Model:
         *,
         tools: Tools | None = None,
         chat_template_kwargs: Mapping[str, Any] | None = None,
+        think: bool | str | None = None,
         think_budget: int | None = None,
         **options: Unpack[Options],
     ) -> Reply:
@@ -167,6 +170,7 @@ class Model:
                 messages,
                 tools=tools,
                 chat_template_kwargs=chat_template_kwargs,
+                think=think,
                 think_budget=think_budget,
                 **options,
             )
@@ -186,17 +190,20 @@ class Model:
         *,
         tools: Tools | None = None,
         chat_template_kwargs: Mapping[str, Any] | None = None,
+        think: bool | str | None = None,
         think_budget: int | None = None,
         **options: Unpack[Options],
     ) -> Generator[str, None, Reply]:
         """Yields the text of `chat` as it is written: the answer, not the reasoning."""
+        kwargs = with_thinking(chat_template_kwargs, think)
+        thinking = kwargs.get("enable_thinking") is not False
         native = _c.tritium_generation_options()
         with self._handles.in_use():
-            library.tritium_generation_chat_defaults(self._model, True, c.byref(native))
+            library.tritium_generation_chat_defaults(self._model, thinking, c.byref(native))
         if think_budget is not None:
             native.think_budget = _c.unsigned("think_budget", think_budget)
         _options.apply(options, native)
-        ids = self.tokenize_chat(messages, tools=tools, chat_template_kwargs=chat_template_kwargs)
+        ids = self.tokenize_chat(messages, tools=tools, chat_template_kwargs=kwargs)
         return self._stream(self._prompt_ids(ids), native)
 
     def logits(self, prompt: Prompt) -> NDArray[np.float32]:

@@ -112,6 +112,9 @@ static tritium_status run_chat(const chat_arguments *arguments, const cli_sessio
 
     chat_input *input = NULL;
     tritium_status status = check_options(&chat, error);
+    if (status == TRITIUM_OK)
+        status = cli_think(&chat.conversation, arguments->template.think, chat.tokenizer, template,
+                           error);
     if (status == TRITIUM_OK) status = set_system_message(&chat, arguments->template.system, error);
     if (status == TRITIUM_OK) status = chat_input_open(arguments->history, &input, error);
     if (status == TRITIUM_OK && options->temperature > 0 && !arguments->sampling.seed.given)
@@ -135,8 +138,10 @@ static tritium_status chat(const void *data, tritium_error *error) {
     if (status == TRITIUM_OK)
         status = cli_template_open(&template, arguments->template.template_name, error);
     if (status == TRITIUM_OK)
-        status =
-            run_chat(arguments, &session, &template.options, &sampling.options.thinking, error);
+        status = run_chat(arguments, &session, &template.options,
+                          tri_chat_reply_options(&sampling.options,
+                                                 tri_think_means_off(arguments->template.think)),
+                          error);
     cli_template_close(&template);
     cli_sampling_free(&sampling);
     cli_session_close(&session);
@@ -163,7 +168,6 @@ const cli_command cli_chat_command = {
     .operand_offset = FIELD(engine.model),
     .groups = {{"Options", OPTIONS, 0},
                {"Chat", cli_template_options, FIELD(template)},
-               {"Reasoning", cli_reasoning_options, FIELD(sampling)},
                {"Sampling", cli_sampling_options, FIELD(sampling)},
                {"Engine", cli_engine_options, FIELD(engine)}},
     .arguments_size = sizeof(chat_arguments),

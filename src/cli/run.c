@@ -27,7 +27,8 @@ typedef struct run_reply {
 
 static bool is_chat(const run_arguments *arguments) {
     return arguments->chat || arguments->conversation.system ||
-           arguments->conversation.template_name || arguments->sampling.think_budget.given;
+           arguments->conversation.template_name || arguments->conversation.think ||
+           arguments->sampling.think_budget.given;
 }
 
 static tritium_status collect(tritium_generation *generation, run_reply *reply,
@@ -154,6 +155,13 @@ static tritium_status answer(const run_arguments *arguments, tritium_engine *eng
     return status;
 }
 
+static const tritium_generation_options *options_for(const run_arguments *arguments,
+                                                     const cli_sampling *sampling) {
+    if (!is_chat(arguments)) return &sampling->options.completion;
+    return tri_chat_reply_options(&sampling->options,
+                                  tri_think_means_off(arguments->conversation.think));
+}
+
 static tritium_status run(const void *data, tritium_error *error) {
     const run_arguments *arguments = data;
     cli_session session;
@@ -167,9 +175,8 @@ static tritium_status run(const void *data, tritium_error *error) {
             cli_prompt_read(&arguments->prompt, &session,
                             is_chat(arguments) ? &arguments->conversation : NULL, &prompt, error);
     if (status == TRITIUM_OK)
-        status = answer(
-            arguments, session.engine, &prompt,
-            is_chat(arguments) ? &sampling.options.thinking : &sampling.options.completion, error);
+        status =
+            answer(arguments, session.engine, &prompt, options_for(arguments, &sampling), error);
     free(prompt.tokens);
     cli_sampling_free(&sampling);
     cli_session_close(&session);
@@ -189,7 +196,7 @@ static const char *misuse(const void *data) {
 
 static const cli_option OPTIONS[] = {
     {"chat", 0, CLI_FLAG, FIELD(chat),
-     .help = "answer the text as a user's message; the options under Chat and Reasoning imply it"},
+     .help = "answer the text as a user's message; the Chat options and --think-budget imply it"},
     CLI_JSON_OPTION(FIELD(json)),
     {"quiet", 'q', CLI_FLAG, FIELD(quiet), .help = "leave out the closing line of timings"},
     {0}};
@@ -208,7 +215,6 @@ const cli_command cli_run_command = {
     .groups = {{"Options", OPTIONS, 0},
                {"Prompt", cli_prompt_options, FIELD(prompt)},
                {"Chat", cli_template_options, FIELD(conversation)},
-               {"Reasoning", cli_reasoning_options, FIELD(sampling)},
                {"Sampling", cli_sampling_options, FIELD(sampling)},
                {"Engine", cli_engine_options, FIELD(engine)}},
     .arguments_size = sizeof(run_arguments),

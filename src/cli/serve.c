@@ -21,7 +21,7 @@ static const double POLL_SECONDS = 0.05;
 typedef struct serve_arguments {
     cli_engine_flags engine;
     cli_sampling_flags sampling;
-    const char *host, *alias, *template, *api_key;
+    const char *host, *alias, *template, *think, *api_key;
     cli_integer port, parallel, queue, max_body, max_connections, timeout, rate_limit, grace;
     cli_texts origins, hosts;
     bool log_requests;
@@ -55,6 +55,7 @@ static tri_server_options choose_options(const serve_arguments *arguments, const
         .port = (uint16_t)cli_integer_or(arguments->port, 8080),
         .model_name = arguments->alias ? arguments->alias : name,
         .template = template,
+        .think = arguments->think,
         .defaults = *defaults,
         .seeded = arguments->sampling.seed.given,
         .slots = (uint32_t)cli_integer_or(arguments->parallel, 8),
@@ -77,6 +78,14 @@ static tritium_status check_template(const cli_session *session,
     if (status == TRITIUM_OK || template->template_name || template->template_source) return status;
     cli_note("Chat requests will be refused: %s", error->message);
     return TRITIUM_OK;
+}
+
+static tritium_status check_think(const cli_session *session, const tritium_chat_options *template,
+                                  const char *think, tritium_error *error) {
+    tri_conversation trial = {0};
+    const tritium_status status = cli_think(&trial, think, session->tokenizer, template, error);
+    tri_conversation_free(&trial);
+    return status;
 }
 
 static tritium_status announce(const tri_server *server, const tri_server_options *options,
@@ -148,6 +157,8 @@ static tritium_status serve(const void *data, tritium_error *error) {
     if (status == TRITIUM_OK) status = cli_template_open(&template, arguments->template, error);
     if (status == TRITIUM_OK) status = check_template(&session, &template.options, error);
     if (status == TRITIUM_OK)
+        status = check_think(&session, &template.options, arguments->think, error);
+    if (status == TRITIUM_OK)
         status = cli_sampling_make(&sampling, &session, &arguments->sampling, error);
     if (status == TRITIUM_OK)
         status = run_server(arguments, &session, &template.options, &sampling.options, error);
@@ -197,6 +208,7 @@ static const cli_option OPTIONS[] = {
      .max = 65535},
     {"alias", 0, CLI_TEXT, FIELD(alias), "NAME", .help = "the model's name in the API"},
     CLI_TEMPLATE_OPTION(FIELD(template)),
+    CLI_THINK_OPTION(FIELD(think)),
     {"api-key", 0, CLI_TEXT, FIELD(api_key), "KEY",
      .help = "require this bearer token; TRITIUM_API_KEY keeps it out of the process list"},
     {"cors", 0, CLI_TEXTS, FIELD(origins), "ORIGIN",
@@ -239,7 +251,6 @@ const cli_command cli_serve_command = {
     .operand_offset = FIELD(engine.model),
     .groups = {{"Options", OPTIONS, 0},
                {"Limits", LIMITS, 0},
-               {"Reasoning", cli_reasoning_options, FIELD(sampling)},
                {"Sampling", cli_sampling_options, FIELD(sampling)},
                {"Engine", cli_engine_options, FIELD(engine)}},
     .arguments_size = sizeof(serve_arguments),

@@ -8,6 +8,16 @@
 #include "generate/reply.h"
 #include "model/model.h"
 
+static tritium_status find_blank_line(const tritium_tokenizer *tokenizer, tritium_token *token,
+                                      tritium_error *error) {
+    tritium_token *tokens;
+    size_t count;
+    TRI_TRY(tritium_tokenize(tokenizer, "\n\n", 2, 0, &tokens, &count, error));
+    if (count == 1 && tri_span_is(tri_token_text(tokenizer, tokens[0]), "\n\n")) *token = tokens[0];
+    free(tokens);
+    return TRITIUM_OK;
+}
+
 static tritium_status start_grammar(tritium_generation *generation, const char *schema,
                                     tritium_error *error) {
     const tritium_model *model = tri_generation_engine(generation)->model;
@@ -17,7 +27,9 @@ static tritium_status start_grammar(tritium_generation *generation, const char *
         if (tri_is_stop_token(model, token))
             tri_buffer_append(&generation->stop_tokens, &token, sizeof token);
     if (generation->stop_tokens.failed) return TRI_NO_MEMORY(error, "the stop tokens");
-    return TRITIUM_OK;
+    generation->blank_line = TRI_NO_TOKEN;
+    if (generation->reasoning.phase == TRI_ANSWERING) return TRITIUM_OK;
+    return find_blank_line(model->tokenizer, &generation->blank_line, error);
 }
 
 // Copies or compiles everything that the options point to.

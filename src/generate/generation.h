@@ -27,7 +27,8 @@ struct tritium_generation {
     tri_text_stream *answer_stream;
     tri_buffer text; // what the latest token released
     tri_grammar *grammar;
-    tri_buffer stop_tokens; // as tritium_token; gathered only for a grammar's masks
+    tri_buffer stop_tokens;   // as tritium_token; gathered only for a grammar's masks
+    tritium_token blank_line; // likewise: two line breaks, or TRI_NO_TOKEN
     tri_drafter drafter;
     // Recent bytes read by the screen beyond a full head's, in units of one full head.
     double screen_debt;

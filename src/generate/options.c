@@ -36,6 +36,7 @@ void tritium_generation_defaults(const tritium_model *model, tritium_generation_
 static tritium_generation_options chat_defaults_of(const tritium_model *model, bool thinking) {
     tritium_generation_options defaults = defaults_of(model);
     defaults.split_reasoning = true;
+    if (!thinking && tri_model_reasons(model)) defaults.think_budget = 0;
     if (!thinking && model->defaults.has_two_modes) {
         defaults.temperature = model->defaults.without_thinking.temperature;
         defaults.top_p = model->defaults.without_thinking.top_p;
@@ -106,9 +107,7 @@ static tritium_status check_think_budget(const tritium_model *model,
     if (options->think_budget == TRITIUM_UNLIMITED) return TRITIUM_OK;
     if (!options->split_reasoning && options->think_budget > 0)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "think_budget needs split_reasoning");
-    tritium_token open;
-    tritium_token close;
-    if (!options->split_reasoning || tri_reasoning_tags(model, &open, &close)) return TRITIUM_OK;
+    if (!options->split_reasoning || tri_model_reasons(model)) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                     "this model does not reason: its vocabulary lacks <think> or </think>; leave "
                     "out the thinking budget");

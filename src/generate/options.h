@@ -16,3 +16,8 @@ typedef struct tri_reply_defaults {
 } tri_reply_defaults;
 
 tri_reply_defaults tri_reply_defaults_of(const tritium_model *model);
+
+static inline const tritium_generation_options *
+tri_chat_reply_options(const tri_reply_defaults *defaults, bool thinking_off) {
+    return thinking_off ? &defaults->not_thinking : &defaults->thinking;
+}

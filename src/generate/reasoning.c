@@ -2,11 +2,16 @@
 
 #include "model/model.h"
 
-bool tri_reasoning_tags(const tritium_model *model, tritium_token *open, tritium_token *close) {
+static bool find_tags(const tritium_model *model, tritium_token *open, tritium_token *close) {
     if (!model->tokenizer) return false;
     *open = tri_token_named(model->tokenizer, "<think>");
     *close = tri_token_named(model->tokenizer, "</think>");
     return (size_t)*open < model->config.vocab && (size_t)*close < model->config.vocab;
+}
+
+bool tri_model_reasons(const tritium_model *model) {
+    tritium_token open, close;
+    return find_tags(model, &open, &close);
 }
 
 // Only the last turn counts, and a special token begins it: an earlier message may quote a tag.
@@ -24,7 +29,7 @@ static tri_reply_phase phase_after(const tri_reasoning *reasoning,
 tri_reasoning tri_reasoning_start(const tritium_model *model, bool split,
                                   const tritium_token *prompt, size_t count) {
     tri_reasoning reasoning = {.phase = TRI_ANSWERING};
-    if (!split || !tri_reasoning_tags(model, &reasoning.open, &reasoning.close)) return reasoning;
+    if (!split || !find_tags(model, &reasoning.open, &reasoning.close)) return reasoning;
     reasoning.phase = phase_after(&reasoning, model->tokenizer, prompt, count);
     reasoning.after_tag = reasoning.phase != TRI_MAY_THINK;
     return reasoning;
@@ -56,10 +61,10 @@ static tri_reply_part pass_tag(tri_reasoning *reasoning, tri_reply_phase next) {
 
 tri_reply_part tri_reasoning_take(tri_reasoning *reasoning, tritium_token token, tri_span text,
                                   bool last) {
+    reasoning->just_closed = reasoning->phase == TRI_THINKING && token == reasoning->close;
     if (reasoning->phase == TRI_MAY_THINK && token == reasoning->open)
         return pass_tag(reasoning, TRI_THINKING);
-    if (reasoning->phase == TRI_THINKING && token == reasoning->close)
-        return pass_tag(reasoning, TRI_ANSWERING);
+    if (reasoning->just_closed) return pass_tag(reasoning, TRI_ANSWERING);
 
     const size_t breaks = leading_line_breaks(text);
     const bool blank = breaks == text.size;

@@ -14,12 +14,13 @@ typedef struct tri_reasoning {
     tri_reply_phase phase;
     tritium_token open, close;
     uint64_t tokens;         // between the tags
+    bool just_closed;        // by the last token
     bool after_tag;          // line breaks are dropped until other text comes
     size_t held_line_breaks; // dropped if a tag comes next
 } tri_reasoning;
 
-// False when the model lacks either tag.
-bool tri_reasoning_tags(const tritium_model *model, tritium_token *open, tritium_token *close);
+// Whether its vocabulary has both tags.
+bool tri_model_reasons(const tritium_model *model);
 
 // Without `split`, or without tags, the whole reply is the answer.
 tri_reasoning tri_reasoning_start(const tritium_model *model, bool split,

@@ -45,8 +45,8 @@ static void set_bit(uint64_t *mask, tritium_token token, bool allowed) {
     mask[token / 64] = allowed ? mask[token / 64] | bit : mask[token / 64] & ~bit;
 }
 
-// The grammar binds only the answer. A stop token is allowed where the document may end, and
-// nowhere else.
+// The grammar binds only the answer: not the reasoning, nor the blank line that models are trained
+// to leave after it. A stop token is allowed where the document may end, and nowhere else.
 static tritium_status mask_tokens(const tritium_generation *generation, uint64_t *mask,
                                   tritium_error *error) {
     const size_t vocab = tri_generation_engine(generation)->config->vocab;
@@ -56,6 +56,8 @@ static tritium_status mask_tokens(const tritium_generation *generation, uint64_t
     else
         TRI_TRY(tri_grammar_mask(generation->grammar, mask, vocab, error));
     if (reasoning->phase == TRI_MAY_THINK) set_bit(mask, reasoning->open, true);
+    if (reasoning->just_closed && (size_t)generation->blank_line < vocab)
+        set_bit(mask, generation->blank_line, true);
     if (generation->options.ignore_eos) return TRITIUM_OK;
     const bool may_end = tri_grammar_may_end(generation->grammar);
     const tritium_token *stops = (const void *)generation->stop_tokens.data;
@@ -109,10 +111,11 @@ static tritium_status release_text(tritium_generation *generation, tritium_token
     const bool full = generation->length == generation->limit;
     const tri_span text =
         !stopped && model->tokenizer ? tri_token_text(model->tokenizer, token) : (tri_span){"", 0};
+    const bool is_gap = generation->reasoning.just_closed && token == generation->blank_line;
     const tri_reply_part part =
         tri_reasoning_take(&generation->reasoning, token, text, stopped || full);
     *kind = part.in_reasoning ? TRI_REASONING_PIECE : TRI_ANSWER_PIECE;
-    if (!stopped && generation->grammar && !part.in_reasoning) {
+    if (!stopped && generation->grammar && !part.in_reasoning && !is_gap) {
         TRI_TRY(tri_grammar_advance(generation->grammar, token, error));
         stopped = tri_grammar_is_complete(generation->grammar);
     }

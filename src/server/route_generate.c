@@ -15,8 +15,8 @@ typedef struct call {
     tri_reply *reply;
     tri_ticket *ticket;
     tri_ticket_state state;
-    tri_buffer said;      // the first choice's text
-    tri_buffer exhausted; // a stream's last event, should memory run out
+    tri_buffer thought, said; // the first choice's reasoning and answer
+    tri_buffer exhausted;     // a stream's last event, should memory run out
 } call;
 
 static void release(void *context) {
@@ -24,6 +24,7 @@ static void release(void *context) {
     tri_ticket_release(at->ticket);
     tri_reply_destroy(at->reply);
     tri_request_free(&at->request);
+    tri_buffer_free(&at->thought);
     tri_buffer_free(&at->said);
     tri_buffer_free(&at->exhausted);
     free(at);
@@ -36,7 +37,7 @@ static void anticipate_next_turn(call *at) {
     tri_request *request = &at->request;
     if (request->api != TRI_API_CHAT || request->n > 1 || request->calls_tool) return;
     tri_prompt next;
-    if (tri_conversation_add(&request->conversation, "assistant", &at->said, NULL) ||
+    if (tri_conversation_add_reply(&request->conversation, &at->thought, &at->said, NULL) ||
         tri_conversation_anticipate(&request->conversation, model->tokenizer, model->template,
                                     &next.tokens, &next.count, NULL))
         return;
@@ -51,8 +52,10 @@ static bool advance(call *at, tri_buffer *out, tri_fault *fault) {
     at->state = tri_ticket_wait(at->ticket, WATCH_SECONDS, fault);
     for (const tri_record *record; (record = tri_ticket_read(at->ticket));) {
         tri_reply_add(at->reply, record, out);
-        if (!record->choice && !record->piece.in_reasoning)
-            tri_buffer_append(&at->said, record->piece.text, record->piece.text_length);
+        const tritium_piece *piece = &record->piece;
+        if (!record->choice)
+            tri_buffer_append(piece->in_reasoning ? &at->thought : &at->said, piece->text,
+                              piece->text_length);
     }
     if (at->state == TRI_TICKET_DONE) {
         tri_reply_close(at->reply, out);

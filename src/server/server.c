@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/memory.h"
+#include "generate/reasoning.h"
 #include "os/socket.h"
 #include "server/access.h"
 #include "server/routes.h"
@@ -52,6 +53,8 @@ static tri_served_model describe(const tritium_model *model, const tritium_engin
         .name = options->model_name,
         .tokenizer = tritium_model_tokenizer(model),
         .template = options->template,
+        .think = options->think,
+        .reasons = tri_model_reasons(model),
         .vocab_size = info.vocab_size,
         .context_length = in_force.context_length,
         .defaults = options->defaults,

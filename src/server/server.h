@@ -20,6 +20,7 @@ typedef struct tri_server_options {
 
     const char *model_name;
     const tritium_chat_options *template; // NULL for the model's own
+    const char *think; // as --think takes it, for requests that do not say; may be NULL
     tri_reply_defaults defaults;
     bool seeded; // a request that has no seed takes the default's rather than a fresh one
 

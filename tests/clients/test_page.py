@@ -147,3 +147,27 @@ def test_it_follows_the_colour_scheme(visit, server):
 
     assert brightness("light", "backgroundColor") > 200 > 50 > brightness("light", "color")
     assert brightness("dark", "color") > 200 > 50 > brightness("dark", "backgroundColor")
+
+
+def test_reasoning_is_shown_apart_and_sent_back(visit, serve, thinker):
+    server = serve(thinker, "--think-budget", 6, "-n", 12, "--temp", 0, "--ignore-eos")
+    expected = server.chat(user(MARKUP))["choices"][0]["message"]
+    page = visit(server)
+    send(page, MARKUP)
+    assert replies(page, 1) == [expected["content"]]
+    expect(page.locator(".thoughts")).to_be_hidden()
+    page.get_by_text("Reasoning").click()
+    expect(page.locator(".thoughts")).to_be_visible()
+    assert page.locator(".thoughts").text_content() == expected["reasoning_content"]
+    with page.expect_request("**/completions") as request:
+        send(page, "And then?")
+    sent = request.value.post_data_json["messages"][1]
+    assert sent["reasoning_content"] == expected["reasoning_content"]
+
+
+def test_a_reply_that_is_all_reasoning_says_so(visit, serve, thinker):
+    page = visit(serve(thinker, "-n", 8, "--temp", 0, "--ignore-eos"))
+    send(page, "Speak")
+    assert replies(page, 1) == [""]
+    expect(page.locator(".thoughts")).to_be_visible()
+    expect(page.locator(".speed")).to_have_text(re.compile("^8 tokens.*while still thinking"))

@@ -9,7 +9,7 @@
 #include "support/check.h"
 #include "support/checkpoint.h"
 
-enum { OPEN = 2045, CLOSE = 2046, END_OF_TURN = 2047, MOST_TOKENS = 48 };
+enum { OPEN = 2045, CLOSE = 2046, END_OF_TURN = 2047, BLANK_LINE = 272, MOST_TOKENS = 48 };
 
 #define OPEN_TURN "User: Speak.<|eot_id|>Assistant: <think>\n"
 #define PLAIN_TURN "User: Speak.<|eot_id|>Assistant: "
@@ -173,6 +173,19 @@ static void a_schema_binds_only_the_answer(void **unused) {
     assert_int_equal(r.report.finish, TRITIUM_FINISH_STOP);
 }
 
+static void a_schema_allows_one_blank_line_after_the_tag(void **unused) {
+    (void)unused;
+    tritium_generation_options options = chat_options();
+    options.json_schema = "{\"enum\": [\"yes\"]}";
+    options.think_budget = 0;
+    options.logit_bias = &(tritium_token_value){BLANK_LINE, 90};
+    options.logit_bias_count = 1;
+    const reply r = finish(start(OPEN_TURN, &options));
+    assert_int_equal(r.tokens[1], BLANK_LINE);
+    assert_int_not_equal(r.tokens[2], BLANK_LINE);
+    assert_string_equal(r.answer + strspn(r.answer, " \t"), "\"yes\"");
+}
+
 static size_t draft_from_reply(void *context, size_t index, tritium_token *guesses, size_t most) {
     const reply *known = context;
     memcpy(guesses, known->tokens + index, most * sizeof *guesses);
@@ -277,6 +290,7 @@ int main(void) {
         cmocka_unit_test(stop_strings_bind_only_the_answer),
         cmocka_unit_test(the_closing_tag_is_forced_after_the_budget),
         cmocka_unit_test(a_schema_binds_only_the_answer),
+        cmocka_unit_test(a_schema_allows_one_blank_line_after_the_tag),
         cmocka_unit_test(neither_drafts_nor_the_batch_change_a_reply),
         cmocka_unit_test(a_budget_that_cannot_apply_is_refused),
         cmocka_unit_test(new_options_begin_after_the_first_releases_padding),

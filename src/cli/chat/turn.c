@@ -104,7 +104,8 @@ static tritium_status reply_to(chat_state *chat, const prompt *question, tritium
     if (status == TRITIUM_OK) {
         note_outcome(chat, &report, seconds);
         if (report.reply_tokens)
-            status = tri_conversation_add(&chat->conversation, "assistant", &reply.answer, error);
+            status = tri_conversation_add_reply(&chat->conversation, &reply.reasoning,
+                                                &reply.answer, error);
         else
             tri_conversation_remove(&chat->conversation, chat->conversation.count - 1, 1);
     }

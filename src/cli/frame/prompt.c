@@ -61,6 +61,8 @@ static tritium_status encode_chat(const tritium_tokenizer *tokenizer,
     cli_template template;
     tri_conversation conversation = {0};
     tritium_status status = cli_template_open(&template, chat->template_name, error);
+    if (status == TRITIUM_OK)
+        status = cli_think(&conversation, chat->think, tokenizer, &template.options, error);
     if (status == TRITIUM_OK && chat->system)
         status = add_message(&conversation, "system", tri_span_of(chat->system), error);
     if (status == TRITIUM_OK) status = add_message(&conversation, "user", text, error);

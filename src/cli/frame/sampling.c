@@ -11,6 +11,8 @@
 const cli_option cli_sampling_options[] = {
     {"predict", 'n', CLI_INTEGER, FIELD(max_tokens), "N",
      .help = "most tokens to generate (default: until a stop, or the end of the context)"},
+    {"think-budget", 0, CLI_INTEGER, FIELD(think_budget), "N",
+     .help = "in a chat, close the reasoning after N of them (default: no limit)"},
     {"temp", 0, CLI_REAL, FIELD(temperature), "T",
      .help = "temperature; 0 is greedy (default: the model's, else 1)", .max = 1000},
     {"top-k", 0, CLI_INTEGER, FIELD(top_k), "N",
@@ -44,15 +46,11 @@ const cli_option cli_sampling_options[] = {
      .help = "make the reply JSON that fits this schema: its text, or a file that holds it"},
     {0}};
 
-const cli_option cli_reasoning_options[] = {
-    {"think-budget", 0, CLI_INTEGER, FIELD(think_budget), "N",
-     .help = "close the reasoning after N tokens (default: no limit)"},
-    {0}};
-
 const cli_option cli_template_options[] = {
     {"system", 0, CLI_TEXT, offsetof(cli_template_flags, system), "TEXT",
      .help = "a system message to begin the conversation"},
     CLI_TEMPLATE_OPTION(offsetof(cli_template_flags, template_name)),
+    CLI_THINK_OPTION(offsetof(cli_template_flags, think)),
     {0}};
 
 static void overlay(tritium_generation_options *o, const cli_sampling_flags *flags) {

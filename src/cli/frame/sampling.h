@@ -13,13 +13,11 @@ typedef struct cli_sampling_flags {
     const char *json_schema;
 } cli_sampling_flags;
 
-// Both fill a cli_sampling_flags.
 extern const cli_option cli_sampling_options[];
-extern const cli_option cli_reasoning_options[];
 
 typedef struct cli_template_flags {
     const char *template_name; // or a file; NULL for the model's own
-    const char *system;
+    const char *system, *think;
 } cli_template_flags;
 
 extern const cli_option cli_template_options[];

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/frame/input.h"
+#include "cli/frame/output.h"
 #include "os/file.h"
 #include "text/chat/templates.h"
 
@@ -30,4 +31,32 @@ tritium_status cli_template_open(cli_template *template, const char *given, trit
 void cli_template_close(cli_template *template) {
     free(template->source);
     *template = (cli_template){0};
+}
+
+// Only the template knows its efforts, so it is tried now, and not when a message has been typed.
+static tritium_status try_template(tri_conversation *conversation,
+                                   const tritium_tokenizer *tokenizer,
+                                   const tritium_chat_options *template, tritium_error *error) {
+    tritium_token *tokens;
+    size_t count;
+    TRI_TRY(tri_conversation_anticipate(conversation, tokenizer, template, &tokens, &count, error));
+    free(tokens);
+    return TRITIUM_OK;
+}
+
+tritium_status cli_think(tri_conversation *conversation, const char *think,
+                         const tritium_tokenizer *tokenizer, const tritium_chat_options *template,
+                         tritium_error *error) {
+    if (!think) return TRITIUM_OK;
+    bool has_switch;
+    TRI_TRY(tri_chat_template_mentions(tokenizer, template, "enable_thinking", &has_switch, error));
+    TRI_TRY(tri_thinking_set(conversation, think, error));
+    if (tri_think_means_off(think) && !has_switch)
+        cli_note(
+            "[The chat template has no enable_thinking, so --think %s leaves the prompt as it is.]",
+            think);
+    tritium_status status = tri_thinking_check(conversation, tokenizer, template, error);
+    if (status == TRITIUM_OK) status = try_template(conversation, tokenizer, template, error);
+    if (status != TRITIUM_OK) tri_error_prefix(error, "--think %.40s", think);
+    return status;
 }

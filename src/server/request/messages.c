@@ -105,19 +105,6 @@ static tritium_status add_reasoning(tri_conversation *conversation, const json_t
     return tri_conversation_add_reasoning(conversation, &reasoning, error);
 }
 
-static bool read_kwargs(tri_fields *fields, tri_conversation *conversation) {
-    json_t *kwargs = tri_fields_take(fields, "chat_template_kwargs"), *value;
-    if (kwargs && !json_is_object(kwargs))
-        return TRI_REFUSE(fields->fault, "chat_template_kwargs",
-                          "`chat_template_kwargs` must be an object");
-    const char *name;
-    json_object_foreach (kwargs, name, value) {
-        if (tri_conversation_set_kwarg(conversation, name, json_incref(value), NULL) != TRITIUM_OK)
-            return TRI_EXHAUSTED(fields->fault);
-    }
-    return true;
-}
-
 bool tri_read_messages(tri_fields *fields, tri_conversation *conversation) {
     const json_t *messages = tri_fields_take(fields, "messages");
     const size_t count = json_array_size(messages);
@@ -140,5 +127,5 @@ bool tri_read_messages(tri_fields *fields, tri_conversation *conversation) {
             add_reasoning(conversation, message, &error) != TRITIUM_OK)
             return TRI_REFUSE_FOR(fields->fault, "messages", &error);
     }
-    return read_kwargs(fields, conversation);
+    return true;
 }

@@ -4,6 +4,10 @@
 #include "server/request/fields.h"
 #include "server/request/request.h"
 
+// `chat_template_kwargs`, `reasoning_effort` and `think_budget`. Call it first, since it chooses
+// the defaults that the other fields replace.
+bool tri_read_thinking(tri_fields *fields, const tri_served_model *model, tri_request *request);
+
 // Token limits, sampling, penalties, biases, stop strings and the seed.
 bool tri_read_sampling(tri_fields *fields, const tri_served_model *model, tri_request *request);
 

@@ -83,8 +83,7 @@ static bool read_completion(tri_fields *fields, const tri_served_model *model,
 
 static bool read_chat(tri_fields *fields, const tri_served_model *model, tri_request *request) {
     tritium_generation_options *options = &request->options;
-    if (!tri_fields_count(fields, "think_budget", 0, INT32_MAX, &options->think_budget) ||
-        !tri_fields_flag(fields, "logprobs", &options->logprobs) ||
+    if (!tri_fields_flag(fields, "logprobs", &options->logprobs) ||
         !tri_fields_count(fields, "top_logprobs", 0, TRITIUM_MAX_TOP_LOGPROBS,
                           &options->top_logprobs))
         return false;
@@ -146,15 +145,13 @@ static bool check_sizes(const tri_served_model *model, const tri_request *reques
 
 bool tri_request_parse(const tri_served_model *model, tri_api api, const void *body, size_t size,
                        tri_request *request, tri_fault *fault) {
-    *request = (tri_request){.api = api,
-                             .n = 1,
-                             .options = api == TRI_API_CHAT ? model->defaults.thinking
-                                                            : model->defaults.completion};
+    *request = (tri_request){.api = api, .n = 1, .options = model->defaults.completion};
     tri_fields fields;
     bool good = tri_fields_open(&fields, body, size, fault);
     for (size_t i = 0; good && i < TRI_COUNT(WITHOUT_EFFECT); i++)
         tri_fields_take(&fields, WITHOUT_EFFECT[i]);
-    good = good && tri_fields_count(&fields, "n", 1, TRI_MAX_CHOICES, &request->n) &&
+    good = good && (api != TRI_API_CHAT || tri_read_thinking(&fields, model, request)) &&
+           tri_fields_count(&fields, "n", 1, TRI_MAX_CHOICES, &request->n) &&
            read_streaming(&fields, request) && tri_read_sampling(&fields, model, request) &&
            tri_read_format(&fields, request) &&
            (api == TRI_API_CHAT ? read_chat : read_completion)(&fields, model, request) &&

@@ -20,6 +20,8 @@ typedef struct tri_served_model {
     const char *name;
     const tritium_tokenizer *tokenizer;
     const tritium_chat_options *template; // NULL for the model's own
+    const char *think;                    // for requests that do not say; may be NULL
+    bool reasons;                         // its vocabulary has the tags
     uint32_t vocab_size;
     uint32_t context_length;
     tri_reply_defaults defaults;

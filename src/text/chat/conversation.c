@@ -51,6 +51,12 @@ tritium_status tri_conversation_add_reasoning(tri_conversation *conversation, tr
     return TRITIUM_OK;
 }
 
+tritium_status tri_conversation_add_reply(tri_conversation *conversation, tri_buffer *reasoning,
+                                          tri_buffer *answer, tritium_error *error) {
+    TRI_TRY(tri_conversation_add(conversation, "assistant", answer, error));
+    return tri_conversation_add_reasoning(conversation, reasoning, error);
+}
+
 tritium_status tri_conversation_set_kwarg(tri_conversation *conversation, const char *name,
                                           json_t *value, tritium_error *error) {
     if (!conversation->kwargs) conversation->kwargs = json_object();

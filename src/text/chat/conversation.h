@@ -30,6 +30,10 @@ tritium_status tri_conversation_add(tri_conversation *conversation, const char *
 tritium_status tri_conversation_add_reasoning(tri_conversation *conversation, tri_buffer *reasoning,
                                               tritium_error *error);
 
+// Appends the assistant's message with both of its parts. Free the buffers after a failure.
+tritium_status tri_conversation_add_reply(tri_conversation *conversation, tri_buffer *reasoning,
+                                          tri_buffer *answer, tritium_error *error);
+
 // Sets a template's variable, such as enable_thinking. Takes `value`; NULL is a lack of memory.
 tritium_status tri_conversation_set_kwarg(tri_conversation *conversation, const char *name,
                                           json_t *value, tritium_error *error);
