@@ -4,34 +4,41 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "convert/byte_bits.h"
 
 // ---- Floats
 
-// The number's bits, with its sign at the top, so that magnitudes compare as integers.
-static inline uint32_t bits_at(const uint8_t *values, size_t size, size_t index) {
-    uint32_t bits = 0;
-    memcpy(&bits, values + index * size, size);
-    return bits << (32 - 8 * size);
-}
+// Numbers of `size` bytes, side by side in a word.
+typedef struct lanes {
+    size_t size;
+    uint64_t lows;   // the lowest bit of each
+    uint64_t gather; // multiplying by it brings those bits together at GATHERED
+} lanes;
 
-// False when the values have two magnitudes.
-static inline bool beat_of_floats(const uint8_t *values, size_t size, tri_beat *beat) {
-    uint8_t codes[TRI_BEAT_COLS];
-    uint32_t any = 0, all = UINT32_MAX;
-    for (size_t k = 0; k < TRI_BEAT_COLS; k++) {
-        const uint32_t bits = bits_at(values, size, k), magnitude = bits << 1;
-        any |= magnitude;
-        all &= magnitude ? magnitude : UINT32_MAX;
-        codes[k] = (uint8_t)(magnitude ? 1 + (bits >> 31) : 0);
+enum { GATHERED = 48 };
+static const lanes HALVES = {2, 0x0001000100010001, 0x0001000200040008};
+static const lanes SINGLES = {4, 0x0000000100000001, 0x0001000000020000};
+
+// False when the values have two magnitudes: one of them then differs from the OR of them all.
+static inline __attribute__((always_inline)) bool beat_of_floats(const uint8_t *values, lanes in,
+                                                                 tri_beat *beat) {
+    const size_t bits = 8 * in.size, per_word = sizeof(uint64_t) / in.size;
+    const uint64_t magnitudes = ~(in.lows << (bits - 1));
+    uint64_t word, any = 0, wrong = 0, nonzero = 0, negative = 0;
+    for (size_t k = 0; k < TRI_BEAT_COLS; k += per_word) {
+        memcpy(&word, values + k * in.size, sizeof word);
+        any |= word;
     }
-    for (size_t k = 0; k < TRI_BEAT_COLS; k += 8) {
-        uint64_t word;
-        memcpy(&word, codes + k, sizeof word);
-        beat->pos |= tri_gather_bits(word) << k;
-        beat->neg |= tri_gather_bits(word >> 1) << k;
+    for (size_t shift = 32; shift >= bits; shift /= 2) any |= any >> shift;
+    const uint64_t common = any & magnitudes >> (64 - bits);
+    for (size_t k = 0; k < TRI_BEAT_COLS; k += per_word) {
+        memcpy(&word, values + k * in.size, sizeof word);
+        const uint64_t present = ((word & magnitudes) + magnitudes) >> (bits - 1) & in.lows;
+        wrong |= (word & magnitudes) ^ present * common;
+        nonzero |= present * in.gather >> GATHERED << k;
+        negative |= (present & word >> (bits - 1)) * in.gather >> GATHERED << k;
     }
-    return any == 0 || any == all;
+    *beat = (tri_beat){.pos = nonzero ^ negative, .neg = negative};
+    return wrong == 0;
 }
 
 static tritium_status refuse_floats(const tri_dense *matrix, size_t row, size_t col, float scale,
@@ -60,8 +67,8 @@ tritium_status tri_scaled_row_of_floats(const void *source, size_t row, tri_beat
         const uint8_t *values = (const uint8_t *)tri_dense_row(matrix, row) + col * size;
         if (matrix->cols - col < TRI_BEAT_COLS)
             values = memcpy(padded, values, (matrix->cols - col) * size);
-        const bool ternary = size == 2 ? beat_of_floats(values, 2, beats)
-                                       : beat_of_floats(values, sizeof(float), beats);
+        const bool ternary = size == HALVES.size ? beat_of_floats(values, HALVES, beats)
+                                                 : beat_of_floats(values, SINGLES, beats);
         const uint64_t nonzero = beats->pos | beats->neg;
         const size_t lead = nonzero ? (size_t)__builtin_ctzll(nonzero) : 0;
         *scales = fabsf(tri_float_at(values, matrix->type, lead));

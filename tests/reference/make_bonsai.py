@@ -82,12 +82,12 @@ Signs = dict[int, np.ndarray]  # by input width; empty without rotation
 
 
 class Inventor:
-    """Draws a model's weights. A Llama is like TriLM: a scale for each row, and a dense embedding."""
+    """Draws a model's weights. A Llama is like TriLM: row scales, and a dense embedding."""
 
     def __init__(self, shape: Shape, rng: np.random.Generator) -> None:
         self.s, self.rng = shape, rng
         self.widths: set[int] = set()
-        # The branches together add about as much as the embedding: each matters, but noise is small.
+        # The branches add up to about the embedding's size: each matters, but noise stays small.
         self.branch = SPREAD / 2 / shape.hidden**0.5 * (3.5 / shape.layers) ** 0.5
 
     def matrix(self, rows: int, columns: int, gain: float = 1.0) -> Ternary:
