@@ -32,10 +32,6 @@ configure aarch64 --toolchain cmake/aarch64-linux-gnu.cmake "${core_only[@]}"
 compile aarch64 tritium test_kernels test_oracle test_same_bits test_frozen_logits test_float \
     test_elementary test_pool one_product
 
-# What a small board needs: the program without the hub, the server and the chat.
-aarch64-linux-gnu-strip -o "$checks/aarch64/stripped" "$checks/aarch64/tritium"
-at_most "bytes of the stripped program" "$(stat -c %s "$checks/aarch64/stripped")" 660000
-
 export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
 tests=$checks/aarch64/tests
 

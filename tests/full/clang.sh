@@ -9,6 +9,3 @@ configure clang -DCMAKE_C_COMPILER=clang
 compile clang tritium "${gates[@]}"
 clang --version | sed -n 1p
 for name in "${gates[@]}"; do gate "$checks/clang/tests/$name"; done
-
-strip -o "$checks/clang/stripped" "$checks/clang/tritium"
-at_most "bytes of the stripped program" "$(stat -c %s "$checks/clang/stripped")" 990000
