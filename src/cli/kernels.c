@@ -10,12 +10,22 @@ typedef struct kernels_arguments {
     bool json;
 } kernels_arguments;
 
+// The CPU may have a set that the system refuses.
+static bool runs(const char *name) {
+    const tri_kernels *found;
+    return tri_kernels_find(name, &found, NULL) == TRITIUM_OK;
+}
+
+static const char *verdict(const char *name, bool on_this_cpu) {
+    if (!on_this_cpu) return "not on this CPU";
+    return runs(name) ? "available" : "refused by the system";
+}
+
 static json_t *list_as_json(void) {
     json_t *list = json_array();
-    bool available;
     const char *name;
-    for (size_t i = 0; (name = tritium_kernel_name(i, &available)); i++)
-        list = cli_json_push(list, json_pack("{ss sb}", "name", name, "available", available));
+    for (size_t i = 0; (name = tritium_kernel_name(i, NULL)); i++)
+        list = cli_json_push(list, json_pack("{ss sb}", "name", name, "available", runs(name)));
     return list;
 }
 
@@ -33,7 +43,7 @@ static tritium_status kernels(const void *data, tritium_error *error) {
     bool available;
     const char *name;
     for (size_t i = 0; (name = tritium_kernel_name(i, &available)); i++)
-        printf("%-12s%s%s\n", name, available ? "available" : "not on this CPU",
+        printf("%-12s%s%s\n", name, verdict(name, available),
                strcmp(name, fastest->name) == 0 ? " (the default)" : "");
     return TRITIUM_OK;
 }

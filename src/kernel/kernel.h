@@ -77,9 +77,6 @@ typedef struct tri_ternary_kernel {
     struct {
         size_t rows, tokens;
     } block;
-    // Unless NULL, a thread calls this before its first `multiply` of each job. It is for state
-    // that belongs to the thread, such as the shapes of tile registers.
-    void (*prepare_thread)(void);
 } tri_ternary_kernel;
 
 // An entry in a list of kernels. The list starts at one token and rises; NULL kernels fill it up.
@@ -254,7 +251,8 @@ bool tri_kernels_available(const tri_kernels *kernels);
 const tri_ternary_kernel *tri_ternary_kernel_for(const tri_kernels *kernels, size_t group,
                                                  size_t tokens);
 
-// By name; NULL is the fastest that this CPU runs. One that it cannot run is an error.
+// By name; NULL is the fastest that this CPU runs. One that it cannot run is an error. This also
+// asks the system for the set's registers, so no set may be used before it has been found.
 tritium_status tri_kernels_find(const char *name, const tri_kernels **kernels,
                                 tritium_error *error);
 

@@ -7,16 +7,17 @@
 
 extern const tri_kernels tri_scalar_kernels, tri_bitserial_kernels;
 extern const tri_kernels tri_avx2_kernels, tri_avxvnni_kernels;
-extern const tri_kernels tri_avx512bw_kernels, tri_avx512vnni_kernels;
-extern const tri_kernels tri_neon_kernels, tri_neondot_kernels;
+extern const tri_kernels tri_avx512bw_kernels, tri_avx512vnni_kernels, tri_amx_kernels;
+extern const tri_kernels tri_neon_kernels, tri_neondot_kernels, tri_i8mm_kernels;
 
 static const tri_kernels *const TABLE[] = {
-    &tri_scalar_kernels, &tri_bitserial_kernels,
+    &tri_scalar_kernels,     &tri_bitserial_kernels,
 #ifdef TRITIUM_HAS_X86
-    &tri_avx2_kernels,   &tri_avxvnni_kernels,   &tri_avx512bw_kernels, &tri_avx512vnni_kernels,
+    &tri_avx2_kernels,       &tri_avxvnni_kernels,   &tri_avx512bw_kernels,
+    &tri_avx512vnni_kernels, &tri_amx_kernels,
 #endif
 #ifdef TRITIUM_HAS_NEON
-    &tri_neon_kernels,   &tri_neondot_kernels,
+    &tri_neon_kernels,       &tri_neondot_kernels,   &tri_i8mm_kernels,
 #endif
 };
 
@@ -53,13 +54,20 @@ static tritium_status refuse(const char *name, const char *cause, tritium_error 
     return TRITIUM_UNSUPPORTED;
 }
 
+// AMX has run only on a model of its instructions, so it must be asked for.
+static bool only_by_name(const tri_kernels *kernels) {
+    return kernels->cpu_features & TRI_CPU_AMX;
+}
+
 tritium_status tri_kernels_find(const char *name, const tri_kernels **kernels,
                                 tritium_error *error) {
     for (size_t i = TRI_COUNT(TABLE); i-- > 0;) {
-        if (name && strcmp(name, TABLE[i]->name) != 0) continue;
+        if (name ? strcmp(name, TABLE[i]->name) != 0 : only_by_name(TABLE[i])) continue;
         if (tri_kernels_available(TABLE[i])) {
             *kernels = TABLE[i];
-            return TRITIUM_OK;
+            const tritium_status status = tri_cpu_request(TABLE[i]->cpu_features, error);
+            if (status != TRITIUM_OK) tri_error_prefix(error, "kernel \"%s\"", TABLE[i]->name);
+            return status;
         }
         if (name) return refuse(name, "needs instructions that this CPU lacks", error);
     }

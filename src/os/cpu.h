@@ -1,7 +1,7 @@
 // What the processor can do, and how much of it this process may use.
 #pragma once
 
-#include <stddef.h>
+#include "tritium.h"
 
 // Each flag includes the operating system's support for the registers.
 enum {
@@ -10,10 +10,16 @@ enum {
     TRI_CPU_AVX512BW = 1 << 2, // with F, DQ and VL
     TRI_CPU_AVX512VNNI = 1 << 3,
     TRI_CPU_NEON = 1 << 4,
-    TRI_CPU_NEONDOT = 1 << 5
+    TRI_CPU_NEONDOT = 1 << 5,
+    TRI_CPU_I8MM = 1 << 6,
+    TRI_CPU_AMX = 1 << 7 // int8 tiles, with GFNI and all of the AVX-512 above
 };
 
 unsigned tri_cpu_features(void);
+
+// Some registers may be used only once the system has been asked. It then allows them to the whole
+// process for good, so ask only for features that will be used.
+tritium_status tri_cpu_request(unsigned features, tritium_error *error);
 
 // The processor's name, for reports.
 void tri_cpu_name(char *name, size_t capacity);

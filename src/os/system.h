@@ -58,4 +58,10 @@ void tri_system_restore_signal(int number);
 
 // What an ARM core cannot tell a program by itself.
 bool tri_system_has_arm_dot_product(void);
+bool tri_system_has_arm_i8mm(void);
 bool tri_system_cpu_name(char *name, size_t capacity);
+
+// Whether an x86 system lets programs use AMX's tiles, and the request for them. ENOSPC when a
+// thread's signal stack is too small for them.
+bool tri_system_has_amx(void);
+int tri_system_request_amx(void);

@@ -85,9 +85,9 @@ void check_run(const answer *expected, const tritium_engine_options *options, si
 }
 
 const char *kernel_at(size_t index) {
-    bool available = false;
-    for (size_t i = 0; tritium_kernel_name(i, &available); i++)
-        if (available && index-- == 0) return tritium_kernel_name(i, NULL);
+    const char *name;
+    for (size_t i = 0; (name = tritium_kernel_name(i, NULL)); i++)
+        if (kernel_runs(name) && index-- == 0) return name;
     return NULL;
 }
 

@@ -56,7 +56,8 @@ void grouped_model_sized_and_widest_rows(void **state) {
     (void)state;
     static const size_t shapes[][3] = {{512, 2048, 1},  {133, 6144, 3},  {70, 2048, 33},
                                        {1030, 192, 18}, {1611, 700, 45}, {331, 2570, 29},
-                                       {9, 1100, 261},  {400, 256, 300}, {19, TRI_MAX_COLS - 1, 2}};
+                                       {9, 1100, 261},  {400, 256, 300}, {19, TRI_MAX_COLS - 1, 2},
+                                       {37, 8300, 131}};
     for (size_t i = 0; i < TRI_COUNT(shapes); i++)
         for (size_t g = 0; g < TRI_COUNT(GROUPS); g++)
             if (in_sample()) check_random(shapes[i][0], shapes[i][1], shapes[i][2], GROUPS[g]);

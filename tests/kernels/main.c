@@ -5,6 +5,8 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #elif defined(__linux__)
 #include <sys/auxv.h>
 #endif
@@ -51,8 +53,23 @@ static bool chosen(const char *name) {
 
 // ---- Which sets must have run ----
 
-static const char *const EVERY_SET[] = {"scalar",   "bitserial",  "avx2", "avxvnni",
-                                        "avx512bw", "avx512vnni", "neon", "neondot"};
+static const char *const EVERY_SET[] = {"scalar",     "bitserial", "avx2", "avxvnni", "avx512bw",
+                                        "avx512vnni", "amx",       "neon", "neondot", "i8mm"};
+
+#ifdef __x86_64__
+// The system may refuse the tiles, and the set is then not due.
+static bool amx_is_allowed(void) {
+#ifdef __linux__
+    enum { ARCH_REQ_XCOMP_PERM = 0x1023, XFEATURE_XTILEDATA = 18, AMX_INT8_BIT = 25 };
+    unsigned leaf[4] = {0};
+    __get_cpuid_count(7, 0, &leaf[0], &leaf[1], &leaf[2], &leaf[3]);
+    return leaf[3] >> AMX_INT8_BIT & 1 && __builtin_cpu_supports("gfni") &&
+           syscall(SYS_arch_prctl, ARCH_REQ_XCOMP_PERM, XFEATURE_XTILEDATA) == 0;
+#else
+    return false;
+#endif
+}
+#endif
 
 // Asks the compiler's run-time library, so that a fault in our own detection cannot hide a set.
 static bool cpu_can_run(const char *name) {
@@ -65,10 +82,12 @@ static bool cpu_can_run(const char *name) {
     if (strcmp(name, "avxvnni") == 0) return avx2 && leaf[0] >> 4 & 1;
     if (strcmp(name, "avx512bw") == 0) return avx512;
     if (strcmp(name, "avx512vnni") == 0) return avx512 && __builtin_cpu_supports("avx512vnni");
+    if (strcmp(name, "amx") == 0) return avx512 && amx_is_allowed();
 #elif defined(__aarch64__)
     if (strcmp(name, "neon") == 0) return true;
 #ifdef __linux__
     if (strcmp(name, "neondot") == 0) return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+    if (strcmp(name, "i8mm") == 0) return getauxval(AT_HWCAP2) & HWCAP2_I8MM;
 #endif
 #endif
     return strcmp(name, "scalar") == 0 || strcmp(name, "bitserial") == 0;
@@ -88,9 +107,11 @@ static size_t cases_run(const char *name) {
 }
 
 static const char *why_not_run(const char *name) {
-    for (size_t i = 0; tri_kernels_at(i); i++)
-        if (strcmp(tri_kernels_at(i)->name, name) == 0)
-            return tri_kernels_available(tri_kernels_at(i)) ? "left out" : "this CPU lacks it";
+    for (size_t i = 0; tri_kernels_at(i); i++) {
+        if (strcmp(tri_kernels_at(i)->name, name) != 0) continue;
+        if (!tri_kernels_available(tri_kernels_at(i))) return "this CPU lacks it";
+        return kernel_runs(name) ? "left out" : "the system refuses it";
+    }
     return "not in this build";
 }
 
@@ -144,7 +165,7 @@ static bool choose_sets(void) {
         return false;
     }
     for (size_t i = 0, count = 0; (set = tri_kernels_at(i)) && count < MAX_SETS; i++)
-        if (tri_kernels_available(set) && chosen(set->name)) sets[count++] = set;
+        if (chosen(set->name) && kernel_runs(set->name)) sets[count++] = set;
     return true;
 }
 

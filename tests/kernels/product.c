@@ -48,7 +48,6 @@ static void multiply(const tri_ternary_kernel *kernel, const product *p, void *o
     arrange_tokens(kernel, (tri_arrange_task){p->codes, p->codes_stride, p->tokens, p->cols,
                                               p->group, p->code_scales, arranged});
     if (p->addends) memcpy(out, p->addends, output_count(p) * sizeof *p->addends);
-    if (kernel->prepare_thread) kernel->prepare_thread();
     kernel->multiply(&(tri_ternary_task){.beats = p->beats,
                                          .rows = p->rows,
                                          .cols = p->cols,

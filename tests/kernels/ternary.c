@@ -32,9 +32,10 @@ void ternary_every_count_of_rows_and_tokens(void **state) {
 // Large enough that a kernel must split them to fit its scratch.
 void ternary_model_sized_and_widest_rows(void **state) {
     (void)state;
-    static const size_t shapes[][3] = {{133, 2560, 1},  {70, 2560, 33},           {67, 6912, 13},
-                                       {1030, 192, 18}, {1611, 700, 141},         {331, 2570, 29},
-                                       {9, 1100, 261},  {35, TRI_MAX_COLS - 1, 2}};
+    static const size_t shapes[][3] = {
+        {133, 2560, 1},   {70, 2560, 33},  {67, 6912, 13}, {1030, 192, 18},
+        {1611, 700, 141}, {331, 2570, 29}, {9, 1100, 261}, {35, TRI_MAX_COLS - 1, 2},
+        {37, 8300, 131}};
     for (size_t i = 0; i < TRI_COUNT(shapes); i++)
         if (in_sample()) check_random(shapes[i][0], shapes[i][1], shapes[i][2]);
     check_random(3, TRI_MAX_COLS, 2);

@@ -92,7 +92,6 @@ static double ternary(const tri_kernels *set, void *context) {
                                                   p->inputs, p->arranged});
     p->arranged_for = set;
     const uint8_t *matrix = weights(weight_bytes(p), p->from_memory);
-    if (kernel->prepare_thread) kernel->prepare_thread();
     kernel->multiply(
         &(tri_ternary_task){.beats = (const tri_beat *)matrix,
                             .rows = p->rows,

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernel/kernel.h"
+
 tritium_error test_error;
 
 void check_failed(const char *file, int line, const char *expected) {
@@ -14,4 +16,9 @@ void check_failed(const char *file, int line, const char *expected) {
 
 bool check_error_says(const char *phrase) {
     return strstr(test_error.message, phrase) != NULL;
+}
+
+bool kernel_runs(const char *name) {
+    const tri_kernels *found;
+    return tri_kernels_find(name, &found, NULL) == TRITIUM_OK;
 }

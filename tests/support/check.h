@@ -18,6 +18,9 @@ _Noreturn void check_failed(const char *file, int line, const char *expected);
 
 bool check_error_says(const char *phrase);
 
+// Whether this CPU has the kernel set, and the system lets this process use it.
+bool kernel_runs(const char *name);
+
 #define assert_ok(call) \
     ((call) == TRITIUM_OK ? (void)0 : check_failed(__FILE__, __LINE__, "success"))
 

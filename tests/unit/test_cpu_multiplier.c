@@ -76,23 +76,17 @@ static void group_scales_survive_any_cut(void **state) {
     (void)state;
     static const size_t tokens[] = {1, 3, 11, MOST_TOKENS};
     for (size_t k = 0; tri_kernels_at(k); k++) {
-        if (!tri_kernels_available(tri_kernels_at(k))) continue;
+        if (!kernel_runs(tri_kernels_at(k)->name)) continue;
         const size_t counts = tri_kernels_at(k)->cpu_features ? TRI_COUNT(tokens) : 2;
         for (size_t i = 0; i < counts; i++) check_two_jobs(tri_kernels_at(k), 2 + i, tokens[i]);
     }
 }
 
-// ---- A kernel that needs tiles of tokens and a prepared thread, and notes what it gets ----
+// ---- A kernel that needs tiles of tokens, and notes what it gets ----
 
 enum { TOKEN_TILE = 4 };
 
-static _Thread_local bool prepared;
-static atomic_size_t preparations, unprepared_calls, whole_tiles;
-
-static void prepare_thread(void) {
-    prepared = true;
-    preparations++;
-}
+static atomic_size_t whole_tiles;
 
 static void arrange_tile(const tri_arrange_task *tile) {
     whole_tiles += tile->tokens == TOKEN_TILE;
@@ -103,31 +97,20 @@ static void arrange_tile(const tri_arrange_task *tile) {
             tile->arranged + t * tri_arranged_bytes(COLS)});
 }
 
-static void multiply_if_prepared(const tri_ternary_task *task) {
-    unprepared_calls += !prepared;
-    tri_scalar_grouped.multiply(task);
-}
-
-static void a_kernel_gets_tiles_and_prepared_threads(void **state) {
+static void a_kernel_gets_tiles_of_tokens(void **state) {
     (void)state;
-    const tri_ternary_kernel kernel = {arrange_tile, multiply_if_prepared, TRI_SCALE_ROWS,
-                                       TOKEN_TILE,   {256, TOKEN_TILE},    prepare_thread};
+    const tri_ternary_kernel kernel = {
+        arrange_tile, tri_scalar_grouped.multiply, TRI_SCALE_ROWS, TOKEN_TILE, {256, TOKEN_TILE}};
     const tri_kernels set = {.grouped = {{1, &kernel}}};
     check_two_jobs(&set, 1, 2 * TOKEN_TILE + 1);
-    assert_int_equal(preparations, 2);
     assert_int_equal(whole_tiles, 4);
-
-    prepared = false;
-    preparations = 0;
     check_two_jobs(&set, 3, 2 * TOKEN_TILE + 1);
-    assert_in_range(preparations, 2, 6);
-    assert_int_equal(unprepared_calls, 0);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(group_scales_survive_any_cut),
-        cmocka_unit_test(a_kernel_gets_tiles_and_prepared_threads),
+        cmocka_unit_test(a_kernel_gets_tiles_of_tokens),
     };
     return cmocka_run_group_tests(tests, make_inputs, NULL);
 }

@@ -382,7 +382,8 @@ static void an_engine_refuses_what_it_cannot_do(void **unused) {
     bool available;
     for (size_t i = 0; tritium_kernel_name(i, &available); i++) {
         const options named = {.threads = 1, .kernel = tritium_kernel_name(i, NULL)};
-        assert_int_equal(try_engine(named), available ? TRITIUM_OK : TRITIUM_UNSUPPORTED);
+        const bool runs = available && kernel_runs(named.kernel);
+        assert_int_equal(try_engine(named), runs ? TRITIUM_OK : TRITIUM_UNSUPPORTED);
     }
 }
 

@@ -45,7 +45,9 @@ def test_conversion_gives_the_same_bytes(source, kind, folder):
 
 def test_every_kernel_gives_the_native_logits(tiny, folder):
     kernels = json.loads(wine("tritium.exe", "kernels", "--json").stdout)["kernels"]
-    assert kernels == run_json("kernels")["kernels"]
+    # Wine does not ask Linux for AMX's tiles.
+    native = run_json("kernels")["kernels"]
+    assert kernels == [k | {"available": False} if k["name"] == "amx" else k for k in native]
     run("logits", tiny, "-p", PROMPT, "-o", folder / "native.npy")
     for name in [kernel["name"] for kernel in kernels if kernel["available"]]:
         wine("tritium.exe", "logits", tiny, "-p", PROMPT, "--kernel", name, "-o", folder / name)

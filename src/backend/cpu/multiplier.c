@@ -56,7 +56,6 @@ static void get_ready(const job *j, size_t worker) {
     worker_state *state = &cpu->workers[worker];
     if (state->prepared_job == cpu->jobs) return;
     state->prepared_job = cpu->jobs;
-    if (j->kernel->prepare_thread) j->kernel->prepare_thread();
     state->arranged = cpu->arranged;
     if (!j->fusion->make_codes) return;
     const tri_codes *codes = j->fusion->make_codes(j->fusion->context, worker);

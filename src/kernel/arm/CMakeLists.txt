@@ -10,6 +10,8 @@ set(neon $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
 set_source_files_properties(floats.c layout.c neon.c TARGET_DIRECTORY tritium_core
                             PROPERTIES COMPILE_OPTIONS "${neon}")
 
-# Only this file may use more than the baseline, and only the table leads to it.
+# Only these files may use more than the baseline, and only the table leads to them.
 set_source_files_properties(neondot.c TARGET_DIRECTORY tritium_core
                             PROPERTIES COMPILE_OPTIONS "${neon};-march=armv8.2-a+dotprod")
+set_source_files_properties(i8mm.c TARGET_DIRECTORY tritium_core
+                            PROPERTIES COMPILE_OPTIONS "${neon};-march=armv8.2-a+i8mm")

@@ -1,6 +1,7 @@
 // NEON with the dot product of bytes: Cortex-A55 and A75 onwards, the Raspberry Pi 5, Apple's.
 // Every accumulator has 32 bits.
 #include "kernel/arm/arm.h"
+#include "kernel/arm/i8mm.h"
 #include "os/cpu.h"
 
 TILE int32x4_t add_products(int32x4_t sums, uint8x16_t small, int8x16_t codes) {
@@ -110,15 +111,24 @@ TILE int32x4_t add_slice(int32x4_t total, const uint8x16_t codes[8], const int8_
 
 #include "kernel/arm/screen.h"
 
+// All that the two sets share.
+#define OTHER_KERNELS                                                                           \
+    .screen = screen, .dense = tri_arm_dense, .attend = tri_arm_attend, .delta = tri_arm_delta, \
+    .row = &tri_arm_row, .stream = tri_arm_stream
+
 const tri_kernels tri_neondot_kernels = {
     .name = "neondot",
     .cpu_features = TRI_CPU_NEON | TRI_CPU_NEONDOT,
     .ternary = {{1, &SINGLE}, {3, &BATCH}},
     .grouped = {{1, &GROUPED_SINGLE}, {2, &GROUPED_FEW}, {5, &GROUPED_BATCH}},
-    .screen = screen,
-    .dense = tri_arm_dense,
-    .attend = tri_arm_attend,
-    .delta = tri_arm_delta,
-    .row = &tri_arm_row,
-    .stream = tri_arm_stream,
+    OTHER_KERNELS,
+};
+
+// The same, with the matrix instruction for many tokens: Neoverse V1 and N2 onwards, Apple's M2.
+const tri_kernels tri_i8mm_kernels = {
+    .name = "i8mm",
+    .cpu_features = TRI_CPU_NEON | TRI_CPU_NEONDOT | TRI_CPU_I8MM,
+    .ternary = {{1, &SINGLE}, {3, &tri_i8mm_products}},
+    .grouped = {{1, &GROUPED_SINGLE}, {2, &GROUPED_FEW}, {4, &tri_i8mm_products}},
+    OTHER_KERNELS,
 };

@@ -3,6 +3,7 @@
 #define HAS_VNNI 1
 #define VNNI_PREFIX ""
 
+#include "kernel/x86/amx.h"
 #include "kernel/x86/floats.h"
 #include "kernel/x86/grouped_batch.h"
 #include "kernel/x86/grouped_single.h"
@@ -11,15 +12,24 @@
 #include "kernel/x86/ternary_few.h"
 #include "os/cpu.h"
 
+// All that the two sets share.
+#define OTHER_KERNELS                                                         \
+    .screen = screen, .dense = tri_avx512_dense, .attend = tri_avx512_attend, \
+    .delta = tri_avx512_delta, .row = &tri_avx512_row, .stream = tri_avx512_stream
+
 const tri_kernels tri_avx512vnni_kernels = {
     .name = "avx512vnni",
     .cpu_features = TRI_CPU_AVX2 | TRI_CPU_AVX512BW | TRI_CPU_AVX512VNNI,
     .ternary = {{1, &SINGLE}, {SINGLE_TOKENS + 1, &FEW}, {FEW_TOKENS + 1, &BATCH}},
     .grouped = {{1, &GROUPED_SINGLE}, {SINGLE_TOKENS + 1, &GROUPED_BATCH}},
-    .screen = screen,
-    .dense = tri_avx512_dense,
-    .attend = tri_avx512_attend,
-    .delta = tri_avx512_delta,
-    .row = &tri_avx512_row,
-    .stream = tri_avx512_stream,
+    OTHER_KERNELS,
+};
+
+// The same, with AMX's tiles for more tokens than memory's speed hides.
+const tri_kernels tri_amx_kernels = {
+    .name = "amx",
+    .cpu_features = TRI_CPU_AMX,
+    .ternary = {{1, &SINGLE}, {5, &tri_amx_products}},
+    .grouped = {{1, &GROUPED_SINGLE}, {5, &tri_amx_products}},
+    OTHER_KERNELS,
 };

@@ -7,6 +7,11 @@ unsigned tri_cpu_features(void) {
     return 0;
 }
 
+tritium_status tri_cpu_request(unsigned features, tritium_error *error) {
+    (void)features, (void)error;
+    return TRITIUM_OK;
+}
+
 void tri_cpu_name(char *name, size_t capacity) {
     snprintf(name, capacity, "unknown");
 }

@@ -9,6 +9,11 @@ bool tri_system_has_arm_dot_product(void) {
     return getauxval(AT_HWCAP) & ASIMD_DOT_PRODUCT;
 }
 
+bool tri_system_has_arm_i8mm(void) {
+    enum { INT8_MATRICES = 1 << 13 }; // HWCAP2_I8MM
+    return getauxval(AT_HWCAP2) & INT8_MATRICES;
+}
+
 // The cores carry no name; a board's device tree does.
 bool tri_system_cpu_name(char *name, size_t capacity) {
     FILE *board = fopen("/proc/device-tree/model", "re");

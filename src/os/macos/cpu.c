@@ -1,6 +1,7 @@
 // What macOS says about the processor. Never linked or run.
 #include "os/cpu.h"
 
+#include <errno.h>
 #include <sys/sysctl.h>
 #include <sys/types.h>
 
@@ -24,6 +25,19 @@ size_t tri_default_threads(void) {
 
 bool tri_system_has_arm_dot_product(void) {
     return read_count("hw.optional.arm.FEAT_DotProd") != 0;
+}
+
+bool tri_system_has_arm_i8mm(void) {
+    return read_count("hw.optional.arm.FEAT_I8MM") != 0;
+}
+
+// No Mac has Intel's AMX.
+bool tri_system_has_amx(void) {
+    return false;
+}
+
+int tri_system_request_amx(void) {
+    return ENOTSUP;
 }
 
 bool tri_system_cpu_name(char *name, size_t capacity) {

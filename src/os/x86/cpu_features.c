@@ -1,9 +1,12 @@
 #include <cpuid.h>
+#include <errno.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "os/cpu.h"
+#include "os/system.h"
 
 typedef struct registers {
     unsigned eax, ebx, ecx, edx;
@@ -28,6 +31,13 @@ static unsigned saved_state(void) {
     return low;
 }
 
+// The kernels take for granted the first palette's eight tiles, of 16 lines of 64 bytes.
+static bool has_amx(registers extended) {
+    enum { AMX_TILE = 1 << 24, AMX_INT8 = 1 << 25, TILE_STATE = 3 << 17 };
+    return has_all(extended.edx, AMX_TILE | AMX_INT8) && has_all(extended.ecx, bit_GFNI) &&
+           has_all(saved_state(), TILE_STATE) && tri_system_has_amx();
+}
+
 unsigned tri_cpu_features(void) {
     enum { YMM_STATE = 0x06, ZMM_STATE = 0xE6, AVX_VNNI = 1 << 4 };
     if (!has_all(cpuid(1, 0).ecx, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C)) return 0;
@@ -41,7 +51,21 @@ unsigned tri_cpu_features(void) {
         features |= TRI_CPU_AVX512BW;
         if (has_all(extended.ecx, bit_AVX512VNNI)) features |= TRI_CPU_AVX512VNNI;
     }
+    if (features & TRI_CPU_AVX512VNNI && has_amx(extended)) features |= TRI_CPU_AMX;
     return features;
+}
+
+tritium_status tri_cpu_request(unsigned features, tritium_error *error) {
+    const int cause = features & TRI_CPU_AMX ? tri_system_request_amx() : 0;
+    if (cause == ENOSPC)
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                        "the system refused AMX, because a thread's signal stack is too small for "
+                        "it; give sigaltstack getauxval(AT_MINSIGSTKSZ) bytes or more, or use "
+                        "another kernel");
+    if (cause)
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                        "the system refused AMX (%s); use another kernel", strerror(cause));
+    return TRITIUM_OK;
 }
 
 void tri_cpu_name(char *name, size_t capacity) {
