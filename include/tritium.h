@@ -203,7 +203,7 @@ typedef struct tritium_engine_options {
     const char *kernel;      /* see tritium_kernel_name; default: the fastest */
     const char *backend;     /* "cpu" (the default), "rtl" or "cuda" */
     const char *numerics;    /* "reference", "folded" or "intmlp"; default: the last that fits */
-    const char *kv;          /* "f16" (the default) or "f32" */
+    const char *kv;          /* "f16" (the default), "f32" or "q8" */
     const char *head;        /* "screen" (the default when the file has one) or "full" */
     uint64_t cache_bytes; /* for the keys, values and states of all sequences; default: no limit */
 } tritium_engine_options;

@@ -6,13 +6,20 @@
 
 enum { TRI_MAX_HEAD_DIM = 512 };
 
-// A page is [layer][KV head]{keys, values}, each in the layout that the attention kernels read.
-// Only layers that attend are counted.
+// A page is [layer][KV head] spans, as kernel/attention.h lays them out. Only layers that attend
+// are counted.
 typedef struct tri_kv_shape {
     size_t layers, heads, dim;
-    tri_float_type type;
+    tri_kv_type type;
 } tri_kv_shape;
 
+const char *tri_kv_type_name(tri_kv_type type);
+
+// By name; NULL is the default, f16.
+tritium_status tri_kv_type_find(const char *name, tri_kv_type *type, tritium_error *error);
+
+// What one position's keys and values take, with their scales and without padding.
+size_t tri_kv_position_bytes(const tri_kv_shape *shape);
 size_t tri_kv_page_bytes(const tri_kv_shape *shape);
 
 // Start from a shape and a pool, with no pages.
@@ -37,11 +44,7 @@ tritium_status tri_kv_cache_share(tri_kv_cache *cache, const tri_kv_cache *sourc
                                   tritium_error *error);
 
 // The keys and values of one head, for one page.
-typedef struct tri_kv_span {
-    void *keys, *values;
-} tri_kv_span;
-
-tri_kv_span tri_kv_cache_span(const tri_kv_cache *cache, size_t page, size_t layer, size_t head);
+uint8_t *tri_kv_cache_span(const tri_kv_cache *cache, size_t page, size_t layer, size_t head);
 
 // Stores one head's key and value, of `dim` numbers each. False when a number does not fit the
 // cache's type. Threads may store different heads or positions at once.

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "cache/kv.h"
 #include "cli/commands.h"
 #include "cli/frame/container.h"
 #include "cli/frame/output.h"
@@ -23,6 +24,7 @@ typedef struct traffic {
     uint64_t layers, full_head;
     uint64_t head;         // the least: with a screen, its first stage
     uint64_t kv_per_token; // for each token in the context, in f16
+    uint64_t q8_per_token; // and in q8
     uint64_t state;        // recurrent, which it also writes
 } traffic;
 
@@ -45,12 +47,17 @@ static double zero_share(census c) {
     return c.weights ? (double)c.zeros / (double)c.weights : 0;
 }
 
+static size_t kv_bytes(const tri_config *c, tri_kv_type type) {
+    return tri_kv_position_bytes(
+        &(tri_kv_shape){tri_layers_with(c, TRI_ATTENTION), c->kv_heads, c->head_dim, type});
+}
+
 static traffic measure_traffic(const tritium_model *model) {
     const tri_config *c = &model->config;
     const tri_delta_config *delta = &c->delta;
     traffic t = {.full_head = tri_projection_bytes(&model->weights.head),
-                 .kv_per_token =
-                     tri_layers_with(c, TRI_ATTENTION) * c->kv_heads * c->head_dim * 2 * 2,
+                 .kv_per_token = kv_bytes(c, TRI_KV_F16),
+                 .q8_per_token = kv_bytes(c, TRI_KV_Q8),
                  .state = tri_layers_with(c, TRI_DELTA_NET) * delta->value_heads * delta->key_dim *
                           delta->value_dim * sizeof(float)};
     for (size_t i = 0; i < c->layers; i++) {
@@ -139,7 +146,8 @@ static void print_model(const tritium_model *model) {
     printf("a token     reads %s: ternary %s, head %s (%s in full)\n",
            cli_size(t.layers + t.head).text, cli_size(t.layers).text, cli_size(t.head).text,
            cli_size(t.full_head).text);
-    printf("KV cache    %s a token in f16\n", cli_size(t.kv_per_token).text);
+    printf("KV cache    %s a token in f16, %s in q8\n", cli_size(t.kv_per_token).text,
+           cli_size(t.q8_per_token).text);
     if (t.state) printf("state       %s a sequence, whatever its length\n", cli_size(t.state).text);
 }
 
@@ -170,7 +178,7 @@ static json_t *tensor_as_json(const tri_tensor *tensor, census part) {
 static json_t *model_as_json(const tritium_model *model) {
     const traffic t = measure_traffic(model);
     // clang-format off
-    return json_pack("{ss sb sb ss? sI sI sI sI}",
+    return json_pack("{ss sb sb ss? sI sI sI sI sI}",
         "family", model->config.family,
         "screen", model->weights.screen.rows > 0,
         "tokenizer", model->tokenizer != NULL,
@@ -178,6 +186,7 @@ static json_t *model_as_json(const tritium_model *model) {
         "bytes_per_token", (json_int_t)t.layers + (json_int_t)t.head,
         "bytes_per_token_full_head", (json_int_t)t.layers + (json_int_t)t.full_head,
         "kv_bytes_per_token", (json_int_t)t.kv_per_token,
+        "kv_bytes_per_token_q8", (json_int_t)t.q8_per_token,
         "state_bytes", (json_int_t)t.state);
     // clang-format on
 }

@@ -6,6 +6,7 @@
 
 #include "base/float.h"
 #include "format/beat.h"
+#include "kernel/attention.h"
 #include "tritium.h"
 
 // ---- Ternary products of weights[row] and codes[token] ----
@@ -123,34 +124,6 @@ typedef struct tri_dense_task {
     size_t out_stride;
 } tri_dense_task;
 
-// ---- Attention over one span of positions, for the query heads that share it ----
-
-// A span stores its keys as [TRI_SPAN / TRI_KEY_TILE][dim][TRI_KEY_TILE], so that positions fill
-// the lanes, and its values as [TRI_SPAN][tri_value_stride(dim)]. A kernel may read the whole span,
-// but what lies past `count` never reaches a result.
-enum { TRI_SPAN = 128, TRI_KEY_TILE = 16 };
-
-static inline size_t tri_value_stride(size_t dim) {
-    return tri_round_up(dim, 16);
-}
-
-// A softmax in progress: the highest score, and the sum of exp(score - peak).
-typedef struct tri_softmax {
-    float peak, mass;
-} tri_softmax;
-
-typedef struct tri_attention_task {
-    const float *queries; // [query_count][dim]
-    size_t query_count, dim;
-    const void *keys, *values;
-    tri_float_type type; // TRI_F16 or TRI_F32
-    size_t count;        // positions in use: 1 to TRI_SPAN
-    float scale;
-    const void *upcoming; // the keys that will be read next from memory; NULL when all is in cache
-    tri_softmax *softmax; // [query_count]
-    float *mixed;         // [query_count][tri_value_stride(dim)]: sum of exp(score - peak) * value
-} tri_attention_task;
-
 // ---- The gated delta rule, for some columns of one value head's state ----
 
 enum { TRI_DELTA_COLUMNS = 64, TRI_DELTA_MAX_KEY_DIM = 256 };
@@ -221,9 +194,7 @@ typedef struct tri_row_kernels {
 
     // Rotates the pairs (x[j], x[j + half]).
     void (*rotate)(float *x, const float *cosines, const float *sines, size_t half);
-    // total = fma(added, added_weight, total * total_weight)
-    void (*blend)(float *total, float total_weight, const float *added, float added_weight,
-                  size_t n);
+    tri_blend_fn *blend;
     void (*narrow)(const float *x, size_t n, uint16_t *f16);
 } tri_row_kernels;
 

@@ -27,14 +27,6 @@ static tritium_status choose_sizes(tritium_engine *engine, const tritium_engine_
     return TRITIUM_OK;
 }
 
-static tritium_status choose_kv(tritium_engine *engine, const char *name, tritium_error *error) {
-    if (name && strcmp(name, "f16") != 0 && strcmp(name, "f32") != 0)
-        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "unknown KV type \"%s\"; choose f16 or f32",
-                        name);
-    engine->kv_type = name && strcmp(name, "f32") == 0 ? TRI_F32 : TRI_F16;
-    return TRITIUM_OK;
-}
-
 static tritium_status choose_head(tritium_engine *engine, const char *name, tritium_error *error) {
     if (name && strcmp(name, "screen") != 0 && strcmp(name, "full") != 0)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "unknown head \"%s\"; choose screen or full",
@@ -124,7 +116,7 @@ static tritium_status start_network(tritium_engine *engine, tritium_error *error
 static tritium_status start(tritium_engine *engine, const tritium_engine_options *options,
                             tritium_error *error) {
     TRI_TRY(choose_sizes(engine, options, error));
-    TRI_TRY(choose_kv(engine, options->kv, error));
+    TRI_TRY(tri_kv_type_find(options->kv, &engine->kv_type, error));
     TRI_TRY(choose_head(engine, options->head, error));
     TRI_TRY(tri_numerics_choose(options->numerics, engine->config, engine->weights,
                                 &engine->numerics, error));
@@ -176,7 +168,7 @@ void tritium_engine_describe(const tritium_engine *engine, tritium_engine_option
         .kernel = engine->kernels->name,
         .backend = engine->backend->name,
         .numerics = tri_numerics_name(engine->numerics),
-        .kv = engine->kv_type == TRI_F16 ? "f16" : "f32",
+        .kv = tri_kv_type_name(engine->kv_type),
         .head = engine->use_screen ? "screen" : "full",
         .cache_bytes = engine->blocks.budget,
     };

@@ -13,7 +13,7 @@ struct tritium_engine {
 
     size_t context_length, batch;
     tri_numerics numerics;
-    tri_float_type kv_type;
+    tri_kv_type kv_type;
     bool use_screen;
 
     const tri_kernels *kernels;

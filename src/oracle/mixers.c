@@ -4,7 +4,7 @@
 
 typedef tri_oracle_pass pass;
 
-enum { SPAN = 128 };
+enum { SPAN = 128, KEY_GROUP = 32 };
 
 static float sigmoid(float x) {
     return 1 / (1 + tri_oracle_exp32(-x));
@@ -62,33 +62,60 @@ static void rope(pass *p, const tri_norm *norm, float *vectors, size_t heads) {
 
 // ---- Attention ----
 
-static void store(pass *p, float *values) {
-    for (size_t i = 0; i < p->tokens * p->config->kv_heads * p->config->head_dim; i++) {
-        if (p->oracle->kv_type == TRI_F16) values[i] = tri_oracle_nearest_f16(values[i]);
-        tri_oracle_finite(p, values[i]);
+// A q8 cache leaves codes in `x`. Each group's scale goes to `scales`, at its first element.
+static void store(pass *p, float *x, size_t group, float *scales) {
+    const size_t d = p->config->head_dim, all = p->tokens * p->config->kv_heads * d;
+    for (size_t i = 0; i < all; i++) {
+        if (p->oracle->kv_type == TRI_KV_F16) x[i] = tri_oracle_nearest_f16(x[i]);
+        tri_oracle_finite(p, x[i]);
     }
+    if (p->oracle->kv_type != TRI_KV_Q8) return;
+    for (size_t first = 0, end; first < all; first = end) {
+        end = first + (d - first % d < group ? d - first % d : group);
+        float m = 0x1p-64F;
+        for (size_t i = first; i < end; i++) m = fmaxf(m, fabsf(x[i]));
+        for (size_t i = first; i < end; i++) x[i] = rintf(x[i] * (127 / m));
+        scales[first] = m / 127;
+    }
+}
+
+// `key` is the index of a key's first element.
+static float dot_with_key(const pass *p, const float *q, size_t key) {
+    const size_t d = p->config->head_dim;
+    const float *k = p->second.values + key;
+    float dot = 0;
+    if (p->oracle->kv_type != TRI_KV_Q8) {
+        for (size_t i = 0; i < d; i++) dot = fmaf(q[i], k[i], dot);
+        return dot;
+    }
+    for (size_t first = 0; first < d; first += KEY_GROUP) {
+        float part = 0;
+        for (size_t i = first; i < first + KEY_GROUP && i < d; i++) part = fmaf(q[i], k[i], part);
+        dot = fmaf(part, p->key_scales[key + first], dot);
+    }
+    return dot;
 }
 
 typedef struct span {
     float peak, mass, mixed[TRI_MAX_HEAD_DIM];
 } span;
 
-// `k` and `v` are those of the span's first position.
-static span attend_span(const pass *p, const float *q, const float *k, const float *v,
-                        size_t count) {
+// `kv` is the index of the span's first key, and of its first value.
+static span attend_span(const pass *p, const float *q, size_t kv, size_t count) {
     const size_t d = p->config->head_dim, stride = p->config->kv_heads * d;
     span s = {.peak = -INFINITY};
     float score[SPAN], e[SPAN], ones[SPAN];
     for (size_t at = 0; at < count; at++) {
-        float dot = 0;
-        for (size_t i = 0; i < d; i++) dot = fmaf(q[i], k[at * stride + i], dot);
-        score[at] = dot * (1 / sqrtf((float)d));
+        score[at] = dot_with_key(p, q, kv + at * stride) * (1 / sqrtf((float)d));
         s.peak = fmaxf(s.peak, score[at]);
     }
     for (size_t at = 0; at < count; at++) {
         e[at] = tri_oracle_exp32(score[at] - s.peak);
         ones[at] = 1;
-        for (size_t i = 0; i < d; i++) s.mixed[i] = fmaf(e[at], v[at * stride + i], s.mixed[i]);
+        const float *v = p->third.values + kv + at * stride;
+        float weight = e[at];
+        if (p->oracle->kv_type == TRI_KV_Q8) weight = e[at] * p->value_scales[kv + at * stride];
+        for (size_t i = 0; i < d; i++) s.mixed[i] = fmaf(weight, v[i], s.mixed[i]);
     }
     s.mass = tri_oracle_sum16(e, ones, count);
     return s;
@@ -109,8 +136,7 @@ static void attend(const pass *p, size_t position, size_t head) {
     for (size_t first = 0; first <= position; first += SPAN) {
         const size_t count = position + 1 - first < SPAN ? position + 1 - first : SPAN;
         const size_t kv = (first * kv_heads + head / (heads / kv_heads)) * d;
-        const span next =
-            attend_span(p, p->q + own, p->second.values + kv, p->third.values + kv, count);
+        const span next = attend_span(p, p->q + own, kv, count);
         if (first == 0)
             total = next;
         else
@@ -133,8 +159,8 @@ void tri_oracle_attention(pass *p, const tri_layer *layer) {
     }
     rope(p, &w->q_norm, p->q, p->config->heads);
     rope(p, &w->k_norm, k, p->config->kv_heads);
-    store(p, k);
-    store(p, v);
+    store(p, k, KEY_GROUP, p->key_scales);
+    store(p, v, d, p->value_scales);
     for (size_t position = 0; position < p->tokens; position++)
         for (size_t head = 0; head < p->config->heads; head++) attend(p, position, head);
     for (size_t i = 0; gated && i < all; i++) p->mixed[i] = sigmoid(p->gate[i]) * p->mixed[i];

@@ -70,7 +70,8 @@ static void allocate(pass *p, tri_oracle_result *logits, blocks *memory) {
     const size_t widest =
         tri_max(tri_max(config->hidden, config->ffn),
                 tri_max(2 * config->heads * config->head_dim, tri_delta_channels(&config->delta)));
-    float **rows[] = {&p->q, &p->gate, &p->mixed, &p->z, &p->code_scales};
+    float **rows[] = {&p->q,           &p->gate,       &p->mixed,       &p->z,
+                      &p->code_scales, &p->key_scales, &p->value_scales};
     for (size_t i = 0; i < TRI_COUNT(rows); i++)
         *rows[i] = take(memory, p->tokens, widest * sizeof(float));
     tri_oracle_result *results[] = {&p->x, &p->first, &p->second, &p->third, &p->fourth};
@@ -111,6 +112,7 @@ tritium_status tri_oracle_logits(const tri_oracle *oracle, const tritium_token *
     if (p.overflow)
         return TRI_FAIL(error, TRITIUM_OVERFLOW,
                         "the oracle met a norm, scale, key, value or logit that is not finite%s",
-                        oracle->kv_type == TRI_F16 ? "; an f32 KV cache (--kv f32) may help" : "");
+                        oracle->kv_type == TRI_KV_F16 ? "; an f32 KV cache (--kv f32) may help"
+                                                      : "");
     return TRITIUM_OK;
 }

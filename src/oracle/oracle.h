@@ -8,7 +8,7 @@ typedef struct tri_oracle {
     const tri_config *config;
     const tri_weights *weights;
     tri_numerics numerics;
-    tri_float_type kv_type;
+    tri_kv_type kv_type;
     tri_observer_fn *observer; // may be NULL; sees every token of a projection in one call
     void *observer_context;
 } tri_oracle;

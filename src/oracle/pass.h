@@ -21,6 +21,7 @@ typedef struct tri_oracle_pass {
 
     tri_oracle_result x, first, second, third, fourth; // x is the residual stream
     float *q, *gate, *mixed;
+    float *key_scales, *value_scales; // of a q8 cache
 
     float *z; // the input of a projection
     int8_t *codes;

@@ -49,6 +49,15 @@ def test_thread_counts_take_turns_and_keep_their_own_memory(tiny):
     assert notes.splitlines() == ["Run 1 of 2...", "Run 2 of 2..."]
 
 
+def test_a_q8_cache_is_counted_with_its_scales(tiny):
+    model = run_json("inspect", tiny)["model"]
+    flags = (*DECODE_ONLY, "--depth", 400, "-n", 1)
+    f16, q8 = (run_json("bench", tiny, *flags, "--kv", kv) for kv in ("f16", "q8"))
+    share = model["kv_bytes_per_token_q8"] / model["kv_bytes_per_token"]
+    assert 0.5 < share < 0.65
+    assert (q8["kv"], q8["kv_cache_mb"]) == ("q8", pytest.approx(f16["kv_cache_mb"] * share, 0.02))
+
+
 def test_the_same_loops_count_as_parallel_on_one_thread_as_on_two(tiny):
     flags = (*DECODE_ONLY, "-t", "1,2", "-p", 32, "--head", "full")
     one, two = (result["tests"] for result in run_json("bench", tiny, *flags)["results"])

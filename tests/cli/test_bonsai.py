@@ -119,6 +119,7 @@ def test_what_cannot_run_these_models_says_so(converted, flags, phrase):
 def test_inspect_counts_the_layers_of_each_kind(converted):
     model = run_json("inspect", converted["qwen35"])
     assert model["kv_bytes_per_token"] == 1 * 2 * 256 * 2 * 2
+    assert model["kv_bytes_per_token_q8"] == 1 * 2 * (256 * 2 + (8 + 1) * 4)
     assert model["state_bytes"] == 4 * 6 * 128 * 128 * 4
 
 

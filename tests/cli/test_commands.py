@@ -47,7 +47,7 @@ def damaged(tiny, tmp_path, change):
         ("run m -t 0", "from 1"),
         ("run m --temp nan", "takes a number"),
         ("run m --top-p 1.5", "from 0 to 1"),
-        ("run m --kv f8", "f16|f32"),
+        ("run m --kv f8", "q8|f16|f32"),
         ("run m --json=yes", "takes no value"),
         ("run m -p a -f b", "not both"),
         ("run m --ids '1 x'", "token ids"),
@@ -93,7 +93,7 @@ def test_the_version_is_the_headers():
     [
         (["pe"], ["perplexity"]),
         (["run", "--top"], ["--top-k", "--top-p"]),
-        (["run", "--kv", ""], ["f16", "f32"]),
+        (["run", "--kv", ""], ["q8", "f16", "f32"]),
         (["run", "--kernel", "sc"], ["scalar"]),
     ],
 )

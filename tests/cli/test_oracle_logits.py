@@ -15,3 +15,6 @@ def test_every_kernel_writes_the_oracles_file(tiny, tmp_path):
     folded = logits("--oracle", "--numerics", "folded", "--kv", "f32")
     assert folded != expected
     assert folded == logits("--numerics", "folded", "--kv", "f32")
+    q8 = logits("--oracle", "--kv", "q8")
+    assert q8 != expected
+    assert q8 == logits("--kv", "q8")

@@ -27,6 +27,7 @@ static void check_every_mode(const tritium_model *model, size_t tokens) {
     for (tri_numerics mode = TRI_REFERENCE; mode <= highest; mode++) {
         check_every_kernel(model, tri_numerics_name(mode), "f16", tokens, 2);
         check_every_kernel(model, tri_numerics_name(mode), "f32", tokens, 2);
+        check_every_kernel(model, tri_numerics_name(mode), "q8", tokens, 2);
     }
 }
 
@@ -46,6 +47,7 @@ static void made_model_over_three_spans(void **state) {
     tritium_model *model = make_model(recipe_named("narrow"));
     check_every_kernel(model, NULL, "f16", 2 * TRI_SPAN + 3, 6);
     check_every_kernel(model, NULL, "f32", 2 * TRI_SPAN + 3, 6);
+    check_every_kernel(model, NULL, "q8", 2 * TRI_SPAN + 3, 6);
     free_made_model(model);
 }
 
@@ -98,7 +100,7 @@ static void made_model_reaches_the_magnitudes_of_2b4t(void **state) {
     const tritium_token tokens[] = {2, 3, 4};
     gated_peak watch = {.layer = model->weights.layers};
     const tri_oracle oracle = {&model->config, &model->weights, TRI_INTMLP,
-                               TRI_F16,        watch_gated,     &watch};
+                               TRI_KV_F16,     watch_gated,     &watch};
     float *logits = new_logits(model, 3);
     assert_ok(tri_oracle_logits(&oracle, tokens, 3, logits, &test_error));
     assert_true(tri_float_at(tri_dense_row(&model->weights.embedding.dense, 2), TRI_F32, 0) >=
@@ -126,6 +128,7 @@ static void made_keys_too_large_for_f16_are_an_error_in_both(void **state) {
         close_run(sequence);
     }
     check_every_kernel(model, NULL, "f32", 12, 2);
+    check_every_kernel(model, NULL, "q8", 12, 2);
     free(logits);
     free_made_model(model);
 }
@@ -217,7 +220,7 @@ static void report_names_the_head(void **state) {
 static void report_refuses_tokens_that_the_model_cannot_read(void **state) {
     (void)state;
     tritium_model *model = make_model(recipe_named("narrow"));
-    const tri_oracle oracle = {&model->config, &model->weights, .kv_type = TRI_F32};
+    const tri_oracle oracle = {&model->config, &model->weights, .kv_type = TRI_KV_F32};
     static const tritium_token tokens[513] = {67, -1};
     assert_fails(tri_oracle_logits(&oracle, tokens, 1, NULL, &test_error), TRITIUM_BAD_ARGUMENT,
                  "token 67");

@@ -9,24 +9,29 @@
 
 enum { TEXTS = 3 };
 
-// The tests run once on a model that attends, and once on one that also has recurrent state.
+// The tests run on a model that attends, on one that also has recurrent state, and with a q8 cache.
 static tritium_model *small;
 static answer texts[TEXTS]; // of that model; each reaches into a third span or further
 
-static int ask(const char *name) {
+static int ask(const char *name, const char *kv) {
     small = make_model(recipe_named(name));
-    for (size_t i = 0; i < TEXTS; i++) texts[i] = ask_oracle(small, NULL, NULL, i, 400 - 60 * i);
+    for (size_t i = 0; i < TEXTS; i++) texts[i] = ask_oracle(small, NULL, kv, i, 400 - 60 * i);
     return 0;
 }
 
 static int ask_narrow(void **state) {
     (void)state;
-    return ask("narrow");
+    return ask("narrow", NULL);
 }
 
 static int ask_hybrid(void **state) {
     (void)state;
-    return ask("hybrid");
+    return ask("hybrid", NULL);
+}
+
+static int ask_q8(void **state) {
+    (void)state;
+    return ask("narrow", "q8");
 }
 
 static int release(void **state) {
@@ -49,11 +54,23 @@ static void threads_1_to_7(void **state) {
     const bool hybrid = small->config.delta.taps > 0;
     tritium_model *tiny =
         open_checkpoint(hybrid ? TEST_DATA "/bonsai/qwen35/Q2_0.gguf" : TEST_DATA "/tiny/packed");
-    const answer expected = ask_oracle(tiny, NULL, NULL, 0, 40);
+    const answer expected = ask_oracle(tiny, NULL, texts[0].options.kv, 0, 40);
     check_threads(&expected, 4);
     check_threads(&texts[0], 20);
     free(expected.logits);
     tritium_model_close(tiny);
+}
+
+// More threads than query heads, so that a token's heads are shared out, at every depth.
+static void many_threads(void **state) {
+    (void)state;
+    tritium_engine_options options = texts[0].options;
+    options.threads = 24;
+    tritium_sequence *sequence = open_run(small, &options);
+    static const size_t counts[] = {1, 2, 120, 9, 1, 16, 150, 1, 5};
+    for (size_t i = 0; i < TRI_COUNT(counts); i++)
+        append_and_check(&texts[0], sequence, counts[i], counts[i]);
+    close_run(sequence);
 }
 
 static void batch_sizes_1_to_130(void **state) {
@@ -71,7 +88,7 @@ static void tall_products_of_1_to_130_tokens(void **state) {
     (void)state;
     tritium_model *model =
         make_model(recipe_named(small->config.delta.taps ? "ragged groups of 64" : "ragged"));
-    answer expected = ask_oracle(model, NULL, NULL, 0, 130);
+    answer expected = ask_oracle(model, NULL, texts[0].options.kv, 0, 130);
     tritium_engine_options options = expected.options;
     for (options.batch = 1; options.batch <= 130; options.batch++) {
         options.threads = options.batch % 3 ? 1 : options.batch % 7 + 1;
@@ -214,6 +231,7 @@ static void engines_share_a_model_at_once(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_1_to_7),
+        cmocka_unit_test(many_threads),
         cmocka_unit_test(batch_sizes_1_to_130),
         cmocka_unit_test(tall_products_of_1_to_130_tokens),
         cmocka_unit_test(prompts_of_1_to_130_tokens_on_every_kernel),
@@ -224,5 +242,6 @@ int main(int argc, char **argv) {
     };
     choose_tests(argc, argv);
     return cmocka_run_group_tests(tests, ask_narrow, release) +
-           cmocka_run_group_tests(tests, ask_hybrid, release);
+           cmocka_run_group_tests(tests, ask_hybrid, release) +
+           cmocka_run_group_tests(tests, ask_q8, release);
 }

@@ -8,7 +8,7 @@
 #include "kernels/row_operations.h"
 #include "os/clock.h"
 
-enum { HIDDEN = 2560, FFN = 6912, HEAD_DIM = 128, ROUNDS = 9, MAX_SETS = 16 };
+enum { HIDDEN = 2560, FFN = 6912, ROUNDS = 9, MAX_SETS = 16 };
 
 // Larger than any cache. "From memory" walks through it, so that no bytes are met twice running.
 enum { FAR_BYTES = 512 << 20 };
@@ -128,16 +128,6 @@ static double stream(const tri_kernels *set, void *context) {
     return work_done(p);
 }
 
-// One span of f16 keys and values: `rows` is twice its positions.
-static double attention(const tri_kernels *set, void *context) {
-    const timed *p = context;
-    const uint8_t *keys = weights(weight_bytes(p), p->from_memory);
-    set->attend(&(tri_attention_task){
-        p->inputs, p->count, p->cols, keys, keys + weight_bytes(p) / 2, TRI_F16, TRI_SPAN, 0.01F,
-        p->from_memory ? keys + weight_bytes(p) : NULL, p->scratch, p->outputs});
-    return work_done(p);
-}
-
 static void time_shape(const char *kind, work_fn *work, timed p) {
     const size_t rows = p.rows, cols = p.cols, count = p.count;
     char name[64];
@@ -170,6 +160,61 @@ static void time_group_scales(size_t group) {
     time_shape(kind, ternary, (timed){512, WIDE, 4, true, 2, .group = group});
     time_shape(kind, ternary, (timed){512, WIDE, 128, true, 2, .group = group});
 }
+
+// ---- Attention: tokens of four query heads, or one token of six, over a run of spans ----
+
+enum { TIMED_SPANS = 8 };
+
+typedef struct attention_work {
+    tri_attention_task task;
+    bool from_memory;
+} attention_work;
+
+static double attention(const tri_kernels *set, void *context) {
+    const attention_work *work = context;
+    tri_attention_task task = work->task;
+    const size_t bytes = tri_span_layout_of(task.type, task.dim).end;
+    const uint8_t *spans[TIMED_SPANS];
+    for (size_t i = 0; i < TIMED_SPANS; i++) spans[i] = weights(bytes, work->from_memory);
+    task.spans = spans;
+    task.upcoming = spans[TIMED_SPANS - 1] + bytes;
+    set->attend(&task);
+    return (double)(2 * task.dim * task.query_count * TIMED_SPANS * TRI_SPAN);
+}
+
+static void time_attention(tri_kv_type type, size_t dim, size_t count, bool from_memory) {
+    char name[64];
+    snprintf(name, sizeof name, "attention %s %zu by %zu, %s", type == TRI_KV_Q8 ? "q8" : "f16",
+             dim, count, from_memory ? "memory" : "cache");
+    begin_case("%s", name);
+    float *vectors = guarded(count * dim, sizeof *vectors);
+    draw_floats(vectors, TRI_F32, count * dim, 0.01F);
+    tri_query queries[TRI_MAX_QUERIES];
+    for (size_t q = 0; q < count; q++)
+        queries[q] = (tri_query){vectors + q * dim, count > 6 ? TRI_SPAN - q / 4 : TRI_SPAN};
+    attention_work work = {{.queries = queries,
+                            .query_count = count,
+                            .span_count = TIMED_SPANS,
+                            .type = type,
+                            .dim = dim,
+                            .scale = 0.01F,
+                            .mixtures = guarded(count, tri_mixture_bytes(dim)),
+                            .scratch = guarded(1, tri_attention_scratch_bytes(dim))},
+                           from_memory};
+    measure(name, "G mac/s", attention, &work);
+}
+
+// 2B4T's heads, and Bonsai's.
+static void time_attention_shapes(void) {
+    for (size_t dim = 128; dim <= 256; dim *= 2)
+        for (tri_kv_type type = TRI_KV_F16; type <= TRI_KV_Q8; type++) {
+            time_attention(type, dim, 4, false);
+            time_attention(type, dim, 4, true);
+            time_attention(type, dim, 6, true);
+            time_attention(type, dim, TRI_MAX_QUERIES, true);
+        }
+}
+
 // ---- The delta rule: a task for each of many states, as in a layer ----
 
 enum { KEY_DIM = 128, STATE_FLOATS = KEY_DIM * TRI_DELTA_COLUMNS, TOKEN_FLOATS = 6144 };
@@ -210,13 +255,10 @@ static void time_delta(size_t token_count, bool from_memory) {
     tri_free_aligned(work.states);
 }
 
-// Bonsai's shapes: the DeltaNet layers, and attention with heads of 256.
+// Bonsai's shapes: the DeltaNet layers.
 static void time_hybrid_layers(void) {
-    for (size_t far = 0; far < 2; far++) {
-        time_delta(1, far);
-        time_product("attention", attention, 16, 2 * TRI_SPAN, 256, 4, far);
-        time_product("attention", attention, 16, 2 * TRI_SPAN, 256, 6, far);
-    }
+    time_delta(1, false);
+    time_delta(1, true);
     time_delta(4, true);
     time_delta(256, true);
     static const size_t batches[] = {1, 2, 3, 4, 256};
@@ -271,7 +313,6 @@ void time_all_sets(const char *filter) {
         time_product("screen4", screen, 4, 128, HIDDEN, 1, far);
         time_product("screen5", screen, 5, 128, HIDDEN, 1, far);
         time_product("dense", dense, 16, 48, HIDDEN, 1, far);
-        time_product("attention", attention, 16, 2 * TRI_SPAN, HEAD_DIM, 4, far);
     }
     for (size_t i = 0; i < TRI_COUNT(batches); i++)
         time_product("ternary", ternary, 2, 192, HIDDEN, batches[i], true);
@@ -282,6 +323,7 @@ void time_all_sets(const char *filter) {
     time_group_scales(64);
     time_product("screen4", screen, 4, 128, HIDDEN, 4, true);
     time_product("dense", dense, 16, 48, HIDDEN, 16, true);
+    time_attention_shapes();
     time_hybrid_layers();
     time_rows();
     if (strstr("barrier", only)) time_barriers();

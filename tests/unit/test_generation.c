@@ -374,7 +374,7 @@ static void an_engine_refuses_what_it_cannot_do(void **unused) {
     assert_fails(try_engine((options){.kernel = "mmx"}), TRITIUM_UNSUPPORTED, "mmx");
     assert_refused(try_engine((options){.numerics = "fast"}), "fast");
     assert_refused(try_engine((options){.backend = "tpu"}), "tpu");
-    assert_refused(try_engine((options){.kv = "q4"}), "f16 or f32");
+    assert_refused(try_engine((options){.kv = "q4"}), "q8, f16 or f32");
     assert_refused(try_engine((options){.head = "half"}), "screen or full");
     assert_refused(try_engine((options){.context_length = 513}), "at most 512");
     assert_refused(try_engine((options){.batch = UINT32_MAX}), "batch");

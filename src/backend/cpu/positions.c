@@ -92,7 +92,7 @@ void tri_cpu_rope_and_store(tri_backend *backend, tri_heads q, tri_heads k, tri_
     for_each_head(rope_and_store_head, &j);
     if (!tri_cpu_check(cpu) || !j.too_large) return;
     cpu->overflowed = true;
-    if (!tri_cpu_check(cpu) && cpu->setup.kv.type == TRI_F16)
+    if (!tri_cpu_check(cpu) && cpu->setup.kv.type == TRI_KV_F16)
         tri_error_set(&cpu->failure, TRITIUM_OVERFLOW,
                       "a key or value in layer %zu does not fit f16; use an f32 KV cache (--kv "
                       "f32)",

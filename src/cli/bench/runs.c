@@ -191,12 +191,10 @@ static tritium_status add_client(bench_runner *r) {
 // For the tokens that were held, not for the pages that held them.
 static uint64_t kv_cache_bytes(const bench_runner *r) {
     const bench_plan *plan = r->plan;
-    const tri_config *config = r->engine->config;
     const size_t reply = plan->reply_tokens ? BENCH_SHORT_PROMPT + plan->reply_tokens : 0;
     const uint64_t tokens = plan->depth + tri_max(plan->prompt_tokens, reply) +
                             (r->client_count - 1) * (plan->depth + reply);
-    return tokens * tri_layers_with(config, TRI_ATTENTION) * config->kv_heads * config->head_dim *
-           2 * tri_float_size(r->engine->kv_type);
+    return tokens * tri_kv_position_bytes(&r->engine->kv_shape);
 }
 
 tritium_status bench_runner_create(tritium_engine *engine, const bench_plan *plan,

@@ -29,7 +29,8 @@ const cli_option cli_engine_options[] = {
      .help = "where the ternary products run (default: cpu)"},
     {"numerics", 0, CLI_CHOICE, FIELD(numerics), "reference|folded|intmlp",
      .help = "the numerics mode (default: the last that the model allows)"},
-    {"kv", 0, CLI_CHOICE, FIELD(kv), "f16|f32", .help = "the type of the KV cache (default: f16)"},
+    {"kv", 0, CLI_CHOICE, FIELD(kv), "q8|f16|f32",
+     .help = "the type of the KV cache (default: f16)"},
     {"head", 0, CLI_CHOICE, FIELD(head), "screen|full",
      .help = "how the next token is found; both give the same one (default: screen, if the "
              "file has one)"},

@@ -9,7 +9,8 @@ typedef float32x4_t floats;
 typedef float64x2_t doubles;
 
 // A sum16 takes four registers here. Each tile keeps 16 of the 32 for its sums.
-enum { LANES = 4, DENSE_ROWS = 2, DENSE_VECTORS = 2, ATTENTION_VECTORS = 4, DELTA_VECTORS = 4 };
+enum { LANES = 4, DENSE_ROWS = 2, DENSE_VECTORS = 2, DELTA_VECTORS = 4 };
+enum { ATTENTION_VECTORS = 4, ATTENTION_ROWS = 8 };
 
 TILE floats splat(float x) {
     return vdupq_n_f32(x);
@@ -22,6 +23,14 @@ TILE floats load_bf16(const uint16_t *p) {
 }
 TILE floats load_f16(const uint16_t *p) {
     return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(p)));
+}
+TILE floats load_i8(const int8_t *p) {
+    // Each byte goes to the top of its lane, and converts as a number with 24 fraction bits.
+    const uint8x16_t tops = {16, 16, 16, 0, 16, 16, 16, 1, 16, 16, 16, 2, 16, 16, 16, 3};
+    int32_t four;
+    memcpy(&four, p, sizeof four);
+    const int8x16_t spread = vqtbl1q_s8(vreinterpretq_s8_s32(vdupq_n_s32(four)), tops);
+    return vcvtq_n_f32_s32(vreinterpretq_s32_s8(spread), 24);
 }
 TILE floats load_i32(const int32_t *p) {
     return vcvtq_f32_s32(vld1q_s32(p));
@@ -63,6 +72,9 @@ TILE floats power_of_two(floats n) {
 }
 TILE floats zero_below(floats x, floats limit, floats v) {
     return vreinterpretq_f32_u32(vbicq_u32(vreinterpretq_u32_f32(v), vcltq_f32(x, limit)));
+}
+TILE floats where_below(floats x, floats limit, floats a, floats b) {
+    return vbslq_f32(vcltq_f32(x, limit), a, b);
 }
 TILE doubles splat_wide(double x) {
     return vdupq_n_f64(x);

@@ -12,6 +12,11 @@ TILE floats load_as(tri_float_type type, const void *values, size_t index) {
     return load_f16((const uint16_t *)values + index);
 }
 
+TILE floats load_kv(tri_kv_type type, const void *elements, size_t index) {
+    if (type == TRI_KV_Q8) return load_i8((const int8_t *)elements + index);
+    return load_as(type == TRI_KV_F16 ? TRI_F16 : TRI_F32, elements, index);
+}
+
 TILE floats gained(floats x, const float *gain, size_t i) {
     if (!gain) return x;
     return x * load(gain + i);

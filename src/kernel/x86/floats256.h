@@ -8,7 +8,8 @@
 typedef __m256 floats;
 typedef __m256d doubles;
 
-enum { LANES = 8, DENSE_ROWS = 2, DENSE_VECTORS = 3, ATTENTION_VECTORS = 2, DELTA_VECTORS = 4 };
+enum { LANES = 8, DENSE_ROWS = 2, DENSE_VECTORS = 3, DELTA_VECTORS = 4 };
+enum { ATTENTION_VECTORS = 2, ATTENTION_ROWS = 4 };
 
 TILE floats splat(float x) {
     return _mm256_set1_ps(x);
@@ -22,6 +23,9 @@ TILE floats load_bf16(const uint16_t *p) {
 }
 TILE floats load_f16(const uint16_t *p) {
     return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)p));
+}
+TILE floats load_i8(const int8_t *p) {
+    return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)p)));
 }
 TILE floats load_i32(const int32_t *p) {
     return _mm256_cvtepi32_ps(_mm256_loadu_si256((const __m256i *)p));
@@ -68,6 +72,9 @@ TILE floats power_of_two(floats n) {
 }
 TILE floats zero_below(floats x, floats limit, floats v) {
     return _mm256_andnot_ps(_mm256_cmp_ps(x, limit, _CMP_LT_OQ), v);
+}
+TILE floats where_below(floats x, floats limit, floats a, floats b) {
+    return _mm256_blendv_ps(b, a, _mm256_cmp_ps(x, limit, _CMP_LT_OQ));
 }
 TILE doubles splat_wide(double x) {
     return _mm256_set1_pd(x);

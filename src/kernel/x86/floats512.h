@@ -8,7 +8,8 @@
 typedef __m512 floats;
 typedef __m512d doubles;
 
-enum { LANES = 16, DENSE_ROWS = 4, DENSE_VECTORS = 4, ATTENTION_VECTORS = 4, DELTA_VECTORS = 4 };
+enum { LANES = 16, DENSE_ROWS = 4, DENSE_VECTORS = 4, DELTA_VECTORS = 4 };
+enum { ATTENTION_VECTORS = 4, ATTENTION_ROWS = 8 };
 
 TILE floats splat(float x) {
     return _mm512_set1_ps(x);
@@ -22,6 +23,9 @@ TILE floats load_bf16(const uint16_t *p) {
 }
 TILE floats load_f16(const uint16_t *p) {
     return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)p));
+}
+TILE floats load_i8(const int8_t *p) {
+    return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)p)));
 }
 TILE floats load_i32(const int32_t *p) {
     return _mm512_cvtepi32_ps(_mm512_loadu_si512(p));
@@ -62,6 +66,9 @@ TILE floats power_of_two(floats n) {
 }
 TILE floats zero_below(floats x, floats limit, floats v) {
     return _mm512_maskz_mov_ps(_mm512_cmp_ps_mask(x, limit, _CMP_NLT_UQ), v);
+}
+TILE floats where_below(floats x, floats limit, floats a, floats b) {
+    return _mm512_mask_mov_ps(b, _mm512_cmp_ps_mask(x, limit, _CMP_LT_OQ), a);
 }
 TILE doubles splat_wide(double x) {
     return _mm512_set1_pd(x);

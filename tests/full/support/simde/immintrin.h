@@ -29,6 +29,9 @@ typedef union two_halves {
 #define _mm512_cvtps_epi32(v) ON_HALVES(__m512i, _mm256_cvtps_epi32, __m256, v)
 #define _mm512_cvtepi32_pd(v) WIDENED(__m512d, _mm256_cvtepi32_pd, __m128i, v)
 #define _mm512_cvtepu16_epi32(v) WIDENED(__m512i, _mm256_cvtepu16_epi32, __m128i, v)
+#undef _mm512_cvtepi8_epi32
+#define _mm512_cvtepi8_epi32(v) \
+    JOINED(_mm256_cvtepi8_epi32(v), _mm256_cvtepi8_epi32(_mm_srli_si128(v, 8)))
 #define _mm512_cvtph_ps(v) WIDENED(__m512, _mm256_cvtph_ps, __m128i, v)
 #define _mm512_cvtps_pd(v) WIDENED(__m512d, _mm256_cvtps_pd, __m128, v)
 #define _mm512_cvtpd_epi32(v) \
