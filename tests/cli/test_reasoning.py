@@ -6,6 +6,7 @@ import re
 import subprocess
 
 import pytest
+from support import bonsai
 from support.gguf_file import Gguf
 from support.program import DATA, PROGRAM, refusal, run, run_json
 from support.reasoning import CLOSE, TEMPLATE
@@ -158,3 +159,11 @@ def test_published_defaults_lie_under_the_files_own(file, keys, expected, tmp_pa
     assert sampling_of(gguf.write(tmp_path / "in.gguf"), tmp_path) == expected
     run("convert", tmp_path / "model.trit", "-o", tmp_path / "out.gguf")
     assert sampling_of(tmp_path / "out.gguf", tmp_path) == expected
+
+
+def test_a_folder_gets_them_under_its_generation_config(tmp_path):
+    (tmp_path / "in").mkdir()
+    folder = bonsai.write_unpacked(tmp_path / "in", *bonsai.read_model(DATA / "bonsai/qwen3"))
+    assert sampling_of(folder, tmp_path) == "0.5 20 0.85"
+    (folder / "generation_config.json").write_text('{"temperature": 0.6}')
+    assert sampling_of(folder, tmp_path) == "0.6 20 0.85"

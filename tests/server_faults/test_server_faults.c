@@ -14,6 +14,7 @@
 #include "base/string.h"
 #include "faults/sweep.h"
 #include "server/server.h"
+#include "support/checkpoint.h"
 
 enum { PATIENCE_SECONDS = 120 };
 
@@ -22,6 +23,7 @@ typedef struct request {
 } request;
 
 static tritium_model *model;
+static const tritium_chat_options *template; // NULL for the model's own
 static char response[64 << 10];
 
 // HTTP/1.0, so that the response is not chunked and ends with the connection. False if it hangs.
@@ -84,6 +86,7 @@ static tritium_status serve_once(const void *context, uint64_t *digest, tritium_
     const tritium_engine_options engine_options = {.size = sizeof engine_options, .threads = 1};
     tri_server_options options = {.host = "127.0.0.1",
                                   .model_name = "model",
+                                  .template = template,
                                   .defaults = tri_reply_defaults_of(model),
                                   .seeded = true,
                                   .slots = 1,
@@ -139,14 +142,35 @@ static void tokens(void **state) {
         assert_survives(requests[i].path, serve_once, &requests[i]);
 }
 
-static char path[] = "/tmp/tritium-server-faults-XXXXXX";
+static void reasoning(void **state) {
+    (void)state;
+    const request chat = {
+        "/v1/chat/completions",
+        "{\"messages\": [{\"role\": \"assistant\", \"content\": \"a\", \"reasoning_content\": "
+        "\"b\"}],"
+        "\"chat_template_kwargs\": {\"enable_thinking\": true}, \"think_budget\": 2,"
+        "\"response_format\": {\"type\": \"json_object\"}, \"max_tokens\": 5, \"stream\": true}"};
+    uint64_t digest = 0;
+    assert_ok(serve_once(&chat, &digest, &test_error));
+    assert_non_null(strstr(response, "reasoning_content"));
+    assert_survives("a chat that thinks", serve_once, &chat);
+}
 
 static int open_model(void **state) {
     (void)state;
-    close(mkstemp(path));
-    assert_ok(tritium_convert(TEST_DATA "/shapes/bitnet-odd", path, NULL, &test_error));
-    assert_ok(tritium_model_open(path, NULL, &model, &test_error));
-    return unlink(path);
+    model = open_checkpoint(TEST_DATA "/shapes/bitnet-odd");
+    return 0;
+}
+
+// With a short template, since each of its allocations costs a run.
+static int open_model_that_reasons(void **state) {
+    (void)state;
+    static const tritium_chat_options SHORT = {
+        .size = sizeof SHORT,
+        .template_source = "{{ messages[0].reasoning_content }}{{ enable_thinking }}<think>"};
+    template = &SHORT;
+    model = open_checkpoint(TEST_DATA "/bonsai/qwen3/Q2_0.gguf");
+    return 0;
 }
 
 static int close_model(void **state) {
@@ -158,5 +182,7 @@ static int close_model(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(completions), cmocka_unit_test(streams),
                                        cmocka_unit_test(tool_calls), cmocka_unit_test(tokens)};
-    return cmocka_run_group_tests(tests, open_model, close_model);
+    const struct CMUnitTest thinking[] = {cmocka_unit_test(reasoning)};
+    const int failures = cmocka_run_group_tests(tests, open_model, close_model);
+    return failures + cmocka_run_group_tests(thinking, open_model_that_reasons, close_model);
 }
