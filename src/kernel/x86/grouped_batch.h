@@ -8,7 +8,7 @@
 typedef struct grouped_scratch {
     weight_panel panel;
     floats scales[PANEL_BEATS][PANEL_VECTORS]; // the weights', for each of the panel's groups
-    floats values[PANEL_TOKENS][PANEL_VECTORS];
+    float values[PANEL_TOKENS][PANEL_ROWS];
 } grouped_scratch;
 
 _Static_assert(sizeof(grouped_scratch) <= TRI_TERNARY_SCRATCH, "the scratch holds a panel");
@@ -25,7 +25,7 @@ typedef struct grouped_pass {
     size_t groups, group_cols;
     size_t stride;
     const int8_t *codes, *terms;
-    floats (*values)[PANEL_VECTORS];
+    float (*values)[PANEL_ROWS];
     prefetcher upcoming;
 } grouped_pass;
 
@@ -44,25 +44,26 @@ TILE void multiply_grouped_tile(grouped_pass *pass, size_t tokens) {
                  pass->codes + g * pass->group_cols, pass->stride, tokens, &pass->upcoming);
         UNROLLED (size_t t = 0; t < tokens; t++) {
             const group_term term = *pass_term(pass, t, g);
-            UNROLLED (size_t v = 0; v < PANEL_VECTORS; v++)
-                pass->values[t][v] = join_group(
-                    pass->values[t][v], close_tally(MM(set1_epi32)(term.opening), tally[t][v]),
-                    splat(term.scale), pass->scratch->scales[g][v]);
+            UNROLLED (size_t v = 0; v < PANEL_VECTORS; v++) {
+                float *y = pass->values[t] + v * LANES;
+                const bytes sums = close_tally(MM(set1_epi32)(term.opening), tally[t][v]);
+                store(y, join_group(load(y), sums, splat(term.scale), pass->scratch->scales[g][v]));
+            }
         }
     }
 }
 
 // Leaves zeros, with which the next rows start.
 static void deliver_tile(const tri_ternary_task *task, size_t first, size_t tokens,
-                         floats (*values)[PANEL_VECTORS]) {
+                         float (*values)[PANEL_ROWS]) {
     const size_t rows = task->rows;
     const bool add = task->add;
     for (size_t t = 0; t < tokens; t++) {
         float *out = task->values + (first + t) * task->out_stride;
         UNROLLED (size_t v = 0; v < PANEL_VECTORS; v++) {
             if (v * LANES < rows)
-                deliver_values(out + v * LANES, values[t][v], rows - v * LANES, add);
-            values[t][v] = splat(0);
+                deliver_values(out + v * LANES, load(values[t] + v * LANES), rows - v * LANES, add);
+            store(values[t] + v * LANES, splat(0));
         }
     }
 }
