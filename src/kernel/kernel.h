@@ -203,6 +203,7 @@ typedef struct tri_row_kernels {
 typedef struct tri_kernels {
     const char *name;
     unsigned cpu_features;
+    unsigned tuned_for; // further features, without which it runs but is not the default
     tri_ternary_choice ternary[TRI_TERNARY_CHOICES]; // for matrices with one scale
     tri_ternary_choice grouped[TRI_TERNARY_CHOICES]; // and with group scales
     void (*screen)(const tri_screen_task *task);

@@ -7,14 +7,15 @@
 
 extern const tri_kernels tri_scalar_kernels, tri_bitserial_kernels;
 extern const tri_kernels tri_avx2_kernels, tri_avxvnni_kernels;
-extern const tri_kernels tri_avx512bw_kernels, tri_avx512vnni_kernels, tri_amx_kernels;
+extern const tri_kernels tri_avx512bw_kernels, tri_avx512vnni_kernels, tri_avx512zen_kernels;
+extern const tri_kernels tri_amx_kernels;
 extern const tri_kernels tri_neon_kernels, tri_neondot_kernels, tri_i8mm_kernels;
 
 static const tri_kernels *const TABLE[] = {
     &tri_scalar_kernels,     &tri_bitserial_kernels,
 #ifdef TRITIUM_HAS_X86
     &tri_avx2_kernels,       &tri_avxvnni_kernels,   &tri_avx512bw_kernels,
-    &tri_avx512vnni_kernels, &tri_amx_kernels,
+    &tri_avx512vnni_kernels, &tri_avx512zen_kernels, &tri_amx_kernels,
 #endif
 #ifdef TRITIUM_HAS_NEON
     &tri_neon_kernels,       &tri_neondot_kernels,   &tri_i8mm_kernels,
@@ -25,8 +26,12 @@ const tri_kernels *tri_kernels_at(size_t index) {
     return index < TRI_COUNT(TABLE) ? TABLE[index] : NULL;
 }
 
+static bool cpu_has(unsigned features) {
+    return (tri_cpu_features() & features) == features;
+}
+
 bool tri_kernels_available(const tri_kernels *kernels) {
-    return (tri_cpu_features() & kernels->cpu_features) == kernels->cpu_features;
+    return cpu_has(kernels->cpu_features);
 }
 
 const tri_ternary_kernel *tri_ternary_kernel_for(const tri_kernels *kernels, size_t group,
@@ -54,9 +59,10 @@ static tritium_status refuse(const char *name, const char *cause, tritium_error 
     return TRITIUM_UNSUPPORTED;
 }
 
-// AMX has run only on a model of its instructions, so it must be asked for.
+// AMX has run only on a model of its instructions, so it must be asked for. So must a set that is
+// tuned for other CPUs.
 static bool only_by_name(const tri_kernels *kernels) {
-    return kernels->cpu_features & TRI_CPU_AMX;
+    return kernels->cpu_features & TRI_CPU_AMX || !cpu_has(kernels->tuned_for);
 }
 
 tritium_status tri_kernels_find(const char *name, const tri_kernels **kernels,

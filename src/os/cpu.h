@@ -12,7 +12,8 @@ enum {
     TRI_CPU_NEON = 1 << 4,
     TRI_CPU_NEONDOT = 1 << 5,
     TRI_CPU_I8MM = 1 << 6,
-    TRI_CPU_AMX = 1 << 7 // int8 tiles, with GFNI and all of the AVX-512 above
+    TRI_CPU_AMX = 1 << 7, // int8 tiles, with GFNI and all of the AVX-512 above
+    TRI_CPU_AMD = 1 << 8  // the maker, which decides the fastest of some kernels
 };
 
 unsigned tri_cpu_features(void);

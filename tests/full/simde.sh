@@ -19,5 +19,5 @@ cc "${flags[@]}" tests/kernels/*.c tests/support/check.c "$shim/features.c" "$ou
     "$TRITIUM_BUILD/libtritium_core.a" -Wl,--wrap=tri_cpu_features -lcmocka -lm -o "$out/test_kernels"
 
 echo "Emulated through SIMDe:"
-sets=(avxvnni avx512bw avx512vnni)
+sets=(avxvnni avx512bw avx512vnni avx512zen)
 gate "$out/test_kernels" --expect "scalar ${sets[*]}" "${sets[@]}"

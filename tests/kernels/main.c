@@ -53,8 +53,9 @@ static bool chosen(const char *name) {
 
 // ---- Which sets must have run ----
 
-static const char *const EVERY_SET[] = {"scalar",     "bitserial", "avx2", "avxvnni", "avx512bw",
-                                        "avx512vnni", "amx",       "neon", "neondot", "i8mm"};
+static const char *const EVERY_SET[] = {"scalar",   "bitserial",  "avx2",      "avxvnni",
+                                        "avx512bw", "avx512vnni", "avx512zen", "amx",
+                                        "neon",     "neondot",    "i8mm"};
 
 #ifdef __x86_64__
 // The system may refuse the tiles, and the set is then not due.
@@ -81,7 +82,8 @@ static bool cpu_can_run(const char *name) {
     if (strcmp(name, "avx2") == 0) return avx2;
     if (strcmp(name, "avxvnni") == 0) return avx2 && leaf[0] >> 4 & 1;
     if (strcmp(name, "avx512bw") == 0) return avx512;
-    if (strcmp(name, "avx512vnni") == 0) return avx512 && __builtin_cpu_supports("avx512vnni");
+    if (strcmp(name, "avx512vnni") == 0 || strcmp(name, "avx512zen") == 0)
+        return avx512 && __builtin_cpu_supports("avx512vnni");
     if (strcmp(name, "amx") == 0) return avx512 && amx_is_allowed();
 #elif defined(__aarch64__)
     if (strcmp(name, "neon") == 0) return true;

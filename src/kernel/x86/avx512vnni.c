@@ -10,6 +10,7 @@
 #include "kernel/x86/screen.h"
 #include "kernel/x86/ternary_batch.h"
 #include "kernel/x86/ternary_few.h"
+#include "kernel/x86/triples.h"
 #include "os/cpu.h"
 
 // All that the two sets share.
@@ -32,4 +33,19 @@ const tri_kernels tri_amx_kernels = {
     .ternary = {{1, &SINGLE}, {5, &tri_amx_products}},
     .grouped = {{1, &GROUPED_SINGLE}, {5, &tri_amx_products}},
     OTHER_KERNELS,
+};
+
+// The same instructions, with another kernel for prompts. Intel permutes on only one port.
+const tri_kernels tri_avx512zen_kernels = {
+    .name = "avx512zen",
+    .cpu_features = TRI_CPU_AVX2 | TRI_CPU_AVX512BW | TRI_CPU_AVX512VNNI,
+    .tuned_for = TRI_CPU_AMD,
+    .ternary = {{1, &SINGLE}, {SINGLE_TOKENS + 1, &FEW}, {FEW_TOKENS + 1, &BATCH}, {64, &TRIPLES}},
+    .grouped = {{1, &GROUPED_SINGLE}, {32, &TRIPLES}},
+    .screen = screen,
+    .dense = tri_avx512_dense,
+    .attend = tri_avx512_attend,
+    .delta = tri_avx512_delta,
+    .row = &tri_avx512_row,
+    .stream = tri_avx512_stream,
 };

@@ -4,7 +4,6 @@
 #define VNNI_PREFIX "%{vex%} " // the encoding that needs no AVX-512
 
 #include "kernel/x86/floats.h"
-#include "kernel/x86/grouped_batch.h"
 #include "kernel/x86/grouped_lookup.h"
 #include "kernel/x86/grouped_single.h"
 #include "kernel/x86/screen.h"
@@ -19,9 +18,7 @@ const tri_kernels tri_avxvnni_kernels = {
                 {SINGLE_TOKENS + 1, &FEW},
 
                 {FEWEST_LOOKUP_TOKENS, &LOOKUP}},
-    .grouped = {{1, &GROUPED_SINGLE},
-                {SINGLE_TOKENS + 1, &GROUPED_BATCH},
-                {FEWEST_GROUPED_LOOKUP_TOKENS, &GROUPED_LOOKUP}},
+    .grouped = {{1, &GROUPED_SINGLE}, {FEWEST_GROUPED_LOOKUP_TOKENS, &GROUPED_LOOKUP}},
     .screen = screen,
     .dense = tri_avx2_dense,
     .attend = tri_avx2_attend,

@@ -31,6 +31,18 @@ TILE void group_by_bit(const int8_t *codes, __m128i groups[2]) {
     groups[1] = _mm_unpackhi_epi16(first, second);
 }
 
+// Transposes eight by eight 16-bit numbers, in each 128 bits of the vectors.
+TILE void transpose_words(bytes v[8]) {
+    UNROLLED (size_t round = 0; round < 3; round++) {
+        bytes mixed[8];
+        UNROLLED (size_t i = 0; i < 4; i++) {
+            mixed[2 * i] = MM(unpacklo_epi16)(v[i], v[i + 4]);
+            mixed[2 * i + 1] = MM(unpackhi_epi16)(v[i], v[i + 4]);
+        }
+        UNROLLED (size_t i = 0; i < 8; i++) v[i] = mixed[i];
+    }
+}
+
 TILE int32_t sum_codes(const int8_t *codes, size_t cols) {
     bytes sums = splat_byte(0);
     for (size_t i = 0; i < cols; i += WIDTH)
@@ -51,6 +63,10 @@ TILE int32_t code_sum(const int8_t *arranged, size_t cols) {
 }
 
 typedef void multiply_fn(const tri_ternary_task *task);
+
+TILE void prefetch_bytes(uintptr_t address, size_t size) {
+    UNROLLED (size_t b = 0; b < size; b += TRI_CACHE_LINE) prefetch(address + b);
+}
 
 // Fetches weights from memory at the pace of a loop that works in the cache.
 typedef struct prefetcher {

@@ -33,22 +33,21 @@ TILE const group_term *pass_term(const grouped_pass *pass, size_t token, size_t 
     return (const group_term *)(pass->terms + token * pass->stride) + group;
 }
 
-TILE void multiply_grouped_tile(grouped_pass *pass, size_t tokens) {
+TILE void multiply_grouped_tile(grouped_pass *pass, size_t g, size_t tokens) {
     const size_t dots = pass->group_cols / 4;
-    for (size_t g = 0; g < pass->groups; g++) {
-        bytes tally[TILE_TOKENS][PANEL_VECTORS];
-        UNROLLED (size_t t = 0; t < tokens; t++)
-            UNROLLED (size_t v = 0; v < PANEL_VECTORS; v++)
-                tally[t][v] = open_tally(MM(set1_epi32)(pass_term(pass, t, g)->opening));
-        add_dots(tally, pass->scratch->panel.weights[g * dots], dots,
-                 pass->codes + g * pass->group_cols, pass->stride, tokens, &pass->upcoming);
-        UNROLLED (size_t t = 0; t < tokens; t++) {
-            const group_term term = *pass_term(pass, t, g);
-            UNROLLED (size_t v = 0; v < PANEL_VECTORS; v++) {
-                float *y = pass->values[t] + v * LANES;
-                const bytes sums = close_tally(MM(set1_epi32)(term.opening), tally[t][v]);
-                store(y, join_group(load(y), sums, splat(term.scale), pass->scratch->scales[g][v]));
-            }
+    bytes tally[TILE_TOKENS][PANEL_VECTORS];
+    UNROLLED (size_t t = 0; t < tokens; t++)
+        UNROLLED (size_t v = 0; v < PANEL_VECTORS; v++)
+            tally[t][v] = open_tally(MM(set1_epi32)(pass_term(pass, t, g)->opening));
+    add_dots(tally, pass->scratch->panel.weights[g * dots], dots,
+             pass->codes + g * pass->group_cols, pass->stride, tokens, &pass->upcoming);
+    __asm__("" ::: "memory"); // or GCC loads the values before the dots, and spills them
+    UNROLLED (size_t t = 0; t < tokens; t++) {
+        const group_term term = *pass_term(pass, t, g);
+        UNROLLED (size_t v = 0; v < PANEL_VECTORS; v++) {
+            float *y = pass->values[t] + v * LANES;
+            const bytes sums = close_tally(MM(set1_epi32)(term.opening), tally[t][v]);
+            store(y, join_group(load(y), sums, splat(term.scale), pass->scratch->scales[g][v]));
         }
     }
 }
@@ -73,13 +72,15 @@ static void deliver_tile(const tri_ternary_task *task, size_t first, size_t toke
 static void multiply_grouped_panel(const tri_ternary_task *task, grouped_pass pass, bool last) {
     for (size_t first = 0; first < task->tokens;) {
         const size_t taken = next_tile(task->tokens - first);
-        switch (taken) {
-        case 1: multiply_grouped_tile(&pass, 1); break;
-        case 2: multiply_grouped_tile(&pass, 2); break;
-        case 3: multiply_grouped_tile(&pass, 3); break;
-        case 4: multiply_grouped_tile(&pass, 4); break;
-        case 5: multiply_grouped_tile(&pass, 5); break;
-        default: multiply_grouped_tile(&pass, TILE_TOKENS); break;
+        for (size_t g = 0; g < pass.groups; g++) {
+            switch (taken) {
+            case 1: multiply_grouped_tile(&pass, g, 1); break;
+            case 2: multiply_grouped_tile(&pass, g, 2); break;
+            case 3: multiply_grouped_tile(&pass, g, 3); break;
+            case 4: multiply_grouped_tile(&pass, g, 4); break;
+            case 5: multiply_grouped_tile(&pass, g, 5); break;
+            default: multiply_grouped_tile(&pass, g, TILE_TOKENS); break;
+            }
         }
         if (last) deliver_tile(task, first, taken, pass.values);
         first += taken;

@@ -6,7 +6,7 @@
 #include "kernel/x86/grouped_single.h"
 #include "kernel/x86/tables.h"
 
-enum { FEWEST_GROUPED_LOOKUP_TOKENS = 9, GROUPED_LOOKUP_ROWS = 1024, GROUPED_TOKEN_TILES = 4 };
+enum { FEWEST_GROUPED_LOOKUP_TOKENS = 11, GROUPED_LOOKUP_ROWS = 1024, GROUPED_TOKEN_TILES = 4 };
 
 // A number for each of 16 tokens.
 typedef struct tile_floats {

@@ -8,6 +8,7 @@
 
 enum {
     MOST_TOGETHER = 4,
+    SHARED_ROWS = 64,      // that stay in cache for the next tile of tokens
     BEATS_AHEAD = 8 << 10, // in bytes, past the vector of rows that is being read
     SCALES_AHEAD = 2 << 10
 };
@@ -114,14 +115,15 @@ TILE void multiply_row_vector(const tri_ternary_task *task, size_t row, size_t t
         const tri_beat *beats = b < whole_beats ? first + b : padded_step(task, row, b);
         const size_t pitch = b < whole_beats ? row_beats : STEP_BEATS;
         for (size_t r = 0; r < LANES; r += rows_together(tokens)) {
-            prefetch_steps(upcoming, rows_together(tokens));
-            upcoming += rows_together(tokens) * 2 * WIDTH;
+            prefetch_bytes(upcoming, rows_together(tokens) * STEP_BYTES);
+            upcoming += rows_together(tokens) * STEP_BYTES;
             sum_step(beats + r * pitch, pitch, task->arranged + b * TRI_BEAT_COLS, stride, tokens,
                      scratch->sums, r / 2);
         }
         const size_t g = wide ? b / 2 : b;
         const uint16_t *step_scales = scales + g * TRI_SCALE_ROWS;
-        prefetch_steps((uintptr_t)step_scales + SCALES_AHEAD, 2); // as long as its scales
+        prefetch_bytes((uintptr_t)step_scales + SCALES_AHEAD,
+                       STEP_BEATS * TRI_SCALE_ROWS * sizeof *scales);
         UNROLLED (size_t t = 0; t < tokens; t++) {
             const group_term *terms = terms_of(task->arranged + t * stride, task->cols) + g;
             y[t] = wide ? join_step(y[t], &scratch->sums[t], 2, (row_beats - b) / 2, terms,
@@ -138,9 +140,11 @@ TILE void multiply_grouped_tokens(const tri_ternary_task task, size_t tokens) {
     for (size_t row = 0; row < task.rows; row += LANES) multiply_row_vector(&task, row, tokens);
 }
 
-static void multiply_grouped_single(const tri_ternary_task *task) {
-    for (size_t first = 0; first < task->tokens; first += SINGLE_TOKENS) {
-        const size_t tokens = tri_min(task->tokens - first, SINGLE_TOKENS);
+// Even tiles of tokens, which meet the rows one after the other.
+static void multiply_grouped_tiles(const tri_ternary_task *task) {
+    for (size_t first = 0; first < task->tokens;) {
+        const size_t left = task->tokens - first;
+        const size_t tokens = tri_ceil_div(left, tri_ceil_div(left, SINGLE_TOKENS));
         const tri_ternary_task part = tri_ternary_part(task, 0, task->rows, first, tokens);
         switch (tokens) {
         case 1: multiply_grouped_tokens(part, 1); break;
@@ -148,6 +152,16 @@ static void multiply_grouped_single(const tri_ternary_task *task) {
         case 3: multiply_grouped_tokens(part, 3); break;
         default: multiply_grouped_tokens(part, 4); break;
         }
+        first += tokens;
+    }
+}
+
+static void multiply_grouped_single(const tri_ternary_task *task) {
+    const size_t block = task->tokens > SINGLE_TOKENS ? SHARED_ROWS : task->rows;
+    for (size_t row = 0; row < task->rows; row += block) {
+        const tri_ternary_task part =
+            tri_ternary_part(task, row, tri_min(task->rows - row, block), 0, task->tokens);
+        multiply_grouped_tiles(&part);
     }
 }
 

@@ -60,18 +60,6 @@ static void decode_block(const tri_beat *first, size_t rows, size_t row_beats, s
 
 // ---- Codes to tables ----
 
-// Transposes eight by eight 16-bit numbers, in each half of the vectors.
-TILE void transpose_words(bytes v[8]) {
-    UNROLLED (size_t round = 0; round < 3; round++) {
-        bytes mixed[8];
-        UNROLLED (size_t i = 0; i < 4; i++) {
-            mixed[2 * i] = _mm256_unpacklo_epi16(v[i], v[i + 4]);
-            mixed[2 * i + 1] = _mm256_unpackhi_epi16(v[i], v[i + 4]);
-        }
-        UNROLLED (size_t i = 0; i < 8; i++) v[i] = mixed[i];
-    }
-}
-
 // columns[i][j] is bit j of plane byte i, of the four bits that this step of a beat takes.
 // Returns the sum of their magnitudes.
 static bytes gather_columns(const int8_t *beat_codes, size_t stride, size_t tokens, size_t step,

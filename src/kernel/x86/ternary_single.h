@@ -5,7 +5,12 @@
 #include "kernel/x86/fields.h"
 
 // A step takes two vectors of beats.
-enum { VECTOR_BEATS = WIDTH / TRI_BEAT_BYTES, STEP_BEATS = 2 * VECTOR_BEATS, SINGLE_TOKENS = 4 };
+enum {
+    VECTOR_BEATS = WIDTH / TRI_BEAT_BYTES,
+    STEP_BEATS = 2 * VECTOR_BEATS,
+    STEP_BYTES = 2 * WIDTH,
+    SINGLE_TOKENS = 4
+};
 
 // For each step, a vector of codes for each bit of the plane bytes, in the order that unpacking the
 // step's two vectors leaves those bytes in. This is where a beat's eight codes for bit 0 lie.
@@ -92,10 +97,6 @@ TILE fields load_step(const tri_beat *beats, size_t count) {
     return fields_of(MM(unpacklo_epi64)(first, second), MM(unpackhi_epi64)(first, second));
 }
 
-TILE void prefetch_steps(uintptr_t address, size_t steps) {
-    UNROLLED (size_t b = 0; b < steps * 2 * WIDTH; b += TRI_CACHE_LINE) prefetch(address + b);
-}
-
 TILE void multiply_row(const tri_ternary_task *task, band_walk walk, size_t first, size_t tokens) {
     const size_t beats = tri_row_beats(task->cols);
     const size_t stride = tri_arranged_bytes(task->cols);
@@ -108,7 +109,7 @@ TILE void multiply_row(const tri_ternary_task *task, band_walk walk, size_t firs
     fields w = load_step(row, beats);
     size_t b = 0;
     for (; b + 2 * STEP_BEATS <= beats; b += 2 * STEP_BEATS) {
-        prefetch_steps(upcoming + b * TRI_BEAT_BYTES, 2);
+        prefetch_bytes(upcoming + b * TRI_BEAT_BYTES, 2 * STEP_BYTES);
         const fields second = load_step(row + b + STEP_BEATS, STEP_BEATS);
         add_step(sums, w, x + b * TRI_BEAT_COLS, stride, tokens, true);
         if (b + 3 * STEP_BEATS <= beats) w = load_step(row + b + 2 * STEP_BEATS, STEP_BEATS);
@@ -116,7 +117,7 @@ TILE void multiply_row(const tri_ternary_task *task, band_walk walk, size_t firs
         if (!HAS_VNNI) close_tallies(sums, tokens);
     }
     for (; b < beats; b += STEP_BEATS) {
-        prefetch_steps(upcoming + b * TRI_BEAT_BYTES, 1);
+        prefetch_bytes(upcoming + b * TRI_BEAT_BYTES, STEP_BYTES);
         add_step(sums, load_step(row + b, beats - b), x + b * TRI_BEAT_COLS, stride, tokens, true);
         if (!HAS_VNNI) close_tallies(sums, tokens);
     }

@@ -45,6 +45,7 @@ unsigned tri_cpu_features(void) {
     if (!has_all(saved_state(), YMM_STATE) || !has_all(extended.ebx, bit_AVX2)) return 0;
 
     unsigned features = TRI_CPU_AVX2;
+    if (cpuid(0, 0).ebx == signature_AMD_ebx) features |= TRI_CPU_AMD;
     if (extended.eax >= 1 && has_all(cpuid(7, 1).eax, AVX_VNNI)) features |= TRI_CPU_AVXVNNI;
     if (has_all(saved_state(), ZMM_STATE) &&
         has_all(extended.ebx, bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL)) {
