@@ -51,6 +51,7 @@ def write(folder, source, tensors, config):
 
 
 def widen(source, out, trits=3):
+    source = Path(source)
     config = json.loads((source / "config.json").read_text())
     assert config["tie_word_embeddings"]
     assert config["hidden_size"] == GROUP * config["num_attention_heads"]
