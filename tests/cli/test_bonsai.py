@@ -3,8 +3,10 @@
 The reference has float activations and ours are int8, so the default mode is close, not equal.
 """
 
+import itertools
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -121,6 +123,18 @@ def test_inspect_counts_the_layers_of_each_kind(converted):
     assert model["kv_bytes_per_token"] == 1 * 2 * 256 * 2 * 2
     assert model["kv_bytes_per_token_q8"] == 1 * 2 * (256 * 2 + (8 + 1) * 4)
     assert model["state_bytes"] == 4 * 6 * 128 * 128 * 4
+
+
+@pytest.mark.parametrize("think", ["on", "off"])
+def test_a_later_turn_reads_only_the_last_reply_and_the_question(converted, think):
+    """The published template drops the reasoning, or its empty block, from earlier turns."""
+    questions = "".join(f"{'What did the king say to the queen? ' * 12}{turn}\n" for turn in "123")
+    flags = ("--think", think, "--think-budget", 4, "-n", 12, "--temp", 0, "-t", 1)
+    notes = run("chat", converted["qwen35"], *flags, input=questions.encode()).stderr.decode()
+    turns = [tuple(map(int, turn)) for turn in re.findall(r"prompt (\d+) tokens, (\d+) new", notes)]
+    assert len(turns) == 3
+    for (before, _), (length, new) in itertools.pairwise(turns):
+        assert length - new >= before - 8
 
 
 # ---- The published models, whose outputs are from other runtimes' tests ----
