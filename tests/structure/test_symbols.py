@@ -48,7 +48,8 @@ def test_every_global_name_has_the_prefix():
 
 def test_the_oracle_shares_no_arithmetic():
     objects = BUILD / "CMakeFiles/tritium_core.dir/src/oracle"
-    used = {s for o in ("oracle.c.o", "arithmetic.c.o") for _, s in symbols(objects / o, "-u")}
+    own = [path for path in objects.glob("*.o") if path.name != "compare.c.o"]
+    used = {symbol for path in own for _, symbol in symbols(path, "-u")}
     helpers = re.compile(r"tri_oracle_.*|tri_alloc|tri_error_set|free|mem(cpy|set|move)|_.*")
     assert "tri_oracle_sum16" in used
     assert [s for s in used if not (helpers.fullmatch(s) or EXACT_IN_LIBM.fullmatch(s))] == []

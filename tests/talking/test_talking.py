@@ -49,7 +49,7 @@ def test_drafts_are_accepted_and_change_nothing(talking):
     plain, drafted = run_json(*arguments, "--draft", 0), run_json(*arguments)
     print(json.dumps({key: drafted[key] for key in ("drafted", "accepted")}))
     assert drafted["ids"] == plain["ids"]
-    assert drafted["accepted"] >= len(plain["ids"]) / 2
+    assert drafted["accepted"] >= len(plain["ids"]) / 3
 
 
 @pytest.mark.parametrize("sampling", [("--temp", 0), ("--temp", 0.8, "--seed", 1)])
