@@ -206,6 +206,12 @@ typedef struct tritium_engine_options {
     const char *kv;          /* "f16" (the default), "f32" or "q8" */
     const char *head;        /* "screen" (the default when the file has one) or "full" */
     uint64_t cache_bytes; /* for the keys, values and states of all sequences; default: no limit */
+    /* A smaller model with the same vocabulary, which guesses replies' next tokens. It never
+     * changes one. It must outlive the engine. */
+    const tritium_model *draft_model;
+    /* Use this engine's threads instead of starting more. The two then belong to one thread at a
+     * time together, and may be destroyed in either order. */
+    const tritium_engine *threads_from;
 } tritium_engine_options;
 
 /* The kernel sets in this build, slowest first; NULL past the last. `available`, unless NULL,

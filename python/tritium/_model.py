@@ -55,6 +55,7 @@ class Model:
         kv: str | None = None,
         head: str | None = None,
         cache_bytes: int = 0,
+        draft_model: _c.StrPath | None = None,
         tokenizer: _c.StrPath | None = None,
         template: _c.StrPath | None = None,
     ) -> None:
@@ -79,6 +80,13 @@ class Model:
             bytes(self.path),
             c.byref(opening),
         )
+        if draft_model is not None:
+            engine.draft_model = self._handles.create(
+                library.tritium_model_open,
+                library.tritium_model_close,
+                bytes(resolve(draft_model)),
+                None,
+            )
         self._engine = self._handles.create(
             library.tritium_engine_create,
             library.tritium_engine_destroy,

@@ -119,6 +119,8 @@ static const char *misuse(const void *data) {
     if (cli_integer_or(arguments->reply_tokens, 1) == 0 &&
         (arguments->draft.value || arguments->clients.value))
         return "--draft and --clients time replies, which -n 0 leaves out";
+    if (arguments->engine.draft_model)
+        return "bench forces its drafts; time a --draft-model with `tritium run` and real text";
     return NULL;
 }
 

@@ -60,11 +60,7 @@ static traffic measure_traffic(const tritium_model *model) {
                  .q8_per_token = kv_bytes(c, TRI_KV_Q8),
                  .state = tri_layers_with(c, TRI_DELTA_NET) * delta->value_heads * delta->key_dim *
                           delta->value_dim * sizeof(float)};
-    for (size_t i = 0; i < c->layers; i++) {
-        tri_named_projection all[TRI_MAX_LAYER_PROJECTIONS];
-        const size_t count = tri_layer_projections(&model->weights.layers[i], all);
-        for (size_t j = 0; j < count; j++) t.layers += tri_projection_bytes(all[j].projection);
-    }
+    for (size_t i = 0; i < c->layers; i++) t.layers += tri_layer_bytes(&model->weights.layers[i]);
     t.head = model->weights.screen.rows
                  ? c->vocab * tri_screen_describe(TRI_SCREEN_COARSE, c->vocab, c->hidden).row_bytes
                  : t.full_head;

@@ -67,6 +67,7 @@ static tritium_status adopt_prompt(tritium_generation *generation, const tritium
     memcpy(generation->tokens, prompt, count * sizeof *prompt);
     generation->length = generation->prompt_length = count;
     generation->drafter = tri_drafter_start(prompt, count);
+    generation->draft_model = tri_draft_model_start();
     if (!generation->options.prompt_logprobs) return TRITIUM_OK;
     return tri_pieces_add(&generation->pieces, prompt[0], TRI_PROMPT_PIECE, NULL, NULL, error);
 }

@@ -2,6 +2,7 @@
 // passes, and reply.c, which calls neither, turns each prediction into a piece.
 #pragma once
 
+#include "generate/draft_model.h"
 #include "generate/drafter.h"
 #include "generate/pieces.h"
 #include "generate/reasoning.h"
@@ -30,6 +31,7 @@ struct tritium_generation {
     tri_buffer stop_tokens;   // as tritium_token; gathered only for a grammar's masks
     tritium_token blank_line; // likewise: two line breaks, or TRI_NO_TOKEN
     tri_drafter drafter;
+    tri_draft_model draft_model;
     // Recent bytes read by the screen beyond a full head's, in units of one full head.
     double screen_debt;
     tri_pieces pieces;

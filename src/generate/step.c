@@ -69,6 +69,23 @@ static void plan_replies(pass *p, tritium_generation *const *generations, size_t
     tri_chooser_of(p->engine)->turn = (first + seen) % count;
 }
 
+// Its failure ends the reply, whose place in the pass then goes unused.
+static size_t ask_draft_model(tritium_generation *generation, size_t most, size_t replies) {
+    if (!tri_generation_engine(generation)->draft) return 0;
+    const tri_draft_request request = {.sequence = generation->sequence,
+                                       .options = &generation->options,
+                                       .tokens = generation->tokens,
+                                       .length = generation->length,
+                                       .prompt_length = generation->prompt_length,
+                                       .most = most,
+                                       .replies = replies};
+    size_t count;
+    if (tri_draft_model_propose(&generation->draft_model, &request, &count, &generation->error) !=
+        TRITIUM_OK)
+        fail(generation);
+    return count;
+}
+
 static size_t write_draft(tritium_generation *generation, size_t room, size_t replies) {
     const size_t length = generation->length;
     const size_t most =
@@ -77,7 +94,9 @@ static size_t write_draft(tritium_generation *generation, size_t room, size_t re
     if (hooks->draft)
         return hooks->draft(hooks->context, length - generation->prompt_length,
                             generation->tokens + length, most);
-    return tri_drafter_propose(&generation->drafter, generation->tokens, length, most, replies);
+    const size_t copied =
+        tri_drafter_propose(&generation->drafter, generation->tokens, length, most, replies);
+    return copied > 0 ? copied : ask_draft_model(generation, most, replies);
 }
 
 static void plan_drafts(pass *p) {
@@ -118,7 +137,7 @@ static size_t outputs_wanted(const tritium_generation *generation, size_t count)
 
 // A draft may be rejected, and the next turn may spell a prompt's last tokens another way.
 static size_t revocable_tokens(const tritium_generation *generation, size_t count) {
-    if (is_replying(generation)) return count - 1;
+    if (!is_reading(generation)) return count - 1;
     return tri_revocable_before(next_stop(generation) - generation->read - count);
 }
 

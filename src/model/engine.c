@@ -104,13 +104,35 @@ static tritium_status start_backend(tritium_engine *engine, const char *name,
     return status;
 }
 
+static uint64_t count_token_bytes(const tritium_engine *engine) {
+    const tri_config *config = engine->config;
+    uint64_t bytes = engine->use_screen
+                         ? config->vocab * tri_screen_row_bytes(config->hidden, tri_screen_bits(0))
+                         : tri_projection_bytes(&engine->weights->head);
+    for (size_t i = 0; i < config->layers; i++)
+        bytes += tri_layer_bytes(&engine->weights->layers[i]);
+    return bytes;
+}
+
 static tritium_status start_network(tritium_engine *engine, tritium_error *error) {
+    engine->token_bytes = count_token_bytes(engine);
     engine->network = (tri_network){
         .config = engine->config, .weights = engine->weights, .backend = engine->backend};
     engine->segments = tri_alloc(engine->batch, sizeof *engine->segments);
     if (engine->segments && tri_network_allocate(&engine->network)) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_OUT_OF_MEMORY,
                     "out of memory for a batch of %zu tokens; make it smaller", engine->batch);
+}
+
+static tritium_status start_threads(tritium_engine *engine, const tritium_engine_options *options,
+                                    tritium_error *error) {
+    if (!options->threads_from) return tri_pool_create(options->threads, &engine->pool, error);
+    engine->pool = tri_pool_retain(options->threads_from->pool);
+    if (options->threads == 0 || options->threads == tri_pool_threads(engine->pool))
+        return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                    "%u threads cannot be had from an engine with %zu; leave one of the two out",
+                    options->threads, tri_pool_threads(engine->pool));
 }
 
 static tritium_status start(tritium_engine *engine, const tritium_engine_options *options,
@@ -121,10 +143,56 @@ static tritium_status start(tritium_engine *engine, const tritium_engine_options
     TRI_TRY(tri_numerics_choose(options->numerics, engine->config, engine->weights,
                                 &engine->numerics, error));
     TRI_TRY(tri_kernels_find(options->kernel, &engine->kernels, error));
-    TRI_TRY(tri_pool_create(options->threads, &engine->pool, error));
+    TRI_TRY(start_threads(engine, options, error));
     TRI_TRY(start_caches(engine, options->cache_bytes, error));
     TRI_TRY(start_backend(engine, options->backend, error));
     return start_network(engine, error);
+}
+
+// `*engine` is the caller's to destroy, even after a failure.
+static tritium_status create(const tritium_model *model, const tritium_engine_options *options,
+                             tritium_engine **engine, tritium_error *error) {
+    *engine = tri_alloc(1, sizeof **engine);
+    if (!*engine) return TRI_NO_MEMORY(error, "the engine");
+    **engine =
+        (tritium_engine){.model = model, .config = &model->config, .weights = &model->weights};
+    const fenv_t callers = tri_use_default_fenv();
+    const tritium_status status = start(*engine, options, error);
+    fesetenv(&callers);
+    return status;
+}
+
+static tritium_status require_same_vocabulary(const tritium_model *model,
+                                              const tritium_model *draft, tritium_error *error) {
+    if (draft->config.vocab != model->config.vocab)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                        "it has %zu tokens and the model %zu; choose one with the same vocabulary",
+                        draft->config.vocab, model->config.vocab);
+    if (!model->tokenizer || !draft->tokenizer) return TRITIUM_OK;
+    for (tritium_token token = 0; (size_t)token < model->config.vocab; token++) {
+        const tri_span ours = tri_token_text(model->tokenizer, token);
+        const tri_span theirs = tri_token_text(draft->tokenizer, token);
+        if (ours.size != theirs.size ||
+            (ours.size && memcmp(ours.data, theirs.data, ours.size) != 0))
+            return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                            "its token %d is not the model's; choose one with the same vocabulary",
+                            token);
+    }
+    return TRITIUM_OK;
+}
+
+static tritium_status add_draft_engine(tritium_engine *engine, const tritium_model *model,
+                                       tritium_error *error) {
+    const tritium_engine_options options = {
+        .size = sizeof options,
+        .context_length = (uint32_t)tri_min(engine->context_length, model->config.context),
+        .batch = (uint32_t)engine->batch,
+        .kernel = engine->kernels->name,
+        .threads_from = engine};
+    tritium_status status = require_same_vocabulary(engine->model, model, error);
+    if (status == TRITIUM_OK) status = create(model, &options, &engine->draft, error);
+    if (status != TRITIUM_OK) tri_error_prefix(error, "the draft model");
+    return status;
 }
 
 tritium_status tritium_engine_create(const tritium_model *model,
@@ -135,12 +203,10 @@ tritium_status tritium_engine_create(const tritium_model *model,
     tritium_engine_options chosen = TRITIUM_INIT(tritium_engine_options);
     TRI_TRY(tri_struct_import(&chosen, sizeof chosen, options, error));
 
-    tritium_engine *made = tri_alloc(1, sizeof *made);
-    if (!made) return TRI_NO_MEMORY(error, "the engine");
-    *made = (tritium_engine){.model = model, .config = &model->config, .weights = &model->weights};
-    const fenv_t callers = tri_use_default_fenv();
-    const tritium_status status = start(made, &chosen, error);
-    fesetenv(&callers);
+    tritium_engine *made;
+    tritium_status status = create(model, &chosen, &made, error);
+    if (status == TRITIUM_OK && chosen.draft_model)
+        status = add_draft_engine(made, chosen.draft_model, error);
     if (status == TRITIUM_OK)
         *engine = made;
     else
@@ -149,15 +215,18 @@ tritium_status tritium_engine_create(const tritium_model *model,
 }
 
 void tritium_engine_destroy(tritium_engine *engine) {
-    if (!engine) return;
-    tri_free_aligned(engine->lent_scratch);
-    tri_snapshots_trim(&engine->snapshots, 0);
-    tri_block_pool_free(&engine->blocks);
-    tri_free_aligned(engine->first_state);
-    free(engine->segments);
-    if (engine->backend) engine->backend->destroy(engine->backend);
-    tri_pool_destroy(engine->pool);
-    free(engine);
+    while (engine) {
+        tritium_engine *draft = engine->draft;
+        tri_free_aligned(engine->lent_scratch);
+        tri_snapshots_trim(&engine->snapshots, 0);
+        tri_block_pool_free(&engine->blocks);
+        tri_free_aligned(engine->first_state);
+        free(engine->segments);
+        if (engine->backend) engine->backend->destroy(engine->backend);
+        tri_pool_destroy(engine->pool);
+        free(engine);
+        engine = draft;
+    }
 }
 
 void tritium_engine_describe(const tritium_engine *engine, tritium_engine_options *options) {
@@ -171,6 +240,7 @@ void tritium_engine_describe(const tritium_engine *engine, tritium_engine_option
         .kv = tri_kv_type_name(engine->kv_type),
         .head = engine->use_screen ? "screen" : "full",
         .cache_bytes = engine->blocks.budget,
+        .draft_model = engine->draft ? engine->draft->model : NULL,
     };
     tri_struct_export(options, &in_force, sizeof in_force);
 }

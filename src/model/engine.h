@@ -15,6 +15,7 @@ struct tritium_engine {
     tri_numerics numerics;
     tri_kv_type kv_type;
     bool use_screen;
+    uint64_t token_bytes; // of the weights that a pass reads, at most
 
     const tri_kernels *kernels;
     tri_pool *pool;
@@ -22,6 +23,8 @@ struct tritium_engine {
     tri_network network;
     tri_pass_segment *segments; // [batch]: of the pass in hand
     tri_profile profile;        // totals since the engine was made
+
+    tritium_engine *draft; // for the draft model, or NULL
 
     // What its sequences share.
     size_t sequence_count;

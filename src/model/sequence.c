@@ -40,14 +40,17 @@ tritium_status tritium_sequence_create(tritium_engine *engine, tritium_sequence 
 }
 
 void tritium_sequence_destroy(tritium_sequence *sequence) {
-    if (!sequence) return;
-    tritium_engine *engine = sequence->engine;
-    tri_kv_cache_free(&sequence->kv);
-    tri_block_release(&engine->blocks, sequence->state.block);
-    engine->sequence_count--;
-    tri_snapshots_trim(&engine->snapshots, snapshot_limit(engine));
-    free(sequence->tokens);
-    free(sequence);
+    while (sequence) {
+        tritium_engine *engine = sequence->engine;
+        tritium_sequence *draft = sequence->draft;
+        tri_kv_cache_free(&sequence->kv);
+        tri_block_release(&engine->blocks, sequence->state.block);
+        engine->sequence_count--;
+        tri_snapshots_trim(&engine->snapshots, snapshot_limit(engine));
+        free(sequence->tokens);
+        free(sequence);
+        sequence = draft;
+    }
 }
 
 const tritium_token *tritium_sequence_tokens(const tritium_sequence *sequence, size_t *count) {

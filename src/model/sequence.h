@@ -9,7 +9,8 @@ struct tritium_sequence {
     size_t length;
     tri_kv_cache kv;
     tri_state state; // may stand for fewer than `length` tokens; the next pass then catches up
-    tri_block *next_state; // during a pass: the block that it writes
+    tri_block *next_state;   // during a pass: the block that it writes
+    tritium_sequence *draft; // the draft engine's, made when first needed; it may lag behind
 };
 
 // Whether these tokens may follow the first `kept`: they are in the vocabulary and fit the context.

@@ -99,6 +99,14 @@ size_t tri_layer_projections(const tri_layer *layer,
     return count;
 }
 
+uint64_t tri_layer_bytes(const tri_layer *layer) {
+    tri_named_projection all[TRI_MAX_LAYER_PROJECTIONS];
+    uint64_t bytes = 0;
+    for (size_t i = tri_layer_projections(layer, all); i-- > 0;)
+        bytes += tri_projection_bytes(all[i].projection);
+    return bytes;
+}
+
 // Checks each tensor, and counts the gains that cannot be used in place.
 static tritium_status admit_all(const binding *bind, size_t *narrow_gains, tritium_error *error) {
     for (size_t i = 0; i < bind->slot_count; i++) {

@@ -57,6 +57,9 @@ typedef struct tri_named_projection {
 size_t tri_layer_projections(const tri_layer *layer,
                              tri_named_projection list[TRI_MAX_LAYER_PROJECTIONS]);
 
+// What a pass reads of its projections.
+uint64_t tri_layer_bytes(const tri_layer *layer);
+
 // Requires exactly the tensors that the config calls for. Free `weights` even after a failure.
 tritium_status tri_weights_bind(const tri_trit *file, const tri_config *config,
                                 tri_weights *weights, tritium_error *error);

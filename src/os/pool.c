@@ -50,7 +50,7 @@ struct tri_pool {
     atomic_size_t grain; // 0 when items go one at a time
     atomic_bool stopping;
 
-    _Alignas(TRI_CACHE_LINE) size_t threads, started, teams;
+    _Alignas(TRI_CACHE_LINE) size_t threads, started, teams, owners;
     size_t spins_per_yield;
     unsigned claim_shift; // a thread takes this power of a half of what it has left
 
@@ -222,6 +222,7 @@ tritium_status tri_pool_create_for(tri_topology topology, size_t threads, tri_po
     tri_pool *pool = tri_alloc_aligned(1, sizeof *pool + threads * sizeof(worker));
     if (!pool) return TRI_NO_MEMORY(error, "the thread pool");
     pool->threads = threads;
+    pool->owners = 1;
     form_teams(pool, topology);
     pool->spins_per_yield = threads > tri_usable_cpus() ? 1 : SPINS_PER_YIELD;
     pool->mutex = tri_mutex_create();
@@ -243,8 +244,13 @@ tritium_status tri_pool_create_for(tri_topology topology, size_t threads, tri_po
     return TRITIUM_OK;
 }
 
+tri_pool *tri_pool_retain(tri_pool *pool) {
+    pool->owners++;
+    return pool;
+}
+
 void tri_pool_destroy(tri_pool *pool) {
-    if (!pool) return;
+    if (!pool || --pool->owners > 0) return;
     atomic_store_explicit(&pool->stopping, true, memory_order_relaxed);
     announce(pool);
     for (size_t i = 1; i < pool->started; i++) tri_thread_join(pool->workers[i].thread);

@@ -23,7 +23,10 @@ tritium_status tri_pool_create(size_t threads, tri_pool **pool, tritium_error *e
 tritium_status tri_pool_create_for(tri_topology topology, size_t threads, tri_pool **pool,
                                    tritium_error *error);
 
+// Adds an owner. Each owner destroys the pool, and the last one ends it.
+tri_pool *tri_pool_retain(tri_pool *pool);
 void tri_pool_destroy(tri_pool *pool);
+
 size_t tri_pool_threads(const tri_pool *pool);
 size_t tri_pool_teams(const tri_pool *pool);
 

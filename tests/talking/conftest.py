@@ -39,3 +39,8 @@ def make_model(widen, source, tmp_path_factory):
 @pytest.fixture(scope="session")
 def talking(make_model):
     return make_model(3)
+
+
+@pytest.fixture(scope="session")
+def coarse(make_model):
+    return make_model(2) / "model.trit"

@@ -60,3 +60,13 @@ def test_the_screen_rules_most_rows_out_and_changes_nothing(talking, sampling):
     print(f"rows read in full: {screened['head_rows_exact'] / full['head_rows_exact']:.3%}")
     assert screened["ids"] == full["ids"]
     assert screened["head_rows_exact"] < full["head_rows_exact"] / 20
+
+
+@pytest.mark.parametrize("sampling", [("--temp", 0), ("--temp", 0.7, "--seed", 1)])
+def test_a_coarser_model_drafts_for_it_and_changes_nothing(talking, coarse, sampling):
+    question = ("--chat", "-p", "Explain why the sky is blue.", "-n", 48, *sampling)
+    plain = run_json("run", talking / "model.trit", *question)
+    helped = run_json("run", talking / "model.trit", *question, "--draft-model", coarse)
+    print(json.dumps({key: helped[key] for key in ("drafted", "accepted")}))
+    assert helped["ids"] == plain["ids"]
+    assert helped["accepted"] > plain["accepted"]

@@ -37,6 +37,8 @@ const cli_option cli_engine_options[] = {
     {"draft", 0, CLI_INTEGER, FIELD(draft), "N",
      .help = "most tokens guessed ahead from the context, which never changes a token; 0 is "
              "off (default: 15)"},
+    {"draft-model", 0, CLI_PATH, FIELD(draft_model), "MODEL",
+     .help = "a smaller model with the same vocabulary, which also guesses tokens ahead"},
     TOKENIZER_OPTION,
     {0}};
 
@@ -86,15 +88,28 @@ tritium_status cli_session_open_model(cli_session *session, const cli_engine_fla
     return TRITIUM_OK;
 }
 
+static tritium_status open_draft_model(cli_session *session, tritium_error *error) {
+    const cli_engine_flags flags = {.model = session->flags->draft_model,
+                                    .threads = session->flags->threads};
+    cli_session draft;
+    const tritium_status status = cli_session_open_model(&draft, &flags, error);
+    session->draft_model = draft.model;
+    free(draft.path);
+    return status;
+}
+
 tritium_status cli_session_open(cli_session *session, const cli_engine_flags *flags,
                                 tritium_error *error) {
     TRI_TRY(cli_session_open_model(session, flags, error));
-    const tritium_engine_options options = cli_engine_choices(flags);
+    if (flags->draft_model) TRI_TRY(open_draft_model(session, error));
+    tritium_engine_options options = cli_engine_choices(flags);
+    options.draft_model = session->draft_model;
     return tritium_engine_create(session->model, &options, &session->engine, error);
 }
 
 void cli_session_close(cli_session *session) {
     tritium_engine_destroy(session->engine);
+    tritium_model_close(session->draft_model);
     tritium_model_close(session->model);
     free(session->path);
     *session = (cli_session){0};

@@ -21,7 +21,7 @@
 
 typedef struct cli_engine_flags {
     const char *model; // the command's operand
-    const char *tokenizer;
+    const char *tokenizer, *draft_model;
     cli_integer threads, context, batch, draft;
     const char *kernel, *backend, *numerics, *kv, *head;
 } cli_engine_flags;
@@ -34,7 +34,7 @@ extern const cli_option cli_model_options[];
 typedef struct cli_session {
     const cli_engine_flags *flags;
     char *path; // of the .trit file
-    tritium_model *model;
+    tritium_model *model, *draft_model;
     const tritium_tokenizer *tokenizer; // NULL when the model has none
     tritium_engine *engine;
 } cli_session;
