@@ -1,0 +1,103 @@
+"""The Jinja interpreter: the language against Jinja2, the marks on input, and the limits."""
+
+import re
+
+import pytest
+from support.jinja2_reference import compiled
+from support.jinja_snippets import FAILING, VARIABLES, WORKING
+from support.text_driver import TINY, ask
+
+
+def run(source, **variables):
+    return ask(TINY, [{"jinja": source, "variables": variables}])[0]
+
+
+@pytest.mark.parametrize("source", WORKING, ids=lambda source: source[:40])
+def test_a_snippet_renders_as_in_jinja2(source):
+    answer = run(source, **VARIABLES)
+    assert answer.get("text", answer) == compiled(source).render(VARIABLES)
+
+
+@pytest.mark.parametrize(("source", "cause"), FAILING)
+def test_what_jinja2_refuses_is_refused_with_its_line_and_cause(source, cause):
+    with pytest.raises(Exception, match="."):
+        compiled(source).render(VARIABLES)
+    error = run("{# one\n#}{{ 'two\n' }}\n" + source, **VARIABLES)["error"]
+    assert error.startswith("line 4 of the chat template: ")
+    assert cause in error
+
+
+def test_an_error_in_a_macro_gives_the_macros_line():
+    source = "{% macro m() %}\n{{ a.b }}\n{% endmacro %}\n{{ m() }}"
+    assert run(source)["error"].startswith("line 2 ")
+
+
+# The input is all letters of one alphabet, and the template's own text of another.
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "'a' + s + 'b' ~ s",
+        "('a' + s)[::-1], ('ab' + s)[1:3], ('a' + s)[1], ('a' + s) * 2, ('a' + s) | list",
+        "(' a' + s + ' ') | trim, ('a' + s + 'b').strip('aб'), ('a' + s).center(9)",
+        "('a,' + s + ',b').split(','), ('a' + s).partition('б'), ('a\n' + s).splitlines()",
+        "('a' + s).replace('б', 'b'), 'aba'.replace('b', s), s.join(['a', 'b']), [s, 'a'] | join",
+        "('a' + s) | upper, ('a ' + s) | title, (s + 'A').capitalize(), ('<' + s) | e",
+        "d | tojson, {'a': d} | tojson(indent=1), d | string, d | list, d | dictsort",
+        "'a%sb' % s, 'a{}{x}'.format(s, x=s), (s + '%d') % 1, (s + '{}').format(1)",
+        "('a\n' + s) | indent(s), ('a' + s * 9) | truncate(9, true), strftime_now(s + '%Y')",
+        "[s, 'a'] | sort | map('lower') | unique | list, m(s), captured, ns.a",
+    ],
+)
+def test_input_is_marked_wherever_it_goes_and_nothing_else_is(expression):
+    opening = (
+        "{% macro m(a) %}a{{ a }}{% endmacro %}{% set captured %}a{{ s }}{% endset %}"
+        "{% set ns = namespace(a='a') %}{% set ns.a = ns.a + s %}"
+    )
+    answer = run(opening + "{{ " + expression + " }}", s="бвГ", d={"ключ": ["да", 1]})
+    assert answer["marked"] == "".join(re.findall("[\u0400-\u04ff]", answer["text"])) != ""
+
+
+def test_an_escape_is_marked_like_its_character():
+    answer = run("{{ s | tojson(true) }}{{ [s] }}{{ s | e }}", s="<é\n")
+    assert answer["marked"] == "<\\u00e9\\n" + "<é\\n" + "&lt;é\n"
+
+
+GROW = "{% set ns = namespace(a=START) %}{% for _ in range(99999) %}{% set ns.a = NEXT %}{% endfor %}"
+
+
+def grown(start, following):
+    return GROW.replace("START", start).replace("NEXT", following)
+
+
+LIMITS = {
+    "loops": ("{% set r = range(9999) %}" + "{% for _ in r %}" * 3 + "{% endfor %}" * 3, "steps"),
+    "searches": ("{{ 'a' * 99999 + 'b' in 'a' * 999999 }}", "steps"),
+    "recursion": ("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}", "levels"),
+    "recursive loop": ("{% for a in [1] recursive %}{{ loop([1]) }}{% endfor %}", "levels"),
+    "brackets": ("{{ " + "(" * 9999 + "1" + ")" * 9999 + " }}", "levels"),
+    "blocks": ("{% if 1 %}" * 9999 + "{% endif %}" * 9999, "levels"),
+    "chain": ("{{ 1" + " + 1" * 9999 + " }}", "levels"),
+    "nested value": (grown("[]", "[ns.a]") + "{{ ns.a }}", "levels"),
+    "cycle": ("{% set ns = namespace() %}{% set ns.a = ns %}{{ ns }}", "levels"),
+    "output": ("{% for _ in range(99999) %}" + "a" * 999 + "{% endfor %}", "writes more"),
+    "doubled string": (grown("'a'", "ns.a + ns.a"), "writes more"),
+    "doubled list": (grown("[1]", "ns.a + ns.a"), "bytes of memory"),
+    "copies": (grown("'a' * 99999", "'a' + ns.a"), "bytes of memory"),
+    "integer": ("{{ 2 ** 63 }}", "64 bits"),
+}
+
+
+@pytest.mark.parametrize("name", LIMITS)
+def test_a_template_cannot_run_away(name):
+    source, limit = LIMITS[name]
+    assert limit in run(source)["error"]
+
+
+def test_appending_in_a_loop_stays_within_the_limits():
+    source = grown("''", "ns.a + 'abcdefghij'") + "{{ ns.a | length }} "
+    source += grown("[]", "ns.a + [1]") + "{{ ns.a | length }}"
+    assert run(source)["text"] == "999990 99999"
+
+
+def test_the_limits_grow_with_the_input():
+    assert run("{{ (s + s) | length }}", s="a" * 10_000_000)["text"] == "20000000"
