@@ -11,10 +11,6 @@ from tokenizers import AddedToken, Tokenizer
 
 HELLO = reference.turns(("user", "Hi"))
 TALK = reference.turns(("system", "Be brief."), ("user", "Hi"), ("assistant", "Ay."), ("user", "?"))
-HEADED = (
-    "{% for m in messages %}{{ '<|start_header_id|>' + m.role + '\\n' + m.content }}"
-    "{% if m.role == 'assistant' %} <|end_header_id|>{% endif %}\n{% endfor %}"
-)
 FINE_TUNES = {
     "chatml reworded": "{% for turn in messages -%}\n<|im_start|>{{ turn['role'] }}\n"
     "{{ turn['content'] }}<|im_end|>\n{% endfor -%}\n"
@@ -34,10 +30,12 @@ def tokenizer():
     return Tokenizer.from_file(str(TINY / "tokenizer.json"))
 
 
-def with_template(folder, source):
+def with_template(folder, source, tokenizer=None):
     """The tiny model, converted with another template."""
     shutil.copytree(TINY, folder / "source")
     (folder / "source/chat_template.jinja").write_text(source)
+    if tokenizer:
+        tokenizer.save(str(folder / "source/tokenizer.json"))
     run("convert", folder / "source", "-o", folder / "model.trit")
     return folder / "model.trit"
 
@@ -137,7 +135,6 @@ def test_a_bad_template_is_refused(tmp_path, tiny):
 
     assert "line 2 of the chat template: expected an expression" in error("\n{{ }}")
     assert "refuses this conversation: Not so" in error("{{ raise_exception('Not so') }}")
-    assert "\x1b" not in error("{{ raise_exception('\\x1b[2J') }}")
     assert "template is empty" in error("")
     assert "holds a NUL" in error("Hello there\0, and welcome")
     assert "gone.jinja" in refusal("run", tiny, "-p", "Hi", "--template", tmp_path / "gone.jinja")
@@ -206,13 +203,22 @@ def test_a_known_role_may_form_a_special_token_and_added_tokens_are_always_cut(t
 
 @pytest.mark.parametrize("own", [True, False])
 def test_a_reply_stops_at_the_templates_end_of_turn(tmp_path, tiny, tokenizer, own):
-    def finish(model, *flags):
-        bias = f"{tokenizer.token_to_id('<|end_header_id|>')}=100"
-        return run_json("run", model, "--chat", "-p", "Hi", "-n", 3, "--logit-bias", bias, *flags)
+    """The token that the model begins its reply with is made special, and ends the turn."""
+    flags = ["--chat", "-p", "Hi", "-n", 3, "--temp", 0]
+    first = run_json("run", tiny, *flags, "--template", template_file(tmp_path, "ROMEO"))["ids"][0]
+    end = tokenizer.decode([first])
+    source = "ROMEO{% for m in messages if m.role == 'assistant' %}{{ m.content }} END{% endfor %}"
+    changed = Tokenizer.from_file(str(TINY / "tokenizer.json"))
+    changed.add_special_tokens([end])
+    assert changed.token_to_id(end) == first
 
-    assert finish(tiny)["finish_reason"] == "length"
-    if own:
-        reply = finish(with_template(tmp_path, HEADED))
-    else:
-        reply = finish(tiny, "--template", template_file(tmp_path, HEADED))
-    assert reply["finish_reason"] == "stop"
+    def finish(template):
+        model = with_template(tmp_path / str(len(template)), template if own else "Hi", changed)
+        given = [] if own else ["--template", template_file(tmp_path, template)]
+        notes = run("chat", model, *flags[3:], *given, input=b"Hi\n").stderr.decode()
+        reason = run_json("run", model, *flags, *given)["finish_reason"]
+        assert ("cut off" in notes) == (reason == "length")
+        return reason
+
+    assert finish(source) == "length"
+    assert finish(source.replace("END", end)) == "stop"

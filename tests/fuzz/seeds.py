@@ -15,6 +15,7 @@ import numpy as np
 import sentencepiece
 from support import bonsai, gguf_file
 from support.checkpoints import SHAPES, trit_config, trit_records, version_1_file, write_safetensors
+from support.jinja_snippets import WORKING
 from support.program import DATA, run
 
 VOCAB = 16
@@ -237,6 +238,7 @@ def write_seeds(folder):
     seeds += [(target, name, json.dumps(value).encode()) for target, name, value in json_seeds()]
     seeds += [("text", str(index), text.encode()) for index, text in enumerate(TEXTS)]
     seeds.append(("tokenizer_json", "sentencepiece", sentencepiece_model()))
+    seeds += [("template", str(index), text.encode()) for index, text in enumerate(WORKING)]
     for target, name, content in seeds:
         (folder / target).mkdir(parents=True, exist_ok=True)
         (folder / target / name).write_bytes(content)

@@ -184,5 +184,5 @@ FAILING = [
     ("{{ 'a }}", "a string is never closed"),
     ("{{ '\\x4' }}", "names no character"),
     ("{# a", "a comment is never closed"),
-    ("{% raw %}", "{% raw %} is never closed"),
+    ("{% raw %} a", "{% raw %} is never closed"),
 ]
