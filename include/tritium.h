@@ -308,6 +308,10 @@ typedef struct tritium_generation_options {
     /* A part of `json_schema` that cannot be enforced is left out, not refused, and the report
      * names it. */
     bool lenient_schema;
+
+    /* What the prompt was rendered with, if that is Jinja text of the caller's: the reply then also
+     * stops at that template's end of turn. May be NULL. */
+    const tritium_chat_options *chat;
 } tritium_generation_options;
 
 typedef enum tritium_finish {

@@ -110,6 +110,7 @@ class tritium_generation_options(Sized):
         ("split_reasoning", c.c_bool),
         ("think_budget", c.c_uint32),
         ("lenient_schema", c.c_bool),
+        ("chat", c.POINTER(tritium_chat_options)),
     ]
 
 

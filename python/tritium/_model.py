@@ -208,6 +208,7 @@ class Model:
         native = _c.tritium_generation_options()
         with self._handles.in_use():
             library.tritium_generation_chat_defaults(self._model, thinking, c.byref(native))
+        native.chat = c.pointer(self._template)
         if think_budget is not None:
             native.think_budget = _c.unsigned("think_budget", think_budget)
         _options.apply(options, native)

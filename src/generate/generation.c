@@ -7,6 +7,8 @@
 #include "generate/options.h"
 #include "generate/reply.h"
 #include "model/model.h"
+#include "base/version.h"
+#include "text/chat/chat.h"
 
 static tritium_status find_blank_line(const tritium_tokenizer *tokenizer, tritium_token *token,
                                       tritium_error *error) {
@@ -24,12 +26,21 @@ static tritium_status start_grammar(tritium_generation *generation, const char *
     TRI_TRY(tri_grammar_create(schema, strlen(schema), generation->options.lenient_schema,
                                model->tokenizer, &generation->grammar, error));
     for (tritium_token token = 0; (size_t)token < model->config.vocab; token++)
-        if (tri_is_stop_token(model, token))
+        if (tri_is_stop_token(generation, token))
             tri_buffer_append(&generation->stop_tokens, &token, sizeof token);
     if (generation->stop_tokens.failed) return TRI_NO_MEMORY(error, "the stop tokens");
     generation->blank_line = TRI_NO_TOKEN;
     if (generation->reasoning.phase == TRI_ANSWERING) return TRITIUM_OK;
     return find_blank_line(model->tokenizer, &generation->blank_line, error);
+}
+
+static tritium_status find_end_of_turn(tritium_generation *generation, tritium_error *error) {
+    const tritium_tokenizer *tokenizer = tri_generation_engine(generation)->model->tokenizer;
+    tritium_chat_options chat = TRITIUM_INIT(tritium_chat_options);
+    TRI_TRY(tri_struct_import(&chat, sizeof chat, generation->options.chat, error));
+    generation->end_of_turn = TRI_NO_TOKEN;
+    if (!tokenizer || !chat.template_source) return TRITIUM_OK;
+    return tri_chat_end_of_turn(tokenizer, tri_span_of(chat.template_source), &generation->end_of_turn, error);
 }
 
 // Copies or compiles everything that the options point to.
@@ -46,11 +57,13 @@ static tritium_status adopt_options(tritium_generation *generation, tritium_erro
                             generation->tokens, generation->prompt_length);
     if (generation->reasoning.phase != TRI_ANSWERING)
         TRI_TRY(tri_text_stream_create(NULL, 0, &generation->reasoning_stream, error));
-    if (options->json_schema) TRI_TRY(start_grammar(generation, options->json_schema, error));
+    TRI_TRY(find_end_of_turn(generation, error));
+ if (options->json_schema) TRI_TRY(start_grammar(generation, options->json_schema, error));
     options->logit_bias = generation->biases;
     options->stop = NULL;
     options->stop_count = 0;
     options->json_schema = NULL;
+ options->chat = NULL;
     return TRITIUM_OK;
 }
 
@@ -74,10 +87,9 @@ static tritium_status adopt_prompt(tritium_generation *generation, const tritium
 
 // Where the prompt's last turn begins: after the last but one token that ends a turn.
 static size_t find_last_turn(const tritium_generation *generation) {
-    const tritium_model *model = tri_generation_engine(generation)->model;
     size_t seen = 0;
     for (size_t at = generation->prompt_length; at > generation->read; at--)
-        if (tri_is_stop_token(model, generation->tokens[at - 1]) && ++seen == 2) return at;
+        if (tri_is_stop_token(generation, generation->tokens[at - 1]) && ++seen == 2) return at;
     return 0;
 }
 

@@ -9,8 +9,9 @@
 static const double REPAYMENT = 1.0 / 16;
 static const double MOST_SAVINGS = 4;
 
-bool tri_is_stop_token(const tritium_model *model, tritium_token token) {
-    return tri_defaults_is_stop(&model->defaults, token) ||
+bool tri_is_stop_token(const tritium_generation *generation, tritium_token token) {
+ const tritium_model *model = tri_generation_engine(generation)->model;
+ return token == generation->end_of_turn || tri_defaults_is_stop(&model->defaults, token) ||
            (model->tokenizer && tri_token_ends_reply(model->tokenizer, token));
 }
 
@@ -107,7 +108,7 @@ static bool push_part(tri_text_stream *stream, tri_reply_part part, tri_buffer *
 static tritium_status release_text(tritium_generation *generation, tritium_token token,
                                    tri_piece_kind *kind, tritium_error *error) {
     const tritium_model *model = tri_generation_engine(generation)->model;
-    bool stopped = !generation->options.ignore_eos && tri_is_stop_token(model, token);
+    bool stopped = !generation->options.ignore_eos && tri_is_stop_token(generation, token);
     const bool full = generation->length == generation->limit;
     const tri_span text =
         !stopped && model->tokenizer ? tri_token_text(model->tokenizer, token) : (tri_span){"", 0};

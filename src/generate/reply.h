@@ -3,7 +3,7 @@
 
 #include "generate/generation.h"
 
-bool tri_is_stop_token(const tritium_model *model, tritium_token token);
+bool tri_is_stop_token(const tritium_generation *generation, tritium_token token);
 
 // Whether a prediction's logits are still of use, and whether they are needed in full.
 bool tri_prediction_is_wanted(const tri_prediction *prediction);

@@ -108,3 +108,23 @@ def test_a_model_without_a_template_completes_text_and_says_why_it_cannot_chat(s
     assert base.text("ROMEO:")
     assert "template" in base.post(CHAT, messages=[HELLO]).error()["message"]
     assert serve(source, "--template", "bitnet").chat(HELLO)["model"] == "base"
+
+
+def test_a_template_file_gets_the_request_and_may_refuse_it(serve, tiny, tmp_path):
+    (tmp_path / "t.jinja").write_text(
+        "{{ raise_exception('No ' + mood) if mood }}{% for m in messages %}{{ m.reasoning_content }}"
+        "{{ m.content }}{{ '<|end_header_id|>' if m.role == 'assistant' }}{% endfor %}"
+    )
+    custom = serve(tiny, "--template", tmp_path / "t.jinja")
+
+    def tokens(text):
+        return custom.post("/tokenize", content=text).json()["tokens"]
+
+    past = {"role": "assistant", "content": "Ay", "reasoning_content": "Let me see. "}
+    (end,) = tokens("<|end_header_id|>")
+    reply = custom.post(CHAT, messages=[past], logit_bias={end: 100}, max_tokens=3).json()
+    assert reply["usage"]["prompt_tokens"] == len(tokens("Let me see. Ay")) + 1
+    assert reply["choices"][0]["finish_reason"] == "stop"
+    refused = custom.post(CHAT, messages=[HELLO], chat_template_kwargs={"mood": "gloom"})
+    assert refused.status == 400
+    assert "refuses this conversation: No gloom" in refused.error()["message"]

@@ -7,6 +7,7 @@ import pytest
 from huggingface_hub import snapshot_download
 from support import jinja2_reference as reference
 from support.text_driver import ask
+from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
 FILES = sorted(Path(os.environ["TRL_FOLDER"]).rglob("*.jinja"))
@@ -22,16 +23,19 @@ def test_a_template_of_trls_renders_as_in_jinja2(source):
     assert reference.check_against_jinja2(source) >= 16
 
 
-def test_smollm2s_template_gives_transformers_ids():
+def test_smollm2s_template_renders_as_in_transformers():
     try:
         name = "HuggingFaceTB/SmolLM2-135M-Instruct"
         folder = Path(snapshot_download(name, allow_patterns=["tokenizer*.json", "config.json"]))
     except OSError as error:
         pytest.skip(f"needs the Hugging Face hub: {error}")
     tokenizer = AutoTokenizer.from_pretrained(folder)
+    # transformers 5 would split digits otherwise than the file says; see docs/tokenizer.md.
+    as_published = Tokenizer.from_file(str(folder / "tokenizer.json"))
     chats = [c for c in reference.CONVERSATIONS if all(isinstance(m["content"], str) for m in c)]
     answers = ask(folder, [{"request": messages} for messages in chats])
     for messages, answer in zip(chats, answers, strict=True):
-        expected = tokenizer.apply_chat_template(messages, add_generation_prompt=True)
-        assert answer["ids"] == expected["input_ids"], messages
+        text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+        assert answer["text"] == text
+        assert answer["ids"] == as_published.encode(text, add_special_tokens=False).ids
         assert answer["end_of_turn"] == tokenizer.convert_tokens_to_ids("<|im_end|>")

@@ -1,0 +1,50 @@
+"""Chat templates through the binding."""
+
+import pytest
+
+HELLO = [{"role": "user", "content": "Hi"}]
+SOURCE = (
+    "{{ raise_exception('Too many') if messages | length > 2 }}{{ mood }}{{ tools | tojson }}"
+    "{% for m in messages %}{{ m.content }}{{ m.tool_calls }}"
+    "{{ '<|end_header_id|>' if m.role == 'assistant' }}{% endfor %}"
+)
+
+
+@pytest.fixture
+def custom(tritium, tiny, tmp_path):
+    (tmp_path / "t.jinja").write_text(SOURCE)
+    with tritium.Model(tiny, template=tmp_path / "t.jinja", threads=1) as model:
+        yield model
+
+
+def test_a_whole_request_reaches_a_template_file(custom):
+    messages = [*HELLO, {"role": "assistant", "content": None, "tool_calls": [{"id": "é"}]}]
+    ids = custom.tokenize_chat(messages, tools=[{"a": 1}], chat_template_kwargs={"mood": "glad"})
+    expected = "glad[{\"a\": 1}]Hi[{'id': 'é'}]<|end_header_id|>"
+    assert ids == custom.tokenize(expected, bos=False, special=True)
+
+
+def test_a_reply_stops_at_that_templates_end_of_turn(custom):
+    (end,) = custom.tokenize("<|end_header_id|>", bos=False, special=True)
+    options = {"logit_bias": {end: 100}, "max_tokens": 3}
+    assert custom.chat("Hi", **options).finish_reason == "stop"
+    assert custom.generate("Hi", **options).finish_reason == "length"
+
+
+def test_refusals_are_argument_errors(tritium, custom):
+    with pytest.raises(tritium.ArgumentError, match=r"line 1 of the chat template: .*Too many"):
+        custom.chat(HELLO * 3)
+    with pytest.raises(tritium.ArgumentError, match="never reads `speed`"):
+        custom.chat(HELLO, chat_template_kwargs={"speed": 1})
+    with pytest.raises(TypeError, match="not set"):
+        custom.chat(HELLO, tools=[{"a": {1}}])
+
+
+def test_tools_are_refused_by_a_template_that_has_none(tritium, model):
+    with pytest.raises(tritium.ArgumentError, match="never reads `tools`"):
+        model.chat(HELLO, tools=[{"a": 1}])
+
+
+def test_a_plain_message_may_hold_any_bytes(model):
+    ids = model.tokenize_chat([{"role": "user", "content": b"a\xff\0b"}])
+    assert ids == model.tokenize(b"User: a\xff\0b<|eot_id|>Assistant: ", special=True)
