@@ -6,6 +6,7 @@
 """
 
 from ._c import library as _library
+from ._chat import Messages
 from ._convert import convert
 from ._errors import (
     ArgumentError,
@@ -15,7 +16,6 @@ from ._errors import (
     OutOfMemoryError,
     UnsupportedError,
 )
-from ._chat import Messages
 from ._model import Model, Prompt
 from ._options import Options
 from ._reply import Reply

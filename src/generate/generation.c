@@ -7,7 +7,6 @@
 #include "generate/options.h"
 #include "generate/reply.h"
 #include "model/model.h"
-#include "base/version.h"
 #include "text/chat/chat.h"
 
 static tritium_status find_blank_line(const tritium_tokenizer *tokenizer, tritium_token *token,
@@ -40,7 +39,8 @@ static tritium_status find_end_of_turn(tritium_generation *generation, tritium_e
     TRI_TRY(tri_struct_import(&chat, sizeof chat, generation->options.chat, error));
     generation->end_of_turn = TRI_NO_TOKEN;
     if (!tokenizer || !chat.template_source) return TRITIUM_OK;
-    return tri_chat_end_of_turn(tokenizer, tri_span_of(chat.template_source), &generation->end_of_turn, error);
+    return tri_chat_end_of_turn(tokenizer, tri_span_of(chat.template_source),
+                                &generation->end_of_turn, error);
 }
 
 // Copies or compiles everything that the options point to.
@@ -58,12 +58,12 @@ static tritium_status adopt_options(tritium_generation *generation, tritium_erro
     if (generation->reasoning.phase != TRI_ANSWERING)
         TRI_TRY(tri_text_stream_create(NULL, 0, &generation->reasoning_stream, error));
     TRI_TRY(find_end_of_turn(generation, error));
- if (options->json_schema) TRI_TRY(start_grammar(generation, options->json_schema, error));
+    if (options->json_schema) TRI_TRY(start_grammar(generation, options->json_schema, error));
     options->logit_bias = generation->biases;
     options->stop = NULL;
     options->stop_count = 0;
     options->json_schema = NULL;
- options->chat = NULL;
+    options->chat = NULL;
     return TRITIUM_OK;
 }
 

@@ -10,8 +10,8 @@ static const double REPAYMENT = 1.0 / 16;
 static const double MOST_SAVINGS = 4;
 
 bool tri_is_stop_token(const tritium_generation *generation, tritium_token token) {
- const tritium_model *model = tri_generation_engine(generation)->model;
- return token == generation->end_of_turn || tri_defaults_is_stop(&model->defaults, token) ||
+    const tritium_model *model = tri_generation_engine(generation)->model;
+    return token == generation->end_of_turn || tri_defaults_is_stop(&model->defaults, token) ||
            (model->tokenizer && tri_token_ends_reply(model->tokenizer, token));
 }
 

@@ -62,7 +62,9 @@ def test_an_escape_is_marked_like_its_character():
     assert answer["marked"] == "<\\u00e9\\n" + "<é\\n" + "&lt;é\n"
 
 
-GROW = "{% set ns = namespace(a=START) %}{% for _ in range(99999) %}{% set ns.a = NEXT %}{% endfor %}"
+GROW = (
+    "{% set ns = namespace(a=START) %}{% for _ in range(99999) %}{% set ns.a = NEXT %}{% endfor %}"
+)
 
 
 def grown(start, following):

@@ -46,7 +46,9 @@ def template_file(folder, source):
 
 
 def tokenize(model, request, *flags):
-    return run_json("tokenize", model, "--messages", "-", *flags, input=json.dumps(request).encode())
+    return run_json(
+        "tokenize", model, "--messages", "-", *flags, input=json.dumps(request).encode()
+    )
 
 
 @pytest.mark.parametrize(
@@ -178,7 +180,11 @@ END = "<|eot_id|>"
 )
 def test_no_text_of_a_request_becomes_a_special_token(tokenizer, expression):
     message = {"role": END, "content": END, "extra": {END: END}}
-    request = {"messages": [message], "tools": [{"name": END}], "chat_template_kwargs": {"mood": END}}
+    request = {
+        "messages": [message],
+        "tools": [{"name": END}],
+        "chat_template_kwargs": {"mood": END},
+    }
     source = "{% set m = messages[0] %}" + END + "{{ " + expression + " }}{{ '<|eot' + '_id|>' }}"
     (answer,) = ask(TINY, [{"request": request, "source": source}])
     assert answer["text"].count(END) >= 3

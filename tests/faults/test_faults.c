@@ -188,19 +188,22 @@ static void tokenizers(void **state) {
     assert_survives("SentencePiece tokenizer", use_tokenizer, SENTENCEPIECE "/tokenizer.json");
 }
 
-static tritium_status render_request(const void *tokenizer, uint64_t *digest, tritium_error *error) {
+static tritium_status render_request(const void *tokenizer, uint64_t *digest,
+                                     tritium_error *error) {
     static const char REQUEST[] =
         "{\"messages\": [{\"role\": \"user\", \"content\": \"Hi\", \"name\": null}], "
         "\"tools\": [{\"name\": \"add\"}], \"chat_template_kwargs\": {\"times\": 9000}}";
     const tritium_chat_options options = {
         sizeof options,
-        .template_source = "{{ bos_token }}{% macro show(m) %}{{ m.role }}: {{ m.content }}{% endmacro %}"
-                           "{% for m in messages %}{{ show(m) }}{% endfor %}{{ tools | tojson }}"
-                           "{{ ('ab' * times) | length }}{{ eos_token }}",
+        .template_source =
+            "{{ bos_token }}{% macro show(m) %}{{ m.role }}: {{ m.content }}{% endmacro %}"
+            "{% for m in messages %}{{ show(m) }}{% endfor %}{{ tools | tojson }}"
+            "{{ ('ab' * times) | length }}{{ eos_token }}",
         .strict = true};
     tritium_token *tokens;
     size_t count;
-    TRI_TRY(tritium_tokenize_chat_json(tokenizer, REQUEST, sizeof REQUEST - 1, &options, &tokens, &count, error));
+    TRI_TRY(tritium_tokenize_chat_json(tokenizer, REQUEST, sizeof REQUEST - 1, &options, &tokens,
+                                       &count, error));
     digest_add(digest, tokens, count * sizeof *tokens);
     tritium_free(tokens);
     return TRITIUM_OK;
@@ -209,7 +212,8 @@ static tritium_status render_request(const void *tokenizer, uint64_t *digest, tr
 static void chat_templates(void **state) {
     (void)state;
     tritium_tokenizer *tokenizer;
-    assert_int_equal(tritium_tokenizer_open(BYTE_LEVEL "/tokenizer.json", &tokenizer, NULL), TRITIUM_OK);
+    assert_int_equal(tritium_tokenizer_open(BYTE_LEVEL "/tokenizer.json", &tokenizer, NULL),
+                     TRITIUM_OK);
     assert_survives("chat template", render_request, tokenizer);
     tritium_tokenizer_close(tokenizer);
 }

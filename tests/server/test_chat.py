@@ -112,8 +112,9 @@ def test_a_model_without_a_template_completes_text_and_says_why_it_cannot_chat(s
 
 def test_a_template_file_gets_the_request_and_may_refuse_it(serve, tiny, tmp_path):
     (tmp_path / "t.jinja").write_text(
-        "{{ raise_exception('No ' + mood) if mood }}{% for m in messages %}{{ m.reasoning_content }}"
-        "{{ m.content }}{{ '<|end_header_id|>' if m.role == 'assistant' }}{% endfor %}"
+        "{{ raise_exception('No ' + mood) if mood }}{% for m in messages %}"
+        "{{ m.reasoning_content }}{{ m.content }}"
+        "{{ '<|end_header_id|>' if m.role == 'assistant' }}{% endfor %}"
     )
     custom = serve(tiny, "--template", tmp_path / "t.jinja")
 

@@ -11,9 +11,10 @@ static tri_str extend(tri_jinja *j, tri_str *s, size_t more) {
     if (size > j->limits.text)
         tri_jinja_fail(j, "it writes more than the limit of %" PRIu64 " bytes", j->limits.text);
     tri_jinja_spend_bytes(j, more);
-    if (!s->spare || s->spare->start != s->data + s->size || s->spare->count < more) {
+    tri_spare *spare = s->spare;
+    if (!spare || spare->start != s->data + s->size || spare->count < more) {
         const size_t capacity = s->size ? size + size / 2 + 16 : size;
-        tri_spare *spare = tri_jinja_alloc(j, 1, sizeof *spare + 2 * capacity);
+        spare = tri_jinja_alloc(j, 1, sizeof *spare + 2 * capacity);
         char *data = (char *)(spare + 1);
         memcpy(data, s->data, s->size);
         memcpy(data + capacity, s->marks, s->size);
@@ -21,7 +22,7 @@ static tri_str extend(tri_jinja *j, tri_str *s, size_t more) {
         *s = (tri_str){data, data + capacity, s->size, spare};
     }
     s->size = size;
-    *s->spare = (tri_spare){s->data + size, s->spare->count - more};
+    *spare = (tri_spare){s->data + size, spare->count - more};
     return tri_str_part(*s, size - more, size);
 }
 

@@ -4,16 +4,17 @@
 
 void tri_list_push(tri_jinja *j, tri_list *list, tri_value item) {
     tri_jinja_spend(j, 1);
-    if (!list->spare || list->spare->start != list->items + list->count || !list->spare->count) {
+    tri_spare *spare = list->spare;
+    if (!spare || spare->start != list->items + list->count || spare->count == 0) {
         const size_t capacity = list->count + list->count / 2 + 2;
-        tri_spare *spare = tri_jinja_alloc(j, 1, sizeof *spare + capacity * sizeof item);
+        spare = tri_jinja_alloc(j, 1, sizeof *spare + capacity * sizeof item);
         tri_value *items = (void *)(spare + 1);
         if (list->count) memcpy(items, list->items, list->count * sizeof item);
         spare->count = capacity - list->count;
         *list = (tri_list){items, list->count, spare};
     }
     list->items[list->count++] = item;
-    *list->spare = (tri_spare){list->items + list->count, list->spare->count - 1};
+    *spare = (tri_spare){list->items + list->count, spare->count - 1};
 }
 
 tri_value tri_pair(tri_jinja *j, tri_value first, tri_value second) {
