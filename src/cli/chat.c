@@ -137,6 +137,7 @@ static tritium_status chat(const void *data, tritium_error *error) {
         status = cli_sampling_make(&sampling, &session, &arguments->sampling, error);
     if (status == TRITIUM_OK)
         status = cli_template_open(&template, arguments->template.template_name, error);
+    cli_sampling_use_template(&sampling, &template);
     if (status == TRITIUM_OK)
         status = run_chat(arguments, &session, &template.options,
                           tri_chat_reply_options(&sampling.options,

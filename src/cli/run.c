@@ -166,18 +166,23 @@ static tritium_status run(const void *data, tritium_error *error) {
     const run_arguments *arguments = data;
     cli_session session;
     cli_sampling sampling = {0};
+    cli_template template = {0};
+    const cli_prompt_chat chat = {&arguments->conversation, &template.options};
     cli_prompt prompt = {0};
     tritium_status status = cli_session_open(&session, &arguments->engine, error);
     if (status == TRITIUM_OK)
         status = cli_sampling_make(&sampling, &session, &arguments->sampling, error);
     if (status == TRITIUM_OK)
-        status =
-            cli_prompt_read(&arguments->prompt, &session,
-                            is_chat(arguments) ? &arguments->conversation : NULL, &prompt, error);
+        status = cli_template_open(&template, arguments->conversation.template_name, error);
+    cli_sampling_use_template(&sampling, &template);
+    if (status == TRITIUM_OK)
+        status = cli_prompt_read(&arguments->prompt, &session, is_chat(arguments) ? &chat : NULL,
+                                 &prompt, error);
     if (status == TRITIUM_OK)
         status =
             answer(arguments, session.engine, &prompt, options_for(arguments, &sampling), error);
     free(prompt.tokens);
+    cli_template_close(&template);
     cli_sampling_free(&sampling);
     cli_session_close(&session);
     return status;

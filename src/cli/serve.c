@@ -160,6 +160,7 @@ static tritium_status serve(const void *data, tritium_error *error) {
         status = check_think(&session, &template.options, arguments->think, error);
     if (status == TRITIUM_OK)
         status = cli_sampling_make(&sampling, &session, &arguments->sampling, error);
+    cli_sampling_use_template(&sampling, &template);
     if (status == TRITIUM_OK)
         status = run_server(arguments, &session, &template.options, &sampling.options, error);
     cli_template_close(&template);

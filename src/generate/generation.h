@@ -26,7 +26,8 @@ struct tritium_generation {
     tri_reasoning reasoning;
     tri_text_stream *reasoning_stream; // NULL when there can be no reasoning
     tri_text_stream *answer_stream;
-    tri_buffer text; // what the latest token released
+    tri_buffer text;           // what the latest token released
+    tritium_token end_of_turn; // of the caller's chat template, or TRI_NO_TOKEN
     tri_grammar *grammar;
     tri_buffer stop_tokens;   // as tritium_token; gathered only for a grammar's masks
     tritium_token blank_line; // likewise: two line breaks, or TRI_NO_TOKEN

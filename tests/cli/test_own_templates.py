@@ -212,7 +212,7 @@ def test_a_reply_stops_at_the_templates_end_of_turn(tmp_path, tiny, tokenizer, o
     """The token that the model begins its reply with is made special, and ends the turn."""
     flags = ["--chat", "-p", "Hi", "-n", 3, "--temp", 0]
     first = run_json("run", tiny, *flags, "--template", template_file(tmp_path, "ROMEO"))["ids"][0]
-    end = tokenizer.decode([first])
+    end = tokenizer.id_to_token(first)
     source = "ROMEO{% for m in messages if m.role == 'assistant' %}{{ m.content }} END{% endfor %}"
     changed = Tokenizer.from_file(str(TINY / "tokenizer.json"))
     changed.add_special_tokens([end])

@@ -120,7 +120,7 @@ tritium_status chat_answer(chat_state *chat, tri_buffer *message, tritium_error 
     tritium_status status = fit(chat, &question, error);
     if (status == TRITIUM_OK) {
         status = reply_to(chat, &question, error);
-    } else if (status == TRITIUM_CONTEXT_FULL) {
+    } else if (status == TRITIUM_CONTEXT_FULL || status == TRITIUM_BAD_ARGUMENT) {
         cli_note("[%s]", error->message);
         tri_conversation_remove(&chat->conversation, chat->conversation.count - 1, 1);
         status = TRITIUM_OK;

@@ -21,7 +21,8 @@ typedef struct chat_state {
 // 1 when the conversation begins with a system message, otherwise 0.
 size_t chat_first_turn(const chat_state *chat);
 
-// Answers `message`, which it empties. One that can never fit is refused with a note, not an error.
+// Answers `message`, which it empties. One that can never fit, or that the template refuses, is
+// dropped with a note, not an error.
 tritium_status chat_answer(chat_state *chat, tri_buffer *message, tritium_error *error);
 
 // While the user types, reads the conversation so far as the next prompt will spell it.

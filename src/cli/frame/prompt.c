@@ -55,29 +55,26 @@ static tritium_status add_message(tri_conversation *conversation, const char *ro
     return tri_conversation_add(conversation, role, &content, error);
 }
 
-static tritium_status encode_chat(const tritium_tokenizer *tokenizer,
-                                  const cli_template_flags *chat, tri_span text, cli_prompt *prompt,
-                                  tritium_error *error) {
-    cli_template template;
+static tritium_status encode_chat(const tritium_tokenizer *tokenizer, const cli_prompt_chat *chat,
+                                  tri_span text, cli_prompt *prompt, tritium_error *error) {
+    const char *system = chat->flags->system;
     tri_conversation conversation = {0};
-    tritium_status status = cli_template_open(&template, chat->template_name, error);
-    if (status == TRITIUM_OK)
-        status = cli_think(&conversation, chat->think, tokenizer, &template.options, error);
-    if (status == TRITIUM_OK && chat->system)
-        status = add_message(&conversation, "system", tri_span_of(chat->system), error);
+    tritium_status status =
+        cli_think(&conversation, chat->flags->think, tokenizer, chat->template, error);
+    if (status == TRITIUM_OK && system)
+        status = add_message(&conversation, "system", tri_span_of(system), error);
     if (status == TRITIUM_OK) status = add_message(&conversation, "user", text, error);
     if (status == TRITIUM_OK)
-        status = tri_conversation_encode(&conversation, tokenizer, &template.options,
-                                         &prompt->tokens, &prompt->count, error);
+        status = tri_conversation_encode(&conversation, tokenizer, chat->template, &prompt->tokens,
+                                         &prompt->count, error);
     tri_conversation_free(&conversation);
-    cli_template_close(&template);
     return status;
 }
 
 typedef tritium_status read_fn(const char *path, char **text, size_t *length, tritium_error *error);
 
 static tritium_status encode(const cli_prompt_flags *flags, const tritium_tokenizer *tokenizer,
-                             const cli_template_flags *chat, read_fn *read, cli_prompt *prompt,
+                             const cli_prompt_chat *chat, read_fn *read, cli_prompt *prompt,
                              tritium_error *error) {
     char *loaded = NULL;
     size_t length = flags->text ? strlen(flags->text) : 0;
@@ -106,7 +103,7 @@ tritium_status cli_prompt_read_exactly(const cli_prompt_flags *flags,
 }
 
 tritium_status cli_prompt_read(const cli_prompt_flags *flags, const cli_session *session,
-                               const cli_template_flags *chat, cli_prompt *prompt,
+                               const cli_prompt_chat *chat, cli_prompt *prompt,
                                tritium_error *error) {
     *prompt = (cli_prompt){0};
     if (flags->ids) {

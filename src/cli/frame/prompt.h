@@ -19,9 +19,14 @@ typedef struct cli_prompt {
     size_t count;
 } cli_prompt;
 
+typedef struct cli_prompt_chat {
+    const cli_template_flags *flags;
+    const tritium_chat_options *template; // what the flags name
+} cli_prompt_chat;
+
 // At least one token for the session's model. With `chat`, the text is a user's message.
 tritium_status cli_prompt_read(const cli_prompt_flags *flags, const cli_session *session,
-                               const cli_template_flags *chat, cli_prompt *prompt,
+                               const cli_prompt_chat *chat, cli_prompt *prompt,
                                tritium_error *error);
 
 // The tokens of the very bytes, a byte order mark included. There may be none.

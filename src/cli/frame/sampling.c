@@ -98,3 +98,7 @@ void cli_sampling_free(cli_sampling *sampling) {
     free(sampling->schema);
     sampling->schema = NULL;
 }
+
+void cli_sampling_use_template(cli_sampling *sampling, const cli_template *template) {
+    sampling->options.thinking.chat = sampling->options.not_thinking.chat = &template->options;
+}

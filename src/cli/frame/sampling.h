@@ -32,3 +32,6 @@ typedef struct cli_sampling {
 tritium_status cli_sampling_make(cli_sampling *sampling, const cli_session *session,
                                  const cli_sampling_flags *flags, tritium_error *error);
 void cli_sampling_free(cli_sampling *sampling);
+
+// Makes a chat's replies stop at this template's end of turn. It must outlive the options.
+void cli_sampling_use_template(cli_sampling *sampling, const cli_template *template);

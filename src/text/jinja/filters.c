@@ -181,7 +181,7 @@ static tri_value round_number(tri_jinja *j, const tri_call *c) {
         return tri_is_integer(c->self) ? tri_int(tri_number_truncate(j, rounded))
                                        : tri_float(rounded);
     }
-    if (tri_is_integer(c->self) || !isfinite(real)) return c->self;
+    if (tri_is_integer(c->self) || !__builtin_isfinite(real)) return c->self;
     tri_str text = TRI_EMPTY_STR; // through decimal digits, so that it is exact
     tri_number_write_rounded(j, &text, real, 'f', digits);
     return tri_number_parse_float(j, text);

@@ -122,7 +122,7 @@ void tri_number_write_rounded(tri_jinja *j, tri_str *out, double real, char conv
              conversion == 'e'   ? "%.*e"
              : conversion == 'f' ? "%.*f"
                                  : "%.*g",
-             (int)precision, isnan(real) ? fabs(real) : real);
+             (int)precision, __builtin_isnan(real) ? fabs(real) : real);
     const size_t whole = strspn(text, "+-0123456789einfa");
     tri_str_append_bytes(j, out, (tri_span){text, whole}, false);
     if (!text[whole]) return;
@@ -142,7 +142,8 @@ void tri_number_write(tri_jinja *j, tri_str *out, tri_value number) {
         tri_jinja_spend(j, 16);
         snprintf(text, sizeof text, "%.*e", ++decimals, number.real);
     } while (decimals < DOUBLE_DIGITS - 1 && strtod(text, NULL) != number.real);
-    const long exponent = isfinite(number.real) ? strtol(strrchr(text, 'e') + 1, NULL, 10) : 0;
+    const long exponent =
+        __builtin_isfinite(number.real) ? strtol(strrchr(text, 'e') + 1, NULL, 10) : 0;
     if (exponent < -4 || exponent >= 16)
         tri_number_write_rounded(j, out, number.real, 'e', decimals);
     else

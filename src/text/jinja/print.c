@@ -180,8 +180,9 @@ static void write_json(json_writer *w, tri_value value) {
         tri_str_write(j, &w->out, "null");
     else if (value.kind == TRI_VALUE_BOOL)
         tri_str_write(j, &w->out, value.integer ? "true" : "false");
-    else if (value.kind == TRI_VALUE_FLOAT && !isfinite(value.real))
-        tri_str_write(j, &w->out, isnan(value.real) ? "NaN" : &"-Infinity"[value.real > 0]);
+    else if (value.kind == TRI_VALUE_FLOAT && !__builtin_isfinite(value.real))
+        tri_str_write(j, &w->out,
+                      __builtin_isnan(value.real) ? "NaN" : &"-Infinity"[value.real > 0]);
     else if (tri_is_number(value))
         tri_number_write(j, &w->out, value);
     else if (value.kind == TRI_VALUE_STR)

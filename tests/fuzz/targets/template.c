@@ -5,7 +5,7 @@
 
 // The seeds use these names.
 static const char VARIABLES[] =
-    "{\"s\": \" H\\u00e9, \\u0416!\\n\", \"csv\": \"a,b,,c\", \"n\": 7, \"x\": 2.5, "
+    "{\"s\": \" H\\u00e9, w\\u00f6rld \\u0416!\\n\", \"csv\": \"a,b,,c\", \"n\": 7, \"x\": 2.5, "
     "\"nothing\": null, \"xs\": [3, 1, 2], \"words\": [\"b\", \"A\"], "
     "\"d\": {\"z\": 1, \"a\": [true, null, \"\\u0416\"], \"items\": {}}, "
     "\"people\": [{\"name\": \"Bo\", \"age\": 3}, {\"name\": \"al\", \"age\": 3, \"v\": 0}], "
