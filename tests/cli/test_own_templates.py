@@ -209,14 +209,17 @@ def test_a_known_role_may_form_a_special_token_and_added_tokens_are_always_cut(t
 
 @pytest.mark.parametrize("own", [True, False])
 def test_a_reply_stops_at_the_templates_end_of_turn(tmp_path, tiny, tokenizer, own):
-    """The token that the model begins its reply with is made special, and ends the turn."""
+    """A special token trades ids with the token that the model begins its reply with."""
     flags = ["--chat", "-p", "Hi", "-n", 3, "--temp", 0]
     first = run_json("run", tiny, *flags, "--template", template_file(tmp_path, "ROMEO"))["ids"][0]
-    end = tokenizer.id_to_token(first)
     source = "ROMEO{% for m in messages if m.role == 'assistant' %}{{ m.content }} END{% endfor %}"
-    changed = Tokenizer.from_file(str(TINY / "tokenizer.json"))
-    changed.add_special_tokens([end])
-    assert changed.token_to_id(end) == first
+    end, described = "<|end_header_id|>", json.loads(tokenizer.to_str())
+    described["model"]["vocab"] |= {
+        end: first,
+        tokenizer.id_to_token(first): tokenizer.token_to_id(end),
+    }
+    next(added for added in described["added_tokens"] if added["content"] == end)["id"] = first
+    changed = Tokenizer.from_str(json.dumps(described))
 
     def finish(template):
         model = with_template(tmp_path / str(len(template)), template if own else "Hi", changed)
