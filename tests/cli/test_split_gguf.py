@@ -88,7 +88,7 @@ def test_parts_that_overlap_or_lack_a_tensor_are_refused(parts, tmp_path):
 @pytest.mark.parametrize(
     "damage, phrase",
     [
-        (lambda data: data[:-100], "part 2: tensor blk."),
+        (lambda data: data[:-100], "part 2 is cut off"),
         (lambda data: data[:100], f"the part {SECOND}: the file is cut off"),
         (lambda data: b"<!DOCTYPE html>", f"the part {SECOND}: it is a web page"),
     ],

@@ -2,6 +2,7 @@
 // how the ternary ones are scaled.
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -75,17 +76,6 @@ static tritium_status admit_type(const tri_gguf_tensor *tensor, const tri_gguf_t
                     FORMS[form].demand);
 }
 
-static tritium_status refuse_short(const tri_gguf_tensor *tensor, uint64_t bytes,
-                                   tritium_error *error) {
-    const tritium_status status =
-        TRI_FAIL(error, TRITIUM_BAD_FILE,
-                 "tensor %s has %zu of its %" PRIu64
-                 " bytes: the file is cut off or damaged; download it again",
-                 tensor->name, tensor->room, bytes);
-    if (tensor->part) tri_error_prefix(error, "part %zu", tensor->part);
-    return status;
-}
-
 // Checks that a tensor's type can give that form, and that its bytes are all there.
 static tritium_status claim(source *s, const char *name, tri_form form, reading **claimed,
                             tritium_error *error) {
@@ -96,7 +86,14 @@ static tritium_status claim(source *s, const char *name, tri_form form, reading 
     TRI_TRY(admit_type(tensor, type, form, error));
     uint64_t bytes;
     TRI_TRY(tri_gguf_tensor_bytes(type, name, tensor->rows, tensor->cols, &bytes, error));
-    if (bytes > tensor->room) return refuse_short(tensor, bytes, error);
+    if (bytes > tensor->room) {
+        char file[32] = "the file";
+        if (tensor->part) snprintf(file, sizeof file, "part %zu", tensor->part);
+        return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                        "tensor %s has %zu of its %" PRIu64
+                        " bytes: %s is cut off or damaged; download it again",
+                        name, tensor->room, bytes, file);
+    }
     *claimed = &s->readings[tensor - s->file->tensors];
     (*claimed)->matrix = (tri_gguf_matrix){.name = tensor->name,
                                            .type = type,
@@ -154,8 +151,8 @@ static tritium_status check_decay(const tri_gguf_matrix *matrix, tritium_error *
     return TRITIUM_OK;
 }
 
-static tritium_status open_tensor(source *s, const tri_config *config, const tri_slot *slot,
-                                  tri_stream *stream, tritium_error *error) {
+static tritium_status open_tensor(source *s, const tri_job *job, const tri_config *config,
+                                  const tri_slot *slot, tri_stream *stream, tritium_error *error) {
     const tri_gguf_name name = tri_gguf_tensor_name(s->model.architecture, slot);
     const bool by_channel = tri_gguf_is_by_channel(slot->role);
     reading *r;
@@ -180,6 +177,11 @@ static tritium_status open_tensor(source *s, const tri_config *config, const tri
     } else if (slot->form == TRI_FORM_TERNARY || matrix->type->class == TRI_GGUF_TERNARY) {
         stream->read = tri_gguf_read_ternary;
         return read_factor(s, slot, &matrix->factor, error);
+    } else if (matrix->type->class == TRI_GGUF_QUANTISED) {
+        tri_job_notice(job,
+                       "%s was widened from %s to F32; a source with F16 or BF16 there makes a "
+                       "smaller and faster model",
+                       name.text, matrix->type->name);
     }
     return slot->role == TRI_ROLE_DELTA_A ? check_decay(matrix, error) : TRITIUM_OK;
 }
@@ -192,13 +194,7 @@ static tritium_status add_streams(source *s, const tri_job *job, tri_checkpoint 
         tri_stream stream;
         TRI_TRY(tri_gguf_is_signs(slot->role)
                     ? tri_gguf_open_signs(&s->model.rotation, slot, &stream, error)
-                    : open_tensor(s, &checkpoint->config, slot, &stream, error));
-        const reading *r = reading_of(s, &stream);
-        if (r && r->matrix.type->class == TRI_GGUF_QUANTISED)
-            tri_job_notice(job,
-                           "%s was widened from %s to F32; a source with F16 or BF16 there makes "
-                           "a smaller and faster model",
-                           r->matrix.name, r->matrix.type->name);
+                    : open_tensor(s, job, &checkpoint->config, slot, &stream, error));
         TRI_TRY(tri_checkpoint_add(checkpoint, &stream, error));
     }
     return TRITIUM_OK;
