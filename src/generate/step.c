@@ -94,6 +94,11 @@ static size_t write_draft(tritium_generation *generation, size_t room, size_t re
     if (hooks->draft)
         return hooks->draft(hooks->context, length - generation->prompt_length,
                             generation->tokens + length, most);
+    if (generation->grammar && generation->reasoning.phase == TRI_ANSWERING) {
+        const size_t forced =
+            tri_grammar_draft(generation->grammar, generation->tokens + length, most);
+        if (forced > 0) return forced;
+    }
     const size_t copied =
         tri_drafter_propose(&generation->drafter, generation->tokens, length, most, replies);
     return copied > 0 ? copied : ask_draft_model(generation, most, replies);

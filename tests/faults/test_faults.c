@@ -351,6 +351,17 @@ static void generation_with_a_schema(void **state) {
                           "{\"type\": \"string\", \"format\": \"date\"}, "
                           "{\"type\": \"number\", \"minimum\": 0.5}]}";
     assert_reply_survives("schema with patterns", &options);
+    options.json_schema =
+        "{\"$id\": \"root\", \"required\": [\"a\", \"b\"], \"properties\": {"
+        "\"a\": {\"items\": {\"enum\": [1, 2, 3]}, \"uniqueItems\": true, \"minItems\": 3}, "
+        "\"b\": {\"oneOf\": [{\"const\": {\"k\": [1]}}, {\"$ref\": \"root#/$defs/m\"}]}, "
+        "\"c\": {\"maximum\": 18446744073709551615}}, \"dependentRequired\": {\"c\": [\"a\"]}, "
+        "\"$defs\": {\"m\": {\"patternProperties\": {\"^k\": {\"type\": \"null\"}}, "
+        "\"not\": {\"required\": [\"kk\"]}}}}";
+    assert_reply_survives("schema with exclusions", &options);
+    options.lenient_schema = true;
+    options.json_schema = "{\"pattern\": \"a(?=b)\", \"oneOf\": [{}, {}]}";
+    assert_reply_survives("lenient schema", &options);
 }
 
 // ---- Conversion ----

@@ -62,9 +62,24 @@ def masks(folder):
         "any object": {"type": "object"},
         "books": books({"type": "string"}),
         "books with maxLength": books({"maxLength": 400}),
+        "books with a pattern": books({"pattern": "^[A-Z].{0,400}$"}),
     }
-    answers = ask(folder, [{"schema": json.dumps(s), "time": text} for s in schemas.values()])
-    for name, (compiling, *each) in zip(schemas, answers, strict=True):
+    cases = {name: (schema, text) for name, schema in schemas.items()}
+    contact = {"email": "jane.doe@example.org", "uri": "https://example.org/people/jane?tab=posts"}
+    formats = {"properties": {name: {"format": name} for name in contact}}
+    cases["email and uri"] = (formats, json.dumps(contact))
+    tokens = json.loads((folder / "tokenizer.json").read_text())["model"]["vocab"]
+    words = [token for token in tokens if token.isascii() and token.isalpha()][:10000]
+    cases["enum of 10,000"] = ({"items": {"enum": words}}, json.dumps(words[::100]))
+    branches = [{"properties": {"summary": {"maxLength": 1 + i}}} for i in range(1000)]
+    cases["anyOf of 1,000"] = ({"anyOf": branches}, json.dumps({"summary": story * 3}))
+
+    # The first schema also pays for the tries. Of several runs, each mask's best time counts.
+    requests = [{"schema": json.dumps(schema), "time": text} for schema, text in cases.values()]
+    first, *runs = ask(folder, requests[:1] + requests * 5)
+    print(f"first use: {1000 * first[0]:.1f} ms")
+    answers = [map(min, *runs[i :: len(cases)]) for i in range(len(cases))]
+    for name, (compiling, *each) in zip(cases, answers, strict=True):
         figures = [compiling, statistics.median(each), statistics.mean(each), max(each)]
         print(name, len(each), "tokens; ms to compile, median, mean, most:", end=" ")
         print(*(f"{1000 * seconds:.3f}" for seconds in figures))

@@ -156,8 +156,9 @@ static json_t *read_document(const tritium_tokenizer *tokenizer, const json_t *r
         const tritium_token token = tokenizer->header->byte_tokens[(uint8_t)text.data[allowed]];
         if (tri_grammar_advance(grammar, token, &error) != TRITIUM_OK) break;
     }
-    json_t *answer = json_pack("{sIsb}", "allowed", (json_int_t)allowed, "may_end",
-                               tri_grammar_may_end(grammar));
+    json_t *answer =
+        json_pack("{sIsbss?}", "allowed", (json_int_t)allowed, "may_end",
+                  tri_grammar_may_end(grammar), "unenforced", tri_grammar_unenforced(grammar));
     tri_buffer_free(&text);
     tri_grammar_destroy(grammar);
     return answer;
@@ -187,15 +188,17 @@ static tritium_token draw_token(const tritium_tokenizer *tokenizer, const uint64
     return best;
 }
 
-// {"schema": text, "sample": seed}: a random reply. A dead end stops the driver.
+// {"schema": text, "sample": seed}: a random reply, cut off if it runs on. A dead end stops the
+// driver.
 static json_t *sample(const tritium_tokenizer *tokenizer, const json_t *request) {
+    enum { LONGEST = 20000 };
     tri_grammar *grammar;
     if (make_grammar(tokenizer, request, &grammar) != TRITIUM_OK) return refusal();
     uint64_t seed = (uint64_t)json_integer_value(json_object_get(request, "sample"));
     const size_t size = tri_tokenizer_size(tokenizer);
     uint64_t *mask = tri_alloc(tri_ceil_div(size, 64), sizeof *mask);
     tri_buffer text = {0};
-    while (!tri_grammar_is_complete(grammar) &&
+    while (!tri_grammar_is_complete(grammar) && text.size < LONGEST &&
            !(tri_grammar_may_end(grammar) && tri_random_next(&seed) % 4 == 0)) {
         require(tri_grammar_mask(grammar, mask, size, &error));
         const tritium_token token = draw_token(tokenizer, mask, text.size, &seed);
@@ -203,7 +206,8 @@ static json_t *sample(const tritium_tokenizer *tokenizer, const json_t *request)
         const tri_span piece = tri_token_text(tokenizer, token);
         tri_buffer_append(&text, piece.data, piece.size);
     }
-    json_t *answer = json_pack("{so}", "text", bytes_to_json(text.data, text.size));
+    json_t *answer = json_pack("{sosbss?}", "text", bytes_to_json(text.data, text.size), "may_end",
+                               tri_grammar_may_end(grammar), "unenforced", tri_grammar_unenforced(grammar));
     tri_buffer_free(&text);
     free(mask);
     tri_grammar_destroy(grammar);

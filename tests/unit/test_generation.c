@@ -200,6 +200,33 @@ static void neither_the_screen_nor_drafts_change_a_reply(void **unused) {
     assert_in_range(accepted, REPLY, drafted - 1); // many drafts were right, and some wrong
 }
 
+static void text_that_a_schema_forces_is_drafted(void **unused) {
+    (void)unused;
+    tritium_generation_options options = greedy();
+    options.json_schema = "{\"const\":{\"0123456789\":\"#%&*+<=>@^_|~\"}}"; // no text repeats
+    const reply fast = generate(engine, PROMPT(ROMEO), &options);
+    options.draft = 0;
+    assert_same(fast, generate(engine, PROMPT(ROMEO), &options));
+    assert_true(2 * fast.report.accepted > fast.report.reply_tokens);
+}
+
+static void leniency_is_reported_from_the_start(void **unused) {
+    (void)unused;
+    tritium_generation_options options = greedy();
+    options.json_schema = "{\"uniqueItems\":true,\"contains\":{}}";
+    tritium_sequence *sequence = new_sequence(engine);
+    tritium_generation *generation;
+    assert_fails(tritium_generation_start(sequence, ROMEO, TRI_COUNT(ROMEO), &options, &generation, &test_error),
+                 TRITIUM_UNSUPPORTED, "`contains` cannot be enforced");
+    options.lenient_schema = true;
+    assert_ok(tritium_generation_start(sequence, ROMEO, TRI_COUNT(ROMEO), &options, &generation, &test_error));
+    tritium_generation_report report = {.size = sizeof report};
+    tritium_generation_describe(generation, &report);
+    assert_string_equal(report.unenforced, "uniqueItems, contains");
+    tritium_generation_destroy(generation);
+    tritium_sequence_destroy(sequence);
+}
+
 static void company_never_changes_a_reply(void **unused) {
     (void)unused;
     tritium_generation_options options = greedy();
@@ -562,6 +589,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(greedy_takes_the_best_logit_and_scores_it),
         cmocka_unit_test(neither_the_screen_nor_drafts_change_a_reply),
+        cmocka_unit_test(text_that_a_schema_forces_is_drafted),
+        cmocka_unit_test(leniency_is_reported_from_the_start),
         cmocka_unit_test(company_never_changes_a_reply),
         cmocka_unit_test(a_long_prompt_does_not_stall_a_reply),
         cmocka_unit_test(the_seed_alone_decides_a_sample),

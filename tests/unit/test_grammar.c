@@ -42,7 +42,7 @@ static void check_masks(const tritium_tokenizer *tokenizer, const char *rules,
     tri_schema schema = {0};
     assert_ok(tri_schema_compile(&schema, tri_span_of(rules), &test_error));
     tri_parser parser = {.schema = &schema};
-    for (uint32_t now = tri_parser_restart(&parser); *document; document++) {
+    for (uint32_t now = tri_parser_start(&parser, 0); *document; document++) {
         uint64_t mask[WORDS];
         assert_ok(tri_grammar_mask(grammar, mask, ROWS, &test_error));
         for (tritium_token token = 0; token < 64 * WORDS; token++) {
@@ -64,11 +64,17 @@ static void check_masks(const tritium_tokenizer *tokenizer, const char *rules,
 
 static void a_mask_is_exactly_the_tokens_that_parse(void **state) {
     check_masks(*state, "{\"type\":\"object\"}",
-                "{\"a\": [1.5, true,\n  \"\\u00e9\xC3\xA9\"], \"the\":{}}");
+                "{\"a\": [1.5, true,\"\\u00e9\xC3\xA9\"], \"the\":{}}");
     check_masks(*state,
                 "{\"properties\":{\"there\":{\"enum\":[\"king\",\"kingdom\"]},"
                 "\"then\":{\"pattern\":\"^[a-z ]+$\",\"maxLength\":9}}}",
                 "{\"there\":\"king\",\"then\":\"my lord\"}");
+    check_masks(*state, "{\"items\":{\"anyOf\":[{\"maxLength\":2},{\"minLength\":5,\"maxLength\":6}]}}",
+                "[\"\xC3\xA9\", \"my lor\",\"\"]");
+    check_masks(*state, "{\"anyOf\":[{\"maxLength\":3},{\"const\":\" the kingdom\"}]}",
+                "\" the kingdom\"");
+    check_masks(*state, "{\"x-indent\":true,\"uniqueItems\":true,\"items\":{\"enum\":[\"the\",\"thee\",1]}}",
+                "[\n  \"thee\", 1,\"the\"\n]");
 }
 
 static void a_number_may_end_before_it_is_complete(void **state) {
@@ -88,36 +94,100 @@ static void a_vocabulary_without_the_next_byte_is_an_error(void **state) {
     tri_grammar_destroy(grammar);
 }
 
-// Each of the strings counts its own length, so that every byte makes a large new state.
-static tri_grammar *create_ambiguous(const tritium_tokenizer *tokenizer, size_t count) {
-    tri_buffer schema = {0};
-    for (size_t i = 0; i < count; i++)
-        tri_buffer_printf(&schema, "%s{\"maxLength\":%zu}", i ? "," : "{\"anyOf\":[", 1 + i % 500);
-    tri_buffer_append_string(&schema, "]}");
-    tri_grammar *grammar = create(tokenizer, schema.data);
-    tri_buffer_free(&schema);
-    assert_ok(read_byte(tokenizer, grammar, '"'));
-    return grammar;
+static void read_bytes(const tritium_tokenizer *tokenizer, tri_grammar *grammar, const char *text) {
+    for (; *text; text++) assert_ok(read_byte(tokenizer, grammar, *text));
 }
 
-static void the_reply_survives_when_states_are_dropped(void **state) {
-    tri_grammar *grammar = create_ambiguous(*state, 1000);
-    uint64_t mask[WORDS];
-    for (size_t length = 0; length < 500; length++) {
-        if (length % 25 == 0) assert_ok(tri_grammar_mask(grammar, mask, ROWS, &test_error));
-        assert_ok(read_byte(*state, grammar, 'a'));
+static void assert_draft(const tritium_tokenizer *tokenizer, tri_grammar *grammar,
+                         const char *expected) {
+    tritium_token tokens[32];
+    const size_t count = tri_grammar_draft(grammar, tokens, TRI_COUNT(tokens));
+    tri_buffer text = {0};
+    for (size_t i = 0; i < count; i++) {
+        const tri_span piece = tri_token_text(tokenizer, tokens[i]);
+        tri_buffer_append(&text, piece.data, piece.size);
     }
-    assert_fails(read_byte(*state, grammar, 'a'), TRITIUM_BAD_ARGUMENT, "does not fit");
-    assert_ok(read_byte(*state, grammar, '"'));
+    assert_string_equal(tri_buffer_span(&text).data, expected);
+    assert_int_equal(tri_grammar_draft(grammar, tokens, 1), count > 0);
+    tri_buffer_free(&text);
+}
+
+static void a_draft_is_the_text_that_is_forced(void **state) {
+    tri_grammar *grammar =
+        create(*state, "{\"properties\":{\"the king\":{\"enum\":[\"lives\",\"dies\"]}},"
+                       "\"required\":[\"the king\"]}");
+    assert_draft(*state, grammar, "{\"the king\":");
+    read_bytes(*state, grammar, "{\"the king\":");
+    assert_draft(*state, grammar, "");
+    read_bytes(*state, grammar, "\"d");
+    assert_draft(*state, grammar, "ies\"}");
     tri_grammar_destroy(grammar);
 }
 
-static void too_many_open_alternatives_are_an_error(void **state) {
-    tri_grammar *grammar = create_ambiguous(*state, 20000);
-    tritium_status status = TRITIUM_OK;
-    for (size_t length = 0; length < 500 && status == TRITIUM_OK; length++)
-        status = read_byte(*state, grammar, 'a');
-    assert_fails(status, TRITIUM_UNSUPPORTED, "too many alternatives");
+// Each has its number, from 1, between `before` and `after`.
+static void write_alternatives(tri_buffer *schema, const char *before, const char *after,
+                               size_t count) {
+    for (size_t i = 0; i < count; i++)
+        tri_buffer_printf(schema, "%s%s%zu%s", i ? "," : "{\"anyOf\":[", before, 1 + i, after);
+    tri_buffer_append_string(schema, "]}");
+}
+
+static void strings_that_differ_in_length_are_read_as_one(void **state) {
+    (void)state;
+    tri_buffer rules = {0};
+    write_alternatives(&rules, "{\"properties\":{\"a\":{\"maxLength\":", "}}}", 1000);
+    tri_schema schema = {0};
+    assert_ok(tri_schema_compile(&schema, tri_buffer_span(&rules), &test_error));
+    tri_parser parser = {.schema = &schema};
+    uint32_t now = tri_parser_start(&parser, 0), room;
+    for (const char *text = "{\"a\":\"bcd"; *text; text++) {
+        parser.work = 0;
+        now = tri_parser_step(&parser, now, (uint8_t)*text);
+    }
+    assert_int_equal(parser.work, 1);
+    assert_true(tri_parser_is_in_free_text(&parser, now, &room));
+    assert_int_equal(room, 997);
+    tri_parser_free(&parser);
+    tri_schema_free(&schema);
+    tri_buffer_free(&rules);
+}
+
+// Each of the arrays counts its own items, so that every item makes large new states.
+static void the_reply_survives_when_states_are_dropped(void **state) {
+    tri_buffer schema = {0};
+    tri_buffer_append_string(&schema, "{\"uniqueItems\":true,\"items\":{\"enum\":[0");
+    for (size_t i = 1; i < 300; i++) tri_buffer_printf(&schema, ",%zu", i);
+    tri_buffer_append_string(&schema, "]},\"allOf\":[");
+    write_alternatives(&schema, "{\"maxItems\":", "}", 280);
+    tri_buffer_append_string(&schema, "]}");
+    tri_grammar *grammar = create(*state, schema.data);
+    uint64_t mask[WORDS];
+    for (size_t i = 0; i < 279; i++) {
+        tri_buffer_truncate(&schema, 0);
+        tri_buffer_printf(&schema, "%c%zu", i ? ',' : '[', 299 - i);
+        read_bytes(*state, grammar, schema.data);
+        if (i % 25 == 0) assert_ok(tri_grammar_mask(grammar, mask, ROWS, &test_error));
+    }
+    read_bytes(*state, grammar, ",2");
+    assert_fails(read_byte(*state, grammar, '9'), TRITIUM_BAD_ARGUMENT, "does not fit");
+    read_bytes(*state, grammar, "0");
+    assert_fails(read_byte(*state, grammar, ','), TRITIUM_BAD_ARGUMENT, "does not fit");
+    read_bytes(*state, grammar, "]");
+    assert_true(tri_grammar_is_complete(grammar));
+    tri_buffer_free(&schema);
+    tri_grammar_destroy(grammar);
+}
+
+static void the_work_of_a_mask_is_bounded(void **state) {
+    tri_buffer schema = {0};
+    write_alternatives(&schema, "{\"pattern\":\"^.{0,12}$|^", "$\"}", 4000);
+    tri_grammar *grammar = create(*state, schema.data);
+    read_bytes(*state, grammar, "\"");
+    uint64_t mask[WORDS];
+    assert_fails(tri_grammar_mask(grammar, mask, ROWS, &test_error), TRITIUM_UNSUPPORTED,
+                 "too many alternatives");
+    read_bytes(*state, grammar, "a\"");
+    tri_buffer_free(&schema);
     tri_grammar_destroy(grammar);
 }
 
@@ -127,7 +197,9 @@ int main(void) {
         cmocka_unit_test(a_number_may_end_before_it_is_complete),
         cmocka_unit_test(a_vocabulary_without_the_next_byte_is_an_error),
         cmocka_unit_test(the_reply_survives_when_states_are_dropped),
-        cmocka_unit_test(too_many_open_alternatives_are_an_error),
+        cmocka_unit_test(the_work_of_a_mask_is_bounded),
+        cmocka_unit_test(strings_that_differ_in_length_are_read_as_one),
+        cmocka_unit_test(a_draft_is_the_text_that_is_forced),
     };
     return cmocka_run_group_tests(tests, open_tokenizer, close_tokenizer);
 }

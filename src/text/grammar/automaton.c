@@ -28,11 +28,6 @@ static void reach(builder *b, uint32_t at) {
     b->pending[b->pending_count++] = at;
 }
 
-static int compare_u32(const void *left, const void *right) {
-    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
-}
-
 // Follows what was reached as far as it goes without a character, into `subset`.
 static void close_over(builder *b, uint32_t count, bool at_end) {
     b->subset[0] = count;
@@ -53,7 +48,7 @@ static void close_over(builder *b, uint32_t count, bool at_end) {
 
 static uint32_t add_state(builder *b, uint32_t count) {
     close_over(b, count, false);
-    qsort(b->subset + 1, b->subset_size - 1, sizeof *b->subset, compare_u32);
+    qsort(b->subset + 1, b->subset_size - 1, sizeof *b->subset, tri_compare_u32);
     return tri_intern(&b->states,
                       (tri_span){(const char *)b->subset, b->subset_size * sizeof(uint32_t)});
 }
@@ -66,12 +61,15 @@ static const uint32_t *list_of(const builder *b, uint32_t state, size_t *size) {
 
 static bool accepts(builder *b, uint32_t state) {
     size_t size, matched = 0;
+    bool rejected = false;
     const uint32_t *list = list_of(b, state, &size);
     for (size_t i = 1; i < size; i++) reach(b, list[i]);
     close_over(b, list[0], true);
-    for (size_t i = 1; i < b->subset_size; i++)
+    for (size_t i = 1; i < b->subset_size; i++) {
         matched += b->code[b->subset[i]].operation == TRI_OP_MATCHED;
-    return list[0] >= b->least && matched == TRI_ITEM_COUNT(b->program->entries, uint32_t);
+        rejected |= b->code[b->subset[i]].operation == TRI_OP_REJECTED;
+    }
+    return list[0] >= b->least && matched == b->program->wanted && !rejected;
 }
 
 // Also lowers `*change` to the next code for which the answer may differ.
@@ -92,7 +90,8 @@ static uint32_t follow(builder *b, uint32_t state, uint32_t code, uint32_t *chan
     size_t size;
     const uint32_t *list = list_of(b, state, &size);
     for (size_t i = 1; i < size; i++) {
-        if (b->code[list[i]].operation == TRI_OP_MATCHED)
+        const tri_operation operation = b->code[list[i]].operation;
+        if (operation == TRI_OP_MATCHED || operation == TRI_OP_REJECTED)
             reach(b, list[i]);
         else if (reads(b, &b->code[list[i]], code, change))
             reach(b, list[i] + 1);
@@ -115,8 +114,8 @@ static tritium_status add_edges(builder *b, uint32_t state, tritium_error *error
     for (uint32_t code = 0, change; code <= TRI_MAX_CODE_POINT; code = change) {
         if (*b->budget < 0 || b->states.count > MAX_STATES)
             return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                            "the schema's `pattern` and `minLength` are too intricate to enforce; "
-                            "anchor the patterns, or lower their counts");
+                            "the schema's patterns and `minLength` are too intricate; anchor the "
+                            "patterns, or lower their counts");
         uint32_t target = TRI_NONE;
         if (tri_is_surrogate(code)) {
             change = TRI_SURROGATES_END;
@@ -186,7 +185,7 @@ static tritium_status build(builder *b, tritium_error *error) {
 tritium_status tri_automaton_build(tri_automaton *automaton, const tri_program *program,
                                    uint32_t least, int64_t *budget, tritium_error *error) {
     const size_t size = TRI_ITEM_COUNT(program->instructions, tri_instruction);
-    *budget -= (int64_t)size;
+    automaton->takes_any_character = size == 0;
     builder b = {.automaton = automaton,
                  .program = program,
                  .code = TRI_ITEMS(program->instructions, tri_instruction),

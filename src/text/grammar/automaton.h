@@ -15,9 +15,10 @@ typedef struct tri_automaton {
     tri_buffer edges;
     tri_buffer first_edges; // u32 for each state, and one more
     uint32_t *distances;
+    bool takes_any_character; // in every state
 } tri_automaton;
 
-// Accepts the texts of at least `least` characters that match all of the program's expressions.
+// Accepts the texts of at least `least` characters that satisfy all of the program's expressions.
 // Takes the steps that it spends from `*budget`. Free it after a failure too.
 tritium_status tri_automaton_build(tri_automaton *automaton, const tri_program *program,
                                    uint32_t least, int64_t *budget, tritium_error *error);

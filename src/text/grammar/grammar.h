@@ -23,6 +23,10 @@ const char *tri_grammar_unenforced(const tri_grammar *grammar);
 tritium_status tri_grammar_mask(tri_grammar *grammar, uint64_t *mask, size_t vocab_size,
                                 tritium_error *error);
 
+// Writes at most `most` tokens that spell the text which the schema forces next, and returns how
+// many. They are a draft: the model may spell that text in other tokens.
+size_t tri_grammar_draft(tri_grammar *grammar, tritium_token *tokens, size_t most);
+
 // Reads the next token. One that is not allowed is an error, and leaves the state as it was.
 tritium_status tri_grammar_advance(tri_grammar *grammar, tritium_token token, tritium_error *error);
 

@@ -9,6 +9,12 @@
 #define TRI_ITEMS(buffer, type) ((type *)(void *)(buffer).data)
 #define TRI_ITEM_COUNT(buffer, type) ((uint32_t)((buffer).size / sizeof(type)))
 
+// For qsort.
+static inline int tri_compare_u32(const void *left, const void *right) {
+    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
 typedef struct tri_interner {
     tri_buffer bytes;   // the keys, each aligned to 8; the caller keeps them under 4 GiB
     tri_buffer entries; // where each key is

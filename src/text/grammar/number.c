@@ -2,16 +2,15 @@
 
 #include <math.h>
 
-#include "base/error.h"
 #include "base/size.h"
 
 enum { DECIMAL_DIGITS = 15 };
 enum { BEFORE, AFTER_SIGN, AFTER_ZERO, IN_WHOLE_PART, AFTER_POINT, IN_FRACTION };
 
 static uint64_t power_of_ten(uint32_t exponent) {
-    uint64_t power = 1;
-    while (exponent-- > 0) power *= 10;
-    return power;
+    static const uint64_t SMALL[] = {1,      10,      100,      1000,      10000,
+                                     100000, 1000000, 10000000, 100000000, 1000000000};
+    return SMALL[exponent % 10] * (exponent < 10 ? 1 : 10000000000);
 }
 
 // ---- Reading a number ----
@@ -68,14 +67,25 @@ bool tri_number_is_whole(const tri_number_rule *rule, const tri_number_cursor *c
 
 // ---- Making the rule ----
 
-static const struct {
-    const char *keyword;
-    int side; // of the bound on which numbers fit
-    bool inclusive;
-} BOUNDS[] = {{"minimum", 1, true},
-              {"exclusiveMinimum", 1, false},
-              {"maximum", -1, true},
-              {"exclusiveMaximum", -1, false}};
+bool tri_bound_allows(tri_bound_kind kind, int order) {
+    if (order == 0) return kind == TRI_BOUND_AT_LEAST || kind == TRI_BOUND_AT_MOST;
+    return (order > 0) == (kind <= TRI_BOUND_ABOVE);
+}
+
+void tri_number_rule_start(tri_number_rule *rule, bool integer) {
+    for (uint32_t whole_digits = 0; whole_digits <= TRI_INTEGER_DIGITS; whole_digits++) {
+        tri_decade *decade = &rule->decades[whole_digits];
+        *decade = (tri_decade){.low = {1, 1}, .step = 1};
+        if (!integer && whole_digits > DECIMAL_DIGITS) continue;
+        decade->decimals = integer ? 0 : DECIMAL_DIGITS - whole_digits;
+        decade->digits = whole_digits + decade->decimals;
+        const uint64_t end = power_of_ten(decade->digits);
+        for (size_t negative = 0; negative < 2; negative++) {
+            decade->low[negative] = whole_digits ? end / 10 : negative; // there is no -0
+            decade->high[negative] = end > INT64_MAX ? INT64_MAX : end - 1;
+        }
+    }
+}
 
 // The sign of units / 10^decimals - bound, as a validator that reads the number would find it.
 static int compare(int64_t units, uint32_t decimals, const json_t *bound) {
@@ -90,13 +100,13 @@ static int compare(int64_t units, uint32_t decimals, const json_t *bound) {
 
 // Narrows a range of magnitudes to those that a bound lets through, by bisection.
 static void narrow(uint64_t *low, uint64_t *high, int sign, uint32_t decimals, const json_t *bound,
-                   size_t kind) {
-    const bool large_ones_fit = sign == BOUNDS[kind].side;
+                   tri_bound_kind kind) {
+    const bool large_ones_fit = tri_bound_allows(kind, sign);
+    if (*low > *high) return;
     uint64_t from = *low, end = *high + 1;
     while (from < end) {
         const uint64_t middle = from + (end - from) / 2;
-        const int order = BOUNDS[kind].side * compare(sign * (int64_t)middle, decimals, bound);
-        const bool fits = order > 0 || (order == 0 && BOUNDS[kind].inclusive);
+        const bool fits = tri_bound_allows(kind, compare(sign * (int64_t)middle, decimals, bound));
         if (fits == large_ones_fit)
             end = middle;
         else
@@ -110,29 +120,30 @@ static void narrow(uint64_t *low, uint64_t *high, int sign, uint32_t decimals, c
         *low = *high + 1;
 }
 
+void tri_number_rule_bound(tri_number_rule *rule, tri_bound_kind kind, const json_t *bound) {
+    for (tri_decade *decade = rule->decades; decade <= rule->decades + TRI_INTEGER_DIGITS; decade++)
+        for (size_t negative = 0; negative < 2; negative++)
+            narrow(&decade->low[negative], &decade->high[negative], negative ? -1 : 1,
+                   decade->decimals, bound, kind);
+}
+
 typedef struct decimal {
-    uint64_t units; // 0 for none
+    uint64_t units;
     uint32_t decimals;
 } decimal;
 
-static tritium_status read_step(const json_t *step, decimal *out, tritium_error *error) {
-    *out = (decimal){0};
-    if (!step) return TRITIUM_OK;
-    const double real = json_number_value(step);
-    if (real <= 0) return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "`multipleOf` must be above 0");
-    for (; out->decimals <= DECIMAL_DIGITS; out->decimals++) {
-        const double scale = (double)power_of_ten(out->decimals), units = round(real * scale);
+static bool read_step(double real, decimal *step) {
+    for (step->decimals = 0; step->decimals <= DECIMAL_DIGITS; step->decimals++) {
+        const double scale = (double)power_of_ten(step->decimals), units = round(real * scale);
         if (units >= (double)power_of_ten(DECIMAL_DIGITS) || units / scale != real) continue;
-        out->units = (uint64_t)units;
-        return TRITIUM_OK;
+        step->units = (uint64_t)units;
+        return true;
     }
-    return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "`multipleOf` has more than %d digits",
-                    DECIMAL_DIGITS);
+    return false;
 }
 
 // The least count of 10^-decimals that is a multiple of the step.
 static uint64_t step_in(decimal step, uint32_t decimals) {
-    if (step.units == 0) return 1;
     for (; step.decimals > decimals; step.decimals--) {
         if (step.units % 2 == 0) step.units /= 2;
         if (step.units % 5 == 0) step.units /= 5;
@@ -142,33 +153,26 @@ static uint64_t step_in(decimal step, uint32_t decimals) {
                                                                                        : UINT64_MAX;
 }
 
-static tri_decade make_decade(const json_t *schema, decimal step, uint32_t whole_digits,
-                              bool integer) {
-    if (!integer && whole_digits > DECIMAL_DIGITS) return (tri_decade){.low = {1, 1}, .step = 1};
-    const uint32_t decimals = integer ? 0 : DECIMAL_DIGITS - whole_digits;
-    tri_decade decade = {.step = step_in(step, decimals), .digits = whole_digits + decimals};
-    const uint64_t end = power_of_ten(decade.digits);
-    for (size_t negative = 0; negative < 2; negative++) {
-        uint64_t *low = &decade.low[negative], *high = &decade.high[negative];
-        *low = whole_digits ? end / 10 : negative; // there is no -0
-        *high = end > INT64_MAX ? INT64_MAX : end - 1;
-        for (size_t kind = 0; kind < TRI_COUNT(BOUNDS); kind++) {
-            const json_t *bound = json_object_get(schema, BOUNDS[kind].keyword);
-            if (bound) narrow(low, high, negative ? -1 : 1, decimals, bound, kind);
-        }
+// Of two numbers above 0; UINT64_MAX, which no magnitude reaches, when it is beyond that.
+static uint64_t least_common_multiple(uint64_t a, uint64_t b) {
+    uint64_t divisor = a, multiple;
+    for (uint64_t rest = b; rest > 0;) {
+        const uint64_t next = divisor % rest;
+        divisor = rest;
+        rest = next;
     }
-    return decade;
+    return tri_checked_mul(a / divisor, b, &multiple) ? multiple : UINT64_MAX;
 }
 
-tritium_status tri_number_rule_read(tri_number_rule *rule, const json_t *schema, bool integer,
-                                    tritium_error *error) {
-    decimal step;
-    TRI_TRY(read_step(json_object_get(schema, "multipleOf"), &step, error));
-    for (uint32_t i = 0; i <= TRI_INTEGER_DIGITS; i++)
-        rule->decades[i] = make_decade(schema, step, i, integer);
-    if (can_go_on(rule, &(tri_number_cursor){0}) ||
-        can_go_on(rule, &(tri_number_cursor){.negative = true}))
-        return TRITIUM_OK;
-    return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "no %s fits its bounds and `multipleOf`",
-                    integer ? "64-bit integer" : "number of up to 15 digits");
+bool tri_number_rule_divide(tri_number_rule *rule, double step) {
+    decimal exact;
+    if (!read_step(step, &exact)) return false;
+    for (tri_decade *decade = rule->decades; decade <= rule->decades + TRI_INTEGER_DIGITS; decade++)
+        decade->step = least_common_multiple(decade->step, step_in(exact, decade->decimals));
+    return true;
+}
+
+bool tri_number_rule_is_possible(const tri_number_rule *rule) {
+    return can_go_on(rule, &(tri_number_cursor){0}) ||
+           can_go_on(rule, &(tri_number_cursor){.negative = true});
 }

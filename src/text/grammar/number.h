@@ -13,16 +13,34 @@ enum { TRI_INTEGER_DIGITS = 19 };
 typedef struct tri_decade {
     uint64_t low[2], high[2]; // for positive and negative numbers
     uint64_t step;
-    uint32_t digits; // on both sides of the point
+    uint32_t digits;   // on both sides of the point
+    uint32_t decimals; // after it
 } tri_decade;
 
 typedef struct tri_number_rule {
     tri_decade decades[TRI_INTEGER_DIGITS + 1]; // a lone 0 before the point counts as no digit
 } tri_number_rule;
 
-// From `minimum`, `maximum`, their exclusive forms and `multipleOf`. Fails if no number fits.
-tritium_status tri_number_rule_read(tri_number_rule *rule, const json_t *schema, bool integer,
-                                    tritium_error *error);
+// Opposites mirror each other in this order.
+typedef enum tri_bound_kind {
+    TRI_BOUND_AT_LEAST,
+    TRI_BOUND_ABOVE,
+    TRI_BOUND_AT_MOST,
+    TRI_BOUND_BELOW,
+    TRI_BOUND_KINDS
+} tri_bound_kind;
+
+// `order` is the sign of the number minus the bound.
+bool tri_bound_allows(tri_bound_kind kind, int order);
+
+// A rule starts with all numbers, or all integers, and is then narrowed.
+void tri_number_rule_start(tri_number_rule *rule, bool integer);
+void tri_number_rule_bound(tri_number_rule *rule, tri_bound_kind kind, const json_t *bound);
+
+// Keeps the multiples of a step above 0. False, with nothing done, if it has more than 15 digits.
+bool tri_number_rule_divide(tri_number_rule *rule, double step);
+
+bool tri_number_rule_is_possible(const tri_number_rule *rule);
 
 // Start from {0}.
 typedef struct tri_number_cursor {

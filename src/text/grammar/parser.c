@@ -8,8 +8,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "text/grammar/literals.h"
 
-enum { MAX_INDENT = 32, MAX_WORK = 50000000, MAX_STATE_BYTES = 64 << 20 };
+enum { MAX_INDENT = 32, MAX_WORK = 10000000, MAX_STATE_BYTES = 64 << 20 };
 
 typedef enum phase {
     BEFORE_DOCUMENT,
@@ -26,10 +27,16 @@ typedef enum phase {
 
 typedef struct candidate {
     uint32_t shape;
-    // A container's member in progress or to come, a literal's next byte, or an automaton's state.
-    uint32_t position;
+    // For a set and its item in progress: the list of the literals that it has, which is kept among
+    // the states, plus one.
+    uint32_t taken;
     union {
         uint64_t zeros[3]; // states are compared as bytes
+        struct {
+            uint32_t position; // the member in progress or to come, or an automaton's state
+            uint32_t count;    // of an object's members so far, as far as it matters
+        };
+        tri_literal_cursor literal;
         tri_string_cursor string;
         tri_number_cursor number;
     };
@@ -51,14 +58,27 @@ typedef struct view {
     size_t count;
 } view;
 
-static view look_at(const tri_parser *p, uint32_t state) {
-    const tri_span bytes = tri_interned(&p->states, state);
+// Says that a level has a candidate for a group of shapes, and which.
+typedef struct tri_parser_mark {
+    uint64_t stamp;
+    size_t candidate;
+} mark;
+
+static view view_of(tri_span bytes) {
     const level *head = (const void *)bytes.data;
     return (view){*head, (const void *)(head + 1), (bytes.size - sizeof *head) / sizeof(candidate)};
 }
 
+static view look_at(const tri_parser *p, uint32_t state) {
+    return view_of(tri_interned(&p->states, state));
+}
+
 static const tri_json_shape *shape_of(const tri_parser *p, const candidate *c) {
     return tri_json_shape_at(p->schema, c->shape);
+}
+
+static candidate fresh(uint32_t shape, uint32_t taken) {
+    return (candidate){shape, taken, .zeros = {0}};
 }
 
 // ---- Making states ----
@@ -74,44 +94,51 @@ static void keep(tri_parser *p, const candidate *c) {
     tri_buffer_append(&p->draft, c, sizeof *c);
 }
 
-static void keep_at(tri_parser *p, uint32_t shape, uint32_t position) {
-    keep(p, &(candidate){shape, position, .zeros = {0}});
-}
-
-static uint32_t finish(tri_parser *p) {
+static uint32_t intern(tri_parser *p, const tri_buffer *bytes) {
     if (p->work > MAX_WORK || p->states.bytes.size > MAX_STATE_BYTES)
         p->failure = TRITIUM_UNSUPPORTED;
-    if (p->draft.failed) p->failure = TRITIUM_OUT_OF_MEMORY;
-    if (p->failure || p->draft.size == sizeof(level)) return TRI_NONE;
-    const uint32_t state = tri_intern(&p->states, tri_buffer_span(&p->draft));
-    if (state == TRI_NONE) p->failure = TRITIUM_OUT_OF_MEMORY;
-    return state;
+    if (bytes->failed) p->failure = TRITIUM_OUT_OF_MEMORY;
+    if (p->failure) return TRI_NONE;
+    const uint32_t number = tri_intern(&p->states, tri_buffer_span(bytes));
+    if (number == TRI_NONE) p->failure = TRITIUM_OUT_OF_MEMORY;
+    return number;
+}
+
+// A level without candidates is dead.
+static uint32_t finish(tri_parser *p) {
+    const bool dead = p->draft.size == sizeof(level) && !p->draft.failed && p->work <= MAX_WORK;
+    return dead ? TRI_NONE : intern(p, &p->draft);
 }
 
 static uint32_t change_phase(tri_parser *p, view now, phase next, uint32_t blanks) {
     begin(p, now.level, next);
     if (!p->draft.failed) TRI_ITEMS(p->draft, level)->blanks = blanks;
     tri_buffer_append(&p->draft, now.candidates, now.count * sizeof(candidate));
+    p->work += now.count;
     return finish(p);
 }
 
 // ---- Scalars ----
 
 static const tri_automaton *automaton_of(const tri_parser *p, const tri_json_shape *shape) {
-    return &TRI_ITEMS(p->schema->automata, tri_automaton)[shape->first];
+    return tri_automaton_at(p->schema, shape->first);
 }
 
 static const tri_number_rule *number_rule_of(const tri_parser *p, const tri_json_shape *shape) {
     return &TRI_ITEMS(p->schema->number_rules, tri_number_rule)[shape->first];
 }
 
+static tri_literal_rule literal_rule_of(const tri_parser *p, const candidate *c) {
+    const tri_span taken = c->taken ? tri_interned(&p->states, c->taken - 1) : (tri_span){0};
+    return (tri_literal_rule){p->schema, shape_of(p, c), (const void *)taken.data,
+                              taken.size / sizeof(uint32_t)};
+}
+
 // Of a container, this reads only the opening bracket.
 static bool reads(const tri_parser *p, candidate *c, uint8_t byte) {
     const tri_json_shape *shape = shape_of(p, c);
     switch (shape->kind) {
-    case TRI_JSON_SHAPE_LITERAL:
-        return c->position < shape->count &&
-               (uint8_t)p->schema->text.data[shape->first + c->position++] == byte;
+    case TRI_JSON_SHAPE_LITERALS: return tri_literal_step(literal_rule_of(p, c), &c->literal, byte);
     case TRI_JSON_SHAPE_STRING:
         return tri_string_step((tri_string_rule){automaton_of(p, shape), shape->most}, &c->string,
                                byte);
@@ -119,7 +146,7 @@ static bool reads(const tri_parser *p, candidate *c, uint8_t byte) {
         c->position = tri_automaton_edge(automaton_of(p, shape), c->position, byte)->target;
         return tri_automaton_distance(automaton_of(p, shape), c->position) != TRI_NONE;
     case TRI_JSON_SHAPE_NUMBER: return tri_number_step(number_rule_of(p, shape), &c->number, byte);
-    default: return byte == (shape->kind == TRI_JSON_SHAPE_ARRAY ? '[' : '{');
+    default: return byte == (tri_has_keys(shape) ? '{' : '[');
     }
 }
 
@@ -127,7 +154,7 @@ static bool reads(const tri_parser *p, candidate *c, uint8_t byte) {
 static bool is_whole(const tri_parser *p, const candidate *c) {
     const tri_json_shape *shape = shape_of(p, c);
     switch (shape->kind) {
-    case TRI_JSON_SHAPE_LITERAL: return c->position == shape->count;
+    case TRI_JSON_SHAPE_LITERALS: return tri_literal_is_whole(literal_rule_of(p, c), &c->literal);
     case TRI_JSON_SHAPE_STRING: return tri_string_is_whole(&c->string);
     case TRI_JSON_SHAPE_ANY_NUMBER:
         return tri_automaton_distance(automaton_of(p, shape), c->position) == 0;
@@ -142,27 +169,30 @@ static uint32_t continue_scalar(tri_parser *p, view now, uint8_t byte) {
         candidate next = now.candidates[i];
         if (reads(p, &next, byte)) keep(p, &next);
     }
+    p->work += now.count;
     return finish(p);
 }
 
-// ---- Going into a value, and coming out ----
+// ---- Going into a value ----
 
-typedef struct shape_list {
-    const uint32_t *shapes;
-    uint32_t count;
-} shape_list;
-
-static shape_list shapes_of(const tri_parser *p, uint32_t index) {
-    const tri_value *value = tri_value_at(p->schema, index);
-    return (shape_list){TRI_ITEMS(p->schema->options, uint32_t) + value->first, value->count};
+static bool is_limited_string(const tri_json_shape *shape) {
+    return shape->kind == TRI_JSON_SHAPE_STRING && shape->most != TRI_NONE;
 }
 
-static shape_list wanted_by(tri_parser *p, const candidate *c, uint32_t in) {
+// Strings that differ only in `maxLength` are one group, and the longest stands for them all until
+// the string ends. Any other shape is a group by itself.
+static mark *mark_of(const tri_parser *p, uint32_t index) {
+    const tri_json_shape *shape = tri_json_shape_at(p->schema, index);
+    return is_limited_string(shape)
+               ? &p->marks[TRI_ITEM_COUNT(p->schema->shapes, tri_json_shape) + shape->first]
+               : &p->marks[index];
+}
+
+static const tri_value *wanted_by(tri_parser *p, const candidate *c, uint32_t in) {
     const tri_member *member = tri_member_at(p->schema, shape_of(p, c), c->position);
-    const shape_list list =
-        in == IN_KEY ? (shape_list){&member->key, 1} : shapes_of(p, member->value);
-    p->work += list.count;
-    return list;
+    const tri_value *value = tri_value_at(p->schema, in == IN_KEY ? member->key : member->value);
+    p->work += value->count;
+    return value;
 }
 
 static void begin_value(tri_parser *p, uint32_t outer, uint32_t room, uint8_t byte) {
@@ -171,12 +201,19 @@ static void begin_value(tri_parser *p, uint32_t outer, uint32_t room, uint8_t by
     p->stamp++;
 }
 
-static void try_shapes(tri_parser *p, shape_list list, uint32_t room, uint8_t byte) {
-    for (uint32_t i = 0; i < list.count; i++) {
-        candidate next = {list.shapes[i], .zeros = {0}};
-        if (p->marks[next.shape] == p->stamp) continue;
-        p->marks[next.shape] = p->stamp;
-        if (shape_of(p, &next)->nesting <= room && reads(p, &next, byte)) keep(p, &next);
+static void try_shapes(tri_parser *p, const tri_value *value, uint32_t taken, uint32_t room,
+                       uint8_t byte) {
+    for (uint32_t i = 0; i < value->count && !p->draft.failed; i++) {
+        candidate next = fresh(tri_option_at(p->schema, value, i), taken);
+        if (shape_of(p, &next)->nesting > room || !reads(p, &next, byte)) continue;
+        mark *group = mark_of(p, next.shape);
+        if (!taken && group->stamp == p->stamp) {
+            candidate *kept = (void *)(p->draft.data + group->candidate);
+            if (shape_of(p, &next)->most > shape_of(p, kept)->most) kept->shape = next.shape;
+            continue;
+        }
+        if (!taken) *group = (mark){p->stamp, p->draft.size};
+        keep(p, &next);
     }
 }
 
@@ -185,50 +222,129 @@ static uint32_t enter(tri_parser *p, uint32_t outer, uint8_t byte) {
     if (outer == TRI_NONE) return TRI_NONE;
     const view around = look_at(p, outer);
     begin_value(p, outer, around.level.room, byte);
-    for (size_t i = 0; i < around.count; i++)
-        try_shapes(p, wanted_by(p, &around.candidates[i], around.level.phase), around.level.room,
-                   byte);
+    for (const candidate *c = around.candidates; c < around.candidates + around.count; c++)
+        try_shapes(p, wanted_by(p, c, around.level.phase), c->taken, around.level.room, byte);
     return finish(p);
 }
 
-// Members are counted only as far as it matters, so that the states of a long list repeat.
-static uint32_t next_position(const tri_json_shape *shape, uint32_t position) {
-    return position + (shape->most != TRI_NONE || position < tri_max(shape->count, shape->least));
+// ---- Coming out of a value ----
+
+// Whether the level that ends, whose whole candidates are marked, had one of the value's shapes.
+static bool had_shape_of(const tri_parser *p, view ended, const tri_value *value) {
+    for (uint32_t i = 0; i < value->count; i++) {
+        const uint32_t index = tri_option_at(p->schema, value, i);
+        const tri_json_shape *shape = tri_json_shape_at(p->schema, index);
+        const mark *group = mark_of(p, index);
+        if (group->stamp == p->stamp &&
+            (!is_limited_string(shape) ||
+             ended.candidates[group->candidate].string.length <= shape->most))
+            return true;
+    }
+    return false;
 }
 
-static uint32_t leave(tri_parser *p, view now) {
+// Adds the literal that ends to the set's list. False if it is not one that the set may take.
+static bool take_literal(tri_parser *p, view ended, candidate *set) {
+    const uint32_t items = tri_option_at(p->schema, wanted_by(p, set, IN_MEMBER), 0);
+    for (const candidate *c = ended.candidates; c < ended.candidates + ended.count; c++, p->work++) {
+        if (c->shape != items || c->taken != set->taken || !is_whole(p, c)) continue;
+        const tri_literal_rule rule = literal_rule_of(p, c);
+        const size_t before = tri_literals_taken_before(rule, c->literal.first);
+        tri_buffer list = {0};
+        tri_buffer_append(&list, rule.taken, before * sizeof *rule.taken);
+        tri_buffer_append(&list, &c->literal.first, sizeof *rule.taken);
+        if (before < rule.taken_count)
+            tri_buffer_append(&list, rule.taken + before,
+                              (rule.taken_count - before) * sizeof *rule.taken);
+        set->taken = intern(p, &list) + 1;
+        tri_buffer_free(&list);
+        return true;
+    }
+    return false;
+}
+
+// Members are counted only as far as it matters, so that the states of a long list repeat.
+static void pass_member(const tri_json_shape *shape, candidate *c) {
+    const bool limited = shape->most != TRI_NONE;
+    if (tri_has_keys(shape)) {
+        c->count += limited || c->count < shape->least;
+        c->position = shape->kind == TRI_JSON_SHAPE_MAP ? 0 : c->position + 1;
+    } else {
+        c->position += limited || c->position < tri_max(shape->count, shape->least);
+    }
+}
+
+static uint32_t leave(tri_parser *p, uint32_t state) {
+    const view now = look_at(p, state);
     if (now.level.outer == TRI_NONE) return TRI_NONE;
     p->stamp++;
-    for (size_t i = 0; i < now.count; i++)
-        if (is_whole(p, &now.candidates[i])) p->marks[now.candidates[i].shape] = p->stamp;
+    p->work += now.count;
+    bool whole = false;
+    for (size_t i = 0; i < now.count; i++) {
+        if (!is_whole(p, &now.candidates[i])) continue;
+        *mark_of(p, now.candidates[i].shape) = (mark){p->stamp, i};
+        whole = true;
+    }
+    if (!whole) return TRI_NONE;
 
     const view around = look_at(p, now.level.outer);
     const bool key = around.level.phase == IN_KEY;
     begin(p, around.level, key ? AFTER_KEY : AFTER_MEMBER);
-    for (const candidate *c = around.candidates; c < around.candidates + around.count; c++) {
-        const shape_list wanted = wanted_by(p, c, around.level.phase);
-        uint32_t i = 0;
-        while (i < wanted.count && p->marks[wanted.shapes[i]] != p->stamp) i++;
-        if (i < wanted.count)
-            keep_at(p, c->shape, key ? c->position : next_position(shape_of(p, c), c->position));
+    for (size_t i = 0; i < around.count && !p->failure; i++) {
+        // A set's list is a new state, so the views are taken afresh.
+        const view ended = look_at(p, state);
+        candidate next = look_at(p, now.level.outer).candidates[i];
+        if (shape_of(p, &next)->kind == TRI_JSON_SHAPE_SET
+                ? !take_literal(p, ended, &next)
+                : !had_shape_of(p, ended, wanted_by(p, &next, around.level.phase)))
+            continue;
+        if (!key) pass_member(shape_of(p, &next), &next);
+        keep(p, &next);
     }
     return finish(p);
 }
 
 // ---- Arrays and objects ----
 
-// Keeps a candidate for each member that may come next. An object may skip optional ones.
-static uint32_t choose_member(tri_parser *p, view now, phase next) {
-    begin(p, now.level, next);
-    for (const candidate *c = now.candidates; c < now.candidates + now.count; c++) {
-        const tri_json_shape *shape = shape_of(p, c);
-        const bool named = shape->kind == TRI_JSON_SHAPE_OBJECT && shape->count > 0;
-        const size_t end = named ? shape->count : tri_min(c->position + 1, shape->most);
-        for (uint32_t i = c->position; i < end; i++, p->work++) {
-            const tri_member *member = tri_member_at(p->schema, shape, i);
-            if (tri_value_at(p->schema, member->value)->nesting <= now.level.room)
-                keep_at(p, c->shape, i);
-            if (member->required) break;
+static bool member_fits(tri_parser *p, const tri_json_shape *shape, uint32_t index, uint32_t room) {
+    p->work++;
+    return tri_member_fits(p->schema, shape, tri_member_at(p->schema, shape, index), room);
+}
+
+// An object may skip optional members, as long as those that are left can meet its counts.
+static void choose_property(tri_parser *p, candidate next, uint32_t room) {
+    const tri_json_shape *shape = shape_of(p, &next);
+    const bool counted = shape->least > 0 || shape->most != TRI_NONE;
+    uint32_t required = 0, usable = 0; // after the one that is chosen
+    for (uint32_t i = next.position; counted && i < shape->count; i++) {
+        required += tri_member_at(p->schema, shape, i)->required;
+        usable += member_fits(p, shape, i, room);
+    }
+    for (; next.position < shape->count; next.position++) {
+        const bool needed = tri_member_at(p->schema, shape, next.position)->required;
+        const bool fits = member_fits(p, shape, next.position, room);
+        required -= counted && needed;
+        usable -= counted && fits;
+        if (fits && next.count + required < shape->most && next.count + 1 + usable >= shape->least)
+            keep(p, &next);
+        if (needed) break;
+    }
+}
+
+// Keeps a candidate for each member that may come next.
+static uint32_t choose_member(tri_parser *p, view now, phase then) {
+    begin(p, now.level, then);
+    for (size_t i = 0; i < now.count && p->work <= MAX_WORK; i++) {
+        candidate next = now.candidates[i];
+        const tri_json_shape *shape = shape_of(p, &next);
+        if (shape->kind == TRI_JSON_SHAPE_OBJECT) {
+            choose_property(p, next, now.level.room);
+        } else if (shape->kind == TRI_JSON_SHAPE_MAP) {
+            for (; next.position < shape->count && next.count < shape->most; next.position++)
+                if (member_fits(p, shape, next.position, now.level.room)) keep(p, &next);
+        } else if (next.position < shape->most &&
+                   member_fits(p, shape, next.position, now.level.room)) {
+            keep(p, &next);
         }
     }
     return finish(p);
@@ -240,39 +356,57 @@ static uint32_t close_container(tri_parser *p, view now) {
         const tri_json_shape *shape = shape_of(p, c);
         uint32_t i = c->position;
         while (i < shape->count && !tri_member_at(p->schema, shape, i)->required) i++;
-        if (i >= shape->count && c->position >= shape->least) keep_at(p, c->shape, 0);
+        p->work += 1 + i - c->position;
+        const candidate closed = fresh(c->shape, 0);
+        if (i >= shape->count && (tri_has_keys(shape) ? c->count : c->position) >= shape->least)
+            keep(p, &closed);
     }
     return finish(p);
 }
 
-// A gap is empty, or one space, or a line break with an indent.
+// One space may follow a comma or a colon. In an indented document, any gap but that before a colon
+// may be one space, or a line break with an indent.
 static uint32_t read_blank(tri_parser *p, view now, uint8_t byte) {
     const uint32_t used = now.level.blanks, all = 1 + MAX_INDENT;
-    if (used == all || now.level.phase == AFTER_KEY || byte == (used ? '\n' : '\t'))
-        return TRI_NONE;
-    return change_phase(p, now, (phase)now.level.phase, used || byte == '\n' ? used + 1 : all);
+    const phase gap = (phase)now.level.phase;
+    const bool allowed = p->schema->indented
+                             ? gap != AFTER_KEY && byte != (used ? '\n' : '\t')
+                             : byte == ' ' && (gap == AFTER_COMMA || gap == AFTER_COLON);
+    if (used == all || gap == BEFORE_DOCUMENT || !allowed) return TRI_NONE;
+    return change_phase(p, now, gap, used || byte == '\n' ? used + 1 : all);
+}
+
+static bool is_one_of(uint8_t byte, const char *bytes) {
+    return byte && strchr(bytes, byte);
 }
 
 static uint32_t read_between_values(tri_parser *p, view now, uint8_t byte) {
-    if (byte == ' ' || byte == '\t' || byte == '\n') return read_blank(p, now, byte);
-    const bool array = shape_of(p, now.candidates)->kind == TRI_JSON_SHAPE_ARRAY;
+    if (is_one_of(byte, " \t\n")) return read_blank(p, now, byte);
+    const bool array = !tri_has_keys(shape_of(p, now.candidates));
     const bool closes = byte == (array ? ']' : '}');
+    const bool begins_value = is_one_of(byte, "\"[{-0123456789tfn");
+    const bool begins_member = array ? begins_value : byte == '"';
     const phase entered = array ? IN_MEMBER : IN_KEY;
     switch (now.level.phase) {
     case BEFORE_DOCUMENT:
         begin_value(p, TRI_NONE, now.level.room, byte);
-        try_shapes(p, shapes_of(p, 0), now.level.room, byte);
+        try_shapes(p, tri_value_at(p->schema, now.candidates->position), 0, now.level.room, byte);
         return finish(p);
     case AFTER_OPENING:
-        return closes ? close_container(p, now) : enter(p, choose_member(p, now, entered), byte);
-    case AFTER_COMMA: return enter(p, change_phase(p, now, entered, 0), byte);
+        if (closes) return close_container(p, now);
+        return begins_member ? enter(p, choose_member(p, now, entered), byte) : TRI_NONE;
+    case AFTER_COMMA:
+        return begins_member ? enter(p, change_phase(p, now, entered, 0), byte) : TRI_NONE;
     case AFTER_KEY: return byte == ':' ? change_phase(p, now, AFTER_COLON, 0) : TRI_NONE;
-    case AFTER_COLON: return enter(p, change_phase(p, now, IN_MEMBER, 0), byte);
+    case AFTER_COLON:
+        return begins_value ? enter(p, change_phase(p, now, IN_MEMBER, 0), byte) : TRI_NONE;
     default:
         if (closes) return close_container(p, now);
         return byte == ',' ? choose_member(p, now, AFTER_COMMA) : TRI_NONE;
     }
 }
+
+// ---- The parser ----
 
 static bool may_be_over(view now) {
     return now.level.phase == IN_SCALAR || now.level.phase == AFTER_CLOSING;
@@ -281,14 +415,14 @@ static bool may_be_over(view now) {
 uint32_t tri_parser_step(tri_parser *parser, uint32_t state, uint8_t byte) {
     if (parser->failure) return TRI_NONE;
     view now = look_at(parser, state);
-    parser->work += now.count;
     if (now.level.phase == IN_SCALAR) {
         const uint32_t next = continue_scalar(parser, now, byte);
         if (next != TRI_NONE || parser->failure) return next;
     }
     // Only the byte after it shows that a number is over, so every value is left that late.
     if (may_be_over(now)) {
-        state = leave(parser, now);
+        if (!is_one_of(byte, parser->schema->indented ? ",:]} \n" : ",:]}")) return TRI_NONE;
+        state = leave(parser, state);
         if (state == TRI_NONE) return TRI_NONE;
         now = look_at(parser, state);
     }
@@ -302,14 +436,64 @@ bool tri_parser_is_whole(const tri_parser *parser, uint32_t state) {
     return false;
 }
 
-uint32_t tri_parser_restart(tri_parser *parser) {
-    tri_parser_free(parser);
-    parser->marks =
-        tri_alloc(TRI_ITEM_COUNT(parser->schema->shapes, tri_json_shape), sizeof(uint64_t));
+bool tri_parser_is_in_free_text(const tri_parser *parser, uint32_t state, uint32_t *room) {
+    const view now = look_at(parser, state);
+    if (now.level.phase != IN_SCALAR) return false;
+    bool all_free = true;
+    *room = 0;
+    for (const candidate *c = now.candidates; c < now.candidates + now.count; c++) {
+        const tri_json_shape *shape = shape_of(parser, c);
+        if (shape->kind == TRI_JSON_SHAPE_STRING && automaton_of(parser, shape)->takes_any_character &&
+            tri_string_is_between_characters(&c->string))
+            *room = (uint32_t)tri_max(*room, shape->most - c->string.length);
+        else
+            all_free = false;
+    }
+    return all_free || *room == TRI_NONE;
+}
+
+uint32_t tri_parser_start(tri_parser *parser, uint32_t value) {
+    const tri_schema *schema = parser->schema;
+    if (!parser->marks)
+        parser->marks = tri_alloc(TRI_ITEM_COUNT(schema->shapes, tri_json_shape) +
+                                      TRI_ITEM_COUNT(schema->automata, tri_automaton),
+                                  sizeof(mark));
     if (!parser->marks) parser->failure = TRITIUM_OUT_OF_MEMORY;
     begin(parser, (level){TRI_NONE, .room = TRI_MAX_NESTING}, BEFORE_DOCUMENT);
-    keep_at(parser, 0, 0); // stands for the document, since a level without candidates is dead
+    candidate whole = fresh(0, 0); // stands for the value, whatever its shape
+    whole.position = value;
+    keep(parser, &whole);
     return finish(parser);
+}
+
+// Copies a state from `old`, after those around it.
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the document, which TRI_MAX_NESTING limits
+static uint32_t copy_state(tri_parser *p, const tri_interner *old, uint32_t state) {
+    view now = view_of(tri_interned(old, state));
+    if (now.level.outer != TRI_NONE) now.level.outer = copy_state(p, old, now.level.outer);
+    tri_buffer_truncate(&p->draft, 0);
+    tri_buffer_append(&p->draft, &now.level, sizeof now.level);
+    for (size_t i = 0; i < now.count; i++) {
+        candidate next = now.candidates[i];
+        if (next.taken) next.taken = tri_intern(&p->states, tri_interned(old, next.taken - 1)) + 1;
+        if (now.candidates[i].taken && !next.taken) p->failure = TRITIUM_OUT_OF_MEMORY;
+        keep(p, &next);
+    }
+    return finish(p);
+}
+
+uint32_t tri_parser_keep_only(tri_parser *parser, uint32_t state) {
+    tri_interner old = parser->states;
+    tri_buffer_free(&parser->draft);
+    *parser = (tri_parser){parser->schema, .marks = parser->marks, .stamp = parser->stamp};
+    const uint32_t copy = copy_state(parser, &old, state);
+    if (!parser->failure) {
+        tri_interner_free(&old);
+        return copy;
+    }
+    tri_interner_free(&parser->states);
+    parser->states = old;
+    return state;
 }
 
 void tri_parser_free(tri_parser *parser) {

@@ -107,7 +107,7 @@ static bool read_escape(tri_string_rule rule, tri_string_cursor *cursor, uint8_t
 static bool begin_character(tri_string_rule rule, tri_string_cursor *cursor, uint8_t byte) {
     if (byte == '"') {
         const bool matches = tri_automaton_distance(rule.automaton, cursor->state) == 0;
-        *cursor = (tri_string_cursor){.phase = CLOSED};
+        *cursor = (tri_string_cursor){.phase = CLOSED, .length = cursor->length};
         return matches;
     }
     if (byte == '\\') {
@@ -133,6 +133,10 @@ bool tri_string_step(tri_string_rule rule, tri_string_cursor *cursor, uint8_t by
         return settle_hex(rule, cursor);
     default: return false;
     }
+}
+
+bool tri_string_is_between_characters(const tri_string_cursor *cursor) {
+    return cursor->phase == BETWEEN_CHARACTERS;
 }
 
 bool tri_string_is_whole(const tri_string_cursor *cursor) {

@@ -20,4 +20,5 @@ typedef struct tri_string_cursor {
 } tri_string_cursor;
 
 bool tri_string_step(tri_string_rule rule, tri_string_cursor *cursor, uint8_t byte);
+bool tri_string_is_between_characters(const tri_string_cursor *cursor);
 bool tri_string_is_whole(const tri_string_cursor *cursor);

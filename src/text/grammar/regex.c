@@ -135,12 +135,17 @@ static tritium_status read_literal(reader *r, uint32_t *code) {
     return TRITIUM_OK;
 }
 
+// A class cannot end a range, so the dash before it stands for itself.
+static bool at_dash_and_class(const reader *r) {
+    return at(r, "-\\") && r->rest.size > 2 && r->rest.data[2] && strchr("dDwWsS", r->rest.data[2]);
+}
+
 static tritium_status read_member(reader *r, bool in_brackets) {
     if (take_class(r)) return TRITIUM_OK;
     uint32_t first = 0;
     TRI_TRY(read_literal(r, &first));
     uint32_t last = first;
-    if (in_brackets && !at(r, "-]") && take(r, "-")) TRI_TRY(read_literal(r, &last));
+    if (in_brackets && !at(r, "-]") && !at_dash_and_class(r) && take(r, "-")) TRI_TRY(read_literal(r, &last));
     if (last < first) return malformed(r, "a range runs backwards");
     add_range(r, first, last);
     return TRITIUM_OK;
@@ -172,6 +177,12 @@ static bool take_count(reader *r, uint32_t *count) {
     return r->rest.size < before;
 }
 
+// Any other brace stands for itself.
+static bool at_count(const reader *r) {
+    if (r->rest.size < 2 || r->rest.data[0] != '{') return false;
+    return r->rest.data[1] == ',' || (r->rest.data[1] >= '0' && r->rest.data[1] <= '9');
+}
+
 // Leaves `*least` and `*most` alone when there is none. TRI_NONE is no upper limit.
 static tritium_status read_quantifier(reader *r, uint32_t *least, uint32_t *most) {
     if (take(r, "*")) {
@@ -181,7 +192,8 @@ static tritium_status read_quantifier(reader *r, uint32_t *least, uint32_t *most
         *most = TRI_NONE;
     } else if (take(r, "?")) {
         *least = 0;
-    } else if (take(r, "{")) {
+    } else if (at_count(r)) {
+        take(r, "{");
         const bool counted = take_count(r, least);
         *most = *least;
         if (take(r, ",") && !take_count(r, most)) *most = TRI_NONE;
@@ -256,7 +268,7 @@ static tritium_status read_term(reader *r) {
         emit(r, (tri_instruction){.operation = TRI_OP_AT_START});
     } else if (take(r, "$")) {
         emit(r, (tri_instruction){.operation = TRI_OP_AT_END});
-    } else if (at(r, "*") || at(r, "+") || at(r, "?") || at(r, "{")) {
+    } else if (at(r, "*") || at(r, "+") || at(r, "?") || at_count(r)) {
         return malformed(r, "a quantifier has nothing to repeat");
     } else {
         const uint32_t start = emit_spare(r);
@@ -266,10 +278,16 @@ static tritium_status read_term(reader *r) {
     return TRITIUM_OK;
 }
 
-static tritium_status read_expression(reader *r) {
+typedef enum extent {
+    WHOLE_SOURCE,
+    LOOKAHEAD,      // up to its closing bracket
+    AFTER_LOOKAHEAD // which would bind only the first of several alternatives
+} extent;
+
+static tritium_status read_expression(reader *r, extent part) {
     group open[MAX_GROUP_DEPTH + 1] = {open_group(r)};
     size_t depth = 0;
-    while (r->rest.size) {
+    while (r->rest.size && !(part == LOOKAHEAD && depth == 0 && at(r, ")"))) {
         if (here(r) > MAX_INSTRUCTIONS) return too_long(r);
         if (at(r, "(")) {
             if (depth == MAX_GROUP_DEPTH)
@@ -282,28 +300,72 @@ static tritium_status read_expression(reader *r) {
             patch(r, open[depth].exit, TRI_OP_JUMP);
             TRI_TRY(repeat(r, open[depth--].start));
         } else if (take(r, "|")) {
+            if (part == AFTER_LOOKAHEAD && depth == 0)
+                return TRI_FAIL(r->error, TRITIUM_UNSUPPORTED,
+                                "a lookahead in one alternative is not supported");
             add_branch(r, &open[depth]);
         } else {
             TRI_TRY(read_term(r));
         }
     }
     patch(r, open[0].exit, TRI_OP_JUMP);
-    return depth ? malformed(r, "a ( is never closed") : TRITIUM_OK;
+    return depth || (part == LOOKAHEAD && !take(r, ")")) ? malformed(r, "a ( is never closed") : TRITIUM_OK;
 }
 
-tritium_status tri_program_add(tri_program *program, tri_span source, tritium_error *error) {
+// ---- Programs ----
+
+static uint32_t begin_entry(reader *r) {
+    const uint32_t entry = here(r);
+    tri_buffer_append(&r->program->entries, &entry, sizeof entry);
+    return entry;
+}
+
+static tritium_status end_entry(reader *r, bool avoided) {
+    tri_program *program = r->program;
+    emit(r, (tri_instruction){.operation = avoided ? TRI_OP_REJECTED : TRI_OP_MATCHED});
+    program->wanted += !avoided;
+    const bool failed =
+        program->instructions.failed || program->ranges.failed || program->entries.failed;
+    return failed ? TRI_NO_MEMORY(r->error, "a pattern") : TRITIUM_OK;
+}
+
+// A lookahead at the very start is one more expression for the same text.
+static tritium_status add_with_lookaheads(reader *r) {
+    take(r, "^");
+    for (bool avoided; (avoided = take(r, "(?!")) || take(r, "(?=");) {
+        begin_entry(r);
+        TRI_TRY(read_expression(r, LOOKAHEAD));
+        TRI_TRY(end_entry(r, avoided));
+    }
+    begin_entry(r);
+    TRI_TRY(read_expression(r, AFTER_LOOKAHEAD));
+    return end_entry(r, false);
+}
+
+tritium_status tri_program_add(tri_program *program, tri_span source, bool avoided,
+                               tritium_error *error) {
     reader r = {program, source, error};
-    const uint32_t entry = here(&r);
-    tri_buffer_append(&program->entries, &entry, sizeof entry);
+    if (!avoided && (at(&r, "^(?=") || at(&r, "^(?!"))) return add_with_lookaheads(&r);
+    const uint32_t entry = begin_entry(&r);
     // Any characters may come before the match.
     emit_jump(&r, TRI_OP_FORK, entry + 3);
     emit(&r, (tri_instruction){.operation = TRI_OP_NOT_IN});
     emit_jump(&r, TRI_OP_JUMP, entry);
-    TRI_TRY(read_expression(&r));
-    emit(&r, (tri_instruction){.operation = TRI_OP_MATCHED});
-    const bool failed =
-        program->instructions.failed || program->ranges.failed || program->entries.failed;
-    return failed ? TRI_NO_MEMORY(error, "a pattern") : TRITIUM_OK;
+    TRI_TRY(read_expression(&r, WHOLE_SOURCE));
+    return end_entry(&r, avoided);
+}
+
+tritium_status tri_program_avoid_text(tri_program *program, tri_span text, tritium_error *error) {
+    reader r = {program, text, error};
+    begin_entry(&r);
+    while (r.rest.size) {
+        if (here(&r) > MAX_INSTRUCTIONS) return too_long(&r);
+        emit(&r, (tri_instruction){TRI_OP_IN, .first_range = range_count(&r), .range_count = 1});
+        const uint32_t code = take_character(&r);
+        add_range(&r, code, code);
+    }
+    emit(&r, (tri_instruction){.operation = TRI_OP_AT_END});
+    return end_entry(&r, true);
 }
 
 void tri_program_free(tri_program *program) {

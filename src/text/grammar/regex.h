@@ -16,7 +16,8 @@ typedef enum tri_operation {
     TRI_OP_FORK, // both jumps and goes on
     TRI_OP_AT_START,
     TRI_OP_AT_END,
-    TRI_OP_MATCHED // reads anything, and stays
+    TRI_OP_MATCHED, // reads anything, and stays
+    TRI_OP_REJECTED // an expression that must not match has matched
 } tri_operation;
 
 typedef struct tri_instruction {
@@ -30,8 +31,13 @@ typedef struct tri_program {
     tri_buffer instructions;
     tri_buffer ranges;
     tri_buffer entries; // u32: where each expression begins
+    uint32_t wanted;    // how many of them must match; the others must not
 } tri_program;
 
 // Adds an expression, which may match anywhere in a text. `source` is valid UTF-8.
-tritium_status tri_program_add(tri_program *program, tri_span source, tritium_error *error);
+tritium_status tri_program_add(tri_program *program, tri_span source, bool avoided, tritium_error *error);
+
+// Rules out exactly this text.
+tritium_status tri_program_avoid_text(tri_program *program, tri_span text, tritium_error *error);
+
 void tri_program_free(tri_program *program);

@@ -1,5 +1,5 @@
 // A compiled JSON schema. A *value* is a place in a document, and a *shape* is one of the things
-// that may stand there. Both are numbered; value 0 is the document.
+// that may stand there. Both are numbered; value 0 is the document. Equal shapes share a number.
 #pragma once
 
 #include "text/grammar/number.h"
@@ -8,18 +8,21 @@
 enum { TRI_MAX_NESTING = 64 };
 
 typedef enum tri_json_shape_kind {
-    TRI_JSON_SHAPE_LITERAL,    // `count` bytes of `text`, from `first`
+    TRI_JSON_SHAPE_LITERALS,   // one of `count` literals from `first`, which are sorted by text
     TRI_JSON_SHAPE_STRING,     // automaton `first`, and `most` characters
     TRI_JSON_SHAPE_ANY_NUMBER, // automaton `first`, over the bytes
     TRI_JSON_SHAPE_NUMBER,     // number rule `first`
-    TRI_JSON_SHAPE_ARRAY, // `count` members from `first`, then `rest`; `least` to `most` in all
-    TRI_JSON_SHAPE_OBJECT // `count` members from `first`; with none, `rest` any number of times
+    // Containers have `count` members from `first`, and hold `least` to `most` values.
+    TRI_JSON_SHAPE_ARRAY,  // its members in order, and then `rest`
+    TRI_JSON_SHAPE_SET,    // an array of `rest`, which has only literals, with none repeated
+    TRI_JSON_SHAPE_OBJECT, // its members in order, less any that are not required
+    TRI_JSON_SHAPE_MAP     // an object of its members, in any order and any number of times
 } tri_json_shape_kind;
 
 typedef struct tri_member {
-    uint32_t key; // a shape; only in objects
+    uint32_t key; // a value; only in objects and maps
     uint32_t value;
-    bool required;
+    uint32_t required; // a flag, but members are compared as bytes
 } tri_member;
 
 typedef struct tri_json_shape {
@@ -35,17 +38,22 @@ typedef struct tri_value {
     uint32_t nesting;      // the least of its shapes'
 } tri_value;
 
-// Start from {.lenient}. The other buffers are arrays.
+// Start from {.lenient}.
 typedef struct tri_schema {
     bool lenient;
+    bool indented;         // line breaks and indents may stand between tokens
     tri_buffer unenforced; // the keywords that leniency left out, as text
+
+    // Arrays.
     tri_buffer values;
     tri_buffer options; // u32: shapes
     tri_buffer shapes;
     tri_buffer members;
-    tri_buffer text;
+    tri_buffer literals; // u32: in `spellings`
     tri_buffer automata;
     tri_buffer number_rules;
+
+    tri_interner spellings; // of constants, as JSON
 } tri_schema;
 
 // Free it after a failure too.
@@ -60,8 +68,39 @@ static inline tri_value *tri_value_at(const tri_schema *schema, uint32_t value) 
     return &TRI_ITEMS(schema->values, tri_value)[value];
 }
 
+// The number of one of a value's shapes.
+static inline uint32_t tri_option_at(const tri_schema *schema, const tri_value *value,
+                                     uint32_t index) {
+    return TRI_ITEMS(schema->options, uint32_t)[value->first + index];
+}
+
 static inline const tri_member *tri_member_at(const tri_schema *schema, const tri_json_shape *shape,
                                               uint32_t index) {
     return index < shape->count ? &TRI_ITEMS(schema->members, tri_member)[shape->first + index]
                                 : &shape->rest;
+}
+
+static inline tri_span tri_literal_at(const tri_schema *schema, const tri_json_shape *shape,
+                                      uint32_t index) {
+    return tri_interned(&schema->spellings,
+                        TRI_ITEMS(schema->literals, uint32_t)[shape->first + index]);
+}
+
+static inline const tri_automaton *tri_automaton_at(const tri_schema *schema, uint32_t index) {
+    return &TRI_ITEMS(schema->automata, tri_automaton)[index];
+}
+
+static inline bool tri_is_container(const tri_json_shape *shape) {
+    return shape->kind >= TRI_JSON_SHAPE_ARRAY;
+}
+
+static inline bool tri_has_keys(const tri_json_shape *shape) {
+    return shape->kind >= TRI_JSON_SHAPE_OBJECT;
+}
+
+// Whether the member can be written with `room` more levels of brackets.
+static inline bool tri_member_fits(const tri_schema *schema, const tri_json_shape *shape,
+                                   const tri_member *member, uint32_t room) {
+    return tri_value_at(schema, member->value)->nesting <= room &&
+           (!tri_has_keys(shape) || tri_value_at(schema, member->key)->nesting <= room);
 }

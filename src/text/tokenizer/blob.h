@@ -109,6 +109,7 @@ struct tritium_tokenizer {
     size_t token_count;
     tri_pattern *patterns[TRI_MAX_STAGES]; // by stage
     tritium_token reply_ends[TRI_MAX_REPLY_ENDS];
+    _Atomic(void *) token_index; // one block, made on first use by text/grammar/trie.c
 };
 
 #define TRI_SECTION(tokenizer, section, type) \

@@ -172,6 +172,7 @@ tritium_status tritium_tokenizer_open(const char *path, tritium_tokenizer **toke
 void tritium_tokenizer_close(tritium_tokenizer *tokenizer) {
     if (!tokenizer) return;
     for (size_t i = 0; i < TRI_MAX_STAGES; i++) tri_pattern_free(tokenizer->patterns[i]);
+    free(tokenizer->token_index);
     free(tokenizer->owned);
     free(tokenizer);
 }

@@ -41,7 +41,11 @@ static void walk(tri_grammar *grammar, uint64_t state) {
             REQUIRE(fuzz_error.status == TRITIUM_UNSUPPORTED); // past a stated limit
             break;
         }
-        const tritium_token token = choose(mask, &state);
+        tritium_token token = choose(mask, &state), forced;
+        if (tri_grammar_draft(grammar, &forced, 1)) {
+            REQUIRE(mask[forced / 64] >> forced % 64 & 1);
+            token = forced;
+        }
         REQUIRE(ACCEPTS(tri_grammar_advance(grammar, token, &fuzz_error)));
         const tri_span piece = tri_token_text(fuzz_tokenizer(FUZZ_BYTE_LEVEL), token);
         tri_buffer_append(&text, piece.data, piece.size);
@@ -51,10 +55,12 @@ static void walk(tri_grammar *grammar, uint64_t state) {
 }
 
 bool fuzz_target(const uint8_t *data, size_t size) {
+    const bool lenient = size % 2;
     tri_grammar *grammar;
-    if (!ACCEPTS(tri_grammar_create((const char *)data, size, size % 2,
+    if (!ACCEPTS(tri_grammar_create((const char *)data, size, lenient,
                                     fuzz_tokenizer(FUZZ_BYTE_LEVEL), &grammar, &fuzz_error)))
         return false;
+    REQUIRE(lenient || !tri_grammar_unenforced(grammar));
     walk(grammar, XXH3_64bits(data, size));
     tri_grammar_destroy(grammar);
     return true;

@@ -1,4 +1,4 @@
-#include "text/grammar/formats.h"
+#include "text/grammar/compile/formats.h"
 
 // RFC 3339, for the years from 1000 and without leap seconds.
 #define MONTH_AND_DAY \
@@ -27,6 +27,16 @@
     "(" GAPPED(0, 5) GAPPED(1, 4) GAPPED(2, 3) GAPPED(3, 2) GAPPED(4, 1) \
         GAPPED(5, 0) "(" GROUP ":){7}(:|" GROUP ")|::((" GROUP ":){0,6}" GROUP ")?)"
 
+// RFC 3986, without addresses in brackets.
+#define URI_PART(others) "([\\w.~!$&'()*+,;=" others "-]|%" HEX "{2})"
+#define URI_PATH "(/" URI_PART(":@/") "*)?"
+#define URI_END "(\\?" URI_PART(":@/?") "*)?(#" URI_PART(":@/?") "*)?"
+#define AUTHORITY "(" URI_PART(":") "*@)?" URI_PART("") "*(:\\d{1,5})?"
+#define URI \
+    "[A-Za-z][A-Za-z0-9+.-]*:(//" AUTHORITY URI_PATH "|/?" URI_PART(":@") "+" URI_PATH ")" URI_END
+#define WEB_LABEL "[a-z0-9]*(-[a-z0-9]+)*"
+#define WEB_HOST "([a-z0-9]" WEB_LABEL "\\.)*[a-z]" WEB_LABEL "(:[1-5]?\\d{1,4})?"
+
 static const tri_string_format FORMATS[] = {
     {"date-time", "^" DATE "T" TIME "$", 0},
     {"date", "^" DATE "$", 0},
@@ -36,14 +46,19 @@ static const tri_string_format FORMATS[] = {
     {"hostname", "^" LABEL "(\\." LABEL ")*$", 253},
     {"ipv4", "^" OCTET "(\\." OCTET "){3}$", 0},
     {"ipv6", "^" IPV6 "$", 0},
+    {"uri", "^" URI "$", 0},
     {"uuid", "^" HEX "{8}(-" HEX "{4}){3}-" HEX "{12}$", 0},
 };
 
-tritium_status tri_string_format_find(tri_span name, const tri_string_format **format,
-                                      tritium_error *error) {
-    for (*format = FORMATS; *format < FORMATS + TRI_COUNT(FORMATS); ++*format)
-        if (tri_span_is(name, (*format)->name)) return TRITIUM_OK;
-    return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                    "the `format` \"%.*s\" cannot be enforced; remove it, or give a `pattern`",
-                    TRI_SPAN_SHOWN(name));
+const tri_string_format *tri_string_format_find(tri_span name) {
+    for (size_t i = 0; i < TRI_COUNT(FORMATS); i++)
+        if (tri_span_is(name, FORMATS[i].name)) return &FORMATS[i];
+    return NULL;
+}
+
+// pydantic's HttpUrl takes only http and https, but its schema has no sign of that but this length.
+const tri_string_format *tri_string_format_for(tri_span name, uint32_t max_length) {
+    static const tri_string_format WEB = {"uri", "^https?://" WEB_HOST URI_PATH URI_END "$", 2083};
+    return max_length == WEB.longest && tri_span_is(name, WEB.name) ? &WEB
+                                                                    : tri_string_format_find(name);
 }

@@ -10,6 +10,8 @@ typedef struct tri_string_format {
     uint32_t longest; // in characters; 0 where the pattern says it all
 } tri_string_format;
 
-// Fails for a name that is not known.
-tritium_status tri_string_format_find(tri_span name, const tri_string_format **format,
-                                      tritium_error *error);
+// NULL for a name that is not known.
+const tri_string_format *tri_string_format_find(tri_span name);
+
+// The same, or a narrower format where the `maxLength` beside it shows what is meant.
+const tri_string_format *tri_string_format_for(tri_span name, uint32_t max_length);

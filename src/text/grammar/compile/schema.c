@@ -1,0 +1,110 @@
+// Compiles a JSON schema. Values are read in the order in which they are met, each once, so a schema
+// may refer to itself.
+#include "text/grammar/schema.h"
+
+#include <stdlib.h>
+
+#include "text/grammar/compile/containers.h"
+#include "text/grammar/compile/nesting.h"
+#include "text/grammar/compile/scalars.h"
+
+enum { STEPS = 8000000, AUTOMATON_STEPS = 20000000 };
+
+static void store_value(tri_compiler *c) {
+    tri_schema *schema = c->schema;
+    uint32_t *shapes = TRI_ITEMS(c->options, uint32_t);
+    const uint32_t count = TRI_ITEM_COUNT(c->options, uint32_t);
+    if (count > 1) qsort(shapes, count, sizeof *shapes, tri_compare_u32);
+    tri_value value = {.first = TRI_ITEM_COUNT(schema->options, uint32_t), .nesting = TRI_NONE};
+    for (uint32_t i = 0; i < count; i++) {
+        if (i > 0 && shapes[i] == shapes[i - 1]) continue;
+        tri_buffer_append(&schema->options, &shapes[i], sizeof *shapes);
+        value.count++;
+    }
+    tri_buffer_append(&schema->values, &value, sizeof value);
+    tri_buffer_truncate(&c->options, 0);
+    tri_compiler_check(c, !schema->options.failed && !schema->values.failed);
+}
+
+static void read_values(tri_compiler *c) {
+    tri_buffer root = {0};
+    tri_add_term(c, &root, tri_rules_of(c, c->document->root), TRI_KW_NONE);
+    tri_take_value(c, &root, NULL);
+    for (uint32_t index = 0; index < c->values.count && tri_compiler_is_well(c); index++) {
+        const tri_span terms = tri_interned(&c->values, index);
+        c->place = TRI_ITEMS(c->places, const char *)[index];
+        tri_offer_terms(c, (const void *)terms.data, terms.size / sizeof(tri_term));
+        tri_offer_literals(c);
+        store_value(c);
+    }
+    tri_check_sets(c);
+}
+
+static tritium_status check_possible(const tri_compiler *c) {
+    if (tri_value_at(c->schema, 0)->nesting != TRI_NONE) return TRITIUM_OK;
+    if (c->impossible.status != TRITIUM_OK)
+        return TRI_FAIL(c->error, TRITIUM_BAD_ARGUMENT, "no document fits the schema; %s",
+                        c->impossible.message);
+    return TRI_FAIL(c->error, TRITIUM_BAD_ARGUMENT,
+                    "no document of up to %d levels fits the schema; look for a required value that "
+                    "is impossible or must contain itself, or a `oneOf` that should be `anyOf`",
+                    TRI_MAX_NESTING);
+}
+
+static tritium_status name_waived(const tri_compiler *c) {
+    tri_buffer *names = &c->schema->unenforced;
+    for (size_t k = 0; k < TRI_KEYWORD_COUNT; k++)
+        if (c->waived & TRI_KW_BIT(k))
+            tri_buffer_printf(names, "%s%s", names->size ? ", " : "",
+                              tri_keyword_name((tri_keyword)k));
+    return names->failed ? TRI_NO_MEMORY(c->error, "the schema") : TRITIUM_OK;
+}
+
+static tritium_status compile(tri_schema *schema, tri_schema_document *document, bool relaxed,
+                              tritium_error *error) {
+    tri_compiler c = {schema,         document,           .error = error,
+                      .place = "#",   .relaxed = relaxed, .made = json_object(),
+                      .steps = STEPS, .automaton_steps = AUTOMATON_STEPS};
+    schema->indented = json_is_true(json_object_get(document->root, "x-indent"));
+    tri_compiler_check(&c, c.made);
+    read_values(&c);
+    if (tri_compiler_is_well(&c)) {
+        tri_schema_measure_nesting(schema);
+        c.status = check_possible(&c);
+    } else {
+        tri_error_prefix(error, "the schema, at \"%.*s\"", TRI_SPAN_SHOWN(tri_span_of(c.place)));
+    }
+    if (tri_compiler_is_well(&c)) c.status = name_waived(&c);
+    tri_compiler_free(&c);
+    return c.status;
+}
+
+tritium_status tri_schema_compile(tri_schema *schema, tri_span text, tritium_error *error) {
+    tri_schema_document document = {0};
+    tritium_status status = tri_schema_document_read(&document, text, error);
+    if (status == TRITIUM_OK) {
+        status = compile(schema, &document, false, error);
+        // Keeping branches apart may take too long, or leave no document.
+        if (schema->lenient && status != TRITIUM_OK && status != TRITIUM_OUT_OF_MEMORY) {
+            tri_schema_free(schema);
+            status = compile(schema, &document, true, error);
+        }
+    }
+    tri_schema_document_free(&document);
+    return status;
+}
+
+void tri_schema_free(tri_schema *schema) {
+    for (uint32_t i = 0; i < TRI_ITEM_COUNT(schema->automata, tri_automaton); i++)
+        tri_automaton_free(&TRI_ITEMS(schema->automata, tri_automaton)[i]);
+    tri_buffer_free(&schema->unenforced);
+    tri_buffer_free(&schema->values);
+    tri_buffer_free(&schema->options);
+    tri_buffer_free(&schema->shapes);
+    tri_buffer_free(&schema->members);
+    tri_buffer_free(&schema->literals);
+    tri_buffer_free(&schema->automata);
+    tri_buffer_free(&schema->number_rules);
+    tri_interner_free(&schema->spellings);
+    *schema = (tri_schema){.lenient = schema->lenient};
+}
