@@ -442,7 +442,10 @@ ABC = {"properties": dict.fromkeys("abc", INTEGER)}
 DEAD_ENDS = [
     ({"x-indent": True}, [b" ", b"\n", b"[  ", b"[\n\n", b"[\n" + b" " * 33, b'{"a" ', b"{} "]),
     ({}, [b" ", b"\n", b"[ ", b"[1 ", b"[1,  ", b"[1,\n", b'{"a":  ']),
-    (array({"enum": ["a", "ab", 1, 12]}, uniqueItems=True), [b'["a","a"', b'["ab","a","', b"[1,1]"]),
+    (
+        array({"enum": ["a", "ab", 1, 12]}, uniqueItems=True),
+        [b'["a","a"', b'["ab","a","', b"[1,1]"],
+    ),
     (array({"type": "boolean"}, uniqueItems=True), [b"[true,t", b"[true,false,"]),
     (ABC | {"minProperties": 2}, [b"{}", b'{"c', b'{"a":1}']),
     (ABC | {"maxProperties": 2, "required": ["c"]}, [b'{"a":1,"b']),
@@ -515,7 +518,7 @@ UNENFORCEABLE = [
     ({"oneOf": [STRING, STRING]}, "oneOf", "", 1),
     (INTEGER | {"not": {"multipleOf": 2}}, "not", 2, ""),
     ({"minProperties": 2}, "minProperties", {"a": 1, "b": 2}, {"a": 1}),
-    ({"properties": {"a": False, "b": {}}, "minProperties": 2}, "minProperties", {"b": 1}, 1),
+    ({"properties": {"b": {}}, "minProperties": 2}, "minProperties", {"b": 1}, 1),
     (strict(a={"$ref": "other.json"}), "$ref", {"a": [1]}, {}),
     ({"items": {"multipleOf": 1e-20}, "contains": {}}, "multipleOf, contains", [1], [""]),
     ({"enum": [1, 2**64]}, "const", 1, 2),
@@ -531,6 +534,12 @@ def test_leniency_enforces_the_rest_and_names_what_it_leaves_out(schema, names, 
     refused, allowed, denied = ask(TINY, requests)
     assert f"`{names.split(', ')[-1]}`" in refused["error"]
     assert (allowed["unenforced"], allowed["may_end"], denied["may_end"]) == (names, True, False)
+
+
+def test_leniency_gives_up_a_count_that_the_named_properties_cannot_meet():
+    schema = json.dumps({"properties": {"a": False, "b": {}}, "minProperties": 2})
+    [answer] = ask(TINY, [{"schema": schema, "read": list(b'{"b":1}'), "lenient": True}])
+    assert (answer["unenforced"], answer["may_end"]) == ("minProperties", True)
 
 
 REFUSED = [
@@ -561,7 +570,10 @@ REFUSED = [
     (array(STRING, minItems=2, maxItems=1), "no document"),
     ({"prefixItems": [{}] * 100001}, "too many parts"),
     ({"title": "x" * 2**20}, "the limit is 1048576"),
-    ({"allOf": [{"anyOf": [{"minItems": i}, {"maxItems": 99}]} for i in range(40)]}, "too many alt"),
+    (
+        {"allOf": [{"anyOf": [{"minItems": i}, {"maxItems": 99}]} for i in range(40)]},
+        "too many alt",
+    ),
 ]
 
 

@@ -206,8 +206,9 @@ static json_t *sample(const tritium_tokenizer *tokenizer, const json_t *request)
         const tri_span piece = tri_token_text(tokenizer, token);
         tri_buffer_append(&text, piece.data, piece.size);
     }
-    json_t *answer = json_pack("{sosbss?}", "text", bytes_to_json(text.data, text.size), "may_end",
-                               tri_grammar_may_end(grammar), "unenforced", tri_grammar_unenforced(grammar));
+    json_t *answer =
+        json_pack("{sosbss?}", "text", bytes_to_json(text.data, text.size), "may_end",
+                  tri_grammar_may_end(grammar), "unenforced", tri_grammar_unenforced(grammar));
     tri_buffer_free(&text);
     free(mask);
     tri_grammar_destroy(grammar);

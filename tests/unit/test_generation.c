@@ -216,10 +216,12 @@ static void leniency_is_reported_from_the_start(void **unused) {
     options.json_schema = "{\"uniqueItems\":true,\"contains\":{}}";
     tritium_sequence *sequence = new_sequence(engine);
     tritium_generation *generation;
-    assert_fails(tritium_generation_start(sequence, ROMEO, TRI_COUNT(ROMEO), &options, &generation, &test_error),
+    assert_fails(tritium_generation_start(sequence, ROMEO, TRI_COUNT(ROMEO), &options, &generation,
+                                          &test_error),
                  TRITIUM_UNSUPPORTED, "`contains` cannot be enforced");
     options.lenient_schema = true;
-    assert_ok(tritium_generation_start(sequence, ROMEO, TRI_COUNT(ROMEO), &options, &generation, &test_error));
+    assert_ok(tritium_generation_start(sequence, ROMEO, TRI_COUNT(ROMEO), &options, &generation,
+                                       &test_error));
     tritium_generation_report report = {.size = sizeof report};
     tritium_generation_describe(generation, &report);
     assert_string_equal(report.unenforced, "uniqueItems, contains");

@@ -69,12 +69,15 @@ static void a_mask_is_exactly_the_tokens_that_parse(void **state) {
                 "{\"properties\":{\"there\":{\"enum\":[\"king\",\"kingdom\"]},"
                 "\"then\":{\"pattern\":\"^[a-z ]+$\",\"maxLength\":9}}}",
                 "{\"there\":\"king\",\"then\":\"my lord\"}");
-    check_masks(*state, "{\"items\":{\"anyOf\":[{\"maxLength\":2},{\"minLength\":5,\"maxLength\":6}]}}",
+    check_masks(*state,
+                "{\"items\":{\"anyOf\":[{\"maxLength\":2},{\"minLength\":5,\"maxLength\":6}]}}",
                 "[\"\xC3\xA9\", \"my lor\",\"\"]");
     check_masks(*state, "{\"anyOf\":[{\"maxLength\":3},{\"const\":\" the kingdom\"}]}",
                 "\" the kingdom\"");
-    check_masks(*state, "{\"x-indent\":true,\"uniqueItems\":true,\"items\":{\"enum\":[\"the\",\"thee\",1]}}",
-                "[\n  \"thee\", 1,\"the\"\n]");
+    check_masks(
+        *state,
+        "{\"x-indent\":true,\"uniqueItems\":true,\"items\":{\"enum\":[\"the\",\"thee\",1]}}",
+        "[\n  \"thee\", 1,\"the\"\n]");
 }
 
 static void a_number_may_end_before_it_is_complete(void **state) {

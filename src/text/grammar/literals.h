@@ -1,5 +1,5 @@
-// One of a sorted list of literals, read a byte at a time. Those that are still possible are a range
-// of the list, so a long `enum` costs little more than a short one.
+// One of a sorted list of literals, read a byte at a time. Those that are still possible are a
+// range of the list, so a long `enum` costs little more than a short one.
 #pragma once
 
 #include "text/grammar/schema.h"

@@ -134,7 +134,8 @@ size_t tri_masker_forced_tokens(tri_masker *masker, uint32_t state, tritium_toke
                                 size_t most) {
     char bytes[MOST_FORCED_BYTES];
     tri_span text = {bytes, 0};
-    while (most > 0 && text.size < sizeof bytes && take_only_byte(masker, &state, &bytes[text.size]))
+    while (most > 0 && text.size < sizeof bytes &&
+           take_only_byte(masker, &state, &bytes[text.size]))
         text.size++;
     size_t count = 0;
     for (size_t size = text.size; size > 0 && count < most;) {

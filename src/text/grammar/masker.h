@@ -28,7 +28,8 @@ uint32_t tri_masker_read(tri_masker *masker, uint32_t state, tri_span text);
 // Whether no byte may come next.
 bool tri_masker_is_stuck(tri_masker *masker, uint32_t state);
 
-// Fills ceil(vocab_size / 64) words with a bit for each token that may come next. False if none may.
+// Fills ceil(vocab_size / 64) words with a bit for each token that may come next. False if none
+// may.
 bool tri_masker_mask(tri_masker *masker, uint32_t state, uint64_t *mask, size_t vocab_size);
 
 // Spells the text that must come next, if anything does, in at most `most` tokens, and returns how

@@ -246,7 +246,8 @@ static bool had_shape_of(const tri_parser *p, view ended, const tri_value *value
 // Adds the literal that ends to the set's list. False if it is not one that the set may take.
 static bool take_literal(tri_parser *p, view ended, candidate *set) {
     const uint32_t items = tri_option_at(p->schema, wanted_by(p, set, IN_MEMBER), 0);
-    for (const candidate *c = ended.candidates; c < ended.candidates + ended.count; c++, p->work++) {
+    for (const candidate *c = ended.candidates; c < ended.candidates + ended.count;
+         c++, p->work++) {
         if (c->shape != items || c->taken != set->taken || !is_whole(p, c)) continue;
         const tri_literal_rule rule = literal_rule_of(p, c);
         const size_t before = tri_literals_taken_before(rule, c->literal.first);
@@ -443,7 +444,8 @@ bool tri_parser_is_in_free_text(const tri_parser *parser, uint32_t state, uint32
     *room = 0;
     for (const candidate *c = now.candidates; c < now.candidates + now.count; c++) {
         const tri_json_shape *shape = shape_of(parser, c);
-        if (shape->kind == TRI_JSON_SHAPE_STRING && automaton_of(parser, shape)->takes_any_character &&
+        if (shape->kind == TRI_JSON_SHAPE_STRING &&
+            automaton_of(parser, shape)->takes_any_character &&
             tri_string_is_between_characters(&c->string))
             *room = (uint32_t)tri_max(*room, shape->most - c->string.length);
         else

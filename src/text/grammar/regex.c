@@ -145,7 +145,8 @@ static tritium_status read_member(reader *r, bool in_brackets) {
     uint32_t first = 0;
     TRI_TRY(read_literal(r, &first));
     uint32_t last = first;
-    if (in_brackets && !at(r, "-]") && !at_dash_and_class(r) && take(r, "-")) TRI_TRY(read_literal(r, &last));
+    if (in_brackets && !at(r, "-]") && !at_dash_and_class(r) && take(r, "-"))
+        TRI_TRY(read_literal(r, &last));
     if (last < first) return malformed(r, "a range runs backwards");
     add_range(r, first, last);
     return TRITIUM_OK;
@@ -309,7 +310,8 @@ static tritium_status read_expression(reader *r, extent part) {
         }
     }
     patch(r, open[0].exit, TRI_OP_JUMP);
-    return depth || (part == LOOKAHEAD && !take(r, ")")) ? malformed(r, "a ( is never closed") : TRITIUM_OK;
+    return depth || (part == LOOKAHEAD && !take(r, ")")) ? malformed(r, "a ( is never closed")
+                                                         : TRITIUM_OK;
 }
 
 // ---- Programs ----

@@ -35,7 +35,8 @@ typedef struct tri_program {
 } tri_program;
 
 // Adds an expression, which may match anywhere in a text. `source` is valid UTF-8.
-tritium_status tri_program_add(tri_program *program, tri_span source, bool avoided, tritium_error *error);
+tritium_status tri_program_add(tri_program *program, tri_span source, bool avoided,
+                               tritium_error *error);
 
 // Rules out exactly this text.
 tritium_status tri_program_avoid_text(tri_program *program, tri_span text, tritium_error *error);

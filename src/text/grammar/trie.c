@@ -44,8 +44,8 @@ static void add_token(builder *b, uint32_t token, tri_span text, uint32_t no_tok
         b->path[depth] = b->count;
         if (b->nodes)
             b->nodes[b->count] =
-                (tri_trie_node){depth + 1 == text.size ? token : no_token,
-                                .depth = (uint16_t)depth, .byte = (uint8_t)text.data[depth]};
+                (tri_trie_node){depth + 1 == text.size ? token : no_token, .depth = (uint16_t)depth,
+                                .byte = (uint8_t)text.data[depth]};
     }
     b->last = text;
 }

@@ -1,7 +1,7 @@
 // The texts of a vocabulary as tries, laid out for a walk from the first node to the last.
 //
-// A token is *plain* if any JSON string could hold it as it is: it has only whole characters, and no
-// quote, backslash or control. Nearly all are, and in free text they need no walk.
+// A token is *plain* if any JSON string could hold it as it is: it has only whole characters, and
+// no quote, backslash or control. Nearly all are, and in free text they need no walk.
 #pragma once
 
 #include "tritium.h"
@@ -23,9 +23,9 @@ typedef struct tri_token_index {
     size_t mask_words;
     tri_trie plain, others;
     const uint64_t *plain_mask;
-    const uint32_t *plain_tokens;  // the shortest first
-    const uint32_t *plain_counts;  // by a number of characters: how many tokens have no more
-    size_t longest_plain;          // in characters
+    const uint32_t *plain_tokens; // the shortest first
+    const uint32_t *plain_counts; // by a number of characters: how many tokens have no more
+    size_t longest_plain;         // in characters
 } tri_token_index;
 
 // It is made on first use, by any thread, and belongs to the tokenizer. NULL when memory runs out.

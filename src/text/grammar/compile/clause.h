@@ -1,5 +1,5 @@
-// One alternative for a value: what it must satisfy once every `anyOf`, `oneOf`, `if` and dependency
-// has taken a branch. The lists are stacks, which grow and shrink as branches are tried.
+// One alternative for a value: what it must satisfy once every `anyOf`, `oneOf`, `if` and
+// dependency has taken a branch. The lists are stacks, which grow and shrink as branches are tried.
 #pragma once
 
 #include "text/grammar/compile/compiler.h"

@@ -1,8 +1,8 @@
 // What the parts of the schema compiler share.
 //
 // A value is known by its *terms*: schemas that it must fit, and schemas that it must break, as the
-// other branches of a `oneOf`. clause.c writes out their alternatives, exclude.c finds ways to break
-// what must be broken, and scalars.c and containers.c turn each outcome into a shape.
+// other branches of a `oneOf`. clause.c writes out their alternatives, exclude.c finds ways to
+// break what must be broken, and scalars.c and containers.c turn each outcome into a shape.
 //
 // The first failure is kept, and from then on every function returns something harmless.
 #pragma once
@@ -27,12 +27,12 @@ typedef struct tri_compiler {
     const char *place; // the property or reference nearest to the value being read, for messages
     tritium_error impossible; // why the first shape that nothing fits was dropped
 
-    tri_interner schemas; // the addresses of those that were read
-    tri_buffer rules;     // by schema: tri_rules *
-    json_t *made;         // schemas of our own, by a key
-    tri_interner values;  // their terms
-    tri_buffer places;    // by value
-    tri_interner shapes;  // their contents
+    tri_interner schemas;  // the addresses of those that were read
+    tri_buffer rules;      // by schema: tri_rules *
+    json_t *made;          // schemas of our own, by a key
+    tri_interner values;   // their terms
+    tri_buffer places;     // by value
+    tri_interner shapes;   // their contents
     tri_interner automata; // what each was built from
 
     tri_buffer options;  // u32: the shapes of the value being read

@@ -38,8 +38,8 @@ static uint32_t key_of(tri_compiler *c, const char *name) {
 
 void tri_offer_constant_container(tri_compiler *c, json_t *constant) {
     const bool array = json_is_array(constant);
-    container made = {c, .shape = {array ? TRI_JSON_SHAPE_ARRAY : TRI_JSON_SHAPE_OBJECT,
-                                   .most = TRI_NONE}};
+    container made = {
+        c, .shape = {array ? TRI_JSON_SHAPE_ARRAY : TRI_JSON_SHAPE_OBJECT, .most = TRI_NONE}};
     for (size_t i = 0; i < json_array_size(constant); i++) {
         const tri_rules *item = tri_rules_with(c, TRI_KW_CONST, json_array_get(constant, i));
         add_member(&made, (tri_member){.value = value_of(c, item), .required = true});
@@ -87,7 +87,8 @@ void tri_offer_array(const tri_clause *clause) {
         shape->least = (uint32_t)tri_max(shape->least, 1);
     }
     for (size_t i = 0; i < prefix && tri_compiler_is_well(made.c); i++)
-        add_member(&made, (tri_member){.value = item_value(clause, i), .required = i < shape->least});
+        add_member(&made,
+                   (tri_member){.value = item_value(clause, i), .required = i < shape->least});
     shape->rest =
         (tri_member){.value = item_value(clause, prefix), .required = shape->least > prefix};
     offer(&made);

@@ -8,8 +8,8 @@
 typedef struct tri_schema_document {
     json_t *root;
     tri_draft draft;
-    bool rounded;          // it had integers beyond 64 bits, which were read as doubles
-    json_t *named;         // schemas, by their `$id`, or by "#" and their `$anchor`
+    bool rounded;           // it had integers beyond 64 bits, which were read as doubles
+    json_t *named;          // schemas, by their `$id`, or by "#" and their `$anchor`
     tri_interner referrers; // the addresses of the schemas that have a `$ref`
     tri_buffer resources;   // by referrer: the nearest schema around it that has an `$id`
 } tri_schema_document;

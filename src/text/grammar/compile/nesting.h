@@ -1,5 +1,5 @@
-// The last step in compiling a schema: works out how deep each shape and value must nest, which also
-// finds those that nothing fits.
+// The last step in compiling a schema: works out how deep each shape and value must nest, which
+// also finds those that nothing fits.
 #pragma once
 
 #include "text/grammar/schema.h"

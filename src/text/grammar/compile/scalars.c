@@ -158,7 +158,8 @@ void tri_offer_string(const tri_clause *clause) {
     if (shortest != TRI_NONE && shortest <= shape.most)
         tri_offer_shape(c, shape, NO_PARTS);
     else
-        tri_drop_shape(c, "no string fits `pattern`, `format`, `minLength` and `maxLength` together");
+        tri_drop_shape(c,
+                       "no string fits `pattern`, `format`, `minLength` and `maxLength` together");
 }
 
 // ---- Numbers ----
@@ -204,7 +205,8 @@ void tri_offer_number(const tri_clause *clause, bool integer) {
         tri_offer_shape(c, (tri_json_shape){.kind = TRI_JSON_SHAPE_NUMBER},
                         (tri_span){(const char *)&rule, sizeof rule});
     } else {
-        tri_drop_shape(c, integer ? "no 64-bit integer fits the bounds and `multipleOf`"
-                                  : "no number of up to 15 digits fits the bounds and `multipleOf`");
+        tri_drop_shape(c, integer
+                              ? "no 64-bit integer fits the bounds and `multipleOf`"
+                              : "no number of up to 15 digits fits the bounds and `multipleOf`");
     }
 }

@@ -1,5 +1,5 @@
-// Compiles a JSON schema. Values are read in the order in which they are met, each once, so a schema
-// may refer to itself.
+// Compiles a JSON schema. Values are read in the order in which they are met, each once, so a
+// schema may refer to itself.
 #include "text/grammar/schema.h"
 
 #include <stdlib.h>
@@ -45,10 +45,11 @@ static tritium_status check_possible(const tri_compiler *c) {
     if (c->impossible.status != TRITIUM_OK)
         return TRI_FAIL(c->error, TRITIUM_BAD_ARGUMENT, "no document fits the schema; %s",
                         c->impossible.message);
-    return TRI_FAIL(c->error, TRITIUM_BAD_ARGUMENT,
-                    "no document of up to %d levels fits the schema; look for a required value that "
-                    "is impossible or must contain itself, or a `oneOf` that should be `anyOf`",
-                    TRI_MAX_NESTING);
+    return TRI_FAIL(
+        c->error, TRITIUM_BAD_ARGUMENT,
+        "no document of up to %d levels fits the schema; look for a required value that "
+        "is impossible or must contain itself, or a `oneOf` that should be `anyOf`",
+        TRI_MAX_NESTING);
 }
 
 static tritium_status name_waived(const tri_compiler *c) {
@@ -62,9 +63,14 @@ static tritium_status name_waived(const tri_compiler *c) {
 
 static tritium_status compile(tri_schema *schema, tri_schema_document *document, bool relaxed,
                               tritium_error *error) {
-    tri_compiler c = {schema,         document,           .error = error,
-                      .place = "#",   .relaxed = relaxed, .made = json_object(),
-                      .steps = STEPS, .automaton_steps = AUTOMATON_STEPS};
+    tri_compiler c = {schema,
+                      document,
+                      .error = error,
+                      .place = "#",
+                      .relaxed = relaxed,
+                      .made = json_object(),
+                      .steps = STEPS,
+                      .automaton_steps = AUTOMATON_STEPS};
     schema->indented = json_is_true(json_object_get(document->root, "x-indent"));
     tri_compiler_check(&c, c.made);
     read_values(&c);
