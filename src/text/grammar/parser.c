@@ -10,7 +10,10 @@
 #include "base/memory.h"
 #include "text/grammar/literals.h"
 
-enum { MAX_INDENT = 32, MAX_WORK = 10000000, MAX_STATE_BYTES = 64 << 20 };
+enum { MAX_INDENT = 32, MAX_STATE_BYTES = 64 << 20 };
+
+// Looking at a candidate is one unit of work. One that is kept is also copied and hashed.
+enum { WORK_TO_KEEP = 5, MAX_WORK = 10000000 };
 
 typedef enum phase {
     BEFORE_DOCUMENT,
@@ -92,6 +95,7 @@ static void begin(tri_parser *p, level head, phase next) {
 
 static void keep(tri_parser *p, const candidate *c) {
     tri_buffer_append(&p->draft, c, sizeof *c);
+    p->work += WORK_TO_KEEP;
 }
 
 static uint32_t intern(tri_parser *p, const tri_buffer *bytes) {

@@ -11,7 +11,7 @@ typedef struct tri_parser {
     tri_buffer draft; // the state being made
     struct tri_parser_mark *marks;
     uint64_t stamp;         // marks are a set that is emptied by changing it
-    uint64_t work;          // candidates looked at since the caller last zeroed it
+    uint64_t work;          // done since the caller last zeroed it
     tritium_status failure; // sticky: out of memory, or past the limits on work and states
 } tri_parser;
 
