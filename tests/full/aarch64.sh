@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Cross-compiles for 64-bit ARM, and runs the gates under qemu as a Raspberry Pi 4's core, which
-# lacks the dot product of bytes, and as a Pi 5's, which has it.
+# lacks the dot product of bytes, as a Pi 5's, which has it, and as one with i8mm.
 set -euo pipefail
 source tests/full/support/builds.bash
 
@@ -35,18 +35,21 @@ compile aarch64 tritium test_kernels test_oracle test_same_bits test_frozen_logi
 export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
 tests=$checks/aarch64/tests
 
+# Every feature but two that are slow to emulate, and that the kernels do not use.
+newest=(qemu-aarch64 -cpu "max,sve=off,pauth=off")
+
 # The emulator logs each instruction that it executes. Says nothing of time.
 count_instructions() {
     local one_by_one=-singlestep
     [[ $(qemu-aarch64 -h) == *one-insn-per-tb* ]] && one_by_one=-one-insn-per-tb
-    qemu-aarch64 -cpu cortex-a76 "$one_by_one" -d nochain,exec "$tests/one_product" "$@" \
+    "${newest[@]}" "$one_by_one" -d nochain,exec "$tests/one_product" "$@" \
         2>&1 >/dev/null | grep -c '^Trace'
 }
 
 # instructions_per_beat SET TOKENS GROUP LIMIT, where a GROUP of 0 is one scale for the matrix
 instructions_per_beat() {
     local beats with without
-    beats=$(qemu-aarch64 -cpu cortex-a76 "$tests/one_product" "$1" "$2" "$3")
+    beats=$("${newest[@]}" "$tests/one_product" "$1" "$2" "$3")
     with=$(count_instructions "$1" "$2" "$3")
     without=$(count_instructions "$1" 0 "$3")
     at_most "$1, batch of $2, group $3: instructions a beat and token" \
@@ -79,7 +82,21 @@ pi5() {
     gate "${cpu[@]}" "$tests/test_frozen_logits" '* f??'
     gate "${cpu[@]}" "$tests/test_oracle" 'made_*'
     gate "${cpu[@]}" "$tests/test_same_bits" 'prompts_*'
-    check_program neondot avx2 "${cpu[@]}" "$checks/aarch64/tritium"
+    check_program neondot i8mm "${cpu[@]}" "$checks/aarch64/tritium"
+}
+
+# Only the products of many tokens differ from neondot's.
+matrices() {
+    for only in ternary grouped; do
+        gate "${newest[@]}" "$tests/test_kernels" --only $only --thin 2 --expect "scalar i8mm" i8mm
+    done
+    for pattern in 'tiny/* intmlp f16' 'bonsai/qwen3/Q2_0*' 'bonsai/qwen35/PTQ1_0* f16'; do
+        gate "${newest[@]}" "$tests/test_frozen_logits" "$pattern"
+    done
+    check_program i8mm avx2 "${newest[@]}" "$checks/aarch64/tritium"
+    instructions_per_beat i8mm 48 0 3.8
+    instructions_per_beat i8mm 48 128 4.7
 }
 
 both pi4 pi5
+matrices

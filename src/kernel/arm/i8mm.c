@@ -114,16 +114,17 @@ static void widen_scales(const tri_ternary_task *task, size_t tile, size_t first
 
 // ---- A tile. `pairs` counts its pairs of tokens, and is a constant where these are inlined. ----
 
+// Two steps at a time: with more, GCC 12 moves the sums from register to register.
 TILE void add_beats(int32x4_t sums[][PAIRS], size_t pairs, const step *codes, const step *weights,
                     size_t beats) {
     const step *end = weights + beats * BEAT_STEPS;
     do {
-        UNROLLED (size_t k = 0; k < BEAT_STEPS; k++)
+        UNROLLED (size_t k = 0; k < 2; k++)
             UNROLLED (size_t t = 0; t < pairs; t++)
                 UNROLLED (size_t r = 0; r < PAIRS; r++)
                     sums[t][r] = vmmlaq_s32(sums[t][r], codes[k].pairs[t], weights[k].pairs[r]);
-        codes += BEAT_STEPS;
-        weights += BEAT_STEPS;
+        codes += 2;
+        weights += 2;
     } while (weights < end);
 }
 
