@@ -94,8 +94,8 @@ matrices() {
         gate "${newest[@]}" "$tests/test_frozen_logits" "$pattern"
     done
     check_program i8mm avx2 "${newest[@]}" "$checks/aarch64/tritium"
-    instructions_per_beat i8mm 48 0 3.8
-    instructions_per_beat i8mm 48 128 4.7
+    instructions_per_beat i8mm 48 0 4.1
+    instructions_per_beat i8mm 48 128 5.0
 }
 
 both pi4 pi5
