@@ -24,7 +24,7 @@ const cli_option cli_engine_options[] = {
      .help = "most tokens in one pass over the weights (default: 256)", .min = 1,
      .max = TRI_MAX_BATCH},
     {"kernel", 0, CLI_TEXT, FIELD(kernel), "NAME",
-     .help = "one of `tritium kernels` (default: the fastest that this CPU runs)"},
+     .help = "one of `tritium kernels` (default: the one that it marks)"},
     {"backend", 0, CLI_CHOICE, FIELD(backend), "cpu|rtl|cuda",
      .help = "where the ternary products run (default: cpu)"},
     {"numerics", 0, CLI_CHOICE, FIELD(numerics), "reference|folded|intmlp",

@@ -196,7 +196,7 @@ TILE void multiply_sharing(const tri_ternary_task *task, bool grouped) {
 static void multiply(const tri_ternary_task *task) {
     const size_t fitting = SHARED_CODE_BYTES / task->cols / BLOCK_SIDE * BLOCK_SIDE;
     const size_t sharing = tri_min(tri_max(fitting, FEWEST_SHARING), MOST_SHARING);
-    tile_config callers;
+    tile_config callers = {0};
     save_config(&callers);
     for (size_t token = 0; token < task->tokens; token += sharing) {
         const tri_ternary_task part =

@@ -25,11 +25,15 @@ typedef struct tile_block {
 #define WEIGHTS_0 6
 #define WEIGHTS_1 7
 
-// GCC 12 believes that a tile load reads no memory, and that a configuration has 8 bytes. Without
-// this on both sides, it may drop or move the ordinary accesses to the same memory.
-TILE void fence(const void *memory) {
-    __asm__ volatile("" : : "r"(memory) : "memory");
-}
+// GCC 12's intrinsics for these do not assemble for Windows, and its loads claim to read no memory.
+// The tests' model of the instructions brings its own.
+#ifndef LOAD_TILE
+#define MOVE_TILE(instruction, number, memory) \
+    __asm__ volatile(instruction : : "i"(number), "r"(memory), "r"(sizeof(bytes)) : "memory")
+#define LOAD_TILE(number, memory) MOVE_TILE("tileloadd (%1,%2,1), %%tmm%c0", number, memory)
+#define STREAM_TILE(number, memory) MOVE_TILE("tileloaddt1 (%1,%2,1), %%tmm%c0", number, memory)
+#define STORE_TILE(number, memory) MOVE_TILE("tilestored %%tmm%c0, (%1,%2,1)", number, memory)
+#endif
 
 // ---- The configuration ----
 
@@ -41,6 +45,12 @@ typedef struct tile_config {
 } tile_config;
 
 _Static_assert(sizeof(tile_config) == 64, "the processor's layout");
+
+// GCC 12 believes that a configuration has 8 bytes. Without this on both sides, it may drop or move
+// the ordinary accesses to the rest.
+TILE void fence(const tile_config *config) {
+    __asm__ volatile("" : : "r"(config) : "memory");
+}
 
 TILE void load_config(const tile_config *config) {
     fence(config);
@@ -89,36 +99,30 @@ TILE void zero_sums(bool both) {
 }
 
 TILE void load_sums(const tile_block *sums, bool both) {
-    fence(sums);
-    _tile_loadd(SUMS_00, &sums->tiles[0][0], sizeof(bytes));
-    _tile_loadd(SUMS_01, &sums->tiles[0][1], sizeof(bytes));
-    if (both) {
-        _tile_loadd(SUMS_10, &sums->tiles[1][0], sizeof(bytes));
-        _tile_loadd(SUMS_11, &sums->tiles[1][1], sizeof(bytes));
-    }
-    fence(sums);
+    LOAD_TILE(SUMS_00, &sums->tiles[0][0]);
+    LOAD_TILE(SUMS_01, &sums->tiles[0][1]);
+    if (!both) return;
+    LOAD_TILE(SUMS_10, &sums->tiles[1][0]);
+    LOAD_TILE(SUMS_11, &sums->tiles[1][1]);
 }
 
 TILE void store_sums(tile_block *sums, bool both) {
-    _tile_stored(SUMS_00, &sums->tiles[0][0], sizeof(bytes));
-    _tile_stored(SUMS_01, &sums->tiles[0][1], sizeof(bytes));
+    STORE_TILE(SUMS_00, &sums->tiles[0][0]);
+    STORE_TILE(SUMS_01, &sums->tiles[0][1]);
     if (!both) return;
-    _tile_stored(SUMS_10, &sums->tiles[1][0], sizeof(bytes));
-    _tile_stored(SUMS_11, &sums->tiles[1][1], sizeof(bytes));
+    STORE_TILE(SUMS_10, &sums->tiles[1][0]);
+    STORE_TILE(SUMS_11, &sums->tiles[1][1]);
 }
 
 // Adds one beat's products. The codes stream past, and leave the first-level cache to the weights.
 TILE void add_products(const tile weights[2], const tile *codes, size_t code_stride, bool both) {
-    fence(weights);
-    _tile_stream_loadd(CODES_0, codes, sizeof(bytes));
-    _tile_loadd(WEIGHTS_0, &weights[0], sizeof(bytes));
+    STREAM_TILE(CODES_0, codes);
+    LOAD_TILE(WEIGHTS_0, &weights[0]);
     _tile_dpbssd(SUMS_00, CODES_0, WEIGHTS_0);
-    _tile_loadd(WEIGHTS_1, &weights[1], sizeof(bytes));
+    LOAD_TILE(WEIGHTS_1, &weights[1]);
     _tile_dpbssd(SUMS_01, CODES_0, WEIGHTS_1);
-    if (both) {
-        _tile_stream_loadd(CODES_1, (const int8_t *)codes + code_stride, sizeof(bytes));
-        _tile_dpbssd(SUMS_10, CODES_1, WEIGHTS_0);
-        _tile_dpbssd(SUMS_11, CODES_1, WEIGHTS_1);
-    }
-    fence(weights);
+    if (!both) return;
+    STREAM_TILE(CODES_1, (const int8_t *)codes + code_stride);
+    _tile_dpbssd(SUMS_10, CODES_1, WEIGHTS_0);
+    _tile_dpbssd(SUMS_11, CODES_1, WEIGHTS_1);
 }
