@@ -93,7 +93,7 @@ static shape draw_shape(size_t dim, size_t queries) {
 
 // Few queries and many take different ways through the vector kernels.
 static size_t few_or_many(bool many) {
-    return many ? draw_between(32, 52) : draw_between(1, 9);
+    return many ? TRI_QUERY_TILE + draw_between(0, 20) : draw_between(1, 9);
 }
 
 void attention_counts_and_shapes(void **state) {
@@ -127,8 +127,8 @@ void attention_with_scores_far_apart(void **state) {
     for (size_t i = 0; i < TRI_COUNT(limits); i++)
         for (tri_kv_type type = TRI_KV_F32; type <= TRI_KV_Q8; type++) {
             check_attention((shape){type, 32, 3, TRI_SPAN, 5, 5, limits[i], 300});
-            check_attention((shape){type, 32, 2, 77, 40, 2, limits[i], 300});
+            check_attention((shape){type, 32, 2, 77, 50, 2, limits[i], 300});
         }
-    check_attention((shape){TRI_KV_F32, 32, 1, 2, 40, 4, 30, 0x1p-149F});
+    check_attention((shape){TRI_KV_F32, 32, 1, 2, 50, 4, 30, 0x1p-149F});
     end_of_cases();
 }

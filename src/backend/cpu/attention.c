@@ -193,7 +193,8 @@ static void choose_slices(tri_attention *a, size_t threads) {
     while (cut(a, size) < plenty && size > TRI_QUERY_TILE) size -= TRI_QUERY_TILE;
     a->split = a->heads * a->task_count < plenty && a->cpu->tokens <= MOST_SPLIT_TOKENS &&
                a->part_count > a->cpu->tokens * a->group;
-    while (cut(a, size) < threads && size > 1) size = size == TRI_QUERY_TILE ? 16 : size / 2;
+    size = tri_min(size, a->cpu->tokens * a->group);
+    while (cut(a, size) < threads && size > 1) size = tri_ceil_div(size, 2);
 }
 
 // False when memory runs out.

@@ -4,11 +4,9 @@
 #include "kernel/vector/attention_batch.h"
 #include "kernel/vector/attention_single.h"
 
-// With fewer queries, widening a span costs more than it saves.
-enum { FEWEST_BATCH_QUERIES = 16 };
-
+// With fewer queries than a tile, widening a span costs more than it saves.
 TILE void vector_attend(const tri_attention_task *task) {
-    if (task->query_count >= FEWEST_BATCH_QUERIES)
+    if (task->query_count >= TRI_QUERY_TILE)
         attend_batch(task);
     else
         attend_single(task);

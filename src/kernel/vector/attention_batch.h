@@ -63,7 +63,7 @@ static void widen_span(wide_span *span, const uint8_t *stored, size_t count) {
 
 TILE void fetch_some(wide_span *span) {
     const uintptr_t end = tri_min(span->upcoming + span->fetch_bytes, span->upcoming_end);
-    for (; span->upcoming < end; span->upcoming += TRI_CACHE_LINE) prefetch_far(span->upcoming);
+    for (; span->upcoming < end; span->upcoming += TRI_CACHE_LINE) prefetch(span->upcoming);
 }
 
 // ---- A tile against a span ----

@@ -13,19 +13,48 @@ typedef struct visit {
     const tri_query *queries;
     const uint8_t *span;
     size_t count;
-    bool from_memory;
     const uint8_t *upcoming; // may be NULL
     void *mixtures;
 } visit;
 
+// Fetches the next span in bands, at the pace at which the present one is read: a round of
+// prefetches for every few terms of a sum. On a Zen 5, prefetch_far is a fifth slower here.
+typedef struct fetcher {
+    uintptr_t address;
+    size_t band_bytes, step;
+} fetcher;
+
+enum { ROUND_BYTES = 4 * TRI_CACHE_LINE };
+
+TILE size_t terms_a_round(tri_kv_type type) {
+    return ROUND_BYTES / (TILE_LANES * tri_kv_element_size(type));
+}
+
+// One more for q8's scales.
+TILE size_t bands_of(tri_kv_type type) {
+    return ROUND_BYTES / TRI_CACHE_LINE + (type == TRI_KV_Q8);
+}
+
+// With nothing to fetch it stays in one place, which is cheaper than a branch.
+TILE fetcher start_fetching(const visit *it, tri_kv_type type) {
+    if (!it->upcoming) return (fetcher){(uintptr_t)it->span, 0, 0};
+    const size_t dim = it->task->dim, band = tri_span_layout_of(type, dim).end / bands_of(type);
+    const size_t rounds = 2 * dim * TRI_SPAN / TILE_LANES / terms_a_round(type);
+    return (fetcher){(uintptr_t)it->upcoming, band, tri_ceil_div(band, tri_max(rounds, 1))};
+}
+
 // sums[q][v] = the sum, in order of i, of factors[q][i] * data[at[v] + i * stride].
 TILE void accumulate(floats sums[QUERIES][ATTENTION_VECTORS], size_t queries, size_t vectors,
                      const float *const *factors, size_t from, size_t to, tri_kv_type type,
-                     const void *data, const size_t *at, size_t stride, lookahead *ahead) {
+                     const void *data, const size_t *at, size_t stride, fetcher *ahead) {
     UNROLLED (size_t q = 0; q < queries; q++)
         UNROLLED (size_t v = 0; v < vectors; v++) sums[q][v] = splat(0);
     for (size_t i = from; i < to; i++) {
-        look_ahead(ahead, vectors * LANES * tri_kv_element_size(type));
+        if (i % terms_a_round(type) == 0) {
+            UNROLLED (size_t band = 0; band < bands_of(type); band++)
+                prefetch(ahead->address + band * ahead->band_bytes);
+            ahead->address += ahead->step;
+        }
         floats loaded[ATTENTION_VECTORS];
         UNROLLED (size_t v = 0; v < vectors; v++)
             loaded[v] = load_kv(type, data, at[v] + i * stride);
@@ -39,7 +68,7 @@ TILE void accumulate(floats sums[QUERIES][ATTENTION_VECTORS], size_t queries, si
 
 // Leaves the scores unscaled.
 TILE void score(const visit *it, tri_kv_type type, size_t queries, float scores[QUERIES][TRI_SPAN],
-                lookahead ahead) {
+                fetcher *ahead) {
     const size_t dim = it->task->dim, group = type == TRI_KV_Q8 ? TRI_KEY_GROUP : dim;
     const float *vectors[QUERIES];
     UNROLLED (size_t q = 0; q < queries; q++) vectors[q] = it->queries[q].vector;
@@ -51,7 +80,7 @@ TILE void score(const visit *it, tri_kv_type type, size_t queries, float scores[
         for (size_t i = 0; i < dim; i += group) {
             floats dots[QUERIES][ATTENTION_VECTORS];
             accumulate(dots, queries, ATTENTION_VECTORS, vectors, i, tri_min(i + group, dim), type,
-                       it->span, at, TRI_KEY_TILE, &ahead);
+                       it->span, at, TRI_KEY_TILE, ahead);
             UNROLLED (size_t q = 0; q < queries; q++)
                 UNROLLED (size_t v = 0; v < ATTENTION_VECTORS; v++) {
                     const size_t p = first + v * LANES;
@@ -92,7 +121,7 @@ static void weigh(float scores[TRI_SPAN], size_t count, float scale, const float
 }
 
 TILE void mix(const visit *it, tri_kv_type type, const float *const *weights, size_t queries,
-              size_t first, size_t vectors, lookahead *ahead) {
+              size_t first, size_t vectors, fetcher *ahead) {
     const size_t dim = it->task->dim;
     size_t at[ATTENTION_VECTORS];
     UNROLLED (size_t v = 0; v < vectors; v++) at[v] = first + v * LANES;
@@ -104,26 +133,21 @@ TILE void mix(const visit *it, tri_kv_type type, const float *const *weights, si
             store(tri_mixture_at(it->mixtures, dim, q)->mixed + at[v], sums[q][v]);
 }
 
-// The values are fetched while the keys are read, and the next keys while the values are.
 TILE void visit_span(const visit *it, tri_kv_type type, size_t queries) {
     const size_t dim = it->task->dim, stride = tri_value_stride(dim);
     const tri_span_layout layout = tri_span_layout_of(type, dim);
     _Alignas(TRI_CACHE_LINE) float scores[QUERIES][TRI_SPAN];
-    score(it, type, queries, scores,
-          look_at(it->from_memory ? it->span + layout.values : NULL,
-                  it->count * stride * tri_kv_element_size(type)));
+    fetcher ahead = start_fetching(it, type);
+    score(it, type, queries, scores, &ahead);
 
     const float *value_scales =
         type == TRI_KV_Q8 ? (const float *)(it->span + layout.value_scales) : NULL;
     const float *weights[QUERIES];
     UNROLLED (size_t q = 0; q < queries; q++) weights[q] = scores[q];
-    for (size_t at = layout.key_scales; it->upcoming && at < layout.end; at += TRI_CACHE_LINE)
-        prefetch_far((uintptr_t)it->upcoming + at);
     for (size_t q = 0; q < queries; q++)
         weigh(scores[q], it->count, it->task->scale, value_scales,
               tri_mixture_at(it->mixtures, dim, q));
 
-    lookahead ahead = look_at(it->upcoming, layout.values);
     size_t i = 0;
     for (; i + TILE_LANES <= stride; i += TILE_LANES)
         mix(it, type, weights, queries, i, ATTENTION_VECTORS, &ahead);
@@ -160,7 +184,6 @@ static void attend_single(const tri_attention_task *task) {
                               .queries = task->queries + first,
                               .span = task->spans[s],
                               .count = last ? task->queries[first].count : TRI_SPAN,
-                              .from_memory = first == 0,
                               .upcoming = first == 0 ? upcoming : NULL,
                               .mixtures = s == 0 ? totals : task->scratch};
             switch (task->type) {
