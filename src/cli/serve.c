@@ -47,6 +47,10 @@ static void log_request(const char *request_line, unsigned status, double second
     fprintf(stderr, "%s %u %.3f s\n", request_line, status, seconds);
 }
 
+static void log_notice(const char *message) {
+    cli_note("%s", message);
+}
+
 static tri_server_options choose_options(const serve_arguments *arguments, const char *name,
                                          const tritium_chat_options *template,
                                          const tri_reply_defaults *defaults) {
@@ -68,6 +72,7 @@ static tri_server_options choose_options(const serve_arguments *arguments, const
         .origins = {arguments->origins.values, arguments->origins.count},
         .hosts = {arguments->hosts.values, arguments->hosts.count},
         .log = arguments->log_requests ? log_request : NULL,
+        .notice = log_notice,
     };
 }
 

@@ -66,9 +66,13 @@ bool tri_access_check_key(const char *key, tri_exchange *exchange, tri_fault *fa
     if (sent && strncasecmp(sent, SCHEME, strlen(SCHEME)) == 0 &&
         is_key(sent + strlen(SCHEME), key))
         return true;
+    const char *bare = tri_exchange_header(exchange, "x-api-key");
+    if (bare && is_key(bare, key)) return true;
     tri_exchange_add_header(exchange, "WWW-Authenticate", "Bearer");
-    return TRI_DENY(fault, 401, "invalid_api_key", "%s; send it as `Authorization: Bearer KEY`",
-                    sent ? "that is not this server's API key" : "this server needs an API key");
+    return TRI_DENY(fault, 401, "invalid_api_key",
+                    "%s; send it as `Authorization: Bearer KEY` or `x-api-key: KEY`",
+                    sent || bare ? "that is not this server's API key"
+                                 : "this server needs an API key");
 }
 
 bool tri_access_check_rate(tri_rate_limit *limit, tri_fault *fault) {

@@ -24,5 +24,8 @@ void tri_fault_adopt(tri_fault *fault, const char *param, const tritium_error *e
 #define TRI_REFUSE_FOR(fault, param, error) (tri_fault_adopt(fault, param, error), false)
 #define TRI_EXHAUSTED(fault) TRI_DENY(fault, 503, "out_of_memory", "the server is out of memory")
 
-// Appends {"error": {...}}.
-void tri_fault_write(const tri_fault *fault, tri_buffer *out);
+// Appends the body of an error response, in one API's shape.
+typedef void tri_fault_writer(const tri_fault *fault, tri_buffer *out);
+
+// OpenAI's {"error": {...}}, which is also the server's own.
+tri_fault_writer tri_fault_write;

@@ -12,7 +12,7 @@
 #include "os/socket.h"
 
 enum {
-    MAX_HEADERS = 12,        // more than any response has
+    MAX_HEADERS = 16,        // more than any response has
     HEADER_BYTES = 32 << 10, // of a request; libmicrohttpd answers 431 past it
     STACK_BYTES = 2 << 20,   // for deeply nested JSON; some systems give a thread far less
     STREAM_BLOCK = 8 << 10,
@@ -103,7 +103,7 @@ static ssize_t read_stream(void *context, uint64_t position, char *block, size_t
 static void write_fault(transfer *at) {
     tri_exchange *exchange = &at->exchange;
     tri_buffer_free(&exchange->output);
-    tri_fault_write(&at->fault, &exchange->output);
+    exchange->write_fault(&at->fault, &exchange->output);
     tri_buffer_append_string(&exchange->output, "\n");
     exchange->status = at->fault.status;
     exchange->content_type = "application/json";
@@ -199,8 +199,11 @@ static enum MHD_Result handle(void *http, struct MHD_Connection *connection, con
     if (*state) return *size ? receive_body(*state, bytes, size) : serve(*state);
     transfer *at = *state = tri_alloc(1, sizeof *at);
     if (!at) return MHD_NO;
-    at->exchange = (tri_exchange){
-        .method = method, .path = path, .status = 200, .content_type = "application/json"};
+    at->exchange = (tri_exchange){.method = method,
+                                  .path = path,
+                                  .status = 200,
+                                  .content_type = "application/json",
+                                  .write_fault = tri_fault_write};
     at->http = http;
     at->connection = connection;
     at->began = tri_now();
@@ -222,6 +225,7 @@ static void complete(void *context, struct MHD_Connection *connection, void **st
     if (at->responding) atomic_fetch_sub(&http->responding, 1);
     tri_buffer_free(&exchange->body);
     tri_buffer_free(&exchange->output);
+    tri_buffer_free(&exchange->ignored_fields);
     free(at);
     *state = NULL;
 }

@@ -24,7 +24,9 @@ typedef struct tri_exchange {
     unsigned status;          // starts as 200
     const char *content_type; // starts as JSON's
     tri_buffer output;
-    tri_source source; // follows `output` when set
+    tri_fault_writer *write_fault; // starts as tri_fault_write
+    tri_buffer ignored_fields;     // the text of a header
+    tri_source source;             // follows `output` when set
 } tri_exchange;
 
 // A header of the request, or NULL.

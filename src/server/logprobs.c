@@ -111,9 +111,9 @@ static void write_top(tri_buffer *out, const tritium_tokenizer *tokenizer,
     tri_buffer_append_string(out, "}");
 }
 
-void tri_logprobs_add(tri_logprobs *scores, tri_api api, const tritium_tokenizer *tokenizer,
+void tri_logprobs_add(tri_logprobs *scores, bool chat, const tritium_tokenizer *tokenizer,
                       const tritium_piece *piece) {
-    if (api == TRI_API_CHAT) {
+    if (chat) {
         add_chat_entry(&scores->tokens, tokenizer, piece);
         return;
     }
@@ -134,9 +134,9 @@ static void flush_list(tri_buffer *out, const char *key, tri_buffer *list) {
     tri_buffer_append_string(out, "]");
 }
 
-void tri_logprobs_flush(tri_logprobs *scores, tri_api api, tri_buffer *out) {
+void tri_logprobs_flush(tri_logprobs *scores, bool chat, tri_buffer *out) {
     tri_buffer_append_string(out, "{");
-    if (api == TRI_API_CHAT) {
+    if (chat) {
         flush_list(out, "content", &scores->tokens);
         tri_buffer_append_string(out, ",\"refusal\":null");
     } else {

@@ -20,9 +20,9 @@ typedef struct tri_logprobs {
 void tri_logprobs_start_prompt(tri_logprobs *scores, const tritium_tokenizer *tokenizer,
                                const tri_prompt *prompt, size_t text_size, bool scored);
 
-void tri_logprobs_add(tri_logprobs *scores, tri_api api, const tritium_tokenizer *tokenizer,
+void tri_logprobs_add(tri_logprobs *scores, bool chat, const tritium_tokenizer *tokenizer,
                       const tritium_piece *piece);
 
 // Appends the `logprobs` object for the tokens added since the last call.
-void tri_logprobs_flush(tri_logprobs *scores, tri_api api, tri_buffer *out);
+void tri_logprobs_flush(tri_logprobs *scores, bool chat, tri_buffer *out);
 void tri_logprobs_free(tri_logprobs *scores);

@@ -1,5 +1,6 @@
 #include "server/queue.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,6 +24,7 @@ struct tri_ticket {
     size_t held;         // of those, the ones it has not ended
     bool reading_prompt; // the last choice claimed has no token yet
     bool answered;
+    char unenforced[512];
     tri_buffer delivered; // records, each followed by its top tokens and its text
 
     // Only the connection's thread touches these.
@@ -134,7 +136,8 @@ bool tri_queue_wait(tri_queue *queue, double seconds) {
     return tri_event_wait(queue->work, seconds);
 }
 
-void tri_queue_anticipate(tri_queue *queue, tri_prompt prompt) {
+void tri_queue_anticipate(tri_queue *queue, const tri_served_model *model, tri_prompt prompt) {
+    (void)model;
     tri_mutex_lock(queue->mutex);
     if (queue->anticipated_count == MAX_ANTICIPATED) {
         free(queue->anticipated[0].tokens);
@@ -227,6 +230,10 @@ const tri_record *tri_ticket_read(tri_ticket *ticket) {
     return record;
 }
 
+const char *tri_ticket_unenforced(const tri_ticket *ticket) {
+    return ticket->unenforced[0] ? ticket->unenforced : NULL;
+}
+
 void tri_ticket_release(tri_ticket *ticket) {
     if (!ticket) return;
     tri_queue *queue = ticket->queue;
@@ -270,10 +277,13 @@ bool tri_queue_claim(tri_queue *queue, tri_task *task) {
     return ticket != NULL;
 }
 
-void tri_task_begin(const tri_task *task) {
+void tri_task_begin(const tri_task *task, const char *unenforced) {
     tri_ticket *ticket = task->ticket;
     tri_mutex_lock(ticket->queue->mutex);
-    if (ticket->state == TRI_TICKET_QUEUED) ticket->state = TRI_TICKET_RUNNING;
+    if (ticket->state == TRI_TICKET_QUEUED) {
+        ticket->state = TRI_TICKET_RUNNING;
+        snprintf(ticket->unenforced, sizeof ticket->unenforced, "%s", unenforced ? unenforced : "");
+    }
     if (ticket->request->stream) tri_event_raise(ticket->news);
     tri_mutex_unlock(ticket->queue->mutex);
 }
@@ -288,6 +298,7 @@ static void add_record(tri_ticket *ticket, const tri_record *record) {
         return;
     }
     *copy = *record;
+    copy->time = tri_now();
     tritium_token_value *top = (tritium_token_value *)(copy + 1);
     if (piece->top_count) memcpy(top, piece->top, piece->top_count * sizeof *top);
     if (piece->text_length) memcpy(top + piece->top_count, piece->text, piece->text_length);
@@ -314,17 +325,18 @@ bool tri_task_is_wanted(const tri_task *task) {
     return wanted;
 }
 
-static void record_end(const tri_task *task, const tritium_generation_report *report) {
+static void record_end(const tri_task *task, const tritium_generation_report *report,
+                       const char *stop_string) {
     tri_ticket *ticket = task->ticket;
     if (report->finish == TRITIUM_FINISH_ERROR) {
         // Parsing has checked all of a request but its schema.
-        const char *source = ticket->request->calls_tool ? "tools" : "response_format";
-        tri_fault_adopt(&ticket->fault, ticket->request->schema ? source : NULL, report->error);
+        tri_fault_adopt(&ticket->fault, ticket->request->schema_param, report->error);
         conclude(ticket, TRI_TICKET_FAILED);
         return;
     }
     add_record(ticket, &(tri_record){.choice = task->choice,
                                      .finish = report->finish,
+                                     .stop_string = stop_string,
                                      .cached_tokens = report->cached_tokens,
                                      .reply_tokens = report->reply_tokens,
                                      .reasoning_tokens = report->reasoning_tokens});
@@ -334,12 +346,13 @@ static void record_end(const tri_task *task, const tritium_generation_report *re
     conclude(ticket, TRI_TICKET_DONE);
 }
 
-void tri_task_end(const tri_task *task, const tritium_generation_report *report) {
+void tri_task_end(const tri_task *task, const tritium_generation_report *report,
+                  const char *stop_string) {
     tri_ticket *ticket = task->ticket;
     tri_mutex *mutex = ticket->queue->mutex; // the ticket may be gone the moment this is unlocked
     tri_mutex_lock(mutex);
     ticket->held--;
-    if (report && !is_over(ticket)) record_end(task, report);
+    if (report && !is_over(ticket)) record_end(task, report, stop_string);
     if (is_over(ticket)) tri_event_raise(ticket->news);
     tri_mutex_unlock(mutex);
 }

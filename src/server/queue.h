@@ -14,7 +14,9 @@ typedef struct tri_ticket tri_ticket;
 typedef struct tri_record {
     size_t choice;
     tritium_piece piece;
+    double time; // by tri_now
     tritium_finish finish;
+    const char *stop_string; // the request's that matched, or NULL
     uint64_t cached_tokens;
     uint64_t reply_tokens, reasoning_tokens;
 } tri_record;
@@ -52,11 +54,14 @@ tri_ticket_state tri_ticket_wait(tri_ticket *ticket, double seconds, tri_fault *
 // The next fetched record, or NULL. Valid until the next wait.
 const tri_record *tri_ticket_read(tri_ticket *ticket);
 
+// Once it runs: the keywords of its schema that the answer may break, or NULL.
+const char *tri_ticket_unenforced(const tri_ticket *ticket);
+
 // Cancels what is left of it, and waits for the engine to let go. Accepts NULL.
 void tri_ticket_release(tri_ticket *ticket);
 
 // Takes over tokens that a later prompt is likely to begin with. Old ones are dropped for new.
-void tri_queue_anticipate(tri_queue *queue, tri_prompt prompt);
+void tri_queue_anticipate(tri_queue *queue, const tri_served_model *model, tri_prompt prompt);
 
 // ---- For the engine's thread ----
 
@@ -78,9 +83,10 @@ bool tri_queue_claim(tri_queue *queue, tri_task *task);
 bool tri_queue_take_anticipated(tri_queue *queue, tri_prompt *prompt);
 
 // The library has accepted the request, so a stream may send its status.
-void tri_task_begin(const tri_task *task);
+void tri_task_begin(const tri_task *task, const char *unenforced);
 void tri_task_deliver(const tri_task *task, const tritium_piece *piece);
 bool tri_task_is_wanted(const tri_task *task);
 
 // `report` is NULL for a task that is no longer wanted.
-void tri_task_end(const tri_task *task, const tritium_generation_report *report);
+void tri_task_end(const tri_task *task, const tritium_generation_report *report,
+                  const char *stop_string);

@@ -6,7 +6,8 @@
 #include "server/routes.h"
 #include "text/tokenizer/tokenizer.h"
 
-static bool tokenize(const tritium_tokenizer *tokenizer, tri_fields *fields, tri_buffer *out) {
+static bool tokenize(void *context, const tri_served_model *model, tri_fields *fields) {
+    tri_buffer *out = context;
     const json_t *prompt = tri_fields_take(fields, "prompt");
     const json_t *text = prompt ? prompt : tri_fields_take(fields, "content");
     if (!json_is_string(text))
@@ -16,14 +17,14 @@ static bool tokenize(const tritium_tokenizer *tokenizer, tri_fields *fields, tri
     bool special = true;
     if (!tri_fields_flag(fields, "add_special_tokens", &bos) ||
         !tri_fields_flag(fields, "add_special", &bos) ||
-        !tri_fields_flag(fields, "parse_special", &special) || !tri_fields_all_read(fields))
+        !tri_fields_flag(fields, "parse_special", &special))
         return false;
 
     tritium_token *tokens;
     size_t count;
     tritium_error error;
     const unsigned flags = (bos ? TRITIUM_ADD_BOS : 0U) | (special ? TRITIUM_SPECIAL : 0U);
-    if (tritium_tokenize(tokenizer, json_string_value(text), json_string_length(text), flags,
+    if (tritium_tokenize(model->tokenizer, json_string_value(text), json_string_length(text), flags,
                          &tokens, &count, &error) != TRITIUM_OK)
         return TRI_REFUSE_FOR(fields->fault, "prompt", &error);
     tri_buffer_printf(out, "{\"count\":%zu,\"tokens\":[", count);
@@ -49,37 +50,24 @@ static bool write_text(const tritium_tokenizer *tokenizer, const tritium_token *
     return true;
 }
 
-static bool detokenize(const tritium_tokenizer *tokenizer, tri_fields *fields, tri_buffer *out) {
+static bool detokenize(void *out, const tri_served_model *model, tri_fields *fields) {
+    const tritium_tokenizer *tokenizer = model->tokenizer;
     tritium_token *tokens = NULL;
     size_t count = 0;
     const bool good =
         tri_read_tokens(tri_fields_take(fields, "tokens"), "tokens", tri_tokenizer_size(tokenizer),
                         &tokens, &count, fields->fault) &&
-        tri_fields_all_read(fields) && write_text(tokenizer, tokens, count, out, fields->fault);
+        write_text(tokenizer, tokens, count, out, fields->fault);
     free(tokens);
     return good;
 }
 
-static bool with_fields(bool (*answer)(const tritium_tokenizer *, tri_fields *, tri_buffer *),
-                        tri_service *service, tri_exchange *exchange, tri_fault *fault) {
-    tri_service_begin_parsing(service, exchange);
-    tri_fields fields;
-    bool good = tri_fields_open(&fields, exchange->body.data, exchange->body.size, fault);
-    if (good) {
-        tri_fields_take(&fields, "model");
-        good = answer(service->model.tokenizer, &fields, &exchange->output);
-    }
-    tri_fields_close(&fields);
-    tri_service_end_parsing(service, exchange);
-    return good;
-}
-
 bool tri_route_tokenize(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
-    return with_fields(tokenize, service, exchange, fault);
+    return tri_service_read_body(service, exchange, tokenize, &exchange->output, fault);
 }
 
 bool tri_route_detokenize(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
-    return with_fields(detokenize, service, exchange, fault);
+    return tri_service_read_body(service, exchange, detokenize, &exchange->output, fault);
 }
 
 static void write_token(tri_buffer *out, const char *key, const tritium_tokenizer *tokenizer,
@@ -93,8 +81,9 @@ static void write_token(tri_buffer *out, const char *key, const tritium_tokenize
 
 // With this route, lm-evaluation-harness needs no copy of the tokenizer.
 bool tri_route_tokenizer_info(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
-    (void)fault;
-    const tritium_tokenizer *tokenizer = service->model.tokenizer;
+    const tri_served_model *model;
+    if (!tri_models_load(service->models, 0, &model, fault)) return false;
+    const tritium_tokenizer *tokenizer = model->tokenizer;
     tri_buffer_append_string(&exchange->output, "{");
     write_token(&exchange->output, "bos_token", tokenizer, tri_tokenizer_bos(tokenizer));
     write_token(&exchange->output, "eos_token", tokenizer, tri_tokenizer_eos(tokenizer));

@@ -3,21 +3,9 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "os/heap.h"
+#include "base/string.h"
+#include "server/openai/openai.h"
 #include "server/page.h"
-#include "server/quote.h"
-
-enum { LARGE_BODY = 64 << 10 };
-
-void tri_service_begin_parsing(tri_service *service, const tri_exchange *exchange) {
-    if (exchange->body.size > LARGE_BODY) tri_mutex_lock(service->large_body);
-}
-
-void tri_service_end_parsing(tri_service *service, const tri_exchange *exchange) {
-    if (exchange->body.size <= LARGE_BODY) return;
-    tri_heap_trim();
-    tri_mutex_unlock(service->large_body);
-}
 
 static const struct {
     const char *path;
@@ -72,50 +60,33 @@ static bool serve_metrics(tri_service *service, tri_exchange *exchange, tri_faul
     return true;
 }
 
-static void write_model(const tri_service *service, tri_buffer *out) {
-    tri_buffer_append_string(out, "{\"id\":");
-    tri_quote_string(out, service->model.name);
-    tri_buffer_printf(out,
-                      ",\"object\":\"model\",\"created\":%lld,\"owned_by\":\"tritium\","
-                      "\"max_model_len\":%u}",
-                      service->started, service->model.context_length);
-}
-
-static bool serve_models(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
-    (void)fault;
-    tri_buffer_append_string(&exchange->output, "{\"object\":\"list\",\"data\":[");
-    write_model(service, &exchange->output);
-    tri_buffer_append_string(&exchange->output, "]}\n");
-    return true;
-}
-
-static bool serve_model(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
-    if (strcmp(exchange->path + strlen("/v1/models/"), service->model.name) != 0)
-        return TRI_DENY(fault, 404, "model_not_found", "the only model here is \"%s\"",
-                        service->model.name);
-    write_model(service, &exchange->output);
-    return true;
-}
-
-static const tri_route PAGE = {"GET", NULL, serve_page, true};
-static const tri_route PREFLIGHT = {"OPTIONS", NULL, serve_preflight, true};
+static const tri_route PAGE = {"GET", NULL, serve_page, tri_fault_write, true};
+static const tri_route PREFLIGHT = {"OPTIONS", NULL, serve_preflight, tri_fault_write, true};
 static const tri_route ROUTES[] = {
-    {"POST", "/v1/chat/completions", tri_route_chat, false},
-    {"POST", "/v1/completions", tri_route_completion, false},
-    {"GET", "/v1/models", serve_models, false},
-    {"GET", "/v1/models/*", serve_model, false},
-    {"POST", "/tokenize", tri_route_tokenize, false},
-    {"POST", "/detokenize", tri_route_detokenize, false},
-    {"GET", "/tokenizer_info", tri_route_tokenizer_info, false},
-    {"GET", "/health", serve_health, true},
-    {"GET", "/metrics", serve_metrics, false},
+    {"POST", "/v1/chat/completions", tri_openai_chat, tri_fault_write, false},
+    {"POST", "/v1/completions", tri_openai_completion, tri_fault_write, false},
+    {"GET", "/v1/models", tri_openai_models, tri_fault_write, false},
+    {"GET", "/v1/models/*", tri_openai_model, tri_fault_write, false},
+
+    {"POST", "/tokenize", tri_route_tokenize, tri_fault_write, false},
+    {"POST", "/detokenize", tri_route_detokenize, tri_fault_write, false},
+    {"GET", "/tokenizer_info", tri_route_tokenizer_info, tri_fault_write, false},
+    {"GET", "/health", serve_health, tri_fault_write, true},
+    {"GET", "/metrics", serve_metrics, tri_fault_write, false},
 };
 
+// Clients disagree on whether /v1 belongs to the base URL, so it may come twice or not at all.
+static const char *without_version(const char *path) {
+    while (tri_starts_with(path, "/v1/")) path += strlen("/v1");
+    return path;
+}
+
 static const tri_route *find_path(const char *path) {
+    const char *rest = without_version(path);
     for (size_t i = 0; i < TRI_COUNT(ROUTES); i++) {
-        const char *pattern = ROUTES[i].path;
+        const char *pattern = without_version(ROUTES[i].path);
         const size_t fixed = strcspn(pattern, "*");
-        if (strncmp(path, pattern, fixed) == 0 && (pattern[fixed] || !path[fixed]))
+        if (strncmp(rest, pattern, fixed) == 0 && (pattern[fixed] || !rest[fixed]))
             return &ROUTES[i];
     }
     return find_page_file(path) < TRI_COUNT(PAGE_FILES) ? &PAGE : NULL;
@@ -130,6 +101,7 @@ const tri_route *tri_route_find(tri_exchange *exchange, tri_fault *fault) {
                        exchange->path);
         return NULL;
     }
+    exchange->write_fault = route->write_fault;
     const char *method = strcmp(exchange->method, "HEAD") == 0 ? "GET" : exchange->method;
     if (strcmp(method, route->method) == 0) return route;
     if (strcmp(method, PREFLIGHT.method) == 0) return &PREFLIGHT;

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/size.h"
+#include "generate/generation.h"
 #include "os/thread.h"
 #include "server/cache.h"
 
@@ -18,6 +19,7 @@ typedef struct slot {
 } slot;
 
 struct tri_scheduler {
+    tritium_engine *engine;
     tri_queue *queue;
     tri_metrics *metrics;
     tri_cache cache;
@@ -28,7 +30,22 @@ struct tri_scheduler {
     atomic_bool stopping;
 };
 
+static void run_job(tri_scheduler *scheduler, const tri_task *task) {
+    const tri_job *job = &task->request->job;
+    tritium_error error;
+    tritium_generation_report report = {.finish = TRITIUM_FINISH_STOP, .error = &error};
+    for (bool done = false;
+         !done && report.finish != TRITIUM_FINISH_ERROR && tri_task_is_wanted(task);)
+        if (job->step(job->context, scheduler->engine, &done, &error) != TRITIUM_OK)
+            report.finish = TRITIUM_FINISH_ERROR;
+    tri_task_end(task, &report, NULL);
+}
+
 static void start_task(tri_scheduler *scheduler, const tri_task *task) {
+    if (task->request->job.step) {
+        run_job(scheduler, task);
+        return;
+    }
     const tri_prompt *prompt = tri_request_prompt(task->request, task->choice);
     tritium_generation_options options = task->request->options;
     options.seed += task->choice % task->request->n;
@@ -41,7 +58,8 @@ static void start_task(tri_scheduler *scheduler, const tri_task *task) {
         tritium_generation_start(entries[index].sequence, prompt->tokens, prompt->count, &options,
                                  &generation, &error) != TRITIUM_OK) {
         tri_task_end(task,
-                     &(tritium_generation_report){.finish = TRITIUM_FINISH_ERROR, .error = &error});
+                     &(tritium_generation_report){.finish = TRITIUM_FINISH_ERROR, .error = &error},
+                     NULL);
         return;
     }
     entries[index].taken = true;
@@ -49,7 +67,9 @@ static void start_task(tri_scheduler *scheduler, const tri_task *task) {
     scheduler->slots[index] = (slot){.generation = generation, .task = *task};
     scheduler->busy++;
     tri_metrics_add(scheduler->metrics, TRI_BUSY_SLOTS, 1);
-    tri_task_begin(task);
+    tritium_generation_report report = TRITIUM_INIT(tritium_generation_report);
+    tritium_generation_describe(generation, &report);
+    tri_task_begin(task, report.unenforced);
 }
 
 static void count_work(tri_metrics *metrics, const tritium_generation_report *report) {
@@ -73,7 +93,10 @@ static void collect(tri_scheduler *scheduler, size_t index) {
     if (!finished && tri_task_is_wanted(&at->task)) return;
 
     count_work(scheduler->metrics, &report);
-    tri_task_end(&at->task, finished ? &report : NULL);
+    const tritium_generation_options *options = &at->task.request->options;
+    const size_t stop = tri_text_stream_matched(at->generation->answer_stream);
+    tri_task_end(&at->task, finished ? &report : NULL,
+                 stop < options->stop_count ? options->stop[stop] : NULL);
     tritium_generation_destroy(at->generation);
     at->generation = NULL;
     scheduler->cache.entries[index].taken = false;
@@ -135,6 +158,7 @@ tritium_status tri_scheduler_start(tritium_engine *engine, size_t slots, tri_que
                                    tritium_error *error) {
     tri_scheduler *made = tri_alloc(1, sizeof *made);
     if (!made) return TRI_NO_MEMORY(error, "the scheduler");
+    made->engine = engine;
     made->queue = queue;
     made->metrics = metrics;
     made->slots = tri_alloc(slots, sizeof *made->slots);

@@ -12,6 +12,7 @@
 
 struct tri_server {
     tri_server_options options;
+    tri_models models;
     tri_service service;
     tri_rate_limit rate;
     tri_listener listener;
@@ -21,9 +22,10 @@ struct tri_server {
 
 static bool admit(void *context, tri_exchange *exchange, tri_fault *fault) {
     tri_server *server = context;
+    // The route comes first for its shape of error, but another site learns nothing of it.
+    const tri_route *route = tri_route_find(exchange, fault);
     if (!tri_access_check_site(&server->options, server->listener.loopback, exchange, fault))
         return false;
-    const tri_route *route = tri_route_find(exchange, fault);
     // The key comes first, so that strangers cannot use up the rate.
     return route &&
            (route->open || (tri_access_check_key(server->options.api_key, exchange, fault) &&
@@ -51,6 +53,7 @@ static tri_served_model describe(const tritium_model *model, const tritium_engin
     tritium_engine_describe(engine, &in_force);
     return (tri_served_model){
         .name = options->model_name,
+        .weights = model,
         .tokenizer = tritium_model_tokenizer(model),
         .template = options->template,
         .think = options->think,
@@ -83,8 +86,9 @@ static tritium_status start(tri_server *server, tritium_engine *engine, tritium_
     service->started = time(NULL);
     service->queue = tri_queue_create((size_t)options->slots + options->queue, &service->metrics);
     service->large_body = tri_mutex_create();
+    service->noticed_mutex = tri_mutex_create();
     server->rate = (tri_rate_limit){.mutex = tri_mutex_create(), .per_second = options->rate_limit};
-    if (!service->queue || !service->large_body || !server->rate.mutex)
+    if (!service->queue || !service->large_body || !service->noticed_mutex || !server->rate.mutex)
         return TRI_NO_MEMORY(error, "the server");
 
     TRI_TRY(check_defaults(engine, &options->defaults.thinking, error));
@@ -112,7 +116,9 @@ tritium_status tri_server_start(const tritium_model *model, tritium_engine *engi
     tri_server *made = tri_alloc(1, sizeof *made);
     if (!made) return TRI_NO_MEMORY(error, "the server");
     made->options = *options;
-    made->service.model = describe(model, engine, options);
+    made->service.models = &made->models;
+    made->service.notice = options->notice;
+    made->models.only = describe(model, engine, options);
     const tritium_status status = start(made, engine, error);
     if (status == TRITIUM_OK)
         *server = made;
@@ -140,6 +146,8 @@ void tri_server_stop(tri_server *server) {
     tri_http_stop(server->http);
     tri_queue_destroy(server->service.queue);
     tri_mutex_destroy(server->service.large_body);
+    tri_mutex_destroy(server->service.noticed_mutex);
+    tri_buffer_free(&server->service.noticed);
     tri_mutex_destroy(server->rate.mutex);
     free(server);
 }

@@ -1,7 +1,7 @@
-// The OpenAI API and a chat page, for one model.
+// Models behind HTTP APIs, and a chat page. api.h says how to add an API.
 //
-//   http -> access -> routes -> request -> queue -> scheduler -> cache and engine
-//   http <------------ routes <- reply <--- queue <-'
+//   http -> access -> routes -> an API's reader -> request -> queue -> scheduler -> cache, engine
+//   http <--------------------- an API's writer <- reply <--- queue <-'
 #pragma once
 
 #include "generate/options.h"
@@ -37,6 +37,8 @@ typedef struct tri_server_options {
 
     // Called from any thread after each response, unless NULL. The line is printable ASCII.
     void (*log)(const char *request_line, unsigned status, double seconds);
+    // Likewise, for what the operator should know.
+    void (*notice)(const char *message);
 } tri_server_options;
 
 // The model has a tokenizer. The engine belongs to the server until it stops.

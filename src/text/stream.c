@@ -135,3 +135,14 @@ bool tri_text_stream_push(tri_text_stream *stream, const char *bytes, size_t siz
 bool tri_text_stream_finish(tri_text_stream *stream, tri_buffer *out) {
     return stream->stopped || release(stream, false, out);
 }
+
+size_t tri_text_stream_matched(const tri_text_stream *stream) {
+    size_t found = SIZE_MAX;
+    for (size_t i = 0; i < stream->stop_count; i++) {
+        const stop_string *stop = &stream->stops[i];
+        if (stop->matched == stop->size &&
+            (found == SIZE_MAX || stop->size > stream->stops[found].size))
+            found = i;
+    }
+    return found;
+}

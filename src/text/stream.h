@@ -20,3 +20,7 @@ bool tri_text_stream_push(tri_text_stream *stream, const char *bytes, size_t siz
 
 // Ends the stream, and releases what was held back. Returns as tri_text_stream_push does.
 bool tri_text_stream_finish(tri_text_stream *stream, tri_buffer *out);
+
+// The index of the stop string that ended the stream, or SIZE_MAX. Of two that end together, the
+// longer counts.
+size_t tri_text_stream_matched(const tri_text_stream *stream);

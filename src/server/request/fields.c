@@ -1,20 +1,37 @@
 #include "server/request/fields.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "base/memory.h"
+#include "server/request/unsupported.h"
 
-bool tri_fields_open(tri_fields *fields, const void *body, size_t size, tri_fault *fault) {
-    *fields = (tri_fields){.fault = fault};
+// Not json_copy, which drops members silently when memory runs out.
+static bool list_unread(tri_fields *fields) {
+    fields->unread = json_object();
+    return json_object_update(fields->unread, fields->root) == 0 || TRI_EXHAUSTED(fields->fault);
+}
+
+bool tri_fields_open(tri_fields *fields, const void *body, size_t size, tri_ignored_fields *ignored,
+                     tri_fault *fault) {
+    *fields = (tri_fields){.ignored = ignored, .fault = fault};
     if (!size) return TRI_REFUSE(fault, NULL, "the request has no body; send a JSON object");
     tritium_error error;
     if (tri_json_parse(body, size, "the request's body", &fields->root, &error) != TRITIUM_OK)
         return TRI_REFUSE_FOR(fault, NULL, &error);
     if (!json_is_object(fields->root))
         return TRI_REFUSE(fault, NULL, "the request's body must be a JSON object");
-    // Not json_copy, which drops members silently when memory runs out.
-    fields->unread = json_object();
-    return json_object_update(fields->unread, fields->root) == 0 || TRI_EXHAUSTED(fault);
+    return list_unread(fields);
+}
+
+bool tri_fields_open_member(tri_fields *fields, tri_fields *outer, const char *key) {
+    *fields = (tri_fields){.root = json_incref(tri_fields_take(outer, key)),
+                           .ignored = outer->ignored,
+                           .fault = outer->fault};
+    if (!fields->root) return true;
+    if (!json_is_object(fields->root))
+        return TRI_REFUSE(fields->fault, key, "`%s` must be an object", key);
+    return list_unread(fields);
 }
 
 void tri_fields_close(tri_fields *fields) {
@@ -63,14 +80,23 @@ bool tri_fields_number(tri_fields *fields, const char *key, double low, double h
     return true;
 }
 
-bool tri_fields_all_read(const tri_fields *fields) {
+static void note_ignored(tri_ignored_fields *ignored, const char *key) {
+    ignored->more = ignored->count == TRI_MAX_IGNORED;
+    if (ignored->more) return;
+    char *name = ignored->names[ignored->count++];
+    snprintf(name, sizeof *ignored->names, "%s", key[0] ? key : "?");
+    for (char *c = name; *c; c++)
+        if (*c <= ' ' || *c > '~' || *c == ',') *c = '?';
+}
+
+bool tri_fields_finish(const tri_fields *fields) {
     const char *key;
     const json_t *member;
     json_object_foreach (fields->unread, key, member) {
         if (json_is_null(member)) continue;
-        tri_fault_set(fields->fault, 400, "unsupported_parameter", key,
-                      "`%.200s` is not supported on this route; leave it out", key);
-        return false;
+        bool known;
+        if (!tri_check_unsupported(key, member, &known, fields->fault)) return false;
+        if (!known) note_ignored(fields->ignored, key);
     }
     return true;
 }

@@ -5,14 +5,27 @@
 #include "base/json.h"
 #include "server/fault.h"
 
+enum { TRI_MAX_IGNORED = 16 };
+
+// The names of the fields that were not understood, made safe for a header and a terminal.
+typedef struct tri_ignored_fields {
+    char names[TRI_MAX_IGNORED][64];
+    size_t count;
+    bool more;
+} tri_ignored_fields;
+
 typedef struct tri_fields {
     json_t *root;
     json_t *unread;
+    tri_ignored_fields *ignored;
     tri_fault *fault;
 } tri_fields;
 
 // Call tri_fields_close even after a failure.
-bool tri_fields_open(tri_fields *fields, const void *body, size_t size, tri_fault *fault);
+bool tri_fields_open(tri_fields *fields, const void *body, size_t size, tri_ignored_fields *ignored,
+                     tri_fault *fault);
+// The same for the object `key` of `outer`, which may be absent. Finish it as well.
+bool tri_fields_open_member(tri_fields *fields, tri_fields *outer, const char *key);
 void tri_fields_close(tri_fields *fields);
 
 // NULL when it is absent or null. Valid until the fields are closed.
@@ -23,8 +36,9 @@ bool tri_fields_count(tri_fields *fields, const char *key, uint32_t low, uint32_
                       uint32_t *value);
 bool tri_fields_number(tri_fields *fields, const char *key, double low, double high, float *value);
 
-// Refuses the request if it has a member, other than a null, that no reader took.
-bool tri_fields_all_read(const tri_fields *fields);
+// Deals with the members, other than nulls, that no reader took. One that is known to change an
+// answer refuses the request, and the rest are listed as ignored.
+bool tri_fields_finish(const tri_fields *fields);
 
 // Reads an array of ids below `vocab_size`. Release `*tokens` with free, even after a failure.
 bool tri_read_tokens(const json_t *array, const char *param, size_t vocab_size,

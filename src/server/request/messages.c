@@ -3,6 +3,7 @@
 #include "base/size.h"
 #include "server/quote.h"
 #include "server/request/parts.h"
+#include "text/chat/chat.h"
 
 static const struct {
     const char *sent;
@@ -28,8 +29,10 @@ static flaw append_content(tri_buffer *text, const json_t *content) {
     if (!json_is_array(content)) return "needs a `content`: a string, or an array of text parts";
     for (size_t i = 0; i < json_array_size(content); i++) {
         const json_t *part = json_array_get(content, i);
-        const json_t *words = json_object_get(part, "text");
-        if (!tri_json_equals(json_object_get(part, "type"), "text") || !json_is_string(words))
+        const json_t *type = json_object_get(part, "type");
+        const bool refusal = tri_json_equals(type, "refusal");
+        const json_t *words = json_object_get(part, refusal ? "refusal" : "text");
+        if (!(refusal || tri_json_equals(type, "text")) || !json_is_string(words))
             return "has a part that is not text; this model takes text only";
         if (i) tri_buffer_append_string(text, "\n");
         append_json_string(text, words);
@@ -86,6 +89,7 @@ static flaw append_message(tri_buffer *text, const json_t *message, const json_t
 
     if (!tri_json_equals(role, "assistant")) return append_content(text, content);
     *calls = tri_json_member(message, "tool_calls");
+    if (!content) content = tri_json_member(message, "refusal");
     if (content || !*calls) found = append_content(text, content);
     return found || !*calls ? found : append_calls(text, *calls);
 }
@@ -97,20 +101,24 @@ static const char *rendered_role(const json_t *message) {
     return NULL;
 }
 
-static tritium_status add_reasoning(tri_conversation *conversation, const json_t *message,
-                                    tritium_error *error) {
-    tri_buffer reasoning = {0};
-    const json_t *given = json_object_get(message, "reasoning_content");
-    if (json_is_string(given)) append_json_string(&reasoning, given);
-    return tri_conversation_add_reasoning(conversation, &reasoning, error);
+// Empties `text`. False when memory runs out.
+static bool add_turn(json_t *turns, const char *role, tri_buffer *text, const json_t *message) {
+    json_t *turn = text->failed ? NULL : tri_chat_add_message(turns, role, tri_buffer_span(text));
+    tri_buffer_free(text);
+    json_t *reasoning = json_object_get(message, "reasoning_content");
+    return turn && (!json_string_length(reasoning) ||
+                    json_object_set(turn, "reasoning_content", reasoning) == 0);
 }
 
-bool tri_read_messages(tri_fields *fields, tri_conversation *conversation) {
-    const json_t *messages = tri_fields_take(fields, "messages");
+bool tri_prepare_messages(tri_request *request, tri_fault *fault) {
+    const json_t *messages = json_object_get(request->chat, "messages");
     const size_t count = json_array_size(messages);
     if (!count || count > TRI_MAX_MESSAGES)
-        return TRI_REFUSE(fields->fault, "messages",
-                          "`messages` must be an array of 1 to %d messages", TRI_MAX_MESSAGES);
+        return TRI_REFUSE(fault, "messages", "`messages` must be an array of 1 to %d messages",
+                          TRI_MAX_MESSAGES);
+    json_t *turns = json_array();
+    if (json_object_set_new(request->template_input, "messages", turns))
+        return TRI_EXHAUSTED(fault);
     const json_t *calls = NULL;
     for (size_t i = 0; i < count; i++) {
         const json_t *message = json_array_get(messages, i);
@@ -120,12 +128,9 @@ bool tri_read_messages(tri_fields *fields, tri_conversation *conversation) {
                           : "needs a `role`: system, developer, user, assistant or tool";
         if (found) {
             tri_buffer_free(&text);
-            return TRI_REFUSE(fields->fault, "messages", "`messages[%zu]` %s", i, found);
+            return TRI_REFUSE(fault, "messages", "`messages[%zu]` %s", i, found);
         }
-        tritium_error error;
-        if (tri_conversation_add(conversation, role, &text, &error) != TRITIUM_OK ||
-            add_reasoning(conversation, message, &error) != TRITIUM_OK)
-            return TRI_REFUSE_FOR(fields->fault, "messages", &error);
+        if (!add_turn(turns, role, &text, message)) return TRI_EXHAUSTED(fault);
     }
     return true;
 }

@@ -2,28 +2,32 @@
 
 #include <stdlib.h>
 
+#include "base/json_write.h"
 #include "base/memory.h"
 #include "base/size.h"
+#include "os/entropy.h"
 #include "server/request/parts.h"
+#include "text/chat/chat.h"
 
-// Fields that cannot change an answer. `model` is one, since a server has a single model.
-static const char *const WITHOUT_EFFECT[] = {
-    "model",        "user",         "safety_identifier",   "metadata",
-    "store",        "service_tier", "prompt_cache_key",    "prompt_cache_options",
-    "cache_prompt", "prediction",   "parallel_tool_calls", "prompt_cache_retention",
-};
+tri_request tri_request_start(const tri_served_model *model) {
+    return (tri_request){
+        .model = model, .options = model->defaults.completion, .n = 1, .seeded = model->seeded};
+}
 
 static bool make_prompts(tri_request *request, size_t count, tri_fault *fault) {
-    if (count > TRI_MAX_CHOICES / request->n)
-        return TRI_REFUSE(fault, "prompt", "%zu prompts times `n` = %u is over the limit of %d",
-                          count, request->n, TRI_MAX_CHOICES);
     request->prompts = tri_alloc(count, sizeof *request->prompts);
     if (!request->prompts) return TRI_EXHAUSTED(fault);
     request->prompt_count = count;
     return true;
 }
 
-// ---- /v1/completions ----
+static bool check_choices(size_t prompts, uint32_t n, tri_fault *fault) {
+    return prompts <= TRI_MAX_CHOICES / n ||
+           TRI_REFUSE(fault, "prompt", "%zu prompts times `n` = %u is over the limit of %d",
+                      prompts, n, TRI_MAX_CHOICES);
+}
+
+// ---- Completions ----
 
 static bool read_prompt(const json_t *source, const tri_served_model *model, unsigned flags,
                         tri_prompt *prompt, tri_fault *fault) {
@@ -39,87 +43,80 @@ static bool read_prompt(const json_t *source, const tri_served_model *model, uns
            TRI_REFUSE_FOR(fault, "prompt", &error);
 }
 
-static bool read_prompts(tri_fields *fields, const tri_served_model *model, tri_request *request) {
-    bool bos = true;
-    bool special = false;
-    if (!tri_fields_flag(fields, "add_special_tokens", &bos) ||
-        !tri_fields_flag(fields, "parse_special", &special))
-        return false;
-    const unsigned flags = (bos ? TRITIUM_ADD_BOS : 0U) | (special ? TRITIUM_SPECIAL : 0U);
-
-    const json_t *source = tri_fields_take(fields, "prompt");
-    const json_t *first = json_array_get(source, 0);
+bool tri_request_begin_completion(tri_request *request, const json_t *prompts, unsigned flags,
+                                  tri_fault *fault) {
+    const json_t *first = json_array_get(prompts, 0);
     const bool batch = first && !json_is_number(first);
-    if (!make_prompts(request, batch ? json_array_size(source) : 1, fields->fault)) return false;
-    for (size_t i = 0; i < request->prompt_count; i++)
-        if (!read_prompt(batch ? json_array_get(source, i) : source, model, flags,
-                         &request->prompts[i], fields->fault))
+    const size_t count = batch ? json_array_size(prompts) : 1;
+    if (!check_choices(count, request->n, fault) || !make_prompts(request, count, fault))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!read_prompt(batch ? json_array_get(prompts, i) : prompts, request->model, flags,
+                         &request->prompts[i], fault))
             return false;
     return true;
 }
 
-static bool read_completion(tri_fields *fields, const tri_served_model *model,
-                            tri_request *request) {
-    tritium_generation_options *options = &request->options;
-    uint32_t best_of = request->n;
-    if (!tri_fields_count(fields, "best_of", 1, TRI_MAX_CHOICES, &best_of) ||
-        !tri_fields_flag(fields, "echo", &request->echo) ||
-        !tri_fields_count(fields, "logprobs", 0, TRITIUM_MAX_TOP_LOGPROBS, &options->top_logprobs))
-        return false;
-    options->logprobs = tri_fields_take(fields, "logprobs") != NULL;
-    options->prompt_logprobs = options->logprobs && request->echo;
+// ---- Chats ----
 
-    if (best_of != request->n)
-        return TRI_REFUSE(fields->fault, "best_of",
-                          "`best_of` is supported only when it equals `n`");
-    const json_t *suffix = tri_fields_take(fields, "suffix");
-    if (suffix && !tri_json_equals(suffix, ""))
-        return TRI_REFUSE(fields->fault, "suffix",
-                          "`suffix` is not supported: the model cannot fill in the middle");
-    return read_prompts(fields, model, request);
+bool tri_request_set_chat(tri_request *request, const char *key, json_t *value, tri_fault *fault) {
+    return !value || json_object_set(request->chat, key, value) == 0 || TRI_EXHAUSTED(fault);
 }
 
-// ---- /v1/chat/completions ----
+static tritium_status encode_chat(const tri_request *request, tri_prompt *prompt,
+                                  tritium_error *error) {
+    return tri_chat_encode(request->model->tokenizer, request->model->template,
+                           request->template_input, NULL, &prompt->tokens, &prompt->count, error);
+}
 
-static bool read_chat(tri_fields *fields, const tri_served_model *model, tri_request *request) {
-    tritium_generation_options *options = &request->options;
-    if (!tri_fields_flag(fields, "logprobs", &options->logprobs) ||
-        !tri_fields_count(fields, "top_logprobs", 0, TRITIUM_MAX_TOP_LOGPROBS,
-                          &options->top_logprobs))
+static bool prepare_chat(tri_request *request, tri_fault *fault) {
+    if (!tri_prepare_messages(request, fault) || !tri_prepare_tools(request, fault) ||
+        !make_prompts(request, 1, fault))
         return false;
-    if (options->top_logprobs && !options->logprobs)
-        return TRI_REFUSE(fields->fault, "top_logprobs", "`top_logprobs` needs `logprobs`: true");
-    const json_t *modalities = tri_fields_take(fields, "modalities");
-    if (modalities && (json_array_size(modalities) != 1 ||
-                       !tri_json_equals(json_array_get(modalities, 0), "text")))
-        return TRI_REFUSE(fields->fault, "modalities", "`modalities` can only be [\"text\"]");
-
-    if (!tri_read_messages(fields, &request->conversation) || !tri_read_tools(fields, request) ||
-        !make_prompts(request, 1, fields->fault))
-        return false;
+    json_decref(request->chat); // the request may have long to wait
+    request->chat = NULL;
     tritium_error error;
-    return tri_conversation_encode(&request->conversation, model->tokenizer, model->template,
-                                   &request->prompts->tokens, &request->prompts->count,
-                                   &error) == TRITIUM_OK ||
-           TRI_REFUSE_FOR(fields->fault, "messages", &error);
+    return encode_chat(request, request->prompts, &error) == TRITIUM_OK ||
+           TRI_REFUSE_FOR(fault, "messages", &error);
+}
+
+// With an empty turn of the user's, all but the last few tokens are right whatever the user says.
+bool tri_request_next_turn(tri_request *request, tri_span reasoning, tri_span answer,
+                           tri_prompt *next) {
+    json_t *messages = json_object_get(request->template_input, "messages");
+    json_t *reply = tri_chat_add_message(messages, "assistant", answer);
+    if (!reply ||
+        (reasoning.size && json_object_set_new(reply, "reasoning_content",
+                                               json_stringn(reasoning.data, reasoning.size))) ||
+        !tri_chat_add_message(messages, "user", (tri_span){"", 0}) ||
+        encode_chat(request, next, NULL) != TRITIUM_OK)
+        return false;
+    if (next->count < request->model->context_length) return true;
+    free(next->tokens);
+    return false;
 }
 
 // ---- Both ----
 
-static bool read_streaming(tri_fields *fields, tri_request *request) {
-    const json_t *options = tri_fields_take(fields, "stream_options");
-    const json_t *usage = tri_json_member(options, "include_usage");
-    if ((options && !json_is_object(options)) || (usage && !json_is_boolean(usage)))
-        return TRI_REFUSE(fields->fault, "stream_options",
-                          "`stream_options` must be like {\"include_usage\": true}");
-    request->include_usage = json_is_true(usage);
-    return tri_fields_flag(fields, "stream", &request->stream);
+bool tri_request_set_schema(tri_request *request, const json_t *schema, bool strict,
+                            const char *param, tri_fault *fault) {
+    tri_buffer text = {0};
+    if (!schema)
+        tri_buffer_append_string(&text, "{\"type\":\"object\"}");
+    else if (!tri_json_append(schema, JSON_COMPACT | JSON_ENCODE_ANY, &text))
+        text.failed = true;
+    free(request->schema);
+    request->options.json_schema = request->schema = tri_buffer_take(&text);
+    request->options.lenient_schema = !strict;
+    request->schema_param = param;
+    return request->schema || TRI_EXHAUSTED(fault);
 }
 
-static bool check_sizes(const tri_served_model *model, const tri_request *request,
-                        tri_fault *fault) {
+static bool check_sizes(const tri_request *request, tri_fault *fault) {
+    const tri_served_model *model = request->model;
     const tritium_generation_options *options = &request->options;
-    const char *param = request->api == TRI_API_CHAT ? "messages" : "prompt";
+    const char *param = request->is_chat ? "messages" : "prompt";
+    if (!check_choices(request->prompt_count, request->n, fault)) return false;
     uint64_t scored = 0;
     for (size_t i = 0; i < request->prompt_count; i++) {
         const size_t count = request->prompts[i].count;
@@ -143,21 +140,11 @@ static bool check_sizes(const tri_served_model *model, const tri_request *reques
     return true;
 }
 
-bool tri_request_parse(const tri_served_model *model, tri_api api, const void *body, size_t size,
-                       tri_request *request, tri_fault *fault) {
-    *request = (tri_request){.api = api, .n = 1, .options = model->defaults.completion};
-    tri_fields fields;
-    bool good = tri_fields_open(&fields, body, size, fault);
-    for (size_t i = 0; good && i < TRI_COUNT(WITHOUT_EFFECT); i++)
-        tri_fields_take(&fields, WITHOUT_EFFECT[i]);
-    good = good && (api != TRI_API_CHAT || tri_read_thinking(&fields, model, request)) &&
-           tri_fields_count(&fields, "n", 1, TRI_MAX_CHOICES, &request->n) &&
-           read_streaming(&fields, request) && tri_read_sampling(&fields, model, request) &&
-           tri_read_format(&fields, request) &&
-           (api == TRI_API_CHAT ? read_chat : read_completion)(&fields, model, request) &&
-           tri_fields_all_read(&fields) && check_sizes(model, request, fault);
-    tri_fields_close(&fields);
-    return good;
+bool tri_request_prepare(tri_request *request, tri_fault *fault) {
+    request->fresh_seed = !request->seeded && request->options.temperature > 0;
+    // Short enough to come back unchanged from a client that holds numbers as doubles.
+    if (request->fresh_seed) request->options.seed = tri_entropy() >> 16;
+    return (!request->is_chat || prepare_chat(request, fault)) && check_sizes(request, fault);
 }
 
 void tri_request_free(tri_request *request) {
@@ -166,6 +153,7 @@ void tri_request_free(tri_request *request) {
     free(request->prompts);
     free(request->biases);
     free(request->schema);
-    tri_conversation_free(&request->conversation);
+    json_decref(request->chat);
+    json_decref(request->template_input);
     *request = (tri_request){0};
 }

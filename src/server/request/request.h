@@ -1,9 +1,14 @@
-// A request for a completion or a chat completion, from its bytes to tokens and options.
+// The one request that every API is translated to. An API's reader:
+//   1. calls tri_request_begin_chat or tri_request_begin_completion, which choose the defaults;
+//   2. for a chat, gives its parts to tri_request_set_chat;
+//   3. changes `options`, by hand or with the functions below, and sets `stream`.
+// tri_request_prepare then makes the prompts' tokens. Each function refuses through `fault`, in
+// which `param` is the API's own name for the field.
 #pragma once
 
-#include "generate/options.h"
-#include "server/fault.h"
-#include "text/chat/conversation.h"
+#include "server/models.h"
+#include "server/request/fields.h"
+#include "text/span.h"
 
 enum {
     TRI_MAX_CHOICES = 256, // prompts times `n`
@@ -15,39 +20,40 @@ enum {
     TRI_MAX_SCORES = 1 << 20 // log probabilities in one reply
 };
 
-// The model as clients see it.
-typedef struct tri_served_model {
-    const char *name;
-    const tritium_tokenizer *tokenizer;
-    const tritium_chat_options *template; // NULL for the model's own
-    const char *think;                    // for requests that do not say; may be NULL
-    bool reasons;                         // its vocabulary has the tags
-    uint32_t vocab_size;
-    uint32_t context_length;
-    tri_reply_defaults defaults;
-    bool seeded; // a request that has no seed takes the default's rather than a fresh one
-} tri_served_model;
-
-typedef enum tri_api { TRI_API_COMPLETION, TRI_API_CHAT } tri_api;
-
 typedef struct tri_prompt {
     tritium_token *tokens;
     size_t count;
 } tri_prompt;
 
+// Work for an engine other than a reply. `step` runs on the engine's thread, between the passes of
+// other requests, until it fails or sets `*done`; it should take about one pass each time. It is
+// not called again once the client has left, so it keeps nothing of the engine's between calls.
+typedef struct tri_job {
+    tritium_status (*step)(void *context, tritium_engine *engine, bool *done, tritium_error *error);
+    void *context;
+} tri_job;
+
 // Choice c answers prompt c / n, with the seed `options.seed` + c % n.
 typedef struct tri_request {
-    tri_api api;
+    const tri_served_model *model;
+    void *state; // the API's own: see tri_api
+
+    tritium_generation_options options;
+    uint32_t n;
+    bool stream;
+    bool echo;   // a completion's text begins with its prompt
+    bool seeded; // `options.seed` was given
+
+    // Set by the functions below.
+    bool is_chat;
+    json_t *chat;           // as the API gave it; NULL once it is prepared
+    json_t *template_input; // what tri_chat_encode is given
     tri_prompt *prompts;
     size_t prompt_count;
-    uint32_t n;
-    tritium_generation_options options;
-    bool stream;
-    bool include_usage;
-    bool echo;
-    bool calls_tool; // the model writes {"name": ..., "arguments": ...}
-    bool fresh_seed; // the seed was drawn for this request, and matters
-    tri_conversation conversation;
+    bool calls_tool;          // the model writes {"name": ..., "arguments": ...}
+    bool fresh_seed;          // the seed was drawn for this request, and matters
+    const char *schema_param; // the field to blame for a schema
+    tri_job job;              // in place of all the rest
 
     // What `options` points to.
     char *stops[TRI_MAX_STOPS];
@@ -55,10 +61,56 @@ typedef struct tri_request {
     char *schema;
 } tri_request;
 
-// Takes any bytes. Call tri_request_free even after a failure.
-bool tri_request_parse(const tri_served_model *model, tri_api api, const void *body, size_t size,
-                       tri_request *request, tri_fault *fault);
+// Call tri_request_free in the end, even after a failure.
+tri_request tri_request_start(const tri_served_model *model);
 void tri_request_free(tri_request *request);
+
+// ---- Chats ----
+
+// The kwargs win over the effort, and that over the server's --think. Any member may be NULL.
+typedef struct tri_thinking {
+    const char *effort; // "none" or "off"; "on"; or a level, such as "high"
+    json_t *kwargs;     // the template's variables
+    const char *param;
+} tri_thinking;
+
+// A budget for the reasoning is `options.think_budget`, to be set afterwards.
+bool tri_request_begin_chat(tri_request *request, tri_thinking thinking, tri_fault *fault);
+
+// `key` is "messages", "tools", "tool_choice", "parallel_tool_calls", "continue_final_message" or
+// "add_generation_prompt", and `value` is as in OpenAI's or vLLM's chat completions. The request
+// takes a reference of its own. A NULL value is left out.
+bool tri_request_set_chat(tri_request *request, const char *key, json_t *value, tri_fault *fault);
+
+// ---- Completions ----
+
+// `prompts` is a string, an array of token ids, or an array of those. `flags` are those of
+// tritium_tokenize.
+bool tri_request_begin_completion(tri_request *request, const json_t *prompts, unsigned flags,
+                                  tri_fault *fault);
+
+// ---- Both ----
+
+// Token limits, sampling, penalties, biases, stop strings and the seed, under the names that
+// OpenAI, vLLM, llama.cpp and Ollama's `options` give them.
+bool tri_read_sampling(tri_fields *fields, tri_request *request);
+
+// `stops` is a string or an array of them. NULL changes nothing.
+bool tri_request_set_stops(tri_request *request, const json_t *stops, const char *param,
+                           tri_fault *fault);
+
+// Holds the answer to `schema`, or to any JSON object if that is NULL. Unless `strict`, what cannot
+// be enforced is named in the reply instead of being refused. `param` is static.
+bool tri_request_set_schema(tri_request *request, const json_t *schema, bool strict,
+                            const char *param, tri_fault *fault);
+
+// Renders and encodes a chat, draws a seed, and checks that everything fits.
+bool tri_request_prepare(tri_request *request, tri_fault *fault);
+
+// The tokens that a prepared chat's next prompt will begin with, after this reply. False if there
+// are none to give. Release them with free.
+bool tri_request_next_turn(tri_request *request, tri_span reasoning, tri_span answer,
+                           tri_prompt *next);
 
 static inline size_t tri_request_choices(const tri_request *request) {
     return request->prompt_count * request->n;

@@ -2,26 +2,28 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "os/entropy.h"
-#include "server/request/parts.h"
+#include "base/size.h"
+#include "server/request/request.h"
 
-enum { COMPLETION_TOKENS = 16 }; // OpenAI's default on the older route
-
-static bool read_token_limit(tri_fields *fields, tri_request *request) {
-    uint32_t older = TRITIUM_UNLIMITED;
-    uint32_t newer = TRITIUM_UNLIMITED;
-    if (!tri_fields_count(fields, "max_tokens", 0, INT32_MAX, &older) ||
-        !tri_fields_count(fields, "max_completion_tokens", 0, INT32_MAX, &newer))
-        return false;
-    if (older != TRITIUM_UNLIMITED && newer != TRITIUM_UNLIMITED && older != newer)
-        return TRI_REFUSE(fields->fault, "max_tokens",
-                          "`max_tokens` and `max_completion_tokens` disagree; send one of them");
-    const uint32_t asked = older < newer ? older : newer;
-    uint32_t *limit = &request->options.max_tokens;
-    if (asked != TRITIUM_UNLIMITED)
+// llama.cpp and Ollama say "no limit" as -1, and "until the context is full" as -2.
+static bool read_token_limit(tri_fields *fields, uint32_t *limit) {
+    static const char *const NAMES[] = {"max_tokens", "max_completion_tokens", "n_predict",
+                                        "num_predict"};
+    const char *earlier = NULL;
+    for (size_t i = 0; i < TRI_COUNT(NAMES); i++) {
+        const json_t *given = tri_fields_take(fields, NAMES[i]);
+        if (!given) continue;
+        uint32_t asked = TRITIUM_UNLIMITED;
+        const json_int_t number = json_integer_value(given);
+        if (number != -1 && number != -2 &&
+            !tri_fields_count(fields, NAMES[i], 0, INT32_MAX, &asked))
+            return false;
+        if (earlier && asked != *limit)
+            return TRI_REFUSE(fields->fault, earlier, "`%s` and `%s` disagree; send one of them",
+                              earlier, NAMES[i]);
+        earlier = NAMES[i];
         *limit = asked;
-    else if (request->api == TRI_API_COMPLETION && *limit == TRITIUM_UNLIMITED)
-        *limit = COMPLETION_TOKENS;
+    }
     return true;
 }
 
@@ -32,33 +34,35 @@ static bool read_top_k(tri_fields *fields, uint32_t *top_k) {
     return true;
 }
 
-static bool read_seed(tri_fields *fields, const tri_served_model *model, tri_request *request) {
+static bool read_seed(tri_fields *fields, tri_request *request) {
     const json_t *seed = tri_fields_take(fields, "seed");
-    if (seed && !json_is_integer(seed))
+    if (!seed) return true;
+    if (!json_is_integer(seed))
         return TRI_REFUSE(fields->fault, "seed", "`seed` must be a whole number");
-    request->fresh_seed = !seed && !model->seeded && request->options.temperature > 0;
-    if (seed) request->options.seed = (uint64_t)json_integer_value(seed);
-    // Short enough to come back unchanged from a client that holds numbers as doubles.
-    if (request->fresh_seed) request->options.seed = tri_entropy() >> 16;
+    request->options.seed = (uint64_t)json_integer_value(seed);
+    request->seeded = true;
     return true;
 }
 
-static bool read_stops(tri_fields *fields, tri_request *request) {
-    const json_t *stop = tri_fields_take(fields, "stop");
-    if (!stop) return true;
-    const size_t count = json_is_array(stop) ? json_array_size(stop) : 1;
-    if (count > TRI_MAX_STOPS)
-        return TRI_REFUSE(fields->fault, "stop", "`stop` has %zu strings; the limit is %d", count,
+bool tri_request_set_stops(tri_request *request, const json_t *stops, const char *param,
+                           tri_fault *fault) {
+    if (!stops) return true;
+    const size_t given = json_is_array(stops) ? json_array_size(stops) : 1;
+    if (given > TRI_MAX_STOPS)
+        return TRI_REFUSE(fault, param, "`%s` has %zu strings; the limit is %d", param, given,
                           TRI_MAX_STOPS);
-    for (size_t i = 0; i < count; i++) {
-        const json_t *item = json_is_array(stop) ? json_array_get(stop, i) : stop;
+    size_t count = 0;
+    for (size_t i = 0; i < given; i++) {
+        const json_t *item = json_is_array(stops) ? json_array_get(stops, i) : stops;
+        const char *text = json_string_value(item);
         const size_t length = json_string_length(item);
-        if (!length || length > TRI_MAX_STOP_BYTES || strlen(json_string_value(item)) != length)
-            return TRI_REFUSE(fields->fault, "stop",
-                              "`stop` takes strings of 1 to %d bytes, without NULs",
-                              TRI_MAX_STOP_BYTES);
-        request->stops[i] = tri_copy_string(json_string_value(item), length);
-        if (!request->stops[i]) return TRI_EXHAUSTED(fields->fault);
+        if (!text || length > TRI_MAX_STOP_BYTES || strlen(text) != length)
+            return TRI_REFUSE(fault, param, "`%s` takes strings of at most %d bytes, without NULs",
+                              param, TRI_MAX_STOP_BYTES);
+        if (!length) continue; // an empty box in a client's settings
+        free(request->stops[count]);
+        request->stops[count] = tri_copy_string(text, length);
+        if (!request->stops[count++]) return TRI_EXHAUSTED(fault);
     }
     request->options.stop = (const char *const *)request->stops;
     request->options.stop_count = count;
@@ -95,9 +99,9 @@ static bool read_biases(tri_fields *fields, uint32_t vocab_size, tri_request *re
     return true;
 }
 
-bool tri_read_sampling(tri_fields *fields, const tri_served_model *model, tri_request *request) {
+bool tri_read_sampling(tri_fields *fields, tri_request *request) {
     tritium_generation_options *options = &request->options;
-    return read_token_limit(fields, request) &&
+    return read_token_limit(fields, &options->max_tokens) &&
            tri_fields_number(fields, "temperature", 0, 2, &options->temperature) &&
            read_top_k(fields, &options->top_k) &&
            tri_fields_number(fields, "top_p", 0, 1, &options->top_p) &&
@@ -107,6 +111,7 @@ bool tri_read_sampling(tri_fields *fields, const tri_served_model *model, tri_re
            tri_fields_count(fields, "presence_window", 0, INT32_MAX, &options->presence_window) &&
            tri_fields_number(fields, "repeat_penalty", 0.01, 100, &options->repeat_penalty) &&
            tri_fields_flag(fields, "ignore_eos", &options->ignore_eos) &&
-           read_seed(fields, model, request) && read_stops(fields, request) &&
-           read_biases(fields, model->vocab_size, request);
+           read_seed(fields, request) &&
+           tri_request_set_stops(request, tri_fields_take(fields, "stop"), "stop", fields->fault) &&
+           read_biases(fields, request->model->vocab_size, request);
 }

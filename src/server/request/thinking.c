@@ -1,6 +1,6 @@
 #include "text/chat/thinking.h"
 
-#include "server/request/parts.h"
+#include "server/request/request.h"
 
 #define KWARGS "chat_template_kwargs"
 
@@ -11,15 +11,17 @@ static bool check_kwargs(const json_t *kwargs, tri_fault *fault) {
         return TRI_REFUSE(fault, KWARGS, "`" KWARGS "` must be an object");
     if (enabled && !json_is_boolean(enabled))
         return TRI_REFUSE(fault, KWARGS, "`enable_thinking` must be true or false");
+    const json_t *effort = tri_json_member(kwargs, "reasoning_effort");
+    if (effort && !json_is_string(effort))
+        return TRI_REFUSE(fault, KWARGS, "`reasoning_effort` must be a string, such as \"low\"");
     return true;
 }
 
-// The kwargs win over `reasoning_effort`, and that over the server's --think.
-static tritium_status set_variables(const tri_served_model *model, const json_t *effort,
+static tritium_status set_variables(const tri_served_model *model, const char *effort,
                                     json_t *kwargs, tri_conversation *conversation,
                                     tritium_error *error) {
     TRI_TRY(tri_thinking_set(conversation, model->think, error));
-    TRI_TRY(tri_thinking_set(conversation, json_string_value(effort), error));
+    TRI_TRY(tri_thinking_set(conversation, effort, error));
     const char *key;
     json_t *value;
     json_object_foreach (kwargs, key, value) {
@@ -29,24 +31,23 @@ static tritium_status set_variables(const tri_served_model *model, const json_t 
     return tri_thinking_check(conversation, model->tokenizer, model->template, error);
 }
 
-bool tri_read_thinking(tri_fields *fields, const tri_served_model *model, tri_request *request) {
-    tri_fault *fault = fields->fault;
-    json_t *kwargs = tri_fields_take(fields, KWARGS);
-    const json_t *field = tri_fields_take(fields, "reasoning_effort");
-    const json_t *kwarg = tri_json_member(kwargs, "reasoning_effort");
-    const json_t *effort = kwarg ? kwarg : field;
-    const char *param = field && !kwarg ? "reasoning_effort" : KWARGS;
-    if (!check_kwargs(kwargs, fault)) return false;
-    if (effort && !json_is_string(effort))
-        return TRI_REFUSE(fault, param, "`reasoning_effort` must be a string, such as \"low\"");
-    tritium_error error;
-    if (set_variables(model, effort, kwargs, &request->conversation, &error) != TRITIUM_OK)
-        return TRI_REFUSE_FOR(fault, param, &error);
+bool tri_request_begin_chat(tri_request *request, tri_thinking thinking, tri_fault *fault) {
+    const tri_served_model *model = request->model;
+    request->is_chat = true;
+    request->chat = json_object();
+    request->template_input = json_object();
+    if (!request->chat || !request->template_input) return TRI_EXHAUSTED(fault);
+    if (!check_kwargs(thinking.kwargs, fault)) return false;
 
-    request->options =
-        *tri_chat_reply_options(&model->defaults, tri_thinking_is_off(&request->conversation));
-    if (tri_fields_take(fields, "think_budget") && !model->reasons)
-        return TRI_REFUSE(fault, "think_budget",
-                          "this model does not reason; leave out `think_budget`");
-    return tri_fields_count(fields, "think_budget", 0, INT32_MAX, &request->options.think_budget);
+    const json_t *kwarg = tri_json_member(thinking.kwargs, "reasoning_effort");
+    const char *effort = kwarg ? json_string_value(kwarg) : thinking.effort;
+    tri_conversation variables = {0};
+    tritium_error error;
+    tritium_status status = set_variables(model, effort, thinking.kwargs, &variables, &error);
+    if (status == TRITIUM_OK && variables.kwargs &&
+        json_object_set(request->template_input, KWARGS, variables.kwargs))
+        status = TRI_NO_MEMORY(&error, "the template's variables");
+    request->options = *tri_chat_reply_options(&model->defaults, tri_thinking_is_off(&variables));
+    tri_conversation_free(&variables);
+    return status == TRITIUM_OK || TRI_REFUSE_FOR(fault, thinking.param, &error);
 }

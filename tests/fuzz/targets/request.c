@@ -1,9 +1,9 @@
 // The body of a request, to both of the server's generating routes.
-#include "server/request/request.h"
-
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "fuzz/fuzz.h"
+#include "server/openai/openai.h"
 #include "text/grammar/grammar.h"
 
 enum { VOCAB = 320, CONTEXT = 2048 };
@@ -20,8 +20,9 @@ static void check_request(const tri_request *request) {
         REQUIRE((size_t)options->logit_bias[i].token < VOCAB);
     tri_grammar *grammar;
     if (options->json_schema &&
-        ACCEPTS(tri_grammar_create(options->json_schema, strlen(options->json_schema), options->lenient_schema,
-                                   fuzz_tokenizer(FUZZ_BYTE_LEVEL), &grammar, &fuzz_error)))
+        ACCEPTS(tri_grammar_create(options->json_schema, strlen(options->json_schema),
+                                   options->lenient_schema, fuzz_tokenizer(FUZZ_BYTE_LEVEL),
+                                   &grammar, &fuzz_error)))
         tri_grammar_destroy(grammar);
 }
 
@@ -37,7 +38,7 @@ static void check_fault(const tri_fault *fault) {
     tri_buffer_free(&body);
 }
 
-static bool accepts(tri_api api, const uint8_t *data, size_t size) {
+static bool accepts(const tri_api *api, const uint8_t *data, size_t size) {
     const tritium_generation_options plain = {
         .size = sizeof plain, .max_tokens = TRITIUM_UNLIMITED, .repeat_penalty = 1, .top_p = 1};
     const tritium_chat_options template = {sizeof template, .template_name = "bitnet"};
@@ -48,17 +49,26 @@ static bool accepts(tri_api api, const uint8_t *data, size_t size) {
                                     .context_length = CONTEXT,
                                     .defaults = {plain, plain, plain},
                                     .seeded = true};
-    tri_request request;
+    tri_request request = tri_request_start(&model);
+    request.state = calloc(1, api->state_size);
+    tri_ignored_fields ignored = {0};
+    tri_fields fields;
     tri_fault fault = {0};
-    const bool accepted = tri_request_parse(&model, api, data, size, &request, &fault);
+    const bool accepted = tri_fields_open(&fields, data, size, &ignored, &fault) &&
+                          api->read(&fields, &request) && tri_request_prepare(&request, &fault) &&
+                          tri_fields_finish(&fields);
+    tri_fields_close(&fields);
     if (accepted)
         check_request(&request);
     else
         check_fault(&fault);
+    if (api->release_state) api->release_state(request.state);
+    free(request.state);
     tri_request_free(&request);
     return accepted;
 }
 
 bool fuzz_target(const uint8_t *data, size_t size) {
-    return accepts(TRI_API_CHAT, data, size) || accepts(TRI_API_COMPLETION, data, size);
+    return accepts(&tri_openai_chat_api, data, size) ||
+           accepts(&tri_openai_completion_api, data, size);
 }

@@ -1,41 +1,14 @@
-// Response formats and forced tool calls both come down to one JSON schema for the reply.
+// A forced tool call comes down to one JSON schema for the reply.
 #include <string.h>
 
 #include "base/json_write.h"
 #include "server/request/parts.h"
 #include "server/tool_call.h"
+#include "text/chat/chat.h"
 
 static void append_json(tri_buffer *out, const json_t *value) {
     if (!tri_json_append(value, JSON_COMPACT, out)) out->failed = true;
 }
-
-static bool enforce(tri_request *request, tri_buffer *schema, tri_fault *fault) {
-    request->options.json_schema = request->schema = tri_buffer_take(schema);
-    return request->schema || TRI_EXHAUSTED(fault);
-}
-
-bool tri_read_format(tri_fields *fields, tri_request *request) {
-    const json_t *format = tri_fields_take(fields, "response_format");
-    const json_t *type = json_object_get(format, "type");
-    if (!format) return true;
-    request->options.json_schema = NULL; // the server's default
-    if (tri_json_equals(type, "text")) return true;
-
-    const json_t *schema = json_object_get(json_object_get(format, "json_schema"), "schema");
-    tri_buffer text = {0};
-    if (tri_json_equals(type, "json_object") && !tri_json_member(format, "schema"))
-        tri_buffer_append_string(&text, "{\"type\":\"object\"}");
-    else if (tri_json_equals(type, "json_schema") && json_is_object(schema))
-        append_json(&text, schema);
-    else
-        return TRI_REFUSE(fields->fault, "response_format",
-                          "`response_format` must be {\"type\": \"text\"}, {\"type\": "
-                          "\"json_object\"} or {\"type\": \"json_schema\", \"json_schema\": "
-                          "{\"name\": ..., \"schema\": {...}}}");
-    return enforce(request, &text, fields->fault);
-}
-
-// ---- Tools ----
 
 // NULL unless `tool` is a function with a name that OpenAI would take.
 static const char *name_of(const json_t *tool) {
@@ -125,14 +98,15 @@ static void write_call_schema(tri_buffer *out, const json_t *tools, size_t first
 }
 
 // The schema holds the model to the form; only this note tells it what the tools mean.
-static bool describe_tools(tri_conversation *conversation, const json_t *tools, size_t first,
-                           size_t end, tri_fault *fault) {
+static bool describe_tools(json_t *turns, const json_t *tools, size_t first, size_t end,
+                           tri_fault *fault) {
     tri_buffer note = {0};
-    const tri_message *opening = conversation->messages;
-    if (strcmp(opening->role, "system") == 0) {
-        tri_buffer_append(&note, opening->content, opening->content_length);
+    const json_t *opening = json_array_get(turns, 0);
+    if (tri_json_equals(json_object_get(opening, "role"), "system")) {
+        const json_t *content = json_object_get(opening, "content");
+        tri_buffer_append(&note, json_string_value(content), json_string_length(content));
         tri_buffer_append_string(&note, "\n\n");
-        tri_conversation_remove(conversation, 0, 1);
+        json_array_remove(turns, 0);
     }
     tri_buffer_append_string(&note, "Call a function by replying "
                                     "{\"name\": ..., \"arguments\": {...}}. The functions:");
@@ -140,15 +114,17 @@ static bool describe_tools(tri_conversation *conversation, const json_t *tools, 
         tri_buffer_append_string(&note, "\n");
         append_json(&note, json_object_get(json_array_get(tools, i), "function"));
     }
-    tritium_error error;
-    return tri_conversation_insert(conversation, 0, "system", &note, &error) == TRITIUM_OK ||
-           TRI_REFUSE_FOR(fault, "tools", &error);
+    json_t *turn =
+        note.failed ? NULL : tri_chat_add_message(turns, "system", tri_buffer_span(&note));
+    tri_buffer_free(&note);
+    if (!turn || json_array_insert(turns, 0, turn)) return TRI_EXHAUSTED(fault);
+    json_array_remove(turns, json_array_size(turns) - 1);
+    return true;
 }
 
-bool tri_read_tools(tri_fields *fields, tri_request *request) {
-    tri_fault *fault = fields->fault;
-    const json_t *tools = tri_fields_take(fields, "tools");
-    const json_t *choice = tri_fields_take(fields, "tool_choice");
+bool tri_prepare_tools(tri_request *request, tri_fault *fault) {
+    const json_t *tools = json_object_get(request->chat, "tools");
+    const json_t *choice = json_object_get(request->chat, "tool_choice");
     if (!check_tools(tools, fault)) return false;
 
     size_t first = 0;
@@ -174,9 +150,12 @@ bool tri_read_tools(tri_fields *fields, tri_request *request) {
         return TRI_REFUSE(fault, "response_format",
                           "a reply cannot both fit `response_format` and be a forced tool call");
 
-    if (!describe_tools(&request->conversation, tools, first, end, fault)) return false;
+    json_t *turns = json_object_get(request->template_input, "messages");
+    if (!describe_tools(turns, tools, first, end, fault)) return false;
     tri_buffer schema = {0};
     write_call_schema(&schema, tools, first, end);
     request->calls_tool = true;
-    return enforce(request, &schema, fault);
+    request->schema_param = "tools";
+    request->options.json_schema = request->schema = tri_buffer_take(&schema);
+    return request->schema || TRI_EXHAUSTED(fault);
 }

@@ -1,0 +1,75 @@
+#include "server/request/unsupported.h"
+
+#include <string.h>
+
+#include "base/size.h"
+
+// A flag counts as 0 or 1, and a string, an array or an object as its length.
+static const struct {
+    const char *name;
+    double off;
+    const char *instead; // may be NULL
+} UNSUPPORTED[] = {
+    // OpenAI
+    {"audio", 0, NULL},
+    {"functions", 0, "tools"},
+    {"function_call", 0, "tool_choice"},
+    {"web_search_options", -1, NULL},
+    // These belong to another route.
+    {"messages", 0, NULL},
+    {"prompt", 0, NULL},
+    {"tools", 0, NULL},
+    {"echo", 0, NULL},
+    {"suffix", 0, NULL},
+    {"best_of", 1, NULL},
+    {"top_logprobs", 0, NULL},
+    // vLLM
+    {"allowed_token_ids", 0, "logit_bias"},
+    {"bad_words", 0, "logit_bias"},
+    {"chat_template", 0, NULL},
+    {"documents", 0, NULL},
+    {"guided_grammar", 0, "response_format"},
+    {"guided_regex", 0, "response_format"},
+    {"include_stop_str_in_output", 0, NULL},
+    {"length_penalty", 1, NULL},
+    {"logits_processors", 0, NULL},
+    {"min_tokens", 0, NULL},
+    {"prompt_embeds", 0, NULL},
+    {"prompt_logprobs", -1, "echo"},
+    {"skip_special_tokens", 1, NULL},
+    {"stop_token_ids", 0, "stop"},
+    {"truncate_prompt_tokens", 0, NULL},
+    {"use_beam_search", 0, NULL},
+    // llama.cpp and Ollama
+    {"dry_multiplier", 0, NULL},
+    {"dynatemp_range", 0, NULL},
+    {"grammar", 0, "response_format"},
+    {"images", 0, NULL},
+    {"lora", 0, NULL},
+    {"mirostat", 0, NULL},
+    {"n_indent", 0, NULL},
+    {"n_probs", 0, "logprobs"},
+    {"tfs_z", 1, NULL},
+    {"top_a", 0, NULL},
+    {"top_n_sigma", -1, NULL},
+    {"typical_p", 1, NULL},
+    {"xtc_probability", 0, NULL},
+};
+
+static double magnitude(const json_t *value) {
+    if (json_is_number(value)) return json_number_value(value);
+    return (double)(json_is_true(value) + json_string_length(value) + json_array_size(value) +
+                    json_object_size(value));
+}
+
+bool tri_check_unsupported(const char *key, const json_t *value, bool *known, tri_fault *fault) {
+    size_t i = 0;
+    while (i < TRI_COUNT(UNSUPPORTED) && strcmp(UNSUPPORTED[i].name, key) != 0) i++;
+    *known = i < TRI_COUNT(UNSUPPORTED);
+    if (!*known || magnitude(value) == UNSUPPORTED[i].off) return true;
+    const char *instead = UNSUPPORTED[i].instead;
+    tri_fault_set(fault, 400, "unsupported_parameter", key,
+                  "`%s` is not supported on this route; leave it out%s%s%s", key,
+                  instead ? ", or use `" : "", instead ? instead : "", instead ? "`" : "");
+    return false;
+}

@@ -1,0 +1,92 @@
+#include "server/service.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "os/heap.h"
+
+enum { LARGE_BODY = 64 << 10, MAX_NOTICED_BYTES = 16 << 10 };
+
+// True the first time for each name, until so many have come that they would flood the log.
+static bool is_news(tri_service *service, const char *name) {
+    tri_buffer *noticed = &service->noticed;
+    tri_mutex_lock(service->noticed_mutex);
+    bool news = noticed->size < MAX_NOTICED_BYTES && !noticed->failed;
+    for (size_t at = 0; news && at < noticed->size; at += strlen(noticed->data + at) + 1)
+        news = strcmp(noticed->data + at, name) != 0;
+    if (news) tri_buffer_append(noticed, name, strlen(name) + 1);
+    tri_mutex_unlock(service->noticed_mutex);
+    return news;
+}
+
+static bool report_ignored(tri_service *service, tri_exchange *exchange,
+                           const tri_ignored_fields *ignored, tri_fault *fault) {
+    if (!ignored->count) return true;
+    tri_buffer *list = &exchange->ignored_fields;
+    for (size_t i = 0; i < ignored->count; i++) {
+        const char *name = ignored->names[i];
+        tri_buffer_printf(list, i ? ", %s" : "%s", name);
+        if (!service->notice || !is_news(service, name)) continue;
+        char message[128];
+        snprintf(message, sizeof message, "Ignoring the unknown field `%s` in requests.", name);
+        service->notice(message);
+    }
+    if (ignored->more) tri_buffer_append_string(list, ", ...");
+    if (list->failed) return TRI_EXHAUSTED(fault);
+    tri_exchange_add_header(exchange, "Tritium-Ignored-Fields", list->data);
+    return true;
+}
+
+typedef struct reading {
+    tri_service *service;
+    tri_exchange *exchange;
+    tri_body_reader *read;
+    void *context;
+    size_t model_index;
+    const tri_served_model *model; // NULL until it is loaded
+} reading;
+
+// Succeeds without reading when the model has yet to be loaded.
+static bool read_fields(reading *at, tri_fields *fields) {
+    tri_models *models = at->service->models;
+    const json_t *name = tri_fields_take(fields, "model");
+    if (!tri_models_find(models, json_string_value(name), &at->model_index, fields->fault))
+        return false;
+    at->model = tri_models_list(models, at->model_index).loaded;
+    return !at->model ||
+           (at->read(at->context, at->model, fields) && tri_fields_finish(fields) &&
+            report_ignored(at->service, at->exchange, fields->ignored, fields->fault));
+}
+
+static bool parse_in_turn(reading *at, tri_fault *fault) {
+    const tri_buffer *body = &at->exchange->body;
+    const bool large = body->size > LARGE_BODY;
+    if (large) tri_mutex_lock(at->service->large_body);
+    // The turn may have been long in coming.
+    bool good = !large || (!tri_exchange_abandoned(at->exchange) &&
+                           tri_queue_is_open(at->service->queue, fault));
+    if (good) {
+        tri_ignored_fields ignored = {0};
+        tri_fields fields;
+        good = tri_fields_open(&fields, body->data, body->size, &ignored, fault) &&
+               read_fields(at, &fields);
+        tri_fields_close(&fields);
+    }
+    if (large) {
+        tri_heap_trim();
+        tri_mutex_unlock(at->service->large_body);
+    }
+    return good;
+}
+
+bool tri_service_read_body(tri_service *service, tri_exchange *exchange, tri_body_reader *read,
+                           void *context, tri_fault *fault) {
+    reading at = {.service = service, .exchange = exchange, .read = read, .context = context};
+    bool good = parse_in_turn(&at, fault);
+    // Parsing twice is better than holding the turn, or the tree, while a model loads.
+    if (good && !at.model)
+        good = tri_models_load(service->models, at.model_index, &at.model, fault) &&
+               parse_in_turn(&at, fault);
+    tri_buffer_free(&exchange->body); // the request may have long to wait
+    return good;
+}

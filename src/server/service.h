@@ -1,0 +1,31 @@
+// What the routes share.
+#pragma once
+
+#include "os/thread.h"
+#include "server/http.h"
+#include "server/models.h"
+#include "server/queue.h"
+#include "server/request/fields.h"
+
+typedef struct tri_service {
+    tri_models *models;
+    tri_queue *queue;
+    tri_metrics metrics;
+    long long started; // seconds since 1970
+
+    tri_mutex *large_body; // JSON takes many times its size, so large bodies take turns
+    void (*notice)(const char *message); // may be NULL
+    tri_mutex *noticed_mutex;
+    tri_buffer noticed; // the ignored fields that have been logged, each followed by a NUL
+} tri_service;
+
+// Writes the response to `exchange`. Returning false with no fault drops the connection.
+typedef bool tri_route_fn(tri_service *service, tri_exchange *exchange, tri_fault *fault);
+
+// Takes what it needs from `fields`, which are gone afterwards. Refuses through `fields->fault`.
+typedef bool tri_body_reader(void *context, const tri_served_model *model, tri_fields *fields);
+
+// Parses the JSON body, loads the model that its `model` names, and calls `read` once. Fields that
+// `read` leaves are named in a header, and once in the log. `read` must not wait for the engine.
+bool tri_service_read_body(tri_service *service, tri_exchange *exchange, tri_body_reader *read,
+                           void *context, tri_fault *fault);
