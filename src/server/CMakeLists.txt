@@ -3,6 +3,7 @@ if(NOT TRITIUM_SERVER)
 endif()
 
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
 # The chat page is built into the program: page/chat.js becomes tri_page_chat_js, and so on.
 set(page_source "#include \"server/page.h\"\n")
@@ -22,4 +23,4 @@ tritium_folder_sources(tritium_server
   openai
   request
 )
-target_link_libraries(tritium_server PUBLIC tritium_core PRIVATE PkgConfig::MICROHTTPD)
+target_link_libraries(tritium_server PUBLIC tritium_core PRIVATE PkgConfig::MICROHTTPD PkgConfig::ZLIB)

@@ -10,6 +10,7 @@
 #include "base/size.h"
 #include "os/clock.h"
 #include "os/socket.h"
+#include "server/gzip.h"
 
 enum {
     MAX_HEADERS = 16,        // more than any response has
@@ -183,6 +184,9 @@ static enum MHD_Result serve(transfer *at) {
     at->responding = true;
     atomic_fetch_add(&at->http->responding, 1);
     if (at->exchange.body.failed) (void)TRI_EXHAUSTED(&at->fault);
+    if (!at->fault.status)
+        tri_decode_body(tri_exchange_header(&at->exchange, "Content-Encoding"), options->max_body,
+                        &at->exchange.body, &at->fault);
     if (!at->fault.status && !options->serve(options->context, &at->exchange, &at->fault) &&
         !at->fault.status)
         return MHD_NO;

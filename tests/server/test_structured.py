@@ -135,7 +135,7 @@ def test_tools_that_may_not_be_called_change_nothing(server):
             "response_format",
         ),
         ({"response_format": {"type": "json_schema"}}, "response_format"),
-        ({"response_format": {"type": "json_object", "schema": PERSON}}, "response_format"),
+        ({"response_format": {"type": "json_object", "schema": 3}}, "response_format"),
     ],
 )
 def test_refusals(server, fields, param):

@@ -46,12 +46,55 @@ static bool read_format(tri_fields *fields, tri_request *request) {
                                   "response_format", fields->fault);
 }
 
+// A schema, its text, or Ollama's "json". An empty string asks for nothing.
+static bool read_bare_schema(tri_fields *fields, const char *key, tri_request *request) {
+    const json_t *given = tri_fields_take(fields, key);
+    if (!given || tri_json_equals(given, "") || json_is_false(given)) return true;
+    if (request->schema)
+        return TRI_REFUSE(fields->fault, key, "`%s` and `%s` both give a schema; send one of them",
+                          key, request->schema_param);
+    if (tri_json_equals(given, "json") || json_is_true(given))
+        return tri_request_set_schema(request, NULL, false, key, fields->fault);
+    json_t *parsed = NULL;
+    tritium_error error;
+    if (json_is_string(given) &&
+        tri_json_parse_allowing(TRI_JSON_HUGE_INTEGERS, json_string_value(given),
+                                json_string_length(given), key, &parsed, &error))
+        return TRI_REFUSE_FOR(fields->fault, key, &error);
+    const bool good =
+        tri_request_set_schema(request, parsed ? parsed : given, false, key, fields->fault);
+    json_decref(parsed);
+    return good;
+}
+
+// vLLM's, llama.cpp's and Ollama's ways to ask for JSON.
+static bool read_other_formats(tri_fields *fields, tri_request *request) {
+    tri_fields outputs;
+    const bool good = tri_fields_open_member(&outputs, fields, "structured_outputs") &&
+                      read_bare_schema(&outputs, "json", request) &&
+                      read_bare_schema(&outputs, "json_object", request) &&
+                      tri_fields_finish(&outputs);
+    tri_fields_close(&outputs);
+    return good && read_bare_schema(fields, "guided_json", request) &&
+           read_bare_schema(fields, "json_schema", request) &&
+           read_bare_schema(fields, "format", request);
+}
+
+static bool read_ollama_options(tri_fields *fields, tri_request *request) {
+    tri_fields options;
+    const bool good = tri_fields_open_member(&options, fields, "options") &&
+                      tri_read_sampling(&options, request) && tri_fields_finish(&options);
+    tri_fields_close(&options);
+    return good;
+}
+
 static bool read_common(tri_fields *fields, tri_request *request) {
     for (size_t i = 0; i < TRI_COUNT(WITHOUT_EFFECT); i++)
         tri_fields_take(fields, WITHOUT_EFFECT[i]);
     return tri_fields_count(fields, "n", 1, TRI_MAX_CHOICES, &request->n) &&
-           read_streaming(fields, request) && tri_read_sampling(fields, request) &&
-           read_format(fields, request);
+           read_streaming(fields, request) && read_ollama_options(fields, request) &&
+           tri_read_sampling(fields, request) && read_format(fields, request) &&
+           read_other_formats(fields, request);
 }
 
 // ---- /v1/completions ----
@@ -93,22 +136,53 @@ static bool read_completion(tri_fields *fields, tri_request *request) {
 
 // ---- /v1/chat/completions ----
 
-static bool read_thinking(tri_fields *fields, tri_request *request) {
-    tri_fault *fault = fields->fault;
-    json_t *kwargs = tri_fields_take(fields, "chat_template_kwargs");
-    const json_t *effort = tri_fields_take(fields, "reasoning_effort");
-    if (effort && !json_is_string(effort))
-        return TRI_REFUSE(fault, "reasoning_effort",
-                          "`reasoning_effort` must be a string, such as \"low\"");
-    const bool decides = effort && !tri_json_member(kwargs, "reasoning_effort");
-    const tri_thinking thinking = {json_string_value(effort), kwargs,
-                                   decides ? "reasoning_effort" : "chat_template_kwargs"};
-    if (!tri_request_begin_chat(request, thinking, fault)) return false;
+// Ollama has `think`, which may be a flag, and `reasoning` with an `effort`.
+static bool read_effort(tri_fields *fields, tri_thinking *thinking) {
+    const json_t *reasoning = tri_fields_take(fields, "reasoning");
+    const struct {
+        const char *param;
+        const json_t *value;
+    } given[] = {
+        {"reasoning", json_is_object(reasoning) ? tri_json_member(reasoning, "effort") : reasoning},
+        {"think", tri_fields_take(fields, "think")},
+        {"reasoning_effort", tri_fields_take(fields, "reasoning_effort")}};
+    for (size_t i = 0; i < TRI_COUNT(given); i++) {
+        const json_t *value = given[i].value;
+        if (!value) continue;
+        thinking->param = given[i].param;
+        thinking->effort = json_string_value(value);
+        if (json_is_boolean(value)) thinking->effort = json_is_true(value) ? "on" : "off";
+        if (!thinking->effort)
+            return TRI_REFUSE(fields->fault, thinking->param,
+                              "the effort in `%s` must be a string, such as \"low\"",
+                              thinking->param);
+    }
+    return true;
+}
 
-    if (tri_fields_take(fields, "think_budget") && !request->model->reasons)
-        return TRI_REFUSE(fault, "think_budget",
-                          "this model does not reason; leave out `think_budget`");
-    return tri_fields_count(fields, "think_budget", 0, INT32_MAX, &request->options.think_budget);
+// Ours, vLLM's and llama.cpp's. To the last two, -1 is no limit.
+static bool read_think_budget(tri_fields *fields, tri_request *request) {
+    static const char *const NAMES[] = {"thinking_budget_tokens", "thinking_token_budget",
+                                        "think_budget"};
+    for (size_t i = 0; i < TRI_COUNT(NAMES); i++) {
+        const json_t *budget = tri_fields_take(fields, NAMES[i]);
+        if (!budget || json_integer_value(budget) == -1) continue;
+        if (!request->model->reasons)
+            return TRI_REFUSE(fields->fault, NAMES[i], "this model does not reason; leave out `%s`",
+                              NAMES[i]);
+        if (!tri_fields_count(fields, NAMES[i], 0, INT32_MAX, &request->options.think_budget))
+            return false;
+    }
+    return true;
+}
+
+static bool read_thinking(tri_fields *fields, tri_request *request) {
+    static const char KWARGS[] = "chat_template_kwargs";
+    tri_thinking thinking = {.kwargs = tri_fields_take(fields, KWARGS), .param = KWARGS};
+    if (!read_effort(fields, &thinking)) return false;
+    if (tri_json_member(thinking.kwargs, "reasoning_effort")) thinking.param = KWARGS;
+    return tri_request_begin_chat(request, thinking, fields->fault) &&
+           read_think_budget(fields, request);
 }
 
 static bool read_chat(tri_fields *fields, tri_request *request) {

@@ -4,7 +4,20 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "server/request/integers.h"
 #include "server/request/unsupported.h"
+
+static tritium_status parse(tri_span body, json_t **root, tritium_error *error) {
+    static const char WHAT[] = "the request's body";
+    tritium_status status = tri_json_parse(body.data, body.size, WHAT, root, error);
+    if (status != TRITIUM_BAD_FILE) return status;
+    tri_buffer respelled = {0};
+    tri_respell_huge_integers(body, &respelled);
+    status = respelled.failed ? TRI_NO_MEMORY(error, WHAT)
+                              : tri_json_parse(respelled.data, respelled.size, WHAT, root, error);
+    tri_buffer_free(&respelled);
+    return status;
+}
 
 // Not json_copy, which drops members silently when memory runs out.
 static bool list_unread(tri_fields *fields) {
@@ -17,7 +30,7 @@ bool tri_fields_open(tri_fields *fields, const void *body, size_t size, tri_igno
     *fields = (tri_fields){.ignored = ignored, .fault = fault};
     if (!size) return TRI_REFUSE(fault, NULL, "the request has no body; send a JSON object");
     tritium_error error;
-    if (tri_json_parse(body, size, "the request's body", &fields->root, &error) != TRITIUM_OK)
+    if (parse((tri_span){body, size}, &fields->root, &error) != TRITIUM_OK)
         return TRI_REFUSE_FOR(fault, NULL, &error);
     if (!json_is_object(fields->root))
         return TRI_REFUSE(fault, NULL, "the request's body must be a JSON object");

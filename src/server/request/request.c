@@ -69,9 +69,22 @@ static tritium_status encode_chat(const tri_request *request, tri_prompt *prompt
                            request->template_input, NULL, &prompt->tokens, &prompt->count, error);
 }
 
+// These go to the template as they are.
+static bool pass_flags(tri_request *request, tri_fault *fault) {
+    static const char *const FLAGS[] = {"continue_final_message", "add_generation_prompt"};
+    for (size_t i = 0; i < TRI_COUNT(FLAGS); i++) {
+        json_t *flag = json_object_get(request->chat, FLAGS[i]);
+        if (!flag) continue;
+        if (!json_is_boolean(flag))
+            return TRI_REFUSE(fault, FLAGS[i], "`%s` must be true or false", FLAGS[i]);
+        if (json_object_set(request->template_input, FLAGS[i], flag)) return TRI_EXHAUSTED(fault);
+    }
+    return true;
+}
+
 static bool prepare_chat(tri_request *request, tri_fault *fault) {
     if (!tri_prepare_messages(request, fault) || !tri_prepare_tools(request, fault) ||
-        !make_prompts(request, 1, fault))
+        !pass_flags(request, fault) || !make_prompts(request, 1, fault))
         return false;
     json_decref(request->chat); // the request may have long to wait
     request->chat = NULL;
@@ -83,6 +96,8 @@ static bool prepare_chat(tri_request *request, tri_fault *fault) {
 // With an empty turn of the user's, all but the last few tokens are right whatever the user says.
 bool tri_request_next_turn(tri_request *request, tri_span reasoning, tri_span answer,
                            tri_prompt *next) {
+    if (json_is_true(json_object_get(request->template_input, "continue_final_message")))
+        return false;
     json_t *messages = json_object_get(request->template_input, "messages");
     json_t *reply = tri_chat_add_message(messages, "assistant", answer);
     if (!reply ||

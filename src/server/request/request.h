@@ -69,7 +69,7 @@ void tri_request_free(tri_request *request);
 
 // The kwargs win over the effort, and that over the server's --think. Any member may be NULL.
 typedef struct tri_thinking {
-    const char *effort; // "none" or "off"; "on"; or a level, such as "high"
+    const char *effort; // "none" or "off"; "on"; or a level, which is fitted to the template
     json_t *kwargs;     // the template's variables
     const char *param;
 } tri_thinking;

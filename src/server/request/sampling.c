@@ -1,3 +1,5 @@
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,11 +36,26 @@ static bool read_top_k(tri_fields *fields, uint32_t *top_k) {
     return true;
 }
 
+// vLLM's `repetition_penalty` looks at the whole context, as does a `repeat_last_n` of -1.
+static bool read_repetition(tri_fields *fields, tri_request *request) {
+    tritium_generation_options *options = &request->options;
+    const json_t *window = tri_fields_take(fields, "repeat_last_n");
+    const bool whole = json_integer_value(window) == -1;
+    if (whole || tri_fields_take(fields, "repetition_penalty"))
+        options->repeat_window = request->model->context_length;
+    return tri_fields_number(fields, "repetition_penalty", 0.01, 100, &options->repeat_penalty) &&
+           tri_fields_number(fields, "repeat_penalty", 0.01, 100, &options->repeat_penalty) &&
+           (whole ||
+            tri_fields_count(fields, "repeat_last_n", 0, INT32_MAX, &options->repeat_window));
+}
+
 static bool read_seed(tri_fields *fields, tri_request *request) {
     const json_t *seed = tri_fields_take(fields, "seed");
     if (!seed) return true;
     if (!json_is_integer(seed))
-        return TRI_REFUSE(fields->fault, "seed", "`seed` must be a whole number");
+        return TRI_REFUSE(fields->fault, "seed",
+                          "`seed` must be a whole number of at most 64 bits");
+    if (json_integer_value(seed) == -1) return true; // "any", to llama.cpp, vLLM and Ollama
     request->options.seed = (uint64_t)json_integer_value(seed);
     request->seeded = true;
     return true;
@@ -69,33 +86,50 @@ bool tri_request_set_stops(tri_request *request, const json_t *stops, const char
     return true;
 }
 
-static bool read_biases(tri_fields *fields, uint32_t vocab_size, tri_request *request) {
+// llama.cpp bans a token with false.
+static bool add_bias(tri_request *request, const char *key, const json_t *bias, tri_fault *fault) {
+    const uint32_t vocab_size = request->model->vocab_size;
+    const unsigned long id = strtoul(key, NULL, 10);
+    if (!key[0] || key[strspn(key, "0123456789")] || id >= vocab_size)
+        return TRI_REFUSE(fault, "logit_bias",
+                          "\"%.40s\" in `logit_bias` is not a token id from 0 to %u", key,
+                          vocab_size - 1);
+    const double value = json_number_value(bias);
+    if (!json_is_false(bias) && (!json_is_number(bias) || value < -100 || value > 100))
+        return TRI_REFUSE(fault, "logit_bias",
+                          "the `logit_bias` of token %lu must be a number from -100 to 100", id);
+    request->biases[request->options.logit_bias_count++] =
+        (tritium_token_value){(tritium_token)id, json_is_false(bias) ? -INFINITY : (float)value};
+    return true;
+}
+
+// An object, or llama.cpp's array of pairs.
+static bool read_biases(tri_fields *fields, tri_request *request) {
     json_t *biases = tri_fields_take(fields, "logit_bias");
     if (!biases) return true;
-    if (!json_is_object(biases) || json_object_size(biases) > TRI_MAX_BIASES)
+    const size_t count = json_object_size(biases) + json_array_size(biases);
+    if (!(json_is_object(biases) || json_is_array(biases)) || count > TRI_MAX_BIASES)
         return TRI_REFUSE(fields->fault, "logit_bias",
                           "`logit_bias` must be an object of at most %d token ids", TRI_MAX_BIASES);
-    request->biases = tri_alloc(json_object_size(biases), sizeof *request->biases);
+    free(request->biases);
+    request->options.logit_bias = request->biases = tri_alloc(count, sizeof *request->biases);
+    request->options.logit_bias_count = 0;
     if (!request->biases) return TRI_EXHAUSTED(fields->fault);
 
-    size_t count = 0;
     const char *key;
     const json_t *bias;
     json_object_foreach (biases, key, bias) {
-        const unsigned long id = strtoul(key, NULL, 10);
-        if (!key[0] || key[strspn(key, "0123456789")] || id >= vocab_size)
-            return TRI_REFUSE(fields->fault, "logit_bias",
-                              "\"%.40s\" in `logit_bias` is not a token id from 0 to %u", key,
-                              vocab_size - 1);
-        const double value = json_number_value(bias);
-        if (!json_is_number(bias) || value < -100 || value > 100)
-            return TRI_REFUSE(fields->fault, "logit_bias",
-                              "the `logit_bias` of token %lu must be a number from -100 to 100",
-                              id);
-        request->biases[count++] = (tritium_token_value){(tritium_token)id, (float)value};
+        if (!add_bias(request, key, bias, fields->fault)) return false;
     }
-    request->options.logit_bias = request->biases;
-    request->options.logit_bias_count = count;
+    for (size_t i = 0; i < json_array_size(biases); i++) {
+        const json_t *pair = json_array_get(biases, i);
+        if (json_array_size(pair) != 2 || !json_is_integer(json_array_get(pair, 0)))
+            return TRI_REFUSE(fields->fault, "logit_bias",
+                              "`logit_bias[%zu]` must be a token id and its bias", i);
+        char id[32];
+        snprintf(id, sizeof id, "%lld", (long long)json_integer_value(json_array_get(pair, 0)));
+        if (!add_bias(request, id, json_array_get(pair, 1), fields->fault)) return false;
+    }
     return true;
 }
 
@@ -109,9 +143,9 @@ bool tri_read_sampling(tri_fields *fields, tri_request *request) {
            tri_fields_number(fields, "frequency_penalty", -2, 2, &options->frequency_penalty) &&
            tri_fields_number(fields, "presence_penalty", -2, 2, &options->presence_penalty) &&
            tri_fields_count(fields, "presence_window", 0, INT32_MAX, &options->presence_window) &&
-           tri_fields_number(fields, "repeat_penalty", 0.01, 100, &options->repeat_penalty) &&
+           read_repetition(fields, request) &&
            tri_fields_flag(fields, "ignore_eos", &options->ignore_eos) &&
            read_seed(fields, request) &&
            tri_request_set_stops(request, tri_fields_take(fields, "stop"), "stop", fields->fault) &&
-           read_biases(fields, request->model->vocab_size, request);
+           read_biases(fields, request);
 }

@@ -4,14 +4,14 @@
 
 #include "base/size.h"
 
-// A flag counts as 0 or 1, and a string, an array or an object as its length.
+// For `off`, a flag counts as 0 or 1, and a string, an array or an object as its length.
 static const struct {
     const char *name;
     double off;
     const char *instead; // may be NULL
 } UNSUPPORTED[] = {
     // OpenAI
-    {"audio", 0, NULL},
+    {"audio", -1, NULL},
     {"functions", 0, "tools"},
     {"function_call", 0, "tool_choice"},
     {"web_search_options", -1, NULL},
@@ -24,12 +24,17 @@ static const struct {
     {"best_of", 1, NULL},
     {"top_logprobs", 0, NULL},
     // vLLM
+    {"add_special_tokens", 0, NULL},
     {"allowed_token_ids", 0, "logit_bias"},
     {"bad_words", 0, "logit_bias"},
     {"chat_template", 0, NULL},
     {"documents", 0, NULL},
+    {"guided_choice", 0, "response_format"},
     {"guided_grammar", 0, "response_format"},
     {"guided_regex", 0, "response_format"},
+    {"choice", 0, "json"}, // this and the next two are in `structured_outputs`
+    {"regex", 0, "json"},
+    {"structural_tag", 0, "json"},
     {"include_stop_str_in_output", 0, NULL},
     {"length_penalty", 1, NULL},
     {"logits_processors", 0, NULL},

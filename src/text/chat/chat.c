@@ -20,6 +20,44 @@ static void release(rendering *r) {
     tri_buffer_free(&r->marks);
 }
 
+// A message is left open by putting this after its text, and cutting the prompt there. The blank
+// shows whether the template trims a message, as it then must the part that is kept.
+#define CUT_MARK "TRITIUM_GOES_ON_HERE"
+
+static tritium_status add_cut_mark(json_t *variables, tritium_error *error) {
+    const json_t *messages = json_object_get(variables, "messages");
+    json_t *last = json_array_get(messages, json_array_size(messages) - 1);
+    const json_t *content = json_object_get(last, "content");
+    if (!json_is_string(content))
+        return TRI_FAIL(
+            error, TRITIUM_BAD_ARGUMENT,
+            "`continue_final_message` needs a last message whose `content` is a string");
+    tri_buffer text = {0};
+    tri_buffer_append(&text, json_string_value(content), json_string_length(content));
+    tri_buffer_append_string(&text, CUT_MARK " ");
+    const bool failed =
+        text.failed ||
+        json_object_set_new(last, "content", json_stringn_nocheck(text.data, text.size));
+    tri_buffer_free(&text);
+    return failed ? TRI_NO_MEMORY(error, "the conversation") : TRITIUM_OK;
+}
+
+static tritium_status cut_at_mark(rendering *r, tritium_error *error) {
+    const tri_span text = tri_buffer_span(&r->text);
+    for (size_t end = text.size; end-- > 0;) {
+        const tri_span rest = tri_span_from(text, end);
+        if (!tri_span_starts_with(rest, tri_span_of(CUT_MARK))) continue;
+        if (!tri_span_starts_with(rest, tri_span_of(CUT_MARK " ")))
+            end -= tri_utf8_trailing((tri_span){text.data, end}, tri_is_white_space);
+        tri_buffer_truncate(&r->text, end);
+        tri_buffer_truncate(&r->marks, end);
+        return TRITIUM_OK;
+    }
+    return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                    "the chat template does not write the last message as it is, so "
+                    "`continue_final_message` cannot go on with it");
+}
+
 static tritium_status render(const tritium_tokenizer *tokenizer, tri_span source, json_t *request,
                              const tri_jinja_limits *limits, rendering *r, tritium_error *error) {
     const tri_jinja_input input = {source, json_object(), json_array(), limits};
@@ -27,7 +65,10 @@ static tritium_status render(const tritium_tokenizer *tokenizer, tri_span source
         input.variables && input.unmarked
             ? tri_chat_variables(tokenizer, request, input.variables, input.unmarked, error)
             : TRI_NO_MEMORY(error, "the conversation");
+    const bool continued = tri_chat_is_continued(request);
+    if (status == TRITIUM_OK && continued) status = add_cut_mark(input.variables, error);
     if (status == TRITIUM_OK) status = tri_jinja_render(&input, &r->text, &r->marks, error);
+    if (status == TRITIUM_OK && continued) status = cut_at_mark(r, error);
     json_decref(input.variables);
     json_decref(input.unmarked);
     return status;

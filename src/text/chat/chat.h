@@ -29,6 +29,9 @@ tritium_status tri_chat_template_mentions(const tritium_tokenizer *tokenizer,
 tritium_status tri_chat_variables(const tritium_tokenizer *tokenizer, json_t *request,
                                   json_t *variables, json_t *unmarked, tritium_error *error);
 
+// Whether the prompt is to end inside the last message, for the model to go on with it.
+bool tri_chat_is_continued(const json_t *request);
+
 // The name of a part of the request that is not empty and that the template never reads, or NULL.
 const char *tri_chat_unused_part(tri_span source, json_t *request);
 

@@ -25,6 +25,10 @@ json_t *tri_chat_add_message(json_t *messages, const char *role, tri_span conten
     return failed ? NULL : message;
 }
 
+bool tri_chat_is_continued(const json_t *request) {
+    return json_is_true(json_object_get(request, "continue_final_message"));
+}
+
 // ---- Checking ----
 
 static tritium_status check_messages(const json_t *messages, tritium_error *error) {
@@ -48,8 +52,9 @@ static tritium_status check(json_t *request, tritium_error *error) {
         return REFUSE(error, "`%s` cannot replace `messages`", KWARGS);
     if (prompt && !json_is_boolean(prompt))
         return REFUSE(error, "`add_generation_prompt` must be true or false");
-    if (json_is_true(json_object_get(request, "continue_final_message")))
-        return REFUSE(error, "`continue_final_message` is not supported");
+    if (tri_chat_is_continued(request) && json_is_true(prompt))
+        return REFUSE(error,
+                      "`continue_final_message` and `add_generation_prompt` cannot both be true");
     if (tri_json_member(request, "chat_template"))
         return REFUSE(error, "a request cannot hold its `chat_template`; give it with --template");
     return TRITIUM_OK;
@@ -110,7 +115,8 @@ tritium_status tri_chat_variables(const tritium_tokenizer *tokenizer, json_t *re
            (!kwargs || !json_object_update(variables, kwargs)) &&
            add_argument(variables, request, "tools", json_null()) &&
            add_argument(variables, request, "documents", json_null()) &&
-           add_argument(variables, request, "add_generation_prompt", json_true());
+           add_argument(variables, request, "add_generation_prompt",
+                        json_boolean(!tri_chat_is_continued(request)));
     return good ? TRITIUM_OK : TRI_NO_MEMORY(error, "the conversation");
 }
 
