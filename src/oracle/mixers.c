@@ -70,13 +70,14 @@ static void store(pass *p, float *x, size_t group, float *scales) {
         tri_oracle_finite(p, x[i]);
     }
     if (p->oracle->kv_type != TRI_KV_Q8) return;
-    for (size_t first = 0, end; first < all; first = end) {
-        end = first + (d - first % d < group ? d - first % d : group);
-        float m = 0x1p-64F;
-        for (size_t i = first; i < end; i++) m = fmaxf(m, fabsf(x[i]));
-        for (size_t i = first; i < end; i++) x[i] = rintf(x[i] * (127 / m));
-        scales[first] = m / 127;
-    }
+    for (size_t head = 0; head < all; head += d)
+        for (size_t first = head; first < head + d; first += group) {
+            const size_t end = first + group < head + d ? first + group : head + d;
+            float m = 0x1p-64F;
+            for (size_t i = first; i < end; i++) m = fmaxf(m, fabsf(x[i]));
+            for (size_t i = first; i < end; i++) x[i] = rintf(x[i] * (127 / m));
+            scales[first] = m / 127;
+        }
 }
 
 // `key` is the index of a key's first element.

@@ -50,7 +50,7 @@ def test_thread_counts_take_turns_and_keep_their_own_memory(tiny):
 
 
 def test_a_q8_cache_is_counted_with_its_scales(tiny):
-    model = run_json("inspect", tiny)["model"]
+    model = run_json("inspect", tiny)
     flags = (*DECODE_ONLY, "--depth", 400, "-n", 1)
     f16, q8 = (run_json("bench", tiny, *flags, "--kv", kv) for kv in ("f16", "q8"))
     share = model["kv_bytes_per_token_q8"] / model["kv_bytes_per_token"]
