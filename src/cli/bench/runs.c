@@ -188,12 +188,13 @@ static tritium_status add_client(bench_runner *r) {
     return tritium_sequence_append(c->sequence, c->tokens, plan->depth, NULL, 0, r->error);
 }
 
-// For the tokens that were held, not for the pages that held them.
+// For the tokens that were held, not for the pages that held them. The clients share the depth's
+// full pages.
 static uint64_t kv_cache_bytes(const bench_runner *r) {
     const bench_plan *plan = r->plan;
     const size_t reply = plan->reply_tokens ? BENCH_SHORT_PROMPT + plan->reply_tokens : 0;
     const uint64_t tokens = plan->depth + tri_max(plan->prompt_tokens, reply) +
-                            (r->client_count - 1) * (plan->depth + reply);
+                            (r->client_count - 1) * (reply ? plan->depth % TRI_SPAN + reply : 0);
     return tokens * tri_kv_position_bytes(&r->engine->kv_shape);
 }
 
