@@ -22,6 +22,9 @@ unsigned tri_cpu_features(void);
 // process for good, so ask only for features that will be used.
 tritium_status tri_cpu_request(unsigned features, tritium_error *error);
 
+// Whether a core reads memory faster from one place than from several at once. Cheap to call.
+bool tri_cpu_prefers_one_stream(void);
+
 // The processor's name, for reports.
 void tri_cpu_name(char *name, size_t capacity);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/scalar/scalar.h"
+#include "os/cpu.h"
 
 // Called with constant tile sizes, so that loops unroll and arrays become registers.
 #ifndef TRITIUM_SANITIZED
@@ -24,7 +25,7 @@ TILE void prefetch_far(uintptr_t address) {
 
 // One core reads memory faster from several places at once, because the hardware prefetches in
 // each. So a kernel cuts its rows into bands, and takes a row from each band in turn. Eight were
-// best on an Ice Lake, and four on a Zen 3.
+// best on an Ice Lake, and four on a Zen 3. A Zen 5 is the exception, and takes its rows in order.
 #ifdef __AVX512F__
 enum { BANDS = 8 };
 #else
@@ -34,10 +35,16 @@ enum { BANDS = 4 };
 typedef struct band_walk {
     size_t count, band_rows;
     size_t row;      // the present one; the walk is over when this reaches `count`
-    size_t upcoming; // the one that follows it in its band, perhaps among the next `count` rows
+    size_t upcoming; // the one to prefetch, which may lie past the last
 } band_walk;
 
-TILE band_walk first_row(size_t count) {
+// How far ahead to prefetch when the rows are taken in order.
+TILE size_t rows_ahead(size_t row_bytes) {
+    return tri_ceil_div(10 << 10, row_bytes);
+}
+
+TILE band_walk first_row(size_t count, size_t row_bytes) {
+    if (tri_cpu_prefers_one_stream()) return (band_walk){count, 1, 0, rows_ahead(row_bytes)};
     const size_t band_rows = tri_ceil_div(count, BANDS);
     return (band_walk){count, band_rows, 0, band_rows > 1 ? 1 : count};
 }

@@ -21,7 +21,7 @@ TILE uint64_t vector_stream(const void *bytes, size_t size) {
     const uint8_t *data = bytes;
     const size_t rows = size / STREAM_ROW;
     words total = {0};
-    for (band_walk walk = first_row(rows); walk.row < rows; next_row(&walk))
+    for (band_walk walk = first_row(rows, STREAM_ROW); walk.row < rows; next_row(&walk))
         UNROLLED (size_t at = 0; at < STREAM_ROW; at += TRI_CACHE_LINE) {
             prefetch((uintptr_t)data + walk.upcoming * STREAM_ROW + at);
             total ^= read_line(data + walk.row * STREAM_ROW + at);

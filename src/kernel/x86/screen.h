@@ -84,7 +84,8 @@ TILE void screen_rows(const tri_screen_task *task, unsigned bits, screened_row *
 }
 
 TILE void screen_vectors(const tri_screen_task *task, unsigned bits, size_t first, size_t vectors) {
-    for (band_walk walk = first_row(task->row_count); walk.row < walk.count;) {
+    const size_t row_bytes = tri_screen_row_bytes(task->cols, bits);
+    for (band_walk walk = first_row(task->row_count, row_bytes); walk.row < walk.count;) {
         screened_row rows[MOST_ROWS];
         band_walk taken = walk;
         UNROLLED (size_t r = 0; r < rows_for(vectors); r++) {

@@ -129,7 +129,8 @@ TILE void multiply_row(const tri_ternary_task *task, band_walk walk, size_t firs
 }
 
 TILE void multiply_tokens(const tri_ternary_task *task, size_t first, size_t tokens) {
-    for (band_walk walk = first_row(task->rows); walk.row < task->rows; next_row(&walk))
+    const size_t row_bytes = tri_row_beats(task->cols) * TRI_BEAT_BYTES;
+    for (band_walk walk = first_row(task->rows, row_bytes); walk.row < task->rows; next_row(&walk))
         multiply_row(task, walk, first, tokens);
 }
 

@@ -13,6 +13,10 @@ tritium_status tri_cpu_request(unsigned features, tritium_error *error) {
     return TRITIUM_OK;
 }
 
+bool tri_cpu_prefers_one_stream(void) {
+    return false;
+}
+
 void tri_cpu_name(char *name, size_t capacity) {
     if (!tri_system_cpu_name(name, capacity)) snprintf(name, capacity, "aarch64");
 }

@@ -12,6 +12,10 @@ tritium_status tri_cpu_request(unsigned features, tritium_error *error) {
     return TRITIUM_OK;
 }
 
+bool tri_cpu_prefers_one_stream(void) {
+    return false;
+}
+
 void tri_cpu_name(char *name, size_t capacity) {
     snprintf(name, capacity, "unknown");
 }

@@ -1,5 +1,6 @@
 #include <cpuid.h>
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -67,6 +68,25 @@ tritium_status tri_cpu_request(unsigned features, tritium_error *error) {
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "the system refused AMX (%s); use another kernel", strerror(cause));
     return TRITIUM_OK;
+}
+
+static bool is_zen5_or_later(void) {
+    enum { ZEN5_FAMILY = 0x1A };
+    const unsigned signature = cpuid(1, 0).eax;
+    const unsigned family = (signature >> 8 & 0xF) + (signature >> 20 & 0xFF);
+    return cpuid(0, 0).ebx == signature_AMD_ebx && family >= ZEN5_FAMILY;
+}
+
+// The answer is kept, because a virtual machine takes microseconds over each cpuid.
+bool tri_cpu_prefers_one_stream(void) {
+    enum { UNKNOWN, NO, YES };
+    static atomic_int kept;
+    int answer = atomic_load_explicit(&kept, memory_order_relaxed);
+    if (answer == UNKNOWN) {
+        answer = is_zen5_or_later() ? YES : NO;
+        atomic_store_explicit(&kept, answer, memory_order_relaxed);
+    }
+    return answer == YES;
 }
 
 void tri_cpu_name(char *name, size_t capacity) {
