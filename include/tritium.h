@@ -175,7 +175,7 @@ typedef struct tritium_convert_options {
     size_t size;
     const char *format;       /* "trit" (the default), "gguf" or "w2a8" */
     const char *ternary_type; /* for "gguf": "i2_s", "tq2_0" or "q2_0"; NULL suits the model */
-    bool no_screen;           /* leave the head's screen out: a smaller file, slower decoding */
+    bool no_screen;           /* no tensors that only buy speed: a smaller, slower file */
     uint32_t threads;         /* 0 chooses */
     tritium_progress_fn *progress;
     void (*notice)(void *context, const char *message); /* says what was corrected or rounded */

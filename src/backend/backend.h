@@ -25,6 +25,7 @@ typedef struct tri_projection {
     tri_dense dense;
     tri_norm own_norm; // after the layer's norm
     tri_rotation rotation;
+    tri_ternary transposed; // for skipping the columns whose input is 0; no rows when there is none
 } tri_projection;
 
 static inline bool tri_is_ternary(const tri_projection *projection) {
@@ -35,7 +36,7 @@ static inline size_t tri_projection_rows(const tri_projection *projection) {
     return tri_is_ternary(projection) ? projection->ternary.rows : projection->dense.rows;
 }
 
-// What a product reads of it.
+// What a product reads of it, unless it skips zeros.
 static inline size_t tri_projection_bytes(const tri_projection *projection) {
     const tri_dense *dense = &projection->dense;
     return tri_ternary_bytes(&projection->ternary) +
@@ -122,6 +123,8 @@ typedef struct tri_profile {
     double seconds[TRI_STAGES];
     uint64_t bytes[TRI_STAGES]; // of weights, keys, values and state read
     double repeated_seconds;    // of those, on inputs that every thread prepares for itself
+    // Squared ReLUs computed, and those for which up's row, or down's column, was not read.
+    uint64_t relu2_units, rows_skipped, columns_skipped;
 } tri_profile;
 
 // Sees what each ternary projection of a layer leaves, as [tokens][matrix->rows]: i32 sums for a

@@ -19,7 +19,7 @@ typedef struct census {
     uint64_t weights, zeros; // of ternary tensors
 } census;
 
-// What decoding one token reads.
+// What decoding one token reads, if it skips no zeros.
 typedef struct traffic {
     uint64_t layers, full_head;
     uint64_t head;         // the least: with a screen, its first stage
@@ -38,7 +38,9 @@ static census count_tensor(const tri_tensor *tensor) {
     return (census){.weights = weights, .zeros = weights - set};
 }
 
-static void add_census(census *total, census part) {
+// A transposed copy's weights are counted in its original.
+static void add_census(census *total, const tri_tensor *tensor, census part) {
+    if (tri_is_auxiliary(tensor->name)) return;
     total->weights += part.weights;
     total->zeros += part.zeros;
 }
@@ -86,7 +88,7 @@ static census print_tensors(const tri_trit *file) {
     for (size_t i = 0; i < file->tensor_count; i++) {
         const tri_tensor *tensor = &file->tensors[i];
         const census part = count_tensor(tensor);
-        add_census(&total, part);
+        add_census(&total, tensor, part);
         cli_write_untrusted(stdout, tensor->name, strlen(tensor->name));
         printf("%*s  %-8s %-16s %8s", (int)(width - strlen(tensor->name)), "",
                tri_dtype_name(tensor->dtype), tri_shape_describe(&tensor->shape).text,
@@ -142,6 +144,9 @@ static void print_model(const tritium_model *model) {
     printf("a token     reads %s: ternary %s, head %s (%s in full)\n",
            cli_size(t.layers + t.head).text, cli_size(t.layers).text, cli_size(t.head).text,
            cli_size(t.full_head).text);
+    if (c->activation == TRI_RELU2)
+        printf("            less the rows of up%s that meet the ReLU's zeros\n",
+               model->weights.layers->mlp.down.transposed.rows ? " and the columns of down" : "");
     printf("KV cache    %s a token in f16, %s in q8\n", cli_size(t.kv_per_token).text,
            cli_size(t.q8_per_token).text);
     if (t.state) printf("state       %s a sequence, whatever its length\n", cli_size(t.state).text);
@@ -196,7 +201,7 @@ static tritium_status emit_report(const tri_trit *file, const tritium_model *mod
     json_t *tensors = json_array();
     for (size_t i = 0; i < file->tensor_count; i++) {
         const census part = count_tensor(&file->tensors[i]);
-        add_census(&ternary, part);
+        add_census(&ternary, &file->tensors[i], part);
         tensors = cli_json_push(tensors, tensor_as_json(&file->tensors[i], part));
     }
     // clang-format off

@@ -39,7 +39,8 @@ static const cli_option OPTIONS[] = {
      .help = "the model to imitate (default: 2b4t)"},
     {"seed", 's', CLI_INTEGER, FIELD(seed), "N",
      .help = "the same seed gives the same bytes (default: 0)", .max = 0x1p64},
-    {"no-screen", 0, CLI_FLAG, FIELD(no_screen), .help = "leave out the head's screen"},
+    {"no-screen", 0, CLI_FLAG, FIELD(no_screen),
+     .help = "leave out the tensors that only buy speed"},
     CLI_THREADS_OPTION(FIELD(threads)),
     {0}};
 

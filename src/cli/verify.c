@@ -100,6 +100,9 @@ static tritium_status check_model(const verify_arguments *arguments, cli_session
     TRI_TRY(cli_session_open(session, &arguments->engine, error));
     pass(v, "model", "the tensors are those that the config calls for");
     const tri_weights *weights = &session->model->weights;
+    size_t transposed;
+    TRI_TRY(tri_weights_verify_transposed(weights, &session->model->config, &transposed, error));
+    if (transposed > 0) pass(v, "transposes", "each holds the same weights as its layer's down");
     if (weights->screen.rows > 0) {
         TRI_TRY(tri_screen_verify(&weights->screen, &weights->head.dense, session->engine->pool,
                                   error));
@@ -155,9 +158,9 @@ const cli_command cli_verify_command = {
     .summary = "check a model's file, and this machine's arithmetic",
     .description =
         "Reads the whole file, and checks its checksums, every ternary weight (P1 and P2), the "
-        "tensors against the config, and the head's screen. --exact compares the runtime with a "
-        "naive model on this CPU, and names the first layer, projection and row that "
-        "differ.\n" CLI_ABOUT_MODEL,
+        "tensors against the config, the transposed matrices and the head's screen. --exact "
+        "compares the runtime with a naive model on this CPU, and names the first layer, "
+        "projection and row that differ.\n" CLI_ABOUT_MODEL,
     .examples = {"tritium verify model.trit", "tritium verify model.trit --exact --kernel avx2"},
     .operand = "MODEL",
     .operand_offset = FIELD(engine.model),

@@ -1,11 +1,13 @@
-// The payload is the sections, then the weights as the forward pass reads them, then the screen.
+// The payload is the sections, then the weights as the forward pass reads them, and then what only
+// buys speed: the transposed matrices and the screen.
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "convert/trit.h"
+#include "format/transpose.h"
 #include "model/weights.h"
 
-enum { SECTIONS = 2, SCREEN_CHUNK_BYTES = 4 << 20 };
+enum { SECTIONS = 2, SCREEN_CHUNK_BYTES = 4 << 20, TRANSPOSED_BAND_BYTES = 4 << 20 };
 
 typedef struct exporter {
     const tri_checkpoint *checkpoint;
@@ -13,6 +15,8 @@ typedef struct exporter {
     tri_buffer generation;
     tri_tensor *tensors;
     size_t count, section_count;
+    size_t transposed_count; // all the layers, or none
+    tri_transposed_name *transposed_names;
     const tri_stream *screened; // the head, unless it gets no screen
     tri_trit_writer *writer;
     uint64_t done, total; // bytes, without group scales
@@ -35,12 +39,24 @@ static void plan_section(exporter *out, const char *name, const tri_buffer *byte
     out->section_count++;
 }
 
+// Decoding skips the columns of `down` after a squared ReLU whose gate and up share their input,
+// and whose zeros no rotation spreads.
+static bool wants_transposed(const exporter *out) {
+    const tri_config *config = &out->checkpoint->config;
+    return !out->job->options.no_screen && config->activation == TRI_RELU2 && !config->own_norms &&
+           !config->hadamard_block && !tri_checkpoint_first_grouped(out->checkpoint);
+}
+
 static tritium_status plan(exporter *out, tritium_error *error) {
     const tri_checkpoint *checkpoint = out->checkpoint;
     tri_defaults_write(&checkpoint->defaults, &out->generation);
+    out->transposed_count = wants_transposed(out) ? checkpoint->config.layers : 0;
+    out->transposed_names = tri_alloc(out->transposed_count, sizeof *out->transposed_names);
     out->tensors =
-        tri_alloc(SECTIONS + checkpoint->stream_count + TRI_SCREEN_PARTS, sizeof *out->tensors);
-    if (!out->tensors || out->generation.failed) return TRI_NO_MEMORY(error, "the header");
+        tri_alloc(SECTIONS + checkpoint->stream_count + out->transposed_count + TRI_SCREEN_PARTS,
+                  sizeof *out->tensors);
+    if (!out->transposed_names || !out->tensors || out->generation.failed)
+        return TRI_NO_MEMORY(error, "the header");
 
     plan_section(out, TRI_SECTION_GENERATION, &out->generation);
     plan_section(out, TRI_SECTION_TOKENIZER, &checkpoint->tokenizer);
@@ -49,6 +65,8 @@ static tritium_status plan(exporter *out, tritium_error *error) {
         if (tensor.shape.ndim == 1) tensor.dtype = TRI_DTYPE_F32; // gains are used in place
         plan_tensor(out, tensor);
     }
+    for (size_t i = 0; i < out->transposed_count; i++)
+        plan_tensor(out, tri_transposed_record(&checkpoint->config, i, &out->transposed_names[i]));
     const tri_stream *head = tri_checkpoint_find(
         checkpoint, checkpoint->config.tied_head ? TRI_ROLE_EMBEDDING : TRI_ROLE_HEAD, 0);
     if (out->job->options.no_screen || head->tensor.dtype == TRI_DTYPE_TERNARY) return TRITIUM_OK;
@@ -86,6 +104,48 @@ static tritium_status emit_gain(exporter *out, const tri_stream *stream, tritium
     tritium_status status = tri_stream_read_floats(stream, 0, gain, error);
     if (status == TRITIUM_OK) status = emit(out, gain, length * sizeof *gain, error);
     free(gain);
+    return status;
+}
+
+// The rows of a transposed matrix that come from some beats of each of the original's rows.
+typedef struct band {
+    size_t first_beat, beat_count;
+    tri_beat *rows;
+} band;
+
+static tritium_status fill_band(void *context, const tri_stream *stream, size_t first, size_t count,
+                                const void *rows, tritium_error *error) {
+    (void)error;
+    const band *b = context;
+    const tri_ternary chunk = {.beats = rows, .rows = count, .cols = stream->tensor.shape.dims[1]};
+    const size_t pitch = tri_row_beats(stream->tensor.shape.dims[0]);
+    for (size_t beat = 0; beat < b->beat_count; beat++) {
+        for (size_t row = 0; row < count; row += TRI_BEAT_COLS) {
+            tri_beat block[TRI_BEAT_COLS];
+            tri_transpose_block(&chunk, row, b->first_beat + beat, block);
+            tri_beat *to = b->rows + beat * TRI_BEAT_COLS * pitch + (first + row) / TRI_BEAT_COLS;
+            for (size_t k = 0; k < TRI_BEAT_COLS; k++) to[k * pitch] = block[k];
+        }
+    }
+    return TRITIUM_OK;
+}
+
+// The original is read once for each band.
+static tritium_status emit_transposed(exporter *out, const tri_stream *stream,
+                                      tritium_error *error) {
+    const size_t cols = stream->tensor.shape.dims[1], beats = tri_row_beats(cols);
+    const size_t row_bytes = tri_row_bytes(TRI_DTYPE_TERNARY, stream->tensor.shape.dims[0]);
+    const size_t step = tri_min(TRANSPOSED_BAND_BYTES / TRI_BEAT_COLS / row_bytes, beats);
+    band b = {.rows = tri_alloc_aligned(step * TRI_BEAT_COLS, row_bytes)};
+    if (!b.rows) return TRI_NO_MEMORY(error, "a transposed matrix");
+    tritium_status status = TRITIUM_OK;
+    for (; b.first_beat < beats && status == TRITIUM_OK; b.first_beat += step) {
+        b.beat_count = tri_min(step, beats - b.first_beat);
+        const size_t rows = tri_min(step * TRI_BEAT_COLS, cols - b.first_beat * TRI_BEAT_COLS);
+        status = tri_stream_each(stream, out->job->pool, TRI_BEAT_COLS, fill_band, &b, error);
+        if (status == TRITIUM_OK) status = emit(out, b.rows, rows * row_bytes, error);
+    }
+    tri_free_aligned(b.rows);
     return status;
 }
 
@@ -136,6 +196,8 @@ static tritium_status write_file(exporter *out, const char *path, tritium_error 
                     ? emit_gain(out, stream, error)
                     : tri_stream_each(stream, out->job->pool, 1, emit_rows, out, error));
     }
+    for (size_t i = 0; i < out->transposed_count; i++)
+        TRI_TRY(emit_transposed(out, tri_checkpoint_find(checkpoint, TRI_ROLE_DOWN, i), error));
     return out->screened ? emit_screen(out, error) : TRITIUM_OK;
 }
 
@@ -145,6 +207,7 @@ tritium_status tri_trit_export(const tri_checkpoint *checkpoint, const char *pat
     tritium_status status = write_file(&out, path, error);
     status = tri_trit_writer_close(out.writer, status, error);
     free(out.tensors);
+    free(out.transposed_names);
     tri_buffer_free(&out.generation);
     return status;
 }

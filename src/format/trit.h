@@ -9,7 +9,7 @@
 
 enum { TRI_TRIT_VERSION = 2, TRI_TRIT_ALIGNMENT = 64, TRI_MAX_CONFIG = 16 << 20 };
 
-// What is not a weight is a byte tensor whose name begins like this.
+// A section, or any other tensor that a reader may ignore, has a name that begins like this.
 #define TRI_SECTION_PREFIX "tritium."
 #define TRI_SECTION_TOKENIZER TRI_SECTION_PREFIX "tokenizer"
 #define TRI_SECTION_GENERATION TRI_SECTION_PREFIX "generation"

@@ -200,12 +200,15 @@ typedef struct tri_row_kernels {
 
 // ---- The table ----
 
+typedef struct tri_sparse_kernels tri_sparse_kernels; // kernel/sparse.h
+
 typedef struct tri_kernels {
     const char *name;
     unsigned cpu_features;
     unsigned tuned_for; // further features, without which it runs but is not the default
     tri_ternary_choice ternary[TRI_TERNARY_CHOICES]; // for matrices with one scale
     tri_ternary_choice grouped[TRI_TERNARY_CHOICES]; // and with group scales
+    const tri_sparse_kernels *sparse;                // NULL for a set that skips no zeros
     void (*screen)(const tri_screen_task *task);
     void (*dense)(const tri_dense_task *task);
     void (*attend)(const tri_attention_task *task);

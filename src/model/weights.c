@@ -1,10 +1,12 @@
 #include "model/weights.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/string.h"
+#include "format/transpose.h"
 #include "model/family.h"
 
 typedef struct binding {
@@ -208,6 +210,46 @@ static tritium_status bind_screen(const binding *bind, tritium_error *error) {
     return tri_screen_bind(parts, config->vocab, config->hidden, &bind->weights->screen, error);
 }
 
+tri_tensor tri_transposed_record(const tri_config *config, size_t layer,
+                                 tri_transposed_name *name) {
+    snprintf(name->text, sizeof name->text, TRI_SECTION_PREFIX "layers.%zu.down_transposed", layer);
+    return (tri_tensor){.name = name->text,
+                        .dtype = TRI_DTYPE_TERNARY,
+                        .shape = tri_matrix_shape(config->ffn, config->hidden),
+                        .scale = 1};
+}
+
+static tritium_status bind_transposed(const binding *bind, tritium_error *error) {
+    for (size_t layer = 0; layer < bind->config->layers; layer++) {
+        tri_projection *down = &bind->weights->layers[layer].mlp.down;
+        tri_transposed_name name;
+        const tri_tensor wanted = tri_transposed_record(bind->config, layer, &name);
+        const tri_tensor *tensor = tri_trit_find(bind->file, wanted.name);
+        if (!tensor) continue;
+        if (tensor->dtype != wanted.dtype || !tri_shape_equal(&tensor->shape, &wanted.shape) ||
+            tensor->group || down->ternary.group)
+            return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s does not fit %s; convert the model again",
+                            wanted.name, down->ternary.name);
+        down->transposed = tri_tensor_ternary(tensor);
+    }
+    return TRITIUM_OK;
+}
+
+tritium_status tri_weights_verify_transposed(const tri_weights *weights, const tri_config *config,
+                                             size_t *count, tritium_error *error) {
+    *count = 0;
+    for (size_t layer = 0; layer < config->layers; layer++) {
+        const tri_projection *down = &weights->layers[layer].mlp.down;
+        if (down->transposed.rows == 0) continue;
+        if (!tri_is_transpose(&down->ternary, &down->transposed))
+            return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                            "%s is not the transpose of %s; convert the model again",
+                            down->transposed.name, down->ternary.name);
+        ++*count;
+    }
+    return TRITIUM_OK;
+}
+
 bool tri_is_auxiliary(const char *name) {
     return tri_starts_with(name, TRI_SECTION_PREFIX) || tri_starts_with(name, "screen.");
 }
@@ -229,6 +271,7 @@ static tritium_status bind_all(binding *bind, tritium_error *error) {
     if (!weights->layers || !weights->widened) return TRI_NO_MEMORY(error, "the layers");
     place_all(bind);
     TRI_TRY(admit_signs(bind, error));
+    TRI_TRY(bind_transposed(bind, error));
     return bind_screen(bind, error);
 }
 

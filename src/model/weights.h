@@ -68,5 +68,17 @@ void tri_weights_free(tri_weights *weights);
 // The name, type and shape of one of the screen's tensors.
 tri_tensor tri_screen_record(const tri_config *config, tri_screen_part part);
 
-// Whether a tensor of a .trit file is a section or a part of the screen, and so no weight.
+typedef struct tri_transposed_name {
+    char text[64];
+} tri_transposed_name;
+
+// The record of a layer's `down`, transposed. It points to `name`.
+tri_tensor tri_transposed_record(const tri_config *config, size_t layer, tri_transposed_name *name);
+
+// Whether each transposed matrix is the transpose of its original. Counts them.
+tritium_status tri_weights_verify_transposed(const tri_weights *weights, const tri_config *config,
+                                             size_t *count, tritium_error *error);
+
+// Whether a tensor of a .trit file is a section, a transposed copy or a part of the screen, and so
+// no weight.
 bool tri_is_auxiliary(const char *name);

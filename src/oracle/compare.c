@@ -15,8 +15,9 @@ enum { PROJECTIONS = TRI_MAX_LAYER_PROJECTIONS };
 typedef struct record {
     const char *name;
     const tri_ternary *matrix;
-    int32_t *sums; // [tokens][matrix->rows]; with group scales, the bits of the f32 results
-    size_t tokens; // seen so far
+    int32_t *sums;        // [tokens][matrix->rows]; with group scales, the bits of the f32 results
+    size_t tokens;        // seen so far
+    const int32_t *gates; // for a squared ReLU's `up` with one scale: the gate's sums
 } record;
 
 typedef struct trial {
@@ -64,6 +65,11 @@ static void describe_difference(tri_comparison *result, size_t layer, const reco
              grouped ? (double)tri_f32_from_bits((uint32_t)oracle) : oracle);
 }
 
+// The gates have been compared by now.
+static bool was_skipped(const record *kept, size_t at) {
+    return kept->gates && kept->gates[at] <= 0 && kept->sums[at] == 0;
+}
+
 static void compare_sums(void *context, size_t layer, const tri_ternary *matrix, const void *sums,
                          size_t tokens) {
     const trial *t = context;
@@ -76,10 +82,11 @@ static void compare_sums(void *context, size_t layer, const tri_ternary *matrix,
     for (size_t i = 0; i < tokens * matrix->rows; i++) {
         int32_t sum;
         memcpy(&sum, (const char *)sums + i * sizeof sum, sizeof sum);
+        if (kept->sums[i] != sum && was_skipped(kept, i)) continue;
         if (kept->sums[i] != sum && first_difference(result))
             describe_difference(result, layer, kept, i, sum);
+        result->sums++;
     }
-    result->sums += tokens * matrix->rows;
 }
 
 static void compare_logits(const trial *t) {
@@ -110,6 +117,10 @@ static bool allocate(trial *t, const tri_weights *weights) {
             kept->matrix = &all[which].projection->ternary;
             kept->sums = tri_alloc(t->tokens, kept->matrix->rows * sizeof(int32_t));
             if (!kept->sums) return false;
+            if (all[which].projection == &weights->layers[layer].mlp.up &&
+                t->config->activation == TRI_RELU2 && !kept->matrix->group &&
+                !kept[-1].matrix->group)
+                kept->gates = kept[-1].sums;
         }
     }
     return true;

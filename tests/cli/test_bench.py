@@ -7,6 +7,7 @@ import pytest
 from support.program import refusal, run, run_json
 
 TERNARY_BYTES, FULL_HEAD_BYTES, KV_BYTES = 786_432, 2048 * 256 * 2, 4 * 2 * 64 * 2 * 2
+MLP_MATRIX_BYTES = 4 * 768 * 256 // 4  # one matrix in each layer
 DECODE_ONLY = ("-t", 1, "-p", 0, "-n", 8, "--starts", 0, "--roofline", 0, "-r", 1, "--prompts", 1)
 
 
@@ -71,12 +72,21 @@ def test_bytes_are_those_of_the_weights_and_the_context(tiny):
     )
     result = report["results"][0]
     stages = result["tests"]["decode"]["stages"]
-    assert stages["ternary"]["bytes"] == TERNARY_BYTES
+    skipped = MLP_MATRIX_BYTES * (report["up_skipped_share"] + report["down_skipped_share"])
+    assert stages["ternary"]["bytes"] == pytest.approx(TERNARY_BYTES - skipped, abs=1)
     assert stages["head"]["bytes"] == FULL_HEAD_BYTES
     assert stages["attention"]["bytes"] == (100 + 16 + 4.5) * KV_BYTES
     assert result["roofline_bytes"] == TERNARY_BYTES + FULL_HEAD_BYTES
     assert report["kv_cache_mb"] == pytest.approx((100 + 16 + 8) * KV_BYTES / 1e6)
     assert report["rows_rescored_share"] == 1
+
+
+def test_only_a_single_token_skips_zeros(tiny):
+    tests = decoding(tiny, "--clients", 2)
+    assert 0.25 < tests["decode"]["up_skipped_share"] < tests["decode"]["down_skipped_share"] < 1
+    assert tests["clients"]["up_skipped_share"] == tests["clients"]["down_skipped_share"] == 0
+    share = f"{100 * tests['decode']['up_skipped_share']:.1f} % of up's rows"
+    assert share in run("bench", tiny, *DECODE_ONLY).stdout.decode()
 
 
 def test_sampling_rescores_more_rows_than_greedy(tiny):

@@ -25,7 +25,8 @@ static const recipe RECIPES[] = {
      {SHAPE(131, 577, 5, 1, 34),
       .rope = {.theta = 500000, .scaling = TRI_ROPE_LINEAR, .factor = 3}},
      TRI_F16,
-     .sub_norms = true},
+     .sub_norms = true,
+     .transposed = true},
     {"silu",
      {SHAPE(96, 200, 3, 3, 32), .activation = TRI_SILU,
       .rope = {.theta = 500000,
@@ -39,7 +40,8 @@ static const recipe RECIPES[] = {
     {"relu2 without sub-norms",
      {SHAPE(65, 63, 1, 1, 144), .rope = {.theta = 1e6}},
      TRI_BF16,
-     .sub_norms = false},
+     .sub_norms = false,
+     .transposed = true},
     {"own norms",
      {SHAPE(72, 130, 2, 1, 36), .activation = TRI_SILU, .rope = {.theta = 10000},
       .own_norms = true},
@@ -57,6 +59,7 @@ static const recipe RECIPES[] = {
      {SHAPE(256, 96, 2, 1, 32), .rope = {.theta = 500000}},
      TRI_F32,
      .sub_norms = true,
+     .transposed = true,
      .outlier = 138000,
      .mlp_scale = 170},
     {"ragged groups of 64",
@@ -172,6 +175,17 @@ static tri_projection make_projection(made *m, size_t rows, size_t cols, float s
                             .rotation = {m->signs, config->hadamard_block}};
 }
 
+// Weight by weight, and so in another way than the converter.
+static tri_ternary make_transposed(made *m, const tri_ternary *matrix) {
+    const size_t pitch = tri_row_beats(matrix->rows);
+    tri_beat *beats = take(m, matrix->cols * pitch, sizeof *beats);
+    for (size_t row = 0; row < matrix->rows; row++)
+        for (size_t col = 0; col < matrix->cols; col++)
+            tri_trit_set(beats + col * pitch, row,
+                         tri_trit_at(matrix->beats + row * tri_row_beats(matrix->cols), col));
+    return (tri_ternary){beats, matrix->cols, matrix->rows, .scale = 1, .name = "made"};
+}
+
 static void make_attention(made *m, tri_attention_weights *w) {
     const recipe *r = m->recipe;
     const size_t hidden = r->config.hidden, dim = r->config.head_dim;
@@ -216,6 +230,7 @@ static void make_layer(made *m, tri_layer *layer) {
     layer->mlp.up = make_projection(m, ffn, hidden, r->mlp_scale);
     layer->mlp.sub_norm = make_norm(m, r->sub_norms, ffn, eps);
     layer->mlp.down = make_projection(m, hidden, ffn, 0);
+    if (r->transposed) layer->mlp.down.transposed = make_transposed(m, &layer->mlp.down.ternary);
 }
 
 static tri_projection make_table(made *m, float outlier) {

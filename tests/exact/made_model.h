@@ -14,6 +14,7 @@ typedef struct recipe {
     bool no_layer_norms;
     bool head_norms;
     bool ternary_tables;
+    bool transposed; // `down` is there transposed too
     size_t group;
     float outlier;   // unless 0, the first element of every embedding; the rest reach 1/20 of it
     float mlp_scale; // unless 0, that of gate and up

@@ -192,9 +192,22 @@ static void report_names_the_first_layer_projection_and_row(void **state) {
     tri_comparison comparison;
     assert_ok(tri_oracle_compare(engine, TEXT, TRI_COUNT(TEXT), &comparison, &test_error));
     assert_true(comparison.equal);
-    assert_int_equal(comparison.sums, TRI_COUNT(TEXT) * 2 * (40 + 20 + 20 + 40 + 70 + 70 + 40));
+    const uint64_t all = TRI_COUNT(TEXT) * 2 * (40 + 20 + 20 + 40 + 70 + 70 + 40);
+    assert_in_range(comparison.sums, all - engine->profile.rows_skipped, all - 1);
     assert_int_equal(comparison.logits, TRI_COUNT(TEXT) * model->config.vocab);
     assert_null(engine->backend->observer);
+    close_run(sequence);
+    free_made_model(model);
+}
+
+// Only the last token is decoded alone, and so only it can meet a wrong transpose.
+static void report_covers_the_skipping_of_zeros(void **state) {
+    (void)state;
+    tritium_model *model = make_model(recipe_named("ragged"));
+    tritium_sequence *sequence = open_run(model, &ONE_THREAD);
+    tri_ternary *transposed = &model->weights.layers[1].mlp.down.transposed;
+    transposed->beats = model->weights.layers[0].mlp.down.transposed.beats;
+    assert_report(sequence->engine, "layer 1, projection down, row 0, at position 5:");
     close_run(sequence);
     free_made_model(model);
 }
@@ -241,6 +254,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(made_keys_too_large_for_f16_are_an_error_in_both),
         cmocka_unit_test(checkpoints_of_every_family),
         cmocka_unit_test(report_names_the_first_layer_projection_and_row),
+        cmocka_unit_test(report_covers_the_skipping_of_zeros),
         cmocka_unit_test(report_names_the_head),
         cmocka_unit_test(report_refuses_tokens_that_the_model_cannot_read),
     };

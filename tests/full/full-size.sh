@@ -23,7 +23,7 @@ resources() {
     local report
     report=$("$tritium" bench "$model" -t 2 -p 128 -n 8 --runs 1 --prompts 1 --starts 0 \
         --roofline 0 --json)
-    at_most "bytes read for a token" "$(figure bytes_per_token)" 760000000
+    at_most "bytes read for a token" "$(figure bytes_per_token)" 620000000
     at_most "private memory in MB" "$(figure private_mb)" 48
 }
 

@@ -140,7 +140,7 @@ static const row_operation OPERATIONS[] = {
 // `normalise` and `quantise_groups` are listed twice.
 _Static_assert(TRI_COUNT(OPERATIONS) - 2 == sizeof(tri_row_kernels) / sizeof(void (*)(void)),
                "a row kernel has no entry here");
-_Static_assert(sizeof(tri_kernels) == (8 + 4 * TRI_TERNARY_CHOICES) * sizeof(void *),
+_Static_assert(sizeof(tri_kernels) == (9 + 4 * TRI_TERNARY_CHOICES) * sizeof(void *),
                "a new kind of kernel needs its checks");
 
 const row_operation *row_operation_at(size_t index) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "backend/cpu/input.h"
+#include "backend/cpu/sparse.h"
 #include "base/error.h"
 #include "base/memory.h"
 
@@ -130,6 +131,10 @@ static bool allocate_scratch(tri_cpu_backend *cpu) {
     cpu->scratch = tri_alloc_aligned(1, measured.size);
     cpu->attention = tri_attention_create(&cpu->setup);
     if (!cpu->scratch || !cpu->attention) return false;
+    if (cpu->leaves_sums && cpu->multiplier->multiply_fused && cpu->setup.kernels->sparse) {
+        cpu->sparse = tri_sparse_create(cpu->setup.kernels, cpu->setup.pool, cpu->setup.widest);
+        if (!cpu->sparse) return false;
+    }
     lay_out_scratch(cpu, &(tri_layout){.block = cpu->scratch});
     return true;
 }
@@ -146,6 +151,7 @@ static void destroy(tri_backend *backend) {
     tri_free_aligned(cpu->scratch);
     tri_free_aligned(cpu->head_sums);
     tri_attention_destroy(cpu->attention);
+    tri_sparse_destroy(cpu->sparse);
     if (cpu->multiplier) cpu->multiplier->destroy(cpu->multiplier);
     free(cpu);
 }

@@ -8,9 +8,10 @@
 
 struct tri_activations {
     size_t width;
-    float *values; // [tokens][width]
-    int32_t *sums; // likewise, from a matrix with one scale; NULL when the model has none
-    float *scales; // [tokens]: of the sums, where `intmlp` leaves those in place of the values
+    float *values;  // [tokens][width]
+    int32_t *sums;  // likewise, from a matrix with one scale; NULL when the model has none
+    float *scales;  // [tokens]: of the sums, where `intmlp` leaves those in place of the values
+    size_t skipped; // values of a single token that were left 0 because their gate is 0
     tri_activations *next;
 };
 
@@ -45,6 +46,7 @@ typedef struct tri_cpu_backend {
     tri_backend base;
     tri_backend_setup setup;
     tri_multiplier *multiplier;
+    struct tri_sparse *sparse; // NULL when the multiplier or the kernels skip no zeros
     bool leaves_sums;
     tri_activations *activations; // a list
 

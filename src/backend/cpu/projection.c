@@ -1,6 +1,7 @@
 // Projections. With several tokens, the threads first share out the making of their codes. With
 // one, each thread makes the codes for itself, so the whole step is a single parallel loop.
 #include "backend/cpu/input.h"
+#include "backend/cpu/sparse.h"
 #include "os/clock.h"
 
 // Projections that take their input in the same form, and so share the work on it.
@@ -93,6 +94,31 @@ static void deliver_token(void *context, size_t token, size_t worker) {
                 worker);
 }
 
+// One token's gate and up, and then its down if those found enough zeros. False for any other job.
+static bool multiply_sparse(const job *j, const tri_product *products, const tri_fusion *fusion) {
+    tri_sparse *sparse = j->cpu->sparse;
+    if (!sparse || !j->own_codes || group_of(j)) return false;
+    tri_profile *profile = j->cpu->setup.profile;
+    const tri_target *last = &j->targets[j->count - 1];
+    const tri_ternary *matrix = &last->projection->ternary;
+    const tri_ternary *transposed = &last->projection->transposed;
+    size_t skipped;
+    if (j->count == 2 && last->use == TRI_SET_UP) {
+        skipped = last->result->skipped = tri_sparse_gate_and_up(sparse, products, fusion);
+        profile->rows_skipped += skipped;
+    } else if (j->count == 1 && transposed->rows > 0 &&
+               tri_sparse_pays(j->input->x->skipped, matrix->cols)) {
+        skipped = tri_sparse_down(sparse, products, transposed, fusion);
+        profile->columns_skipped += skipped;
+        profile->bytes[j->stage] += tri_ternary_bytes(transposed) - tri_ternary_bytes(matrix);
+        matrix = transposed;
+    } else {
+        return false;
+    }
+    profile->bytes[j->stage] -= skipped * tri_row_beats(matrix->cols) * TRI_BEAT_BYTES;
+    return true;
+}
+
 static void multiply(job *j) {
     tri_cpu_backend *cpu = j->cpu;
     tri_multiplier *multiplier = cpu->multiplier;
@@ -104,13 +130,17 @@ static void multiply(job *j) {
                                     .values = target->result->values,
                                     .add = j->second_pass || target->use == TRI_ADD};
         cpu->setup.profile->bytes[j->stage] += tri_ternary_bytes(products[i].weights);
+        if (target->use == TRI_SET_UP && !j->second_pass)
+            cpu->setup.profile->relu2_units += j->tokens * target->result->width;
+        target->result->skipped = 0;
     }
     const tri_codes input = as_input(j, &cpu->codes);
     const double start = tri_now();
     if (multiplier->multiply_fused) {
         const tri_fusion fusion = {j->own_codes ? make_own_codes : NULL,
                                    group_of(j) ? NULL : deliver, j};
-        multiplier->multiply_fused(multiplier, &input, products, j->count, &fusion);
+        if (!multiply_sparse(j, products, &fusion))
+            multiplier->multiply_fused(multiplier, &input, products, j->count, &fusion);
     } else if (multiplier->multiply(multiplier, &input, products, j->count, &cpu->failure) !=
                TRITIUM_OK) {
         tri_cpu_give_up(cpu);

@@ -49,6 +49,12 @@ static json_t *stages_json(const bench_tally *tally) {
     return stages;
 }
 
+static void set_skipped(json_t **object, const bench_tally *tally) {
+    set_number(object, "up_skipped_share", bench_skipped_share(tally, tally->stages.rows_skipped));
+    set_number(object, "down_skipped_share",
+               bench_skipped_share(tally, tally->stages.columns_skipped));
+}
+
 static json_t *test_json(const bench_report *report, const bench_result *result, bench_test test) {
     const bench_tally *tally = &result->tests[test];
     json_t *entry = json_object();
@@ -68,6 +74,7 @@ static json_t *test_json(const bench_report *report, const bench_result *result,
                bench_row_share(report, tally, tally->head.rows_refined));
     set_number(&entry, "rows_rescored_share",
                bench_row_share(report, tally, tally->head.rows_exact));
+    set_skipped(&entry, tally);
     set(&entry, "stages", stages_json(tally));
     return entry;
 }
@@ -84,6 +91,7 @@ static json_t *headline_json(const bench_report *report, const bench_result *res
     set_number(&root, "roofline_share", bench_decode_gb_s(result) / roofline);
     set_number(&root, "rows_rescored_share",
                bench_row_share(report, decode, decode->head.rows_exact));
+    set_skipped(&root, decode);
     set_number(&root, "first_token_ms", bench_median(&result->first_token_ms));
     set_megabytes(&root, "peak_rss_mb", result->memory.peak_resident);
     set_megabytes(&root, "private_mb", result->memory.private_now);

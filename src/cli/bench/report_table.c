@@ -94,6 +94,13 @@ static void print_costs(const bench_report *report) {
     }
 }
 
+static void print_skipped(const bench_tally *decode) {
+    if (!decode->stages.relu2_units) return;
+    printf("\nDecoding skipped %.1f %% of up's rows and %.1f %% of down's columns.\n",
+           100 * bench_skipped_share(decode, decode->stages.rows_skipped),
+           100 * bench_skipped_share(decode, decode->stages.columns_skipped));
+}
+
 static void print_stages(const bench_report *report, const bench_result *result, bench_test test) {
     if (!result->tests[test].tokens) return;
     putchar('\n');
@@ -114,6 +121,7 @@ void bench_print_table(const bench_report *report) {
     print_setting(report);
     print_speeds(report);
     print_costs(report);
+    print_skipped(&report->results[0].tests[BENCH_DECODE]);
     for (bench_test test = 0; test < BENCH_TESTS; test++)
         for (size_t i = 0; i < report->result_count; i++)
             print_stages(report, &report->results[i], test);

@@ -60,6 +60,10 @@ double bench_row_share(const bench_report *report, const bench_tally *tally, uin
     return all ? (double)rows / (double)all : NAN;
 }
 
+double bench_skipped_share(const bench_tally *tally, uint64_t skipped) {
+    return tally->stages.relu2_units ? (double)skipped / (double)tally->stages.relu2_units : NAN;
+}
+
 static bench_part make_part(const bench_tally *tally, const char *name, double seconds,
                             double bytes) {
     return (bench_part){name, bench_per_token(tally, 1e3 * seconds), seconds / tally->seconds,

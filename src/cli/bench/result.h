@@ -66,6 +66,9 @@ double bench_decode_gb_s(const bench_result *result);
 // Of all the head's rows at all the positions, the share that `rows` makes up.
 double bench_row_share(const bench_report *report, const bench_tally *tally, uint64_t rows);
 
+// Of all the rows of up, or the columns of down, around a squared ReLU: the share of `skipped`.
+double bench_skipped_share(const bench_tally *tally, uint64_t skipped);
+
 // Where a token's time goes: the engine's stages and "other" add up to the whole. The last two
 // overlap them: "waiting" is a thread's idle time inside parallel loops, "serial" the time outside.
 enum { BENCH_PARTS = TRI_STAGES + 4 };

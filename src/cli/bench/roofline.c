@@ -37,7 +37,8 @@ static void add_projection(reading *r, const tri_projection *projection) {
     add_bytes(r, matrix->scales, tri_scale_bytes(matrix));
 }
 
-// What every token reads of the weights, whatever it is and whatever came before it.
+// What a token reads of the weights if it skips no zeros. The roofline is the rate of an unbroken
+// read, and decoding is held against it by the bytes that it really read.
 static void add_weights(reading *r, const tritium_engine *engine) {
     const tri_config *config = engine->config;
     for (size_t i = 0; i < config->layers; i++) {

@@ -34,6 +34,9 @@ static void count(const bench_runner *r, size_t clients, int sign, bench_tally *
     tally->pool.parallel_seconds += sign * pool.parallel_seconds;
     tally->pool.waiting_seconds += sign * pool.waiting_seconds;
     tally->stages.repeated_seconds += sign * r->engine->profile.repeated_seconds;
+    tally->stages.relu2_units += factor * r->engine->profile.relu2_units;
+    tally->stages.rows_skipped += factor * r->engine->profile.rows_skipped;
+    tally->stages.columns_skipped += factor * r->engine->profile.columns_skipped;
     for (size_t stage = 0; stage < TRI_STAGES; stage++) {
         tally->stages.seconds[stage] += sign * r->engine->profile.seconds[stage];
         tally->stages.bytes[stage] += factor * r->engine->profile.bytes[stage];

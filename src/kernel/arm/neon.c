@@ -114,12 +114,14 @@ TILE int32x4_t add_slice(int32x4_t total, const uint8x16_t codes[8], const int8_
 }
 
 #include "kernel/arm/screen.h"
+#include "kernel/arm/sparse.h"
 
 const tri_kernels tri_neon_kernels = {
     .name = "neon",
     .cpu_features = TRI_CPU_NEON,
     .ternary = {{1, &SINGLE}, {4, &BATCH}},
     .grouped = {{1, &GROUPED_SINGLE}, {3, &GROUPED_BATCH}},
+    .sparse = &SPARSE,
     .screen = screen,
     .dense = tri_arm_dense,
     .attend = tri_arm_attend,

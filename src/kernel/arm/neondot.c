@@ -110,11 +110,12 @@ TILE int32x4_t add_slice(int32x4_t total, const uint8x16_t codes[8], const int8_
 }
 
 #include "kernel/arm/screen.h"
+#include "kernel/arm/sparse.h"
 
 // All that the two sets share.
-#define OTHER_KERNELS                                                                           \
-    .screen = screen, .dense = tri_arm_dense, .attend = tri_arm_attend, .delta = tri_arm_delta, \
-    .row = &tri_arm_row, .stream = tri_arm_stream
+#define OTHER_KERNELS                                                                      \
+    .sparse = &SPARSE, .screen = screen, .dense = tri_arm_dense, .attend = tri_arm_attend, \
+    .delta = tri_arm_delta, .row = &tri_arm_row, .stream = tri_arm_stream
 
 const tri_kernels tri_neondot_kernels = {
     .name = "neondot",

@@ -40,6 +40,11 @@ TILE void prefetch_step(const tri_beat *block, size_t beat) {
     prefetch((uintptr_t)block + AHEAD + (beat + 1) * TRI_CACHE_LINE);
 }
 
+// A line lasts two steps, so the steps take two of the four rows in turn.
+TILE void prefetch_listed(const tri_beat *const rows[SINGLE_ROWS], size_t beat) {
+    UNROLLED (size_t i = 0; i < 2; i++) prefetch((uintptr_t)(rows[(beat & 2) + i] + beat));
+}
+
 TILE void add_step(field_sums sums[SINGLE_ROWS], const tri_beat *const rows[SINGLE_ROWS],
                    size_t beat, const int8_t *arranged, bool whole) {
     const step_codes codes = load_step_codes(arranged, beat);
@@ -50,15 +55,20 @@ TILE void add_step(field_sums sums[SINGLE_ROWS], const tri_beat *const rows[SING
     }
 }
 
-// A last beat on its own is loaded twice, and its double meets zero codes.
-static int32x4_t multiply_rows(const tri_beat *const rows[SINGLE_ROWS], size_t beats,
-                               const int8_t *arranged) {
+// A last beat on its own is loaded twice, and its double meets zero codes. `upcoming` has the rows
+// to prefetch, or is NULL for those that follow in memory.
+TILE int32x4_t multiply_rows(const tri_beat *const rows[SINGLE_ROWS],
+                             const tri_beat *const *upcoming, size_t beats,
+                             const int8_t *arranged) {
     int32x4_t totals[SINGLE_ROWS] = {0};
     for (size_t beat = 0; beat < beats;) {
         const size_t end = tri_min(beats, beat + FIELD_STEPS * STEP_BEATS);
         field_sums sums[SINGLE_ROWS] = {0};
         for (; beat + STEP_BEATS <= end; beat += STEP_BEATS) {
-            prefetch_step(rows[0], beat);
+            if (upcoming)
+                prefetch_listed(upcoming, beat);
+            else
+                prefetch_step(rows[0], beat);
             add_step(sums, rows, beat, arranged, true);
         }
         if (beat < end) add_step(sums, rows, beat++, arranged, false);
@@ -79,7 +89,7 @@ static void multiply_single(const tri_ternary_task *task) {
             const int8_t *arranged = task->arranged + token * stride;
             const int32x4_t offset = vdupq_n_s32(code_sum(arranged, task->cols));
             store_sums(task->sums + token * task->out_stride + first,
-                       vsubq_s32(multiply_rows(rows, beats, arranged), offset), count);
+                       vsubq_s32(multiply_rows(rows, NULL, beats, arranged), offset), count);
         }
     }
 }

@@ -6,6 +6,7 @@
 #include "kernel/x86/grouped_batch.h"
 #include "kernel/x86/grouped_single.h"
 #include "kernel/x86/screen.h"
+#include "kernel/x86/sparse.h"
 #include "kernel/x86/ternary_batch.h"
 #include "kernel/x86/ternary_few.h"
 #include "os/cpu.h"
@@ -15,6 +16,7 @@ const tri_kernels tri_avx512bw_kernels = {
     .cpu_features = TRI_CPU_AVX2 | TRI_CPU_AVX512BW,
     .ternary = {{1, &SINGLE}, {SINGLE_TOKENS + 1, &FEW}, {FEW_TOKENS + 1, &BATCH}},
     .grouped = {{1, &GROUPED_SINGLE}, {SINGLE_TOKENS + 1, &GROUPED_BATCH}},
+    .sparse = &SPARSE,
     .screen = screen,
     .dense = tri_avx512_dense,
     .attend = tri_avx512_attend,

@@ -8,14 +8,15 @@
 #include "kernel/x86/grouped_batch.h"
 #include "kernel/x86/grouped_single.h"
 #include "kernel/x86/screen.h"
+#include "kernel/x86/sparse.h"
 #include "kernel/x86/ternary_batch.h"
 #include "kernel/x86/ternary_few.h"
 #include "kernel/x86/triples.h"
 #include "os/cpu.h"
 
-// All that the two sets share.
-#define OTHER_KERNELS                                                         \
-    .screen = screen, .dense = tri_avx512_dense, .attend = tri_avx512_attend, \
+// All that the sets share.
+#define OTHER_KERNELS                                                                            \
+    .sparse = &SPARSE, .screen = screen, .dense = tri_avx512_dense, .attend = tri_avx512_attend, \
     .delta = tri_avx512_delta, .row = &tri_avx512_row, .stream = tri_avx512_stream
 
 const tri_kernels tri_avx512vnni_kernels = {
@@ -42,10 +43,5 @@ const tri_kernels tri_avx512zen_kernels = {
     .tuned_for = TRI_CPU_AMD,
     .ternary = {{1, &SINGLE}, {SINGLE_TOKENS + 1, &FEW}, {FEW_TOKENS + 1, &BATCH}, {64, &TRIPLES}},
     .grouped = {{1, &GROUPED_SINGLE}, {32, &TRIPLES}},
-    .screen = screen,
-    .dense = tri_avx512_dense,
-    .attend = tri_avx512_attend,
-    .delta = tri_avx512_delta,
-    .row = &tri_avx512_row,
-    .stream = tri_avx512_stream,
+    OTHER_KERNELS,
 };

@@ -7,6 +7,7 @@
 #include "kernel/x86/grouped_lookup.h"
 #include "kernel/x86/grouped_single.h"
 #include "kernel/x86/screen.h"
+#include "kernel/x86/sparse.h"
 #include "kernel/x86/ternary_lookup.h"
 #include "kernel/x86/ternary_single.h"
 #include "os/cpu.h"
@@ -19,6 +20,7 @@ const tri_kernels tri_avxvnni_kernels = {
 
                 {FEWEST_LOOKUP_TOKENS, &LOOKUP}},
     .grouped = {{1, &GROUPED_SINGLE}, {FEWEST_GROUPED_LOOKUP_TOKENS, &GROUPED_LOOKUP}},
+    .sparse = &SPARSE,
     .screen = screen,
     .dense = tri_avx2_dense,
     .attend = tri_avx2_attend,
