@@ -285,10 +285,12 @@ class Model:
                         logprobs.append(piece.logprob)
                         tops.append({top.token: top.value for top in piece.top[: piece.top_count]})
                     library.tritium_generation_describe(generation, c.byref(report))
+                    unenforced = report.unenforced  # copied while the generation lives
                 yield from filter(None, texts[known:])
 
         reply = Reply("".join(texts))
         reply.reasoning, reply.still_thinking = "".join(thoughts), report.still_thinking
+        reply.unenforced = unenforced.decode().split(", ") if unenforced else []
         reply.tokens, reply.logprobs = tokens, logprobs if options.logprobs else None
         reply.top_logprobs = tops if options.top_logprobs else None
         reply.finish_reason, reply.seed = _c.FINISH_REASONS[report.finish], options.seed

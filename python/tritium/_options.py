@@ -27,6 +27,7 @@ class Options(TypedDict, total=False):
     stop: str | Sequence[str] | None
     ignore_eos: bool | None
     json_schema: Mapping[str, Any] | str | None
+    lenient_schema: bool | None
     draft: int | None
     logprobs: bool | None
     top_logprobs: int | None

@@ -10,6 +10,9 @@ class Reply(str):
     still_thinking: bool
     """The reply ended inside its reasoning, so the text is empty."""
 
+    unenforced: list[str]
+    """With `lenient_schema`, the keywords of the schema that the reply may break."""
+
     tokens: list[int]
     """With the stop token, if one ended it."""
 

@@ -506,7 +506,7 @@ def test_a_thousand_tagged_branches():
     assert accepts(schema, ['{"kind": "k999", "size": 1}']) == [True]
 
 
-# A schema, the keywords that leniency leaves out, a document that it allows, and one that it does not.
+# A schema, the keywords that leniency leaves out, a document that it allows, and one it refuses.
 UNENFORCEABLE = [
     (array(STRING, uniqueItems=True), "uniqueItems", ["a", "a"], [1]),
     (array(STRING, contains={"const": "a"}, maxItems=1), "contains", [], ["a", "a"]),

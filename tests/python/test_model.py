@@ -56,6 +56,15 @@ def test_stops_and_biases(model):
     assert model.generate(PROMPT, logit_bias={7: 100}, **GREEDY).tokens == [7] * 16
 
 
+def test_a_lenient_schema_names_what_is_not_enforced(tritium, model):
+    schema = {"items": {"type": "null"}, "maxItems": 2, "contains": {}}
+    with pytest.raises(tritium.Error, match="`contains`"):
+        model.generate(PROMPT, json_schema=schema)
+    reply = model.generate(PROMPT, json_schema=schema, lenient_schema=True)
+    assert reply.unenforced == ["contains"] and set(json.loads(reply)) <= {None}
+    assert model.generate(PROMPT, json_schema={"const": 1}, lenient_schema=True).unenforced == []
+
+
 def test_json_schema(model):
     reply = model.generate(PROMPT, json_schema={"enum": ["aye", "nay"]}, seed=1)
     assert json.loads(reply) in ("aye", "nay")

@@ -32,10 +32,12 @@ typedef struct tri_clause {
 } tri_clause;
 
 // For each item of a buffer that does not change meanwhile.
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name that it declares
 #define TRI_EACH(type, item, buffer)                                                 \
     for (const type *item = TRI_ITEMS(buffer, type),                                 \
                     *item##_end = item ? item + TRI_ITEM_COUNT(buffer, type) : NULL; \
          item != item##_end; item++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Offers every shape that satisfies the terms, which are read before any value is added.
 void tri_offer_terms(tri_compiler *c, const tri_term *terms, size_t count);

@@ -50,7 +50,8 @@ uint32_t tri_find_automaton(tri_compiler *c, const tri_expression *expressions, 
     if (!tri_compiler_step(c)) return TRI_NONE;
     tri_buffer key = {0};
     tri_buffer_append(&key, &least, sizeof least);
-    for (const tri_expression *e = expressions; e < expressions + count; e++) {
+    for (size_t i = 0; i < count; i++) {
+        const tri_expression *e = &expressions[i];
         const size_t head[] = {e->kind, e->text.size};
         tri_buffer_append(&key, head, sizeof head);
         tri_buffer_append(&key, e->text.data, e->text.size);
