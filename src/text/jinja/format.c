@@ -76,7 +76,9 @@ static tri_str convert(tri_jinja *j, const field *f, tri_value value) {
 // Reads the width, precision and type, which both syntaxes spell alike.
 static void take_conversion(reader *r, field *f) {
     f->width = take_count(r);
-    f->precision = take(r, ".") ? take_count(r) : -1;
+    const bool has_precision = take(r, ".");
+    f->precision = has_precision ? take_count(r) : -1;
+    if (has_precision && f->precision < 0) f->precision = 0;
     f->type = take(r, "srdixXefg");
 }
 

@@ -54,7 +54,8 @@ static tri_value raise_exception(tri_jinja *j, const tri_call *c) {
 
 static size_t write_date(tri_jinja *j, char letter, const struct tm *now, char *date) {
     if (!letter || !strchr("aAbBcdFHIjmMpSTUwWxXyY%", letter))
-        tri_jinja_fail(j, "strftime_now does not know the conversion %%%c", letter);
+        tri_jinja_fail(j, "strftime_now does not know the conversion %%%c",
+                       letter >= ' ' && letter <= '~' ? letter : '?');
     tri_jinja_spend(j, 16);
     const char single[] = {'%', letter, 0};
     const char *format = letter == 'F' ? "%Y-%m-%d" : letter == 'T' ? "%H:%M:%S" : single;

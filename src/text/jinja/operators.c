@@ -56,7 +56,7 @@ static double on_reals(double a, tri_operator op, double b) {
     }
     double rest = fmod(a, b);
     if (rest != 0 && (rest < 0) != (b < 0)) rest += b;
-    return op == TRI_OPERATOR_MODULO ? copysign(rest, b) : round((a - rest) / b);
+    return op == TRI_OPERATOR_MODULO ? copysign(rest, b) : copysign(round((a - rest) / b), a / b);
 }
 
 static tri_value on_numbers(tri_jinja *j, tri_value a, tri_operator op, tri_value b) {

@@ -59,6 +59,11 @@ tri_list tri_dict_items(tri_jinja *j, tri_list dict) {
     return items;
 }
 
+// Equal keys need no order, as when every item lacks the attribute that it is sorted by.
+static bool comes_before(tri_jinja *j, tri_value a, tri_value b) {
+    return !tri_value_equal(j, a, b) && tri_value_less(j, a, b);
+}
+
 // A merge sort, since qsort is not stable and must not be left by a failed comparison.
 tri_list tri_list_sort(tri_jinja *j, tri_list items, tri_list keys, bool descending) {
     const size_t count = items.count;
@@ -70,8 +75,8 @@ tri_list tri_list_sort(tri_jinja *j, tri_list items, tri_list keys, bool descend
             for (size_t at = start, a = start, b = middle; at < end; at++) {
                 const bool from_b =
                     a == middle ||
-                    (b < end && tri_value_less(j, keys.items[order[descending ? a : b]],
-                                               keys.items[order[descending ? b : a]]));
+                    (b < end && comes_before(j, keys.items[order[descending ? a : b]],
+                                             keys.items[order[descending ? b : a]]));
                 merged[at] = order[from_b ? b++ : a++];
             }
         }
