@@ -513,6 +513,12 @@ UNENFORCEABLE = [
     ({"pattern": "a(?=b)", "maxLength": 1}, "pattern", "x", "ab"),
     ({"pattern": "(a)\\1", "format": "date"}, "pattern", "2024-01-31", "aa"),
     ({"pattern": "a[ab]{40}$", "type": "string"}, "pattern", "", 1),
+    (
+        {"prefixItems": [{"pattern": f"(a{{999}}){{20}}{i}"} for i in range(9000)]},
+        "pattern",
+        ["x"],
+        [1],
+    ),
     ({"minLength": 30000}, "minLength", "", 1),
     ({"oneOf": [{"format": "ipv4"}, {"format": "hostname"}]}, "oneOf", "a.b", "a b"),
     ({"oneOf": [STRING, STRING]}, "oneOf", "", 1),

@@ -133,7 +133,7 @@ static void try_demand(search *s, uint32_t index, tri_demand demand) {
 // Whether the clause holds the property to this very schema.
 static bool shares_property(const search *s, const char *name, json_t *schema) {
     TRI_EACH (tri_conjunct, each, s->clause->conjuncts)
-        if (json_equal(json_object_get(each->rules->at[TRI_KW_PROPERTIES], name), schema))
+        if (tri_are_equal(s->c, schema, json_object_get(each->rules->at[TRI_KW_PROPERTIES], name)))
             return true;
     return false;
 }

@@ -18,28 +18,27 @@ static void build(tri_compiler *c, const tri_expression *expressions, size_t cou
                   uint32_t least) {
     tri_automaton *automaton = tri_buffer_extend(&c->schema->automata, sizeof *automaton);
     if (!tri_compiler_check(c, automaton)) return;
-    tri_program program = {0};
-    tritium_error cause;
-    tritium_status status = TRITIUM_OK;
-    size_t added = 0;
-    for (; added < count && status == TRITIUM_OK; added++)
-        status = add_expression(&program, &expressions[added], &cause);
-    c->automaton_steps -= TRI_ITEM_COUNT(program.instructions, tri_instruction);
-
     // What leniency falls back on must not depend on what is left of the budget.
     int64_t unlimited = INT64_MAX;
     const bool tame =
         least == 0 && (count == 0 || (count == 1 && expressions->kind == TRI_MATCH_OWN_PATTERN));
+    int64_t *budget = tame ? &unlimited : &c->automaton_steps;
+    tri_program program = {0};
+    tritium_error cause;
+    tritium_status status = TRITIUM_OK;
+    size_t added = 0;
+    // With the budget spent, nothing is read, and the automaton fails at its first step.
+    for (; added < count && status == TRITIUM_OK && *budget >= 0; added++)
+        status = add_expression(&program, &expressions[added], &cause);
+    *budget -= TRI_ITEM_COUNT(program.instructions, tri_instruction);
     const bool read = status == TRITIUM_OK;
-    if (read)
-        status = tri_automaton_build(automaton, &program, least,
-                                     tame ? &unlimited : &c->automaton_steps, &cause);
+    if (read) status = tri_automaton_build(automaton, &program, least, budget, &cause);
     tri_program_free(&program);
     if (status == TRITIUM_OK || !tri_compiler_check(c, status != TRITIUM_OUT_OF_MEMORY)) return;
 
     tri_automaton_free(automaton);
     *automaton = (tri_automaton){0};
-    for (size_t i = read ? 0 : added - 1; i < added; i++)
+    for (size_t i = read ? 0 : added - 1; i < (read ? count : added); i++)
         if (expressions[i].kind != TRI_MATCH_OWN_PATTERN)
             tri_waive(c, expressions[i].keyword, cause.message);
     if (read && least > 0) tri_waive(c, TRI_KW_MIN_LENGTH, cause.message);

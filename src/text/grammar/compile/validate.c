@@ -47,25 +47,24 @@ static int compare_numbers(const json_t *a, const json_t *b) {
            (json_number_value(a) < json_number_value(b));
 }
 
-// Unlike json_equal, this takes 1 and 1.0 to be the same.
-static bool are_equal(tri_compiler *c, json_t *a, json_t *b) {
+bool tri_are_equal(tri_compiler *c, json_t *a, json_t *b) {
     if (!b || !tri_compiler_step(c)) return false;
     if (json_is_number(a) && json_is_number(b)) return compare_numbers(a, b) == 0;
     if (json_typeof(a) != json_typeof(b)) return false;
     if (json_is_string(a)) return json_equal(a, b);
     for (size_t i = 0; i < json_array_size(a); i++)
-        if (!are_equal(c, json_array_get(a, i), json_array_get(b, i))) return false;
+        if (!tri_are_equal(c, json_array_get(a, i), json_array_get(b, i))) return false;
     const char *name;
     json_t *member;
     json_object_foreach (a, name, member)
-        if (!are_equal(c, member, json_object_get(b, name))) return false;
+        if (!tri_are_equal(c, member, json_object_get(b, name))) return false;
     return json_array_size(a) == json_array_size(b) && json_object_size(a) == json_object_size(b);
 }
 
 // Whether the value is among the first `count` of the list.
 static bool is_among(tri_compiler *c, json_t *value, const json_t *list, size_t count) {
     for (size_t i = 0; i < count && tri_compiler_is_well(c); i++)
-        if (are_equal(c, value, json_array_get(list, i))) return true;
+        if (tri_are_equal(c, value, json_array_get(list, i))) return true;
     return false;
 }
 
@@ -151,7 +150,7 @@ static bool object_fits(trial t) {
 static bool fits_locally(trial t, bool is_listed) {
     json_t *only = keyword_of(t, TRI_KW_CONST);
     const json_t *list = is_listed && !only ? NULL : keyword_of(t, TRI_KW_ENUM);
-    if (!(tri_type_of(t.value) & t.rules->types) || (only && !are_equal(t.c, t.value, only)) ||
+    if (!(tri_type_of(t.value) & t.rules->types) || (only && !tri_are_equal(t.c, t.value, only)) ||
         (list && !is_among(t.c, t.value, list, json_array_size(list))))
         return false;
     waive_if_present(t, TRI_KW_DYNAMIC_REF);
