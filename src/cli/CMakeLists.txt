@@ -11,7 +11,7 @@ add_executable(tritium ${commands})
 target_link_libraries(tritium PRIVATE tritium_cli_frame)
 
 if(TRITIUM_SERVER)
-  target_sources(tritium PRIVATE serve.c)
+  target_sources(tritium PRIVATE serve.c serve/model.c)
   target_link_libraries(tritium PRIVATE tritium_server)
   set_property(SOURCE main.c APPEND PROPERTY COMPILE_DEFINITIONS TRITIUM_HAS_SERVER)
 endif()

@@ -29,6 +29,7 @@ struct tritium_generation {
     tri_buffer text;           // what the latest token released
     tritium_token end_of_turn; // of the caller's chat template, or TRI_NO_TOKEN
     tri_grammar *grammar;
+    double grammar_seconds;   // spent on its masks, which serve no other reply in a pass
     tri_buffer stop_tokens;   // as tritium_token; gathered only for a grammar's masks
     tritium_token blank_line; // likewise: two line breaks, or TRI_NO_TOKEN
     tri_drafter drafter;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "model/model.h"
+#include "os/clock.h"
 
 // Where the screen rules too little out, the full head takes over until the loss is paid off at
 // this much a token. Savings count against later losses, up to a limit.
@@ -75,7 +76,11 @@ static tritium_status choose_token(tritium_generation *generation, size_t slot,
         return TRITIUM_OK;
     }
     tri_chooser *chooser = tri_chooser_of(tri_generation_engine(generation));
-    if (generation->grammar) TRI_TRY(mask_tokens(generation, chooser->mask, error));
+    if (generation->grammar) {
+        const double began = tri_now();
+        TRI_TRY(mask_tokens(generation, chooser->mask, error));
+        generation->grammar_seconds += tri_now() - began;
+    }
     const tri_history history = {generation->tokens, generation->length, generation->prompt_length};
     TRI_TRY(tri_choose(chooser, slot, &generation->options, &history,
                        generation->grammar ? chooser->mask : NULL, token, error));

@@ -3,14 +3,41 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "model/engine.h"
 
 // A prompt's last tokens may merge with what follows them in the next turn's.
 enum { UNSTABLE_TAIL = 2 };
 
+// A reply that is alone can always fill its context. A page or a state is held twice while it is
+// copied.
+static uint64_t default_budget(const tritium_engine *engine) {
+    const size_t *bytes = engine->blocks.block_bytes;
+    const size_t pages = tri_ceil_div(engine->context_length, TRI_SPAN) + 1;
+    return tri_max((size_t)4 << 30, pages * bytes[TRI_KV_PAGE] + 2 * bytes[TRI_RECURRENT_STATE]);
+}
+
+static bool evict(void *context) {
+    tri_cache *cache = context;
+    tri_cache_entry *oldest = NULL;
+    for (tri_cache_entry *at = cache->entries; at < cache->entries + cache->count; at++) {
+        size_t held;
+        tritium_sequence_tokens(at->sequence, &held);
+        if (held && !at->taken && (!oldest || at->last_used < oldest->last_used)) oldest = at;
+    }
+    if (!oldest) return tri_snapshots_evict(&cache->engine->snapshots);
+    tritium_sequence_truncate(oldest->sequence, 0);
+    oldest->prompt_count = 0;
+    return true;
+}
+
 tritium_status tri_cache_init(tri_cache *cache, tritium_engine *engine, size_t count,
                               tritium_error *error) {
-    *cache = (tri_cache){.entries = tri_alloc(count, sizeof *cache->entries)};
+    *cache = (tri_cache){.engine = engine, .entries = tri_alloc(count, sizeof *cache->entries)};
     if (!cache->entries) return TRI_NO_MEMORY(error, "the server's slots");
+    tri_block_pool *pool = &engine->blocks;
+    if (!pool->budget) pool->budget = default_budget(engine);
+    pool->evict = evict;
+    pool->evict_context = cache;
     for (; cache->count < count; cache->count++)
         TRI_TRY(tritium_sequence_create(engine, &cache->entries[cache->count].sequence, error));
     return TRITIUM_OK;
@@ -76,7 +103,7 @@ tritium_status tri_cache_prepare(tri_cache *cache, const tri_prompt *prompt, siz
     return TRITIUM_OK;
 }
 
-tritium_sequence *tri_cache_resume(tri_cache *cache, const tri_prompt *prompt) {
+tri_cache_entry *tri_cache_resume(tri_cache *cache, const tri_prompt *prompt) {
     tri_cache_entry *entry = &cache->entries[choose_entry(cache, prompt)];
     const size_t length = shared_length(entry, prompt);
     if (entry->read_ahead || !length || !continues(entry, length)) return NULL;
@@ -84,5 +111,5 @@ tritium_sequence *tri_cache_resume(tri_cache *cache, const tri_prompt *prompt) {
         if (shared_length(&cache->entries[i], prompt) > length) return NULL;
     entry->read_ahead = true;
     tritium_sequence_truncate(entry->sequence, length);
-    return entry->sequence;
+    return entry;
 }

@@ -13,12 +13,15 @@ typedef struct tri_cache_entry {
 } tri_cache_entry;
 
 typedef struct tri_cache {
+    tritium_engine *engine;
     tri_cache_entry *entries;
     size_t count;
     uint64_t uses;
 } tri_cache;
 
-// Call tri_cache_free even after a failure.
+// Gives the engine's caches a budget if they have none. From then on, when that is reached, entries
+// that are not taken are emptied, the least recently used first. Call tri_cache_free even after a
+// failure.
 tritium_status tri_cache_init(tri_cache *cache, tritium_engine *engine, size_t count,
                               tritium_error *error);
 void tri_cache_free(tri_cache *cache);
@@ -28,7 +31,7 @@ void tri_cache_free(tri_cache *cache);
 tritium_status tri_cache_prepare(tri_cache *cache, const tri_prompt *prompt, size_t *index,
                                  tritium_error *error);
 
-// For reading ahead, newest prompt first, while no entry is taken: the sequence that `prompt` goes
+// For reading ahead, newest prompt first, while no entry is taken: the entry that `prompt` goes
 // on from, cut to what they share. NULL when the chat has lost its entry or has gone further there,
 // for then it could only displace something newer.
-tritium_sequence *tri_cache_resume(tri_cache *cache, const tri_prompt *prompt);
+tri_cache_entry *tri_cache_resume(tri_cache *cache, const tri_prompt *prompt);

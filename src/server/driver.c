@@ -4,8 +4,11 @@
 
 #include "base/memory.h"
 
-// Nothing announces that a client has left while we wait, so we look this often.
-static const double WATCH_SECONDS = 0.05;
+// Nothing announces that a client has left, so we look: often while its request runs, and seldom
+// while it waits, as hundreds may.
+static double watch_seconds(tri_ticket_state state) {
+    return state == TRI_TICKET_QUEUED ? 1 : 0.05;
+}
 
 typedef struct driver {
     const tri_api *api;
@@ -38,7 +41,7 @@ static void anticipate_next_turn(driver *at) {
     tri_prompt next;
     if (tri_request_next_turn(&at->request, tri_buffer_span(&choice->reasoning),
                               tri_buffer_span(&choice->text), &next))
-        tri_queue_anticipate(at->service->queue, at->request.model, next);
+        tri_queue_anticipate(at->service->queue, (tri_anticipated){at->request.model, next});
 }
 
 static void start_reply(driver *at, tri_buffer *out) {
@@ -57,11 +60,17 @@ static void end_reply(driver *at, tri_buffer *out) {
 
 // Waits a moment for records, and appends whatever they let us send. False if the client has left.
 static bool advance(driver *at, tri_buffer *out, tri_fault *fault) {
-    at->state = tri_ticket_wait(at->ticket, WATCH_SECONDS, fault);
+    at->state = tri_ticket_wait(at->ticket, watch_seconds(at->state), fault);
     if (!at->started && at->state == TRI_TICKET_FAILED) return true;
     if (!at->started && at->state != TRI_TICKET_QUEUED) start_reply(at, out);
-    for (const tri_record *record; (record = tri_ticket_read(at->ticket));)
+    for (const tri_record *record; (record = tri_ticket_read(at->ticket));) {
         tri_reply_add(at->reply, record, out);
+        if (tri_share_cover(&at->exchange->share, tri_reply_bytes(at->reply) + out->size, fault))
+            continue;
+        tri_ticket_cancel(at->ticket);
+        at->state = TRI_TICKET_FAILED;
+        return true;
+    }
     if (at->state == TRI_TICKET_DONE) end_reply(at, out);
     return at->state >= TRI_TICKET_DONE || !tri_exchange_abandoned(at->exchange);
 }
@@ -131,8 +140,8 @@ bool tri_driver_run_job(tri_service *service, tri_exchange *exchange, const tri_
     const tri_request request = {.model = model, .job = job, .prompt_count = 1, .n = 1};
     tri_ticket *ticket;
     if (!tri_ticket_submit(service->queue, &request, &ticket, fault)) return false;
-    tri_ticket_state state;
-    do state = tri_ticket_wait(ticket, WATCH_SECONDS, fault);
+    tri_ticket_state state = TRI_TICKET_QUEUED;
+    do state = tri_ticket_wait(ticket, watch_seconds(state), fault);
     while (state < TRI_TICKET_DONE && !tri_exchange_abandoned(exchange));
     tri_ticket_release(ticket);
     return state == TRI_TICKET_DONE;

@@ -115,6 +115,7 @@ static void write_fault(transfer *at) {
 static enum MHD_Result respond(transfer *at) {
     tri_exchange *exchange = &at->exchange;
     if (exchange->output.failed) (void)TRI_EXHAUSTED(&at->fault);
+    if (!at->fault.status) tri_share_cover(&exchange->share, exchange->output.size, &at->fault);
     if (at->fault.status) write_fault(at);
     if (exchange->output.failed) return MHD_NO;
     tri_exchange_add_header(exchange, "Content-Type", exchange->content_type);
@@ -209,6 +210,7 @@ static enum MHD_Result handle(void *http, struct MHD_Connection *connection, con
                                   .content_type = "application/json",
                                   .write_fault = tri_fault_write};
     at->http = http;
+    at->exchange.share.budget = at->http->options.replies;
     at->connection = connection;
     at->began = tri_now();
     return receive_headers(at);
@@ -230,6 +232,7 @@ static void complete(void *context, struct MHD_Connection *connection, void **st
     tri_buffer_free(&exchange->body);
     tri_buffer_free(&exchange->output);
     tri_buffer_free(&exchange->ignored_fields);
+    tri_share_release(&exchange->share);
     free(at);
     *state = NULL;
 }

@@ -1,7 +1,7 @@
 // HTTP through libmicrohttpd, with a thread for each connection, so a handler may simply wait.
 #pragma once
 
-#include "server/fault.h"
+#include "server/budget.h"
 
 typedef struct tri_http tri_http;
 
@@ -26,6 +26,7 @@ typedef struct tri_exchange {
     tri_buffer output;
     tri_fault_writer *write_fault; // starts as tri_fault_write
     tri_buffer ignored_fields;     // the text of a header
+    tri_share share;               // covers `output` in the end; a route may cover more, and sooner
     tri_source source;             // follows `output` when set
 } tri_exchange;
 
@@ -41,6 +42,7 @@ bool tri_exchange_abandoned(const tri_exchange *exchange);
 typedef struct tri_http_options {
     int socket; // listening; taken over by tri_http_start
     size_t max_body;
+    tri_budget *replies;
     unsigned max_connections;
     unsigned idle_seconds;
 

@@ -8,28 +8,44 @@
 typedef struct tri_served_model {
     const char *name;
     size_t index; // among the server's
-    const tritium_model *weights;
-    const tritium_tokenizer *tokenizer;
+
+    // What its source fills in.
+    const tritium_model *weights; // with a tokenizer
+    tritium_engine_options engine;
     const tritium_chat_options *template; // NULL for the model's own
     const char *think;                    // for requests that do not say; may be NULL
-    bool reasons;                         // its vocabulary has the tags
-    uint32_t vocab_size;
-    uint32_t context_length;
     tri_reply_defaults defaults;
     bool seeded; // a request that has no seed takes the default's rather than a fresh one
+
+    const tritium_tokenizer *tokenizer;
+    bool reasons; // its vocabulary has the tags
+    uint32_t vocab_size;
+    uint32_t context_length;
 } tri_served_model;
 
 // What is known of a model without loading it.
 typedef struct tri_model_listing {
     const char *name;
     uint64_t file_bytes;
-    uint32_t context_length;
     const tri_served_model *loaded; // NULL until its first use
+    uint32_t context_length;        // 0 until then
 } tri_model_listing;
 
-typedef struct tri_models {
-    tri_served_model only;
-} tri_models;
+// Whatever this points to, or opens, outlives the server.
+typedef struct tri_model_source {
+    const char *name;
+    uint64_t file_bytes;
+    // Called from any thread, one call at a time, until it has succeeded once.
+    tritium_status (*open)(void *context, tri_served_model *model, tritium_error *error);
+    void *context;
+} tri_model_source;
+
+typedef struct tri_models tri_models;
+
+// A single model is loaded at once. Call tri_models_destroy even after a failure; it accepts NULL.
+tritium_status tri_models_create(const tri_model_source *sources, size_t count, tri_models **models,
+                                 tritium_error *error);
+void tri_models_destroy(tri_models *models);
 
 size_t tri_models_count(const tri_models *models);
 tri_model_listing tri_models_list(tri_models *models, size_t index);

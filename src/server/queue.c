@@ -11,6 +11,11 @@
 
 enum { MAX_ANTICIPATED = 16 };
 
+typedef struct choice_progress {
+    size_t pieces; // delivered
+    bool postponed;
+} choice_progress;
+
 struct tri_ticket {
     tri_queue *queue;
     const tri_request *request;
@@ -21,27 +26,33 @@ struct tri_ticket {
     tri_ticket_state state;
     tri_fault fault;
     size_t claimed;      // choices handed to the engine
-    size_t held;         // of those, the ones it has not ended
+    size_t held;         // of those, the ones it is running
+    size_t postponed;    // and the ones it has given back
     bool reading_prompt; // the last choice claimed has no token yet
     bool answered;
     char unenforced[512];
     tri_buffer delivered; // records, each followed by its top tokens and its text
+    tri_share share;      // covers them
 
     // Only the connection's thread touches these.
     tri_buffer fetched;
     size_t read_offset;
+
+    tri_account account; // the engine's thread's
+    choice_progress choices[];
 };
 
 struct tri_queue {
     tri_mutex *mutex;
     tri_event *work;
+    tri_budget *replies;
     tri_metrics *metrics;
     size_t capacity;
     size_t count;
     tri_ticket *tickets;
     size_t unreleased; // those, and the ones that are over but still being sent
     bool closed;
-    tri_prompt anticipated[MAX_ANTICIPATED]; // oldest first
+    tri_anticipated anticipated[MAX_ANTICIPATED]; // oldest first
     size_t anticipated_count;
 };
 
@@ -79,11 +90,12 @@ static bool refuse_closed(tri_fault *fault) {
 
 // ---- The queue ----
 
-tri_queue *tri_queue_create(size_t capacity, tri_metrics *metrics) {
+tri_queue *tri_queue_create(size_t capacity, tri_budget *replies, tri_metrics *metrics) {
     tri_queue *queue = tri_alloc(1, sizeof *queue);
     if (!queue) return NULL;
     queue->mutex = tri_mutex_create();
     queue->work = tri_event_create();
+    queue->replies = replies;
     queue->metrics = metrics;
     queue->capacity = capacity;
     if (queue->mutex && queue->work) return queue;
@@ -93,7 +105,7 @@ tri_queue *tri_queue_create(size_t capacity, tri_metrics *metrics) {
 
 void tri_queue_destroy(tri_queue *queue) {
     if (!queue) return;
-    for (size_t i = 0; i < queue->anticipated_count; i++) free(queue->anticipated[i].tokens);
+    for (size_t i = 0; i < queue->anticipated_count; i++) free(queue->anticipated[i].prompt.tokens);
     tri_event_destroy(queue->work);
     tri_mutex_destroy(queue->mutex);
     free(queue);
@@ -118,11 +130,11 @@ bool tri_queue_is_open(tri_queue *queue, tri_fault *fault) {
     return open;
 }
 
-bool tri_queue_is_empty(tri_queue *queue) {
+bool tri_queue_is_idle(tri_queue *queue) {
     tri_mutex_lock(queue->mutex);
-    const bool empty = !queue->count;
+    const bool idle = !queue->count && !queue->closed;
     tri_mutex_unlock(queue->mutex);
-    return empty;
+    return idle;
 }
 
 bool tri_queue_is_settled(tri_queue *queue) {
@@ -136,23 +148,22 @@ bool tri_queue_wait(tri_queue *queue, double seconds) {
     return tri_event_wait(queue->work, seconds);
 }
 
-void tri_queue_anticipate(tri_queue *queue, const tri_served_model *model, tri_prompt prompt) {
-    (void)model;
+void tri_queue_anticipate(tri_queue *queue, tri_anticipated next) {
     tri_mutex_lock(queue->mutex);
     if (queue->anticipated_count == MAX_ANTICIPATED) {
-        free(queue->anticipated[0].tokens);
+        free(queue->anticipated[0].prompt.tokens);
         memmove(queue->anticipated, queue->anticipated + 1,
-                --queue->anticipated_count * sizeof prompt);
+                --queue->anticipated_count * sizeof next);
     }
-    queue->anticipated[queue->anticipated_count++] = prompt;
+    queue->anticipated[queue->anticipated_count++] = next;
     tri_mutex_unlock(queue->mutex);
     tri_event_raise(queue->work);
 }
 
-bool tri_queue_take_anticipated(tri_queue *queue, tri_prompt *prompt) {
+bool tri_queue_take_anticipated(tri_queue *queue, tri_anticipated *next) {
     tri_mutex_lock(queue->mutex);
     const bool any = queue->anticipated_count > 0;
-    if (any) *prompt = queue->anticipated[--queue->anticipated_count];
+    if (any) *next = queue->anticipated[--queue->anticipated_count];
     tri_mutex_unlock(queue->mutex);
     return any;
 }
@@ -163,6 +174,7 @@ static void free_ticket(tri_ticket *ticket) {
     tri_event_destroy(ticket->news);
     tri_buffer_free(&ticket->delivered);
     tri_buffer_free(&ticket->fetched);
+    tri_share_release(&ticket->share);
     free(ticket);
 }
 
@@ -182,10 +194,12 @@ static bool admit(tri_queue *queue, tri_ticket *ticket, tri_fault *fault) {
 
 bool tri_ticket_submit(tri_queue *queue, const tri_request *request, tri_ticket **ticket,
                        tri_fault *fault) {
-    tri_ticket *made = tri_alloc(1, sizeof *made);
+    tri_ticket *made =
+        tri_alloc(1, sizeof *made + tri_request_choices(request) * sizeof(choice_progress));
     if (!made) return TRI_EXHAUSTED(fault);
     made->queue = queue;
     made->request = request;
+    made->share.budget = queue->replies;
     made->news = tri_event_create();
     made->submitted = tri_now();
 
@@ -234,14 +248,20 @@ const char *tri_ticket_unenforced(const tri_ticket *ticket) {
     return ticket->unenforced[0] ? ticket->unenforced : NULL;
 }
 
-void tri_ticket_release(tri_ticket *ticket) {
-    if (!ticket) return;
-    tri_queue *queue = ticket->queue;
-    tri_mutex_lock(queue->mutex);
+void tri_ticket_cancel(tri_ticket *ticket) {
+    tri_mutex_lock(ticket->queue->mutex);
     if (!is_over(ticket)) {
-        tri_metrics_add(queue->metrics, TRI_CANCELLED_REQUESTS, 1);
+        tri_metrics_add(ticket->queue->metrics, TRI_CANCELLED_REQUESTS, 1);
         conclude(ticket, TRI_TICKET_FAILED);
     }
+    tri_mutex_unlock(ticket->queue->mutex);
+}
+
+void tri_ticket_release(tri_ticket *ticket) {
+    if (!ticket) return;
+    tri_ticket_cancel(ticket);
+    tri_queue *queue = ticket->queue;
+    tri_mutex_lock(queue->mutex);
     while (ticket->held) {
         tri_mutex_unlock(queue->mutex);
         tri_event_wait(ticket->news, 1);
@@ -256,25 +276,48 @@ void tri_ticket_release(tri_ticket *ticket) {
 
 // Further choices for one prompt wait until the first has read it, and then copy its work.
 static bool can_start_another(const tri_ticket *ticket) {
+    if (ticket->postponed) return true;
     if (ticket->claimed == tri_request_choices(ticket->request)) return false;
     return !ticket->reading_prompt || ticket->claimed % ticket->request->n == 0;
 }
 
-bool tri_queue_claim(tri_queue *queue, tri_task *task) {
+static size_t take_choice(tri_ticket *ticket) {
+    ticket->held++;
+    if (ticket->postponed) {
+        size_t choice = 0;
+        while (!ticket->choices[choice].postponed) choice++;
+        ticket->choices[choice].postponed = false;
+        ticket->postponed--;
+        return choice;
+    }
+    if (!ticket->claimed) tri_metrics_add(ticket->queue->metrics, TRI_QUEUED_REQUESTS, -1);
+    if (ticket->claimed % ticket->request->n == 0) ticket->reading_prompt = true;
+    return ticket->claimed++;
+}
+
+bool tri_queue_claim(tri_queue *queue, bool (*may_start)(void *context, const tri_task *task),
+                     void *context, tri_task *task) {
     tri_mutex_lock(queue->mutex);
-    tri_ticket *ticket = queue->tickets;
-    while (ticket && !can_start_another(ticket)) ticket = ticket->next;
-    if (ticket) {
-        if (!ticket->claimed) tri_metrics_add(queue->metrics, TRI_QUEUED_REQUESTS, -1);
-        if (ticket->claimed % ticket->request->n == 0) ticket->reading_prompt = true;
-        *task =
-            (tri_task){.ticket = ticket, .request = ticket->request, .choice = ticket->claimed++};
-        ticket->held++;
-        unlink_ticket(queue, ticket);
-        link_last(queue, ticket);
+    tri_ticket *best = NULL;
+    for (tri_ticket *at = queue->tickets; at && (!best || best->held); at = at->next) {
+        const tri_task candidate = {.ticket = at, .request = at->request, .account = &at->account};
+        if (!can_start_another(at) || (best && at->held >= best->held) ||
+            !may_start(context, &candidate))
+            continue;
+        best = at;
+        *task = candidate;
+    }
+    if (best) {
+        task->choice = take_choice(best);
+        unlink_ticket(queue, best);
+        link_last(queue, best);
     }
     tri_mutex_unlock(queue->mutex);
-    return ticket != NULL;
+    return best != NULL;
+}
+
+size_t tri_task_held(const tri_task *task) {
+    return task->ticket->held; // only the engine's thread changes it
 }
 
 void tri_task_begin(const tri_task *task, const char *unenforced) {
@@ -284,16 +327,19 @@ void tri_task_begin(const tri_task *task, const char *unenforced) {
         ticket->state = TRI_TICKET_RUNNING;
         snprintf(ticket->unenforced, sizeof ticket->unenforced, "%s", unenforced ? unenforced : "");
     }
-    if (ticket->request->stream) tri_event_raise(ticket->news);
+    tri_event_raise(ticket->news);
     tri_mutex_unlock(ticket->queue->mutex);
 }
 
 static void add_record(tri_ticket *ticket, const tri_record *record) {
     if (is_over(ticket)) return;
     const tritium_piece *piece = &record->piece;
-    tri_record *copy = tri_buffer_extend(&ticket->delivered, record_size(piece));
+    const size_t size = record_size(piece);
+    const bool covered =
+        tri_share_cover(&ticket->share, ticket->delivered.size + size, &ticket->fault);
+    tri_record *copy = covered ? tri_buffer_extend(&ticket->delivered, size) : NULL;
     if (!copy) {
-        (void)TRI_EXHAUSTED(&ticket->fault);
+        if (covered) (void)TRI_EXHAUSTED(&ticket->fault);
         conclude(ticket, TRI_TICKET_FAILED);
         return;
     }
@@ -312,10 +358,14 @@ static void add_record(tri_ticket *ticket, const tri_record *record) {
     if (ticket->request->stream) tri_event_raise(ticket->news);
 }
 
-void tri_task_deliver(const tri_task *task, const tritium_piece *piece) {
+bool tri_task_deliver(tri_task *task, const tritium_piece *piece) {
+    choice_progress *progress = &task->ticket->choices[task->choice];
+    if (task->pieces++ < progress->pieces) return false;
+    progress->pieces++;
     tri_mutex_lock(task->ticket->queue->mutex);
     add_record(task->ticket, &(tri_record){.choice = task->choice, .piece = *piece});
     tri_mutex_unlock(task->ticket->queue->mutex);
+    return true;
 }
 
 bool tri_task_is_wanted(const tri_task *task) {
@@ -340,7 +390,8 @@ static void record_end(const tri_task *task, const tritium_generation_report *re
                                      .cached_tokens = report->cached_tokens,
                                      .reply_tokens = report->reply_tokens,
                                      .reasoning_tokens = report->reasoning_tokens});
-    if (is_over(ticket) || ticket->held || ticket->claimed < tri_request_choices(ticket->request))
+    if (is_over(ticket) || ticket->held || ticket->postponed ||
+        ticket->claimed < tri_request_choices(ticket->request))
         return;
     tri_histogram_observe(&ticket->queue->metrics->whole_reply, tri_now() - ticket->submitted);
     conclude(ticket, TRI_TICKET_DONE);
@@ -355,4 +406,15 @@ void tri_task_end(const tri_task *task, const tritium_generation_report *report,
     if (report && !is_over(ticket)) record_end(task, report, stop_string);
     if (is_over(ticket)) tri_event_raise(ticket->news);
     tri_mutex_unlock(mutex);
+}
+
+void tri_task_fail(const tri_task *task, const tritium_error *error) {
+    tri_task_end(task, &(tritium_generation_report){.finish = TRITIUM_FINISH_ERROR, .error = error},
+                 NULL);
+}
+
+void tri_task_postpone(const tri_task *task) {
+    task->ticket->choices[task->choice].postponed = true;
+    task->ticket->postponed++;
+    tri_task_end(task, NULL, NULL);
 }

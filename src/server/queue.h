@@ -1,9 +1,11 @@
 // Where the connections' threads meet the engine's. A ticket carries a request one way and records
 // of its tokens the other. Records pile up until they are read, so the engine never waits for a
-// client; the context's length bounds the pile. One lock guards everything, and is never held
+// client; a budget bounds the pile. One lock guards everything, and is never held
 // during work.
 #pragma once
 
+#include "server/budget.h"
+#include "server/fairness.h"
 #include "server/metrics.h"
 #include "server/request/request.h"
 
@@ -22,14 +24,16 @@ typedef struct tri_record {
 } tri_record;
 
 // `capacity` counts running tickets too. NULL when memory runs out.
-tri_queue *tri_queue_create(size_t capacity, tri_metrics *metrics);
+tri_queue *tri_queue_create(size_t capacity, tri_budget *replies, tri_metrics *metrics);
 void tri_queue_destroy(tri_queue *queue);
 
 // Turns away new tickets and those that have not started; with `running_too`, fails the rest as
 // well.
 void tri_queue_close(tri_queue *queue, bool running_too);
 bool tri_queue_is_open(tri_queue *queue, tri_fault *fault);
-bool tri_queue_is_empty(tri_queue *queue);
+
+// Open, and with no ticket.
+bool tri_queue_is_idle(tri_queue *queue);
 
 // Every ticket has also been released, so no reply is still being sent.
 bool tri_queue_is_settled(tri_queue *queue);
@@ -57,36 +61,59 @@ const tri_record *tri_ticket_read(tri_ticket *ticket);
 // Once it runs: the keywords of its schema that the answer may break, or NULL.
 const char *tri_ticket_unenforced(const tri_ticket *ticket);
 
-// Cancels what is left of it, and waits for the engine to let go. Accepts NULL.
+// Ends what is left of it.
+void tri_ticket_cancel(tri_ticket *ticket);
+
+// Cancels it, and waits for the engine to let go. Accepts NULL.
 void tri_ticket_release(tri_ticket *ticket);
 
-// Takes over tokens that a later prompt is likely to begin with. Old ones are dropped for new.
-void tri_queue_anticipate(tri_queue *queue, const tri_served_model *model, tri_prompt prompt);
+// Tokens that a later prompt is likely to begin with.
+typedef struct tri_anticipated {
+    const tri_served_model *model;
+    tri_prompt prompt;
+} tri_anticipated;
+
+// Takes the tokens over. Old ones are dropped for new.
+void tri_queue_anticipate(tri_queue *queue, tri_anticipated next);
 
 // ---- For the engine's thread ----
 
-// A choice to be written. It keeps its ticket alive from tri_queue_claim to tri_task_end.
+// A choice to be written, or a job. It keeps its ticket alive from tri_queue_claim until it ends,
+// fails or is postponed.
 typedef struct tri_task {
     tri_ticket *ticket;
     const tri_request *request;
+    tri_account *account; // the request's
     size_t choice;
+    size_t pieces; // offered so far
 } tri_task;
 
 // Waits at most `seconds` for anything to be submitted, anticipated or closed; false if nothing
 // was.
 bool tri_queue_wait(tri_queue *queue, double seconds);
 
-// Tickets take turns, so one with many choices cannot keep the others out.
-bool tri_queue_claim(tri_queue *queue, tri_task *task);
+// Of the tickets that `may_start` accepts, the one with the fewest running tasks goes first, and
+// equals take turns. `may_start` is called under the lock.
+bool tri_queue_claim(tri_queue *queue, bool (*may_start)(void *context, const tri_task *task),
+                     void *context, tri_task *task);
 
-// The newest anticipated prompt. The caller frees its tokens.
-bool tri_queue_take_anticipated(tri_queue *queue, tri_prompt *prompt);
+// The newest. The caller frees its tokens.
+bool tri_queue_take_anticipated(tri_queue *queue, tri_anticipated *next);
+
+// How many tasks its request has running. Takes no lock.
+size_t tri_task_held(const tri_task *task);
 
 // The library has accepted the request, so a stream may send its status.
 void tri_task_begin(const tri_task *task, const char *unenforced);
-void tri_task_deliver(const tri_task *task, const tritium_piece *piece);
+
+// False for a piece that was already delivered before the task was postponed.
+bool tri_task_deliver(tri_task *task, const tritium_piece *piece);
 bool tri_task_is_wanted(const tri_task *task);
 
 // `report` is NULL for a task that is no longer wanted.
 void tri_task_end(const tri_task *task, const tritium_generation_report *report,
                   const char *stop_string);
+void tri_task_fail(const tri_task *task, const tritium_error *error);
+
+// Gives the choice back, to be claimed again and written from its start.
+void tri_task_postpone(const tri_task *task);

@@ -35,6 +35,13 @@ void tri_reply_destroy(tri_reply *reply) {
     free(reply);
 }
 
+size_t tri_reply_bytes(const tri_reply *reply) {
+    size_t bytes = 0;
+    for (const tri_choice *at = reply->choices; at < reply->choices + reply->choice_count; at++)
+        bytes += at->reasoning.size + at->text.size + at->scores.tokens.size + at->scores.tops.size;
+    return bytes;
+}
+
 // Where an event's text is kept; NULL for an event that has none.
 static tri_buffer *destination(tri_choice *choice, tri_reply_event_kind kind) {
     switch (kind) {

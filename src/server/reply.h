@@ -85,6 +85,9 @@ struct tri_reply {
 tri_reply *tri_reply_create(const tri_request *request, tri_event_writer *write_event);
 void tri_reply_destroy(tri_reply *reply);
 
+// About how much memory its text and scores take.
+size_t tri_reply_bytes(const tri_reply *reply);
+
 // Adds an event to the reply, and to a stream's output.
 void tri_reply_emit(tri_reply *reply, tri_reply_event event, tri_buffer *out);
 

@@ -50,14 +50,27 @@ static bool write_text(const tritium_tokenizer *tokenizer, const tritium_token *
     return true;
 }
 
-static bool detokenize(void *out, const tri_served_model *model, tri_fields *fields) {
+// One id can stand for a long text, and the reply has it twice.
+static bool cover_text(const tritium_tokenizer *tokenizer, const tritium_token *tokens,
+                       size_t count, tri_share *share, tri_fault *fault) {
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t size;
+        if (tritium_token_bytes(tokenizer, tokens[i], &size)) total += size;
+    }
+    return tri_share_cover(share, 2 * total, fault);
+}
+
+static bool detokenize(void *context, const tri_served_model *model, tri_fields *fields) {
+    tri_exchange *exchange = context;
     const tritium_tokenizer *tokenizer = model->tokenizer;
     tritium_token *tokens = NULL;
     size_t count = 0;
     const bool good =
         tri_read_tokens(tri_fields_take(fields, "tokens"), "tokens", tri_tokenizer_size(tokenizer),
                         &tokens, &count, fields->fault) &&
-        write_text(tokenizer, tokens, count, out, fields->fault);
+        cover_text(tokenizer, tokens, count, &exchange->share, fields->fault) &&
+        write_text(tokenizer, tokens, count, &exchange->output, fields->fault);
     free(tokens);
     return good;
 }
@@ -67,7 +80,7 @@ bool tri_route_tokenize(tri_service *service, tri_exchange *exchange, tri_fault 
 }
 
 bool tri_route_detokenize(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
-    return tri_service_read_body(service, exchange, detokenize, &exchange->output, fault);
+    return tri_service_read_body(service, exchange, detokenize, exchange, fault);
 }
 
 static void write_token(tri_buffer *out, const char *key, const tritium_tokenizer *tokenizer,

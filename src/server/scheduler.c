@@ -3,176 +3,155 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/size.h"
-#include "generate/generation.h"
+#include "os/clock.h"
 #include "os/thread.h"
-#include "server/cache.h"
+#include "server/runner.h"
 
-// Reading ahead starts after a lull and goes in short passes, so that it delays no request much.
-static const double LULL_SECONDS = 0.1;
-enum { ANTICIPATION_PASS = 32, REST_SECONDS = 60 };
-
-// Slot i writes on the cache's entry i.
-typedef struct slot {
-    tritium_generation *generation; // NULL while it is free
-    tri_task task;
-} slot;
+static const double LULL_SECONDS = 0.1; // before reading ahead
+enum { REST_SECONDS = 60 };
 
 struct tri_scheduler {
-    tritium_engine *engine;
     tri_queue *queue;
     tri_metrics *metrics;
-    tri_cache cache;
-    slot *slots;
-    tritium_generation **batch;
-    size_t busy;
+    size_t slots;         // of each runner, and for jobs
+    tri_runner **runners; // by the model's index; NULL before its first request
+    size_t model_count;
+    const tri_runner *first; // whose threads the others use
+    tri_task *jobs;
+    size_t job_count;
+    tri_fair_clock clock;
     tri_thread *thread;
     atomic_bool stopping;
 };
 
-static void run_job(tri_scheduler *scheduler, const tri_task *task) {
-    const tri_job *job = &task->request->job;
-    tritium_error error;
-    tritium_generation_report report = {.finish = TRITIUM_FINISH_STOP, .error = &error};
-    for (bool done = false;
-         !done && report.finish != TRITIUM_FINISH_ERROR && tri_task_is_wanted(task);)
-        if (job->step(job->context, scheduler->engine, &done, &error) != TRITIUM_OK)
-            report.finish = TRITIUM_FINISH_ERROR;
-    tri_task_end(task, &report, NULL);
+static tritium_status provide_runner(tri_scheduler *scheduler, const tri_served_model *model,
+                                     tritium_error *error) {
+    tri_runner **runner = &scheduler->runners[model->index];
+    if (*runner) return TRITIUM_OK;
+    TRI_TRY(tri_runner_create(model, scheduler->first, scheduler->slots, scheduler->metrics, runner,
+                              error));
+    if (!scheduler->first) scheduler->first = *runner;
+    return TRITIUM_OK;
+}
+
+static bool may_start(void *context, const tri_task *task) {
+    tri_scheduler *scheduler = context;
+    const tri_runner *runner = scheduler->runners[task->request->model->index];
+    const bool room = task->request->job.step
+                          ? scheduler->job_count < scheduler->slots
+                          : !runner || tri_runner_has_room(runner, tri_task_held(task));
+    return room && !tri_fair_is_resting(&scheduler->clock, task->account);
 }
 
 static void start_task(tri_scheduler *scheduler, const tri_task *task) {
-    if (task->request->job.step) {
-        run_job(scheduler, task);
-        return;
-    }
-    const tri_prompt *prompt = tri_request_prompt(task->request, task->choice);
-    tritium_generation_options options = task->request->options;
-    options.seed += task->choice % task->request->n;
-
-    size_t index;
+    const tri_served_model *model = task->request->model;
     tritium_error error;
-    tritium_generation *generation;
-    tri_cache_entry *entries = scheduler->cache.entries;
-    if (tri_cache_prepare(&scheduler->cache, prompt, &index, &error) != TRITIUM_OK ||
-        tritium_generation_start(entries[index].sequence, prompt->tokens, prompt->count, &options,
-                                 &generation, &error) != TRITIUM_OK) {
-        tri_task_end(task,
-                     &(tritium_generation_report){.finish = TRITIUM_FINISH_ERROR, .error = &error},
-                     NULL);
-        return;
+    if (provide_runner(scheduler, model, &error) != TRITIUM_OK) {
+        tri_error_prefix(&error, "cannot run %s", model->name);
+        if (error.status != TRITIUM_OUT_OF_MEMORY)
+            error.status = TRITIUM_IO_ERROR; // not the client's
+        tri_task_fail(task, &error);
+    } else if (task->request->job.step) {
+        scheduler->jobs[scheduler->job_count++] = *task;
+        tri_task_begin(task, NULL);
+    } else {
+        tri_runner_start(scheduler->runners[model->index], task, &scheduler->clock);
     }
-    entries[index].taken = true;
-    entries[index].prompt_count = prompt->count;
-    scheduler->slots[index] = (slot){.generation = generation, .task = *task};
-    scheduler->busy++;
-    tri_metrics_add(scheduler->metrics, TRI_BUSY_SLOTS, 1);
-    tritium_generation_report report = TRITIUM_INIT(tritium_generation_report);
-    tritium_generation_describe(generation, &report);
-    tri_task_begin(task, report.unenforced);
 }
 
-static void count_work(tri_metrics *metrics, const tritium_generation_report *report) {
-    tri_metrics_add(metrics, TRI_PROMPT_TOKENS, (int64_t)report->prompt_tokens);
-    tri_metrics_add(metrics, TRI_CACHED_TOKENS, (int64_t)report->cached_tokens);
-    tri_metrics_add(metrics, TRI_DRAFTED_TOKENS, (int64_t)report->drafted);
-    tri_metrics_add(metrics, TRI_ACCEPTED_TOKENS, (int64_t)report->accepted);
-    tri_metrics_add(metrics, TRI_BUSY_SLOTS, -1);
-}
-
-// Hands over what a slot has written, and frees it if it has finished or its client has left.
-static void collect(tri_scheduler *scheduler, size_t index) {
-    slot *at = &scheduler->slots[index];
-    for (const tritium_piece *piece; (piece = tritium_generation_read(at->generation));) {
-        tri_metrics_add(scheduler->metrics, TRI_REPLY_TOKENS, !piece->in_prompt);
-        tri_task_deliver(&at->task, piece);
+// Returns whether the job goes on.
+static bool step_job(tri_scheduler *scheduler, const tri_task *task) {
+    const tri_job *job = &task->request->job;
+    if (!tri_task_is_wanted(task)) {
+        tri_task_end(task, NULL, NULL);
+        return false;
     }
-    tritium_generation_report report = TRITIUM_INIT(tritium_generation_report);
-    tritium_generation_describe(at->generation, &report);
-    const bool finished = report.finish != TRITIUM_RUNNING;
-    if (!finished && tri_task_is_wanted(&at->task)) return;
-
-    count_work(scheduler->metrics, &report);
-    const tritium_generation_options *options = &at->task.request->options;
-    const size_t stop = tri_text_stream_matched(at->generation->answer_stream);
-    tri_task_end(&at->task, finished ? &report : NULL,
-                 stop < options->stop_count ? options->stop[stop] : NULL);
-    tritium_generation_destroy(at->generation);
-    at->generation = NULL;
-    scheduler->cache.entries[index].taken = false;
-    scheduler->busy--;
-}
-
-static void step(tri_scheduler *scheduler) {
-    size_t count = 0;
-    for (size_t i = 0; i < scheduler->cache.count; i++)
-        if (scheduler->slots[i].generation)
-            scheduler->batch[count++] = scheduler->slots[i].generation;
-    (void)tritium_step(scheduler->batch, count, NULL); // each failure is in its generation's report
-    tri_metrics_add(scheduler->metrics, TRI_STEPS, 1);
-    for (size_t i = 0; i < scheduler->cache.count; i++)
-        if (scheduler->slots[i].generation) collect(scheduler, i);
-}
-
-// A failure here loses only a head start: the request that needs these tokens will report it.
-static void read_ahead(tri_scheduler *scheduler, const tri_prompt *prompt) {
-    tritium_sequence *sequence = tri_cache_resume(&scheduler->cache, prompt);
-    if (!sequence) return;
-    size_t held;
-    tritium_sequence_tokens(sequence, &held);
-    while (held < prompt->count && tri_queue_is_empty(scheduler->queue) &&
-           !atomic_load(&scheduler->stopping)) {
-        const size_t count = tri_min(prompt->count - held, ANTICIPATION_PASS);
-        if (tritium_sequence_append(sequence, prompt->tokens + held, count, NULL, 0, NULL)) return;
-        tri_metrics_add(scheduler->metrics, TRI_ANTICIPATED_TOKENS, (int64_t)count);
-        held += count;
+    tritium_engine *engine = tri_runner_engine(scheduler->runners[task->request->model->index]);
+    bool done = false;
+    tritium_error error;
+    const double began = tri_now();
+    if (job->step(job->context, engine, &done, &error) != TRITIUM_OK) {
+        tri_task_fail(task, &error);
+        return false;
     }
+    tri_fair_charge(&scheduler->clock, task->account, tri_now() - began);
+    if (done) tri_task_end(task, &(tritium_generation_report){.finish = TRITIUM_FINISH_STOP}, NULL);
+    return !done;
+}
+
+static bool step_jobs(tri_scheduler *scheduler) {
+    bool worked = false;
+    size_t kept = 0;
+    for (size_t i = 0; i < scheduler->job_count; i++) {
+        const tri_task task = scheduler->jobs[i];
+        const bool resting = tri_fair_is_resting(&scheduler->clock, task.account);
+        if (resting || step_job(scheduler, &task)) scheduler->jobs[kept++] = task;
+        worked = worked || !resting;
+    }
+    scheduler->job_count = kept;
+    return worked;
+}
+
+// False when there was nothing to do.
+static bool run_round(tri_scheduler *scheduler) {
+    bool worked = false;
+    tri_task task;
+    for (; tri_queue_claim(scheduler->queue, may_start, scheduler, &task); worked = true)
+        start_task(scheduler, &task);
+    for (size_t i = 0; i < scheduler->model_count; i++)
+        if (scheduler->runners[i] && tri_runner_step(scheduler->runners[i], &scheduler->clock))
+            worked = true;
+    if (step_jobs(scheduler)) worked = true;
+    return tri_fair_end_round(&scheduler->clock, worked);
 }
 
 static void idle(tri_scheduler *scheduler) {
     if (tri_queue_wait(scheduler->queue, LULL_SECONDS)) return;
-    tri_prompt prompt;
-    while (tri_queue_is_empty(scheduler->queue) &&
-           tri_queue_take_anticipated(scheduler->queue, &prompt)) {
-        read_ahead(scheduler, &prompt);
-        free(prompt.tokens);
+    tri_anticipated next;
+    while (tri_queue_is_idle(scheduler->queue) &&
+           tri_queue_take_anticipated(scheduler->queue, &next)) {
+        tri_runner_read_ahead(scheduler->runners[next.model->index], &next.prompt,
+                              scheduler->queue);
+        free(next.prompt.tokens);
     }
     tri_queue_wait(scheduler->queue, REST_SECONDS);
 }
 
 static void run(void *context) {
     tri_scheduler *scheduler = context;
-    while (scheduler->busy || !atomic_load(&scheduler->stopping)) {
-        tri_task task;
-        while (scheduler->busy < scheduler->cache.count && tri_queue_claim(scheduler->queue, &task))
-            start_task(scheduler, &task);
-        if (scheduler->busy)
-            step(scheduler);
-        else
-            idle(scheduler);
+    for (;;) {
+        if (run_round(scheduler)) continue;
+        if (atomic_load(&scheduler->stopping)) return;
+        idle(scheduler);
     }
 }
 
-tritium_status tri_scheduler_start(tritium_engine *engine, size_t slots, tri_queue *queue,
+static tritium_status start(tri_scheduler *scheduler, tri_models *models, tritium_error *error) {
+    scheduler->runners = tri_alloc(tri_models_count(models), sizeof(tri_runner *));
+    scheduler->jobs = tri_alloc(scheduler->slots, sizeof *scheduler->jobs);
+    if (!scheduler->runners || !scheduler->jobs) return TRI_NO_MEMORY(error, "the scheduler");
+    scheduler->model_count = tri_models_count(models);
+    for (size_t i = 0; i < scheduler->model_count; i++) {
+        const tri_served_model *model = tri_models_list(models, i).loaded;
+        if (model) TRI_TRY(provide_runner(scheduler, model, error));
+    }
+    return tri_thread_start(run, scheduler, &scheduler->thread, error);
+}
+
+tritium_status tri_scheduler_start(tri_models *models, size_t slots, tri_queue *queue,
                                    tri_metrics *metrics, tri_scheduler **scheduler,
                                    tritium_error *error) {
     tri_scheduler *made = tri_alloc(1, sizeof *made);
     if (!made) return TRI_NO_MEMORY(error, "the scheduler");
-    made->engine = engine;
     made->queue = queue;
     made->metrics = metrics;
-    made->slots = tri_alloc(slots, sizeof *made->slots);
-    made->batch = tri_alloc(slots, sizeof(tritium_generation *));
-    tritium_status status = tri_cache_init(&made->cache, engine, slots, error);
-    if (!made->slots || !made->batch) status = TRI_NO_MEMORY(error, "the server's slots");
-    if (status == TRITIUM_OK) status = tri_thread_start(run, made, &made->thread, error);
-    if (status != TRITIUM_OK) {
+    made->slots = slots;
+    const tritium_status status = start(made, models, error);
+    if (status == TRITIUM_OK)
+        *scheduler = made;
+    else
         tri_scheduler_stop(made);
-        return status;
-    }
-    tri_metrics_add(metrics, TRI_SLOTS, (int64_t)slots);
-    *scheduler = made;
-    return TRITIUM_OK;
+    return status;
 }
 
 void tri_scheduler_stop(tri_scheduler *scheduler) {
@@ -180,8 +159,8 @@ void tri_scheduler_stop(tri_scheduler *scheduler) {
     atomic_store(&scheduler->stopping, true);
     tri_queue_close(scheduler->queue, true);
     tri_thread_join(scheduler->thread);
-    tri_cache_free(&scheduler->cache);
-    free(scheduler->batch);
-    free(scheduler->slots);
+    for (size_t i = 0; i < scheduler->model_count; i++) tri_runner_destroy(scheduler->runners[i]);
+    free((void *)scheduler->runners);
+    free(scheduler->jobs);
     free(scheduler);
 }

@@ -1,12 +1,15 @@
-// The one thread that owns the engine. It fills slots from the queue and advances them all by one
-// shared pass at a time, so requests join and leave between any two tokens.
+// The one thread that owns the engines. In each round it starts what the queue has room for, makes
+// one shared pass for each model, and gives each job a step. So requests join and leave between any
+// two tokens, and all models share one set of threads.
 #pragma once
 
 #include "server/queue.h"
 
 typedef struct tri_scheduler tri_scheduler;
 
-tritium_status tri_scheduler_start(tritium_engine *engine, size_t slots, tri_queue *queue,
+// Each model gets `slots`, and an engine: at once if it is loaded, otherwise with its first
+// request.
+tritium_status tri_scheduler_start(tri_models *models, size_t slots, tri_queue *queue,
                                    tri_metrics *metrics, tri_scheduler **scheduler,
                                    tritium_error *error);
 

@@ -1,10 +1,8 @@
 #include "server/server.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/memory.h"
-#include "generate/reasoning.h"
 #include "os/socket.h"
 #include "server/access.h"
 #include "server/routes.h"
@@ -12,7 +10,6 @@
 
 struct tri_server {
     tri_server_options options;
-    tri_models models;
     tri_service service;
     tri_rate_limit rate;
     tri_listener listener;
@@ -45,61 +42,21 @@ static void note_response(void *context, const char *request_line, unsigned stat
     if (server->options.log) server->options.log(request_line, status, seconds);
 }
 
-static tri_served_model describe(const tritium_model *model, const tritium_engine *engine,
-                                 const tri_server_options *options) {
-    tritium_model_info info = TRITIUM_INIT(tritium_model_info);
-    tritium_engine_options in_force = TRITIUM_INIT(tritium_engine_options);
-    tritium_model_describe(model, &info);
-    tritium_engine_describe(engine, &in_force);
-    return (tri_served_model){
-        .name = options->model_name,
-        .weights = model,
-        .tokenizer = tritium_model_tokenizer(model),
-        .template = options->template,
-        .think = options->think,
-        .reasons = tri_model_reasons(model),
-        .vocab_size = info.vocab_size,
-        .context_length = in_force.context_length,
-        .defaults = options->defaults,
-        .seeded = options->seeded,
-    };
-}
-
-// A default that the library refuses, such as a bad schema, would otherwise fail every request.
-static tritium_status check_defaults(tritium_engine *engine,
-                                     const tritium_generation_options *defaults,
-                                     tritium_error *error) {
-    tritium_sequence *sequence;
-    TRI_TRY(tritium_sequence_create(engine, &sequence, error));
-    const tritium_token any = 0;
-    tritium_generation *generation = NULL;
-    const tritium_status status =
-        tritium_generation_start(sequence, &any, 1, defaults, &generation, error);
-    tritium_generation_destroy(generation);
-    tritium_sequence_destroy(sequence);
-    return status;
-}
-
-static tritium_status start(tri_server *server, tritium_engine *engine, tritium_error *error) {
+static tritium_status start(tri_server *server, tritium_error *error) {
     const tri_server_options *options = &server->options;
     tri_service *service = &server->service;
-    service->started = time(NULL);
-    service->queue = tri_queue_create((size_t)options->slots + options->queue, &service->metrics);
-    service->large_body = tri_mutex_create();
-    service->noticed_mutex = tri_mutex_create();
     server->rate = (tri_rate_limit){.mutex = tri_mutex_create(), .per_second = options->rate_limit};
-    if (!service->queue || !service->large_body || !service->noticed_mutex || !server->rate.mutex)
-        return TRI_NO_MEMORY(error, "the server");
-
-    TRI_TRY(check_defaults(engine, &options->defaults.thinking, error));
+    if (!server->rate.mutex) return TRI_NO_MEMORY(error, "the server");
+    TRI_TRY(tri_service_init(service, options, error));
     // Out of descriptors, libmicrohttpd's listening thread would spin.
     TRI_TRY(tri_socket_reserve(options->max_connections, error));
-    TRI_TRY(tri_scheduler_start(engine, options->slots, service->queue, &service->metrics,
+    TRI_TRY(tri_scheduler_start(service->models, options->slots, service->queue, &service->metrics,
                                 &server->scheduler, error));
     TRI_TRY(tri_socket_listen(options->host, options->port, &server->listener, error));
     const tri_http_options http = {
         .socket = server->listener.socket,
         .max_body = options->max_body,
+        .replies = &service->replies,
         .max_connections = options->max_connections,
         .idle_seconds = options->idle_seconds,
         .context = server,
@@ -110,16 +67,12 @@ static tritium_status start(tri_server *server, tritium_engine *engine, tritium_
     return tri_http_start(&http, &server->http, error);
 }
 
-tritium_status tri_server_start(const tritium_model *model, tritium_engine *engine,
-                                const tri_server_options *options, tri_server **server,
+tritium_status tri_server_start(const tri_server_options *options, tri_server **server,
                                 tritium_error *error) {
     tri_server *made = tri_alloc(1, sizeof *made);
     if (!made) return TRI_NO_MEMORY(error, "the server");
     made->options = *options;
-    made->service.models = &made->models;
-    made->service.notice = options->notice;
-    made->models.only = describe(model, engine, options);
-    const tritium_status status = start(made, engine, error);
+    const tritium_status status = start(made, error);
     if (status == TRITIUM_OK)
         *server = made;
     else
@@ -144,10 +97,7 @@ void tri_server_stop(tri_server *server) {
     if (!server) return;
     tri_scheduler_stop(server->scheduler);
     tri_http_stop(server->http);
-    tri_queue_destroy(server->service.queue);
-    tri_mutex_destroy(server->service.large_body);
-    tri_mutex_destroy(server->service.noticed_mutex);
-    tri_buffer_free(&server->service.noticed);
+    tri_service_free(&server->service);
     tri_mutex_destroy(server->rate.mutex);
     free(server);
 }

@@ -1,10 +1,10 @@
 // Models behind HTTP APIs, and a chat page. api.h says how to add an API.
 //
-//   http -> access -> routes -> an API's reader -> request -> queue -> scheduler -> cache, engine
+//   http -> access -> routes -> an API's reader -> request -> queue -> scheduler -> runners
 //   http <--------------------- an API's writer <- reply <--- queue <-'
 #pragma once
 
-#include "generate/options.h"
+#include "server/models.h"
 
 typedef struct tri_server tri_server;
 
@@ -18,15 +18,13 @@ typedef struct tri_server_options {
     const char *host;
     uint16_t port; // 0 picks a free one
 
-    const char *model_name;
-    const tritium_chat_options *template; // NULL for the model's own
-    const char *think; // as --think takes it, for requests that do not say; may be NULL
-    tri_reply_defaults defaults;
-    bool seeded; // a request that has no seed takes the default's rather than a fresh one
+    const tri_model_source *models;
+    size_t model_count;
 
-    uint32_t slots; // replies written at once
+    uint32_t slots; // replies that a model writes at once
     uint32_t queue; // requests that may wait beyond those
     uint32_t max_body;
+    size_t reply_bytes; // for those that have not been read
     uint32_t max_connections;
     uint32_t idle_seconds;
     uint32_t rate_limit; // requests a second; 0 is no limit
@@ -41,9 +39,7 @@ typedef struct tri_server_options {
     void (*notice)(const char *message);
 } tri_server_options;
 
-// The model has a tokenizer. The engine belongs to the server until it stops.
-tritium_status tri_server_start(const tritium_model *model, tritium_engine *engine,
-                                const tri_server_options *options, tri_server **server,
+tritium_status tri_server_start(const tri_server_options *options, tri_server **server,
                                 tritium_error *error);
 
 uint16_t tri_server_port(const tri_server *server);

@@ -2,10 +2,35 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #include "os/heap.h"
 
-enum { LARGE_BODY = 64 << 10, MAX_NOTICED_BYTES = 16 << 10 };
+enum { LARGE_BODY = 64 << 10, HUGE_BODY = 512 << 10, MAX_NOTICED_BYTES = 16 << 10 };
+
+tritium_status tri_service_init(tri_service *service, const tri_server_options *options,
+                                tritium_error *error) {
+    service->started = time(NULL);
+    service->notice = options->notice;
+    service->replies.limit = options->reply_bytes;
+    service->queue = tri_queue_create((size_t)options->slots + options->queue, &service->replies,
+                                      &service->metrics);
+    service->large_body = tri_mutex_create();
+    service->huge_body = tri_mutex_create();
+    service->noticed_mutex = tri_mutex_create();
+    if (!service->queue || !service->large_body || !service->huge_body || !service->noticed_mutex)
+        return TRI_NO_MEMORY(error, "the server");
+    return tri_models_create(options->models, options->model_count, &service->models, error);
+}
+
+void tri_service_free(tri_service *service) {
+    tri_models_destroy(service->models);
+    tri_queue_destroy(service->queue);
+    tri_mutex_destroy(service->large_body);
+    tri_mutex_destroy(service->huge_body);
+    tri_mutex_destroy(service->noticed_mutex);
+    tri_buffer_free(&service->noticed);
+}
 
 // True the first time for each name, until so many have come that they would flood the log.
 static bool is_news(tri_service *service, const char *name) {
@@ -61,11 +86,13 @@ static bool read_fields(reading *at, tri_fields *fields) {
 static bool parse_in_turn(reading *at, tri_fault *fault) {
     const tri_buffer *body = &at->exchange->body;
     const bool large = body->size > LARGE_BODY;
-    if (large) tri_mutex_lock(at->service->large_body);
+    tri_mutex *turn = body->size > HUGE_BODY ? at->service->huge_body : at->service->large_body;
+    if (large) tri_mutex_lock(turn);
     // The turn may have been long in coming.
     bool good = !large || (!tri_exchange_abandoned(at->exchange) &&
                            tri_queue_is_open(at->service->queue, fault));
     if (good) {
+        tri_metrics_add(&at->service->metrics, TRI_PARSED_BYTES, (int64_t)body->size);
         tri_ignored_fields ignored = {0};
         tri_fields fields;
         good = tri_fields_open(&fields, body->data, body->size, &ignored, fault) &&
@@ -74,7 +101,7 @@ static bool parse_in_turn(reading *at, tri_fault *fault) {
     }
     if (large) {
         tri_heap_trim();
-        tri_mutex_unlock(at->service->large_body);
+        tri_mutex_unlock(turn);
     }
     return good;
 }

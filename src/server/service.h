@@ -6,18 +6,26 @@
 #include "server/models.h"
 #include "server/queue.h"
 #include "server/request/fields.h"
+#include "server/server.h"
 
 typedef struct tri_service {
     tri_models *models;
     tri_queue *queue;
     tri_metrics metrics;
+    tri_budget replies;
     long long started; // seconds since 1970
 
-    tri_mutex *large_body; // JSON takes many times its size, so large bodies take turns
+    // JSON takes many times its size, so large bodies take turns: the huge among themselves.
+    tri_mutex *large_body, *huge_body;
     void (*notice)(const char *message); // may be NULL
     tri_mutex *noticed_mutex;
     tri_buffer noticed; // the ignored fields that have been logged, each followed by a NUL
 } tri_service;
+
+// `service` starts as zeros. Free it after a failure too.
+tritium_status tri_service_init(tri_service *service, const tri_server_options *options,
+                                tritium_error *error);
+void tri_service_free(tri_service *service);
 
 // Writes the response to `exchange`. Returning false with no fault drops the connection.
 typedef bool tri_route_fn(tri_service *service, tri_exchange *exchange, tri_fault *fault);

@@ -24,6 +24,7 @@ typedef struct request {
 
 static tritium_model *model;
 static const tritium_chat_options *template; // NULL for the model's own
+static size_t model_count = 1; // with two, the model and its engine come with the request
 static char response[64 << 10];
 
 // HTTP/1.0, so that the response is not chunked and ends with the connection. False if it hangs.
@@ -72,37 +73,44 @@ static tritium_status read_response(uint64_t *digest, tritium_error *error) {
 
 // When libmicrohttpd cannot start, it may leave the socket and a descriptor of its own open. The
 // program would end there, so they are closed for it.
-static tritium_status start(tritium_engine *engine, const tri_server_options *options,
-                            tri_server **server, tritium_error *error) {
+static tritium_status start(const tri_server_options *options, tri_server **server,
+                            tritium_error *error) {
     int next[2];
     assert_return_code(pipe(next), errno);
     for (size_t i = 0; i < TRI_COUNT(next); i++) close(next[i]);
-    const tritium_status status = tri_server_start(model, engine, options, server, error);
+    const tritium_status status = tri_server_start(options, server, error);
     for (size_t i = 0; status != TRITIUM_OK && i < TRI_COUNT(next); i++) close(next[i]);
     return status;
 }
 
+static tritium_status describe(void *context, tri_served_model *served, tritium_error *error) {
+    (void)context, (void)error;
+    served->weights = model;
+    served->engine = (tritium_engine_options){.size = sizeof served->engine, .threads = 1};
+    served->template = template;
+    served->defaults = tri_reply_defaults_of(model);
+    served->seeded = true;
+    return TRITIUM_OK;
+}
+
 static tritium_status serve_once(const void *context, uint64_t *digest, tritium_error *error) {
-    const tritium_engine_options engine_options = {.size = sizeof engine_options, .threads = 1};
-    tri_server_options options = {.host = "127.0.0.1",
-                                  .model_name = "model",
-                                  .template = template,
-                                  .defaults = tri_reply_defaults_of(model),
-                                  .seeded = true,
-                                  .slots = 1,
-                                  .max_body = 4096,
-                                  .max_connections = 1,
-                                  .idle_seconds = PATIENCE_SECONDS};
-    tritium_engine *engine;
-    TRI_TRY(tritium_engine_create(model, &engine_options, &engine, error));
+    static const tri_model_source SOURCES[] = {{"model", .open = describe},
+                                               {"other", .open = describe}};
+    const tri_server_options options = {.host = "127.0.0.1",
+                                        .models = SOURCES,
+                                        .model_count = model_count,
+                                        .slots = 1,
+                                        .max_body = 4096,
+                                        .reply_bytes = 1 << 20,
+                                        .max_connections = 1,
+                                        .idle_seconds = PATIENCE_SECONDS};
     tri_server *server = NULL;
-    tritium_status status = start(engine, &options, &server, error);
+    tritium_status status = start(&options, &server, error);
     if (status == TRITIUM_OK)
         status = ask(tri_server_port(server), context)
                      ? read_response(digest, error)
                      : TRI_FAIL(error, TRITIUM_CANCELLED, "the response never ended");
     tri_server_stop(server);
-    tritium_engine_destroy(engine);
     return status;
 }
 
@@ -112,6 +120,16 @@ static void completions(void **state) {
                             "{\"prompt\": [\"a\", [5, 6]], \"max_tokens\": 2, \"echo\": true,"
                             "\"logprobs\": 1, \"stop\": \"zz\", \"logit_bias\": {\"7\": 1}}"};
     assert_survives("scored completions", serve_once, &scored);
+}
+
+static void several_models(void **state) {
+    (void)state;
+    const request lazy = {"/v1/completions",
+                          "{\"model\": \"other\", \"prompt\": \"a\", \"max_tokens\": 1,"
+                          "\"seed\": 9223372036854775808, \"options\": {\"colour\": 1}}"};
+    model_count = 2;
+    assert_survives("a model's first use", serve_once, &lazy);
+    model_count = 1;
 }
 
 static void streams(void **state) {
@@ -180,7 +198,8 @@ static int close_model(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(completions), cmocka_unit_test(streams),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(completions),
+                                       cmocka_unit_test(several_models), cmocka_unit_test(streams),
                                        cmocka_unit_test(tool_calls), cmocka_unit_test(tokens)};
     const struct CMUnitTest thinking[] = {cmocka_unit_test(reasoning)};
     const int failures = cmocka_run_group_tests(tests, open_model, close_model);

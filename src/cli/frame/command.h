@@ -83,6 +83,7 @@ typedef struct cli_command {
     const char *operand;   // the name of the one positional argument, or NULL
     size_t operand_offset; // of a const char *
     bool operand_optional;
+    size_t more_operands_offset; // of a cli_texts for those after the first; 0 allows none
     cli_group groups[CLI_MAX_GROUPS];
     size_t arguments_size;
 

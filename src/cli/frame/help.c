@@ -30,6 +30,7 @@ static void print_synopsis(const cli_command *command) {
     const size_t count = cli_list_options(command, entries);
     printf("tritium %s", command->name);
     if (command->operand) printf(command->operand_optional ? " [%s]" : " %s", command->operand);
+    if (command->more_operands_offset) printf("...");
     for (size_t i = 0; i < count; i++) {
         const cli_option *option = entries[i].option;
         if (option->required && option->letter)

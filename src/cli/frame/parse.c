@@ -170,7 +170,16 @@ static const char **operand_field(const parser *p) {
     return (const char **)(void *)(p->arguments + p->command->operand_offset);
 }
 
+static tritium_status take_further_operand(parser *p, const char *word) {
+    cli_texts *more = (cli_texts *)(void *)(p->arguments + p->command->more_operands_offset);
+    if (more->count == CLI_MAX_LIST) return MISUSE(p, "'%s' is one argument too many", word);
+    more->values[more->count++] = word;
+    return TRITIUM_OK;
+}
+
 static tritium_status take_operand(parser *p, const char *word) {
+    if (p->command->more_operands_offset && *operand_field(p) && word[0])
+        return take_further_operand(p, word);
     if (!p->command->operand || *operand_field(p))
         return MISUSE(p, "'%s' is one argument too many", word);
     if (word[0] == '\0') return MISUSE(p, "%s is empty", p->command->operand);

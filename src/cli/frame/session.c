@@ -88,7 +88,8 @@ tritium_status cli_session_open_model(cli_session *session, const cli_engine_fla
     return TRITIUM_OK;
 }
 
-static tritium_status open_draft_model(cli_session *session, tritium_error *error) {
+tritium_status cli_session_open_draft(cli_session *session, tritium_error *error) {
+    if (!session->flags->draft_model) return TRITIUM_OK;
     const cli_engine_flags flags = {.model = session->flags->draft_model,
                                     .threads = session->flags->threads};
     cli_session draft;
@@ -101,7 +102,7 @@ static tritium_status open_draft_model(cli_session *session, tritium_error *erro
 tritium_status cli_session_open(cli_session *session, const cli_engine_flags *flags,
                                 tritium_error *error) {
     TRI_TRY(cli_session_open_model(session, flags, error));
-    if (flags->draft_model) TRI_TRY(open_draft_model(session, error));
+    TRI_TRY(cli_session_open_draft(session, error));
     tritium_engine_options options = cli_engine_choices(flags);
     options.draft_model = session->draft_model;
     return tritium_engine_create(session->model, &options, &session->engine, error);

@@ -52,6 +52,9 @@ tritium_status cli_blame_cache(const cli_engine_flags *flags, const char *path,
 tritium_status cli_session_open_model(cli_session *session, const cli_engine_flags *flags,
                                       tritium_error *error);
 
+// Adds the model of --draft-model, if that was given.
+tritium_status cli_session_open_draft(cli_session *session, tritium_error *error);
+
 // Opens the model and an engine, likewise.
 tritium_status cli_session_open(cli_session *session, const cli_engine_flags *flags,
                                 tritium_error *error);

@@ -10,8 +10,9 @@ static void write_model(tri_service *service, size_t index, tri_buffer *out) {
     tri_quote_string(out, model.name);
     tri_buffer_printf(out,
                       ",\"object\":\"model\",\"created\":%lld,\"owned_by\":\"tritium\","
-                      "\"max_model_len\":%u}",
-                      service->started, model.context_length);
+                      "\"max_model_len\":",
+                      service->started);
+    tri_buffer_printf(out, model.loaded ? "%u}" : "null}", model.context_length);
 }
 
 bool tri_openai_models(tri_service *service, tri_exchange *exchange, tri_fault *fault) {

@@ -47,6 +47,7 @@ function requestBody(question) {
   const system = element("system").value.trim();
   const number = (id) => (element(id).value === "" ? null : element(id).valueAsNumber);
   return JSON.stringify({
+    model: element("models").value,
     messages: [...(system ? [{ role: "system", content: system }] : []), ...conversation, question],
     temperature: number("temperature"),
     max_tokens: number("max-tokens"),
@@ -205,7 +206,10 @@ async function ask(content) {
 async function showModel() {
   try {
     const models = await (await call("v1/models")).json();
-    element("model").textContent = models.data[0].id;
+    const names = models.data.map((model) => model.id);
+    element("model").textContent = names.length > 1 ? "" : names[0];
+    element("models").replaceChildren(...names.map((name) => new Option(name, name)));
+    element("models").hidden = names.length === 1;
     showProblem(null);
   } catch (error) {
     showProblem(error);

@@ -1,0 +1,121 @@
+#include "cli/serve/model.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/frame/output.h"
+#include "generate/reasoning.h"
+#include "model/model.h"
+#include "os/file.h"
+#include "os/path.h"
+
+// A hub name as it is; of a path, which is not for clients to see, only the last part.
+static void name_model(const char *model, char *name, size_t capacity) {
+    char *resolved = NULL;
+    const tri_file_kind kind = tri_file_stat(model).kind;
+    if (kind == TRI_FOLDER && tri_path_resolve(model, &resolved, NULL) == TRITIUM_OK)
+        model = resolved;
+    snprintf(name, capacity, "%s", kind == TRI_MISSING ? model : tri_path_name(model));
+    char *extension = strrchr(name, '.');
+    if (kind == TRI_REGULAR && extension && extension != name) *extension = '\0';
+    free(resolved);
+}
+
+// A model without a template can still complete text, unless the user named one in vain.
+static tritium_status check_template(const cli_served *served, tritium_error *error) {
+    const tritium_chat_options *template = &served->choices->template->options;
+    const tritium_status status =
+        tri_chat_template_check(served->session.tokenizer, template, error);
+    if (status == TRITIUM_OK || template->template_name || template->template_source) return status;
+    cli_note("Chat requests will be refused by %s: %s", served->name, error->message);
+    return TRITIUM_OK;
+}
+
+static tritium_status check_think(const cli_session *session, const tri_served_model *model,
+                                  tritium_error *error) {
+    tri_conversation trial = {0};
+    const tritium_status status =
+        cli_think(&trial, model->think, session->tokenizer, model->template, error);
+    tri_conversation_free(&trial);
+    return status;
+}
+
+static tritium_status describe(cli_served *served, tri_served_model *model, tritium_error *error) {
+    const cli_served_choices *choices = served->choices;
+    cli_session *session = &served->session;
+    const bool ignores_thinking = choices->several && !tri_model_reasons(session->model);
+    served->sampling_flags = *choices->sampling;
+    if (ignores_thinking) served->sampling_flags.think_budget.given = false;
+    model->weights = session->model;
+    model->template = &choices->template->options;
+    model->think = ignores_thinking ? NULL : choices->think;
+    model->seeded = choices->sampling->seed.given;
+    model->engine = cli_engine_choices(&served->flags);
+    model->engine.draft_model = session->draft_model;
+    model->engine.cache_bytes = choices->cache_bytes;
+    if (choices->several && model->engine.context_length > session->model->config.context)
+        model->engine.context_length = 0;
+
+    TRI_TRY(check_think(session, model, error));
+    TRI_TRY(cli_sampling_make(&served->sampling, session, &served->sampling_flags, error));
+    cli_sampling_use_template(&served->sampling, choices->template);
+    model->defaults = served->sampling.options;
+    return TRITIUM_OK;
+}
+
+static tritium_status open_served(void *context, tri_served_model *model, tritium_error *error) {
+    cli_served *served = context;
+    cli_session *session = &served->session;
+    tritium_status status = cli_session_open_model(session, &served->flags, error);
+    if (status == TRITIUM_OK) status = cli_session_open_draft(session, error);
+    if (status == TRITIUM_OK) status = cli_require_tokenizer(session, error);
+    if (status == TRITIUM_OK) status = check_template(served, error);
+    if (status == TRITIUM_OK) status = describe(served, model, error);
+    if (status != TRITIUM_OK) {
+        if (served->choices->several) cli_note("Cannot load %s: %s", served->name, error->message);
+        cli_served_close(served);
+        return status;
+    }
+    served->lease = tri_lease_take(session->path);
+    atomic_store(&served->open, true);
+    return TRITIUM_OK;
+}
+
+tritium_status cli_served_find(cli_served *served, const cli_served_choices *choices,
+                               const char *model, const char *alias, tri_model_source *source,
+                               tritium_error *error) {
+    served->choices = choices;
+    served->flags = *choices->engine;
+    served->flags.model = model;
+    if (alias)
+        snprintf(served->name, sizeof served->name, "%s", alias);
+    else
+        name_model(model, served->name, sizeof served->name);
+    char *path;
+    TRI_TRY(cli_resolve_model(model, TRI_KEEP_CACHED, (uint32_t)served->flags.threads.value, &path,
+                              error));
+    *source = (tri_model_source){.name = alias ? alias : served->name,
+                                 .file_bytes = tri_file_stat(path).size,
+                                 .open = open_served,
+                                 .context = served};
+    free(path);
+    return TRITIUM_OK;
+}
+
+void cli_served_close(cli_served *served) {
+    tri_lease_release(served->lease);
+    cli_sampling_free(&served->sampling);
+    cli_session_close(&served->session);
+}
+
+tritium_status cli_served_watch(cli_served *served, tritium_error *error) {
+    if (!atomic_load(&served->open) || !tri_lease_is_contested(served->lease)) return TRITIUM_OK;
+    const tritium_model *model = served->session.model;
+    TRI_TRY(tri_lease_detach(&model->file.mapping, error));
+    cli_note("%s is being overwritten. The old model is now served from memory; restart to serve "
+             "the new one.",
+             model->file.path);
+    tri_lease_release(served->lease);
+    served->lease = NULL;
+    return TRITIUM_OK;
+}
