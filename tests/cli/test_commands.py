@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -125,6 +126,14 @@ def test_a_file_that_is_no_model_is_described(tiny, tmp_path, private_cache, con
 
 
 # ---- kernels, inspect, verify
+
+
+@pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="needs /proc/cpuinfo")
+def test_the_set_for_zen_is_the_default_on_amd_alone():
+    listing = run_json("kernels")
+    runs = {"name": "avx512zen", "available": True} in listing["kernels"]
+    amd = "AuthenticAMD" in Path("/proc/cpuinfo").read_text()
+    assert (listing["default"] == "avx512zen") == (runs and amd)
 
 
 def test_the_listed_kernels_run_or_are_refused(tiny):

@@ -7,7 +7,12 @@
 // Called with constant tile sizes, so that loops unroll and arrays become registers.
 #ifndef TRITIUM_SANITIZED
 #define TILE static inline __attribute__((always_inline))
+#ifdef __clang__ // which would unroll by a count before inlining, and leave the arrays in memory
+#pragma clang diagnostic ignored "-Wpass-failed" // it is only a hint, which -Os declines
+#define UNROLLED _Pragma("clang loop unroll(full)") for
+#else
 #define UNROLLED _Pragma("GCC unroll 16") for
+#endif
 #else // with a check on every access, each unrolled file takes minutes to compile
 #define TILE static inline __attribute__((unused))
 #define UNROLLED for

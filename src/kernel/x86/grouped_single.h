@@ -36,19 +36,19 @@ TILE size_t rows_together(size_t tokens) {
     return REGISTERS > 16 || tokens == 1 ? MOST_TOGETHER : 2;
 }
 
-// One step of these rows. Fields are masked where they lie, the highest place first, and the tally
-// is shifted down between places.
+// One step of these rows. For one token, every other field is masked where it lies, which saves
+// shifting it. Those count 4 times too much, so they go first and the tally is then shifted down.
 TILE void sum_step(const tri_beat *beats, size_t row_beats, const int8_t *x, size_t stride,
                    size_t tokens, step_sums *out, size_t first_pair) {
     const size_t rows = rows_together(tokens);
-    const size_t places = tokens == 1 ? 2 : 1;
+    const bool two_places = tokens == 1;
     const bytes zero = splat_byte(0);
     bytes sums[MOST_TOGETHER][SINGLE_TOKENS];
     fields w[MOST_TOGETHER];
     UNROLLED (size_t r = 0; r < rows; r++) w[r] = load_step(beats + r * row_beats, STEP_BEATS);
     UNROLLED (size_t i = 0; i < 8; i++) {
-        const size_t place = places - 1 - i / (8 / places);
-        const size_t shift = i % (8 / places) / 2 * 2 * places;
+        const size_t place = two_places && i < 4;
+        const size_t shift = two_places ? i % 4 / 2 * 4 : i / 2 * 2;
         const size_t bit = shift + 2 * place + i % 2;
         bytes weights[MOST_TOGETHER];
         UNROLLED (size_t r = 0; r < rows; r++)
@@ -57,7 +57,7 @@ TILE void sum_step(const tri_beat *beats, size_t row_beats, const int8_t *x, siz
         UNROLLED (size_t t = 0; t < tokens; t++) {
             const bytes codes = load_operand(x + t * stride + bit * WIDTH, rows);
             UNROLLED (size_t r = 0; r < rows; r++) {
-                if (i > 0 && i % (8 / places) == 0) sums[r][t] = shift_tally(sums[r][t], 2);
+                if (two_places && i == 4) sums[r][t] = shift_tally(sums[r][t], 2);
                 sums[r][t] = i == 0 ? first_dot(zero, weights[r], codes)
                                     : dot(sums[r][t], weights[r], codes);
             }

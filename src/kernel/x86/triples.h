@@ -27,7 +27,7 @@ typedef struct triple_scratch {
     bytes indices[TRIPLE_ROWS / TRIPLE_TILE_ROWS][RUN_TRIPLES][TILE_VECTORS];
     float scales[TRIPLE_ROWS]; // the weights', for the run
     tri_beat last_rows[WORD_ROWS][RUN_BEATS];
-    // A tile of tokens has its own part, [tile of rows][token][TRIPLE_TILE_ROWS].
+    // [tile of tokens][tile of rows][token][TRIPLE_TILE_ROWS]
     float totals[TRIPLE_TOKENS * TRIPLE_ROWS];
 } triple_scratch;
 
@@ -48,16 +48,14 @@ TILE size_t triples_in(size_t beats) {
 
 // ---- Weights to indices ----
 
-// An index has a digit in base 3 for each of three weights, which is the weight + 1. This is
-// what three bits of `pos` add to it, and three of `neg` take away.
-#define BASE3(from, sign)                                                                         \
-    (from), (from)sign 1, (from)sign 3, (from)sign 4, (from)sign 9, (from)sign 10, (from)sign 12, \
-        (from)sign 13
+// An index has a digit in base 3 for each of three weights, which is the weight + 1. So three zeros
+// are 13, and the bits of `pos` and `neg`, read in base 3, are added to that and taken from it.
+#define EACH_POS(n) (n), (n) + 1, (n) + 3, (n) + 4, (n) + 9, (n) + 10, (n) + 12, (n) + 13
 
 // By three bits of `pos` and, above them, three of `neg`.
 static const int16_t INDEX_OF_BITS[2][WORD_ROWS] = {
-    {BASE3(13, +), BASE3(12, +), BASE3(10, +), BASE3(9, +)},
-    {BASE3(4, +), BASE3(3, +), BASE3(1, +), BASE3(0, +)}};
+    {EACH_POS(13), EACH_POS(13 - 1), EACH_POS(13 - 3), EACH_POS(13 - 4)},
+    {EACH_POS(13 - 9), EACH_POS(13 - 10), EACH_POS(13 - 12), EACH_POS(13 - 13)}};
 
 // Moves three bits of a plane, from bit `from` of its words on, to bit `to`. Other bits are junk.
 TILE bytes three_bits(const bytes *words, size_t from, size_t to) {
@@ -167,11 +165,11 @@ typedef struct triple_pass {
     size_t stride;
     group_term terms[TILE_TOKENS];
     float *totals;
-    prefetcher upcoming;
-    size_t prefetches; // for each tile of rows
+    prefetcher upcoming; // each row's next cache line
+    size_t prefetches;   // while a tile of rows meets these tokens
 } triple_pass;
 
-// The sum never saturates. That kind of add is chosen because it keeps off the permutations' pipes.
+// The sum never saturates, but a saturating add was an eighth faster than a plain one on a Zen 5.
 TILE bytes add_looked_up(bytes tally, bytes indices, bytes table) {
     const bytes entries = _mm512_permutexvar_epi16(indices, table);
 #if DOT_IN_ASSEMBLY
@@ -235,7 +233,10 @@ TILE void look_up_tile(triple_pass *pass, size_t tokens) {
 // With one scale, the totals still hold the sum of the codes.
 TILE void deliver_sums(int32_t *out, floats totals, size_t count, int32_t excess) {
     const bytes sums = _mm512_sub_epi32(_mm512_cvtps_epi32(totals), _mm512_set1_epi32(excess));
-    _mm512_mask_storeu_epi32(out, (__mmask16)((1U << tri_min(count, LANES)) - 1), sums);
+    if (count >= LANES)
+        store_bytes(out, sums);
+    else
+        memcpy(out, &sums, count * sizeof *out);
 }
 
 // Leaves zeros, with which the next rows start.
