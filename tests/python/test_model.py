@@ -79,10 +79,11 @@ def test_tokenize(model):
     assert model.tokenize("", bos=False) == [] and model.detokenize([]) == ""
 
 
-def test_logits_are_the_commands_bits(tritium, tiny, tmp_path):
+@pytest.mark.parametrize("kv", ["f16", "q8"])
+def test_logits_are_the_commands_bits(tritium, tiny, tmp_path, kv):
     text = "To be, or not to be, that is the question"
-    run("logits", tiny, "-p", text, "-t", 1, "-o", tmp_path / "logits.npy")
-    logits = tritium.Model(tiny, threads=1, batch=5).logits(text)
+    run("logits", tiny, "-p", text, "-t", 1, "--kv", kv, "-o", tmp_path / "logits.npy")
+    logits = tritium.Model(tiny, threads=1, batch=5, kv=kv).logits(text)
     assert logits.dtype == np.float32
     assert np.array_equal(logits, np.load(tmp_path / "logits.npy"))
 
