@@ -11,6 +11,7 @@
 #include "oracle/compare.h"
 #include "os/file.h"
 #include "os/mapping.h"
+#include "text/grammar/grammar.h"
 #include "text/tokenizer/tokenizer.h"
 
 #define BYTE_LEVEL TEST_DATA "/shapes/bitnet-odd"
@@ -218,6 +219,25 @@ static void chat_templates(void **state) {
     tritium_tokenizer_close(tokenizer);
 }
 
+// A tokenizer's first grammar builds its tries.
+static tritium_status first_mask(const void *file, uint64_t *digest, tritium_error *error) {
+    tritium_tokenizer *tokenizer;
+    TRI_TRY(tritium_tokenizer_open(file, &tokenizer, error));
+    tri_grammar *grammar;
+    uint64_t mask[4] = {0};
+    tritium_status status = tri_grammar_create("{}", 2, false, tokenizer, &grammar, error);
+    if (status == TRITIUM_OK) status = tri_grammar_mask(grammar, mask, 64 * TRI_COUNT(mask), error);
+    digest_add(digest, mask, sizeof mask);
+    tri_grammar_destroy(grammar);
+    tritium_tokenizer_close(tokenizer);
+    return status;
+}
+
+static void a_first_grammar(void **state) {
+    (void)state;
+    assert_survives("first grammar", first_mask, BYTE_LEVEL "/tokenizer.json");
+}
+
 // ---- Models and engines ----
 
 static tritium_status encode_chat(const tritium_tokenizer *tokenizer, uint64_t *digest,
@@ -419,6 +439,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(tokenizers),
         cmocka_unit_test(tokenizers_from_several_files),
         cmocka_unit_test(chat_templates),
+        cmocka_unit_test(a_first_grammar),
         cmocka_unit_test(opening_a_model),
         cmocka_unit_test(engines_and_their_threads),
         cmocka_unit_test(generation_with_every_option),
