@@ -13,6 +13,9 @@ static const struct {
     [TRI_DRAFTED_TOKENS] = {"drafted_tokens_total", "counter", "Tokens guessed ahead."},
     [TRI_ACCEPTED_TOKENS] = {"accepted_tokens_total", "counter", "Guesses that were right."},
     [TRI_STEPS] = {"steps_total", "counter", "Shared passes over the weights."},
+    [TRI_REQUEST_STEPS] =
+        {"request_steps_total", "counter",
+         "Passes that went by between a request's joining the queue and its end."},
     [TRI_CANCELLED_REQUESTS] = {"requests_cancelled_total", "counter",
                                 "Requests whose client left before the end."},
     [TRI_PREEMPTED_REPLIES] = {"replies_preempted_total", "counter",

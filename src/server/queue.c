@@ -21,6 +21,7 @@ struct tri_ticket {
     const tri_request *request;
     tri_event *news;
     double submitted;
+    int64_t steps_before; // it joined the queue
 
     tri_ticket *next; // in the queue's list, while the ticket is queued or running
     tri_ticket_state state;
@@ -187,6 +188,7 @@ static bool admit(tri_queue *queue, tri_ticket *ticket, tri_fault *fault) {
             "the queue is full, with %zu requests running or waiting; try again shortly",
             queue->count);
     link_last(queue, ticket);
+    ticket->steps_before = atomic_load(&queue->metrics->values[TRI_STEPS]);
     queue->unreleased++;
     tri_metrics_add(queue->metrics, TRI_QUEUED_REQUESTS, 1);
     return true;
@@ -393,7 +395,10 @@ static void record_end(const tri_task *task, const tritium_generation_report *re
     if (is_over(ticket) || ticket->held || ticket->postponed ||
         ticket->claimed < tri_request_choices(ticket->request))
         return;
-    tri_histogram_observe(&ticket->queue->metrics->whole_reply, tri_now() - ticket->submitted);
+    tri_metrics *metrics = ticket->queue->metrics;
+    tri_metrics_add(metrics, TRI_REQUEST_STEPS,
+                    atomic_load(&metrics->values[TRI_STEPS]) - ticket->steps_before);
+    tri_histogram_observe(&metrics->whole_reply, tri_now() - ticket->submitted);
     conclude(ticket, TRI_TICKET_DONE);
 }
 
