@@ -52,6 +52,15 @@ def replies(page, count):
     return page.locator(".assistant .text").all_text_contents()
 
 
+def test_the_menu_chooses_among_several_models(visit, serve, tiny, thinker):
+    page = visit(serve(tiny, thinker, "-n", 4))
+    page.get_by_label("Model", exact=True).select_option("thinker")
+    with page.expect_request("**/v1/chat/completions") as sent:
+        send(page, "Speak.")
+    assert sent.value.post_data_json["model"] == "thinker"
+    replies(page, 1)
+
+
 def test_a_conversation_shows_what_the_api_gives(visit, server):
     page = visit(server)
     expect(page.locator("#model")).to_have_text("tiny")

@@ -73,19 +73,29 @@ tritium_engine_options cli_engine_choices(const cli_engine_flags *flags) {
                                     .head = flags->head};
 }
 
-tritium_status cli_session_open_model(cli_session *session, const cli_engine_flags *flags,
+tritium_status cli_session_find_model(cli_session *session, const cli_engine_flags *flags,
                                       tritium_error *error) {
     *session = (cli_session){.flags = flags};
+    return cli_resolve_model(flags->model, TRI_KEEP_CACHED, (uint32_t)flags->threads.value,
+                             &session->path, error);
+}
+
+tritium_status cli_session_open_found(cli_session *session, tritium_error *error) {
+    const cli_engine_flags *flags = session->flags;
     tritium_model_options options = TRITIUM_INIT(tritium_model_options);
     options.tokenizer_path = flags->tokenizer;
     options.threads = (uint32_t)flags->threads.value;
-    TRI_TRY(
-        cli_resolve_model(flags->model, TRI_KEEP_CACHED, options.threads, &session->path, error));
     const tritium_status status =
         tritium_model_open(session->path, &options, &session->model, error);
     TRI_TRY(cli_blame_cache(flags, session->path, status, error));
     session->tokenizer = tritium_model_tokenizer(session->model);
     return TRITIUM_OK;
+}
+
+tritium_status cli_session_open_model(cli_session *session, const cli_engine_flags *flags,
+                                      tritium_error *error) {
+    TRI_TRY(cli_session_find_model(session, flags, error));
+    return cli_session_open_found(session, error);
 }
 
 tritium_status cli_session_open_draft(cli_session *session, tritium_error *error) {

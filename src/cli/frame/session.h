@@ -52,6 +52,11 @@ tritium_status cli_blame_cache(const cli_engine_flags *flags, const char *path,
 tritium_status cli_session_open_model(cli_session *session, const cli_engine_flags *flags,
                                       tritium_error *error);
 
+// The same in two steps. Only the first shows progress and takes over the interrupts.
+tritium_status cli_session_find_model(cli_session *session, const cli_engine_flags *flags,
+                                      tritium_error *error);
+tritium_status cli_session_open_found(cli_session *session, tritium_error *error);
+
 // Adds the model of --draft-model, if that was given.
 tritium_status cli_session_open_draft(cli_session *session, tritium_error *error);
 

@@ -66,14 +66,16 @@ static tritium_status describe(cli_served *served, tri_served_model *model, trit
 static tritium_status open_served(void *context, tri_served_model *model, tritium_error *error) {
     cli_served *served = context;
     cli_session *session = &served->session;
-    tritium_status status = cli_session_open_model(session, &served->flags, error);
+    tritium_status status = cli_session_open_found(session, error);
     if (status == TRITIUM_OK) status = cli_session_open_draft(session, error);
     if (status == TRITIUM_OK) status = cli_require_tokenizer(session, error);
     if (status == TRITIUM_OK) status = check_template(served, error);
     if (status == TRITIUM_OK) status = describe(served, model, error);
     if (status != TRITIUM_OK) {
         if (served->choices->several) cli_note("Cannot load %s: %s", served->name, error->message);
-        cli_served_close(served);
+        cli_sampling_free(&served->sampling);
+        tritium_model_close(session->model);
+        session->model = NULL;
         return status;
     }
     served->lease = tri_lease_take(session->path);
@@ -91,14 +93,11 @@ tritium_status cli_served_find(cli_served *served, const cli_served_choices *cho
         snprintf(served->name, sizeof served->name, "%s", alias);
     else
         name_model(model, served->name, sizeof served->name);
-    char *path;
-    TRI_TRY(cli_resolve_model(model, TRI_KEEP_CACHED, (uint32_t)served->flags.threads.value, &path,
-                              error));
+    TRI_TRY(cli_session_find_model(&served->session, &served->flags, error));
     *source = (tri_model_source){.name = alias ? alias : served->name,
-                                 .file_bytes = tri_file_stat(path).size,
+                                 .file_bytes = tri_file_stat(served->session.path).size,
                                  .open = open_served,
                                  .context = served};
-    free(path);
     return TRITIUM_OK;
 }
 
