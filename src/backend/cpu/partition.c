@@ -24,7 +24,7 @@ static void plan_blocks(tri_partition *p, const tri_ternary_kernel *kernel, size
                         size_t threads) {
     p->token_tile = kernel->block.tokens;
     const size_t token_tiles = tri_max(p->tokens / p->token_tile, 1);
-    const size_t wanted = threads > 1 ? BLOCKS_PER_THREAD * threads : 1;
+    const size_t wanted = threads == 1 ? 1 : BLOCKS_PER_THREAD * threads;
     p->row_parts =
         tri_max(tri_ceil_div(slab_rows, kernel->block.rows), tri_ceil_div(threads, token_tiles));
     p->token_parts = tri_min(tri_ceil_div(wanted, p->row_parts), token_tiles);
