@@ -20,7 +20,10 @@ file(CONFIGURE OUTPUT page.c CONTENT "${page_source}")
 
 add_library(tritium_server STATIC ${CMAKE_CURRENT_BINARY_DIR}/page.c)
 tritium_folder_sources(tritium_server
+  anthropic
+  ollama
   openai
   request
+  responses
 )
 target_link_libraries(tritium_server PUBLIC tritium_core PRIVATE PkgConfig::MICROHTTPD PkgConfig::ZLIB)

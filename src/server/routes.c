@@ -4,8 +4,11 @@
 
 #include "base/size.h"
 #include "base/string.h"
+#include "server/anthropic/anthropic.h"
+#include "server/ollama/ollama.h"
 #include "server/openai/openai.h"
 #include "server/page.h"
+#include "server/responses/responses.h"
 
 static const struct {
     const char *path;
@@ -67,6 +70,18 @@ static const tri_route ROUTES[] = {
     {"POST", "/v1/completions", tri_openai_completion, tri_fault_write, false},
     {"GET", "/v1/models", tri_openai_models, tri_fault_write, false},
     {"GET", "/v1/models/*", tri_openai_model, tri_fault_write, false},
+    {"POST", "/v1/responses", tri_responses_create, tri_fault_write, false},
+
+    {"POST", "/v1/messages", tri_anthropic_messages, tri_anthropic_write_fault, false},
+    {"POST", "/v1/messages/count_tokens", tri_anthropic_count_tokens, tri_anthropic_write_fault,
+     false},
+
+    {"POST", "/api/chat", tri_ollama_chat, tri_ollama_write_fault, false},
+    {"POST", "/api/generate", tri_ollama_generate, tri_ollama_write_fault, false},
+    {"POST", "/api/show", tri_ollama_show, tri_ollama_write_fault, false},
+    {"GET", "/api/tags", tri_ollama_tags, tri_ollama_write_fault, false},
+    {"GET", "/api/ps", tri_ollama_ps, tri_ollama_write_fault, false},
+    {"GET", "/api/version", tri_ollama_version, tri_ollama_write_fault, false},
 
     {"POST", "/tokenize", tri_route_tokenize, tri_fault_write, false},
     {"POST", "/detokenize", tri_route_detokenize, tri_fault_write, false},

@@ -53,7 +53,10 @@ static bool ask(uint16_t port, const request *r) {
 // Leaves out the values that differ from one reply to the next.
 static void digest_body(uint64_t *digest, const char *body) {
     for (const char *c = body; *c; c++) {
-        if (tri_starts_with(c, "\"id\":") || tri_starts_with(c, "\"created\":")) c = strchr(c, ',');
+        if (tri_starts_with(c, "\"id\":") || tri_starts_with(c, "\"created") ||
+            tri_starts_with(c, "\"total_duration") || tri_starts_with(c, "\"prompt_eval_duration"))
+            c = strchr(c, ',');
+        if (tri_starts_with(c, "\"eval_duration")) return;
         digest_add(digest, c, 1);
     }
 }
@@ -65,6 +68,8 @@ static tritium_status read_response(uint64_t *digest, tritium_error *error) {
     if (tri_ends_with(response, begun ? "\"out_of_memory\"}}\n\n" : "\"out_of_memory\"}}\n") &&
         (begun || tri_starts_with(response, "HTTP/1.1 503")))
         return TRI_NO_MEMORY(error, "a request");
+    if (tri_starts_with(response, "HTTP/1.1 503") && strstr(response, "out of memory"))
+        return TRI_NO_MEMORY(error, "a request of another API");
     const char *body = strstr(response, "\r\n\r\n");
     if (!begun || !body) return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "%.800s", response);
     digest_body(digest, body);
@@ -152,6 +157,28 @@ static void tool_calls(void **state) {
     assert_survives("a tool call", serve_once, &call);
 }
 
+#define SCHEMA "{\"type\": \"object\"}"
+
+static void other_apis(void **state) {
+    (void)state;
+    const request requests[] = {
+        {"/v1/responses",
+         "{\"instructions\": \"a\", \"max_output_tokens\": 2, \"tool_choice\": \"none\","
+         "\"tools\": [{\"type\": \"function\", \"name\": \"f\", \"parameters\": " SCHEMA "}],"
+         "\"input\": [{\"type\": \"function_call\", \"call_id\": \"c\", \"name\": \"f\", "
+         "\"arguments\": \"{}\"},"
+         "{\"type\": \"function_call_output\", \"call_id\": \"c\", \"output\": \"b\"}]}"},
+        {"/v1/messages/count_tokens",
+         "{\"messages\": [{\"role\": \"assistant\", \"content\": [{\"type\": \"thinking\", "
+         "\"thinking\": \"a\"},"
+         "{\"type\": \"tool_use\", \"id\": \"c\", \"name\": \"f\", \"input\": {}}]},"
+         "{\"role\": \"user\", \"content\": \"b\"}]}"},
+        {"/api/generate",
+         "{\"prompt\": \"a\", \"stream\": false, \"options\": {\"num_predict\": 2}}"}};
+    for (size_t i = 0; i < TRI_COUNT(requests); i++)
+        assert_survives(requests[i].path, serve_once, &requests[i]);
+}
+
 static void tokens(void **state) {
     (void)state;
     const request requests[] = {{"/tokenize", "{\"prompt\": \"a b\"}"},
@@ -198,9 +225,9 @@ static int close_model(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(completions),
-                                       cmocka_unit_test(several_models), cmocka_unit_test(streams),
-                                       cmocka_unit_test(tool_calls), cmocka_unit_test(tokens)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(completions), cmocka_unit_test(several_models), cmocka_unit_test(streams),
+        cmocka_unit_test(tool_calls),  cmocka_unit_test(other_apis),     cmocka_unit_test(tokens)};
     const struct CMUnitTest thinking[] = {cmocka_unit_test(reasoning)};
     const int failures = cmocka_run_group_tests(tests, open_model, close_model);
     return failures + cmocka_run_group_tests(thinking, open_model_that_reasons, close_model);

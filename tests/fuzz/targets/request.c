@@ -1,9 +1,13 @@
-// The body of a request, to both of the server's generating routes.
+// The body of a request, to each of the server's generating routes.
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/size.h"
 #include "fuzz/fuzz.h"
+#include "server/anthropic/anthropic.h"
+#include "server/ollama/ollama.h"
 #include "server/openai/openai.h"
+#include "server/responses/responses.h"
 #include "text/grammar/grammar.h"
 
 enum { VOCAB = 320, CONTEXT = 2048 };
@@ -69,6 +73,10 @@ static bool accepts(const tri_api *api, const uint8_t *data, size_t size) {
 }
 
 bool fuzz_target(const uint8_t *data, size_t size) {
-    return accepts(&tri_openai_chat_api, data, size) ||
-           accepts(&tri_openai_completion_api, data, size);
+    const tri_api *const apis[] = {&tri_openai_chat_api, &tri_openai_completion_api,
+                                   &tri_responses_api,   &tri_anthropic_api,
+                                   &tri_ollama_chat_api, &tri_ollama_generate_api};
+    bool accepted = false;
+    for (size_t i = 0; i < TRI_COUNT(apis); i++) accepted |= accepts(apis[i], data, size);
+    return accepted;
 }

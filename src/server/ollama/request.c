@@ -1,0 +1,185 @@
+#include "base/size.h"
+#include "server/driver.h"
+#include "server/ollama/ollama.h"
+#include "server/request/translate.h"
+
+// ---- What both routes share ----
+
+static bool begin_chat(tri_fields *fields, tri_request *request, const char *param,
+                       tri_translation *t) {
+    const json_t *think = tri_fields_take(fields, "think");
+    tri_thinking thinking = {.effort = json_string_value(think), .param = "think"};
+    if (json_is_boolean(think)) thinking.effort = json_is_true(think) ? "on" : "off";
+    if (think && !thinking.effort)
+        return TRI_REFUSE(fields->fault, "think",
+                          "`think` must be true, false, or a level such as \"low\"");
+    return tri_request_begin_chat(request, thinking, fields->fault) &&
+           tri_translation_begin(t, request, param, fields->fault);
+}
+
+static bool read_format(tri_fields *fields, tri_request *request) {
+    const json_t *format = tri_fields_take(fields, "format");
+    if (!format || tri_json_equals(format, "")) return true;
+    if (!json_is_object(format) && !tri_json_equals(format, "json"))
+        return TRI_REFUSE(fields->fault, "format", "`format` must be \"json\" or a JSON schema");
+    return tri_request_set_schema(request, json_is_object(format) ? format : NULL, false, "format",
+                                  fields->fault);
+}
+
+static bool read_common(tri_fields *fields, tri_request *request) {
+    tri_fields_take(fields, "keep_alive"); // a model stays loaded
+    request->stream = true;
+    if (json_is_true(tri_fields_take(fields, "logprobs")))
+        return TRI_REFUSE(fields->fault, "logprobs",
+                          "`logprobs` is supported at /v1/chat/completions, not here");
+    tri_fields options;
+    const bool good = tri_fields_open_member(&options, fields, "options") &&
+                      tri_read_sampling(&options, request) && tri_fields_finish(&options);
+    tri_fields_close(&options);
+    return good && read_format(fields, request) &&
+           tri_fields_flag(fields, "stream", &request->stream);
+}
+
+// The model is loaded by now. One token with no reply takes the request the usual way.
+static bool only_load(tri_fields *fields, tri_request *request) {
+    ((tri_ollama_state *)request->state)->only_loads = true;
+    json_t *prompt = json_pack("[i]", 0);
+    const bool good = (prompt || TRI_EXHAUSTED(fields->fault)) &&
+                      tri_request_begin_completion(request, prompt, 0, fields->fault) &&
+                      read_common(fields, request);
+    json_decref(prompt);
+    request->options.max_tokens = 0;
+    return good;
+}
+
+// ---- /api/chat ----
+
+// Calls need not have ids here. A result is for the first call of its name that has none yet.
+typedef struct open_calls {
+    const json_t *calls; // of the assistant's last message
+    bool answered[TRI_MAX_TOOLS];
+} open_calls;
+
+static const json_t *function_of(const open_calls *open, size_t index) {
+    return json_object_get(json_array_get(open->calls, index), "function");
+}
+
+static bool read_calls(tri_translation *t, const json_t *message, open_calls *open) {
+    *open = (open_calls){.calls = json_object_get(message, "tool_calls")};
+    for (size_t i = 0; i < json_array_size(open->calls); i++) {
+        const json_t *function = function_of(open, i);
+        json_t *id = json_sprintf("call_%zu", i), *none = json_object();
+        json_t *arguments = tri_json_member(function, "arguments");
+        const bool good = ((id && none) || TRI_EXHAUSTED(t->fault)) &&
+                          tri_translate_call(t, id, json_object_get(function, "name"),
+                                             arguments ? arguments : none);
+        json_decref(id);
+        json_decref(none);
+        if (!good) return false;
+    }
+    return true;
+}
+
+static bool read_result(tri_translation *t, const json_t *message, open_calls *open) {
+    const json_t *name = tri_json_member(message, "tool_name");
+    for (size_t i = 0; i < tri_min(json_array_size(open->calls), TRI_MAX_TOOLS); i++) {
+        if (open->answered[i] || (json_string_length(name) &&
+                                  !json_equal(name, json_object_get(function_of(open, i), "name"))))
+            continue;
+        open->answered[i] = true;
+        json_t *id = json_sprintf("call_%zu", i);
+        const bool good = (id || TRI_EXHAUSTED(t->fault)) &&
+                          tri_translate_result(t, id, json_object_get(message, "content"));
+        json_decref(id);
+        return good;
+    }
+    return TRI_REFUSE(t->fault, "messages",
+                      "a tool's message must answer a call in the assistant's last message");
+}
+
+static bool read_message(tri_translation *t, const json_t *message, open_calls *open) {
+    static const char *const ROLES[] = {"system", "user", "assistant"};
+    const json_t *role = json_object_get(message, "role");
+    if (json_array_size(json_object_get(message, "images")))
+        return TRI_REFUSE(t->fault, "messages",
+                          "a message has `images`; this model takes text only");
+    if (tri_json_equals(role, "tool")) return read_result(t, message, open);
+    for (size_t i = 0; i < TRI_COUNT(ROLES); i++) {
+        if (!tri_json_equals(role, ROLES[i])) continue;
+        json_t *thinking = tri_json_member(message, "thinking");
+        return tri_translate_message(t, ROLES[i]) &&
+               tri_translate_content(t, json_object_get(message, "content")) &&
+               (!tri_json_equals(role, "assistant") ||
+                ((!thinking || tri_translate_reasoning(t, thinking)) &&
+                 read_calls(t, message, open)));
+    }
+    return TRI_REFUSE(t->fault, "messages",
+                      "a message needs a `role`: system, user, assistant or tool");
+}
+
+static bool read_chat(tri_fields *fields, tri_request *request) {
+    const json_t *messages = tri_fields_take(fields, "messages");
+    json_t *tools = tri_fields_take(fields, "tools");
+    if (messages && !json_is_array(messages))
+        return TRI_REFUSE(fields->fault, "messages", "`messages` must be an array");
+    if (json_array_size(messages) == 0) return only_load(fields, request);
+    tri_translation t;
+    open_calls open = {0};
+    if (!begin_chat(fields, request, "messages", &t)) return false;
+    for (size_t i = 0; i < json_array_size(messages); i++)
+        if (!read_message(&t, json_array_get(messages, i), &open)) return false;
+    return tri_request_set_chat(request, "tools", tools, fields->fault) &&
+           read_common(fields, request);
+}
+
+// ---- /api/generate ----
+
+static bool refuse_if_given(tri_fields *fields, const char *key, const char *way_out) {
+    const json_t *value = tri_fields_take(fields, key);
+    return json_string_length(value) + json_array_size(value) == 0 ||
+           TRI_REFUSE(fields->fault, key, "`%s` is not supported; %s", key, way_out);
+}
+
+static bool read_generate(tri_fields *fields, tri_request *request) {
+    ((tri_ollama_state *)request->state)->generates = true;
+    json_t *prompt = tri_fields_take(fields, "prompt"), *system = tri_fields_take(fields, "system");
+    bool raw = false;
+    if (!refuse_if_given(fields, "context", "send the conversation to /api/chat") ||
+        !refuse_if_given(fields, "template", "render the prompt yourself, and set `raw`") ||
+        !tri_fields_flag(fields, "raw", &raw))
+        return false;
+    if (!prompt || tri_json_equals(prompt, "")) return only_load(fields, request);
+    if (!json_is_string(prompt))
+        return TRI_REFUSE(fields->fault, "prompt", "`prompt` must be a string");
+    if (raw)
+        return refuse_if_given(fields, "system", "with `raw`, write it into the prompt") &&
+               tri_request_begin_completion(request, prompt, TRITIUM_ADD_BOS | TRITIUM_SPECIAL,
+                                            fields->fault) &&
+               read_common(fields, request);
+    tri_translation t;
+    return begin_chat(fields, request, "prompt", &t) &&
+           (!system || tri_json_equals(system, "") ||
+            (tri_translate_message(&t, "system") && tri_translate_text(&t, system))) &&
+           tri_translate_message(&t, "user") && tri_translate_text(&t, prompt) &&
+           read_common(fields, request);
+}
+
+// ---- The routes ----
+
+#define OLLAMA_API(reader)                                                             \
+    {                                                                                  \
+        .stream_type = "application/x-ndjson", .state_size = sizeof(tri_ollama_state), \
+        .read = (reader), .write_event = tri_ollama_write_event,                       \
+        .write_whole = tri_ollama_write_whole                                          \
+    }
+
+const tri_api tri_ollama_chat_api = OLLAMA_API(read_chat);
+const tri_api tri_ollama_generate_api = OLLAMA_API(read_generate);
+
+bool tri_ollama_chat(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
+    return tri_driver_generate(&tri_ollama_chat_api, service, exchange, fault);
+}
+
+bool tri_ollama_generate(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
+    return tri_driver_generate(&tri_ollama_generate_api, service, exchange, fault);
+}
