@@ -51,6 +51,7 @@ typedef union two_halves {
 
 #define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
 #define _mm512_maskz_loadu_epi64 load_chosen_words
+#define _mm512_mask_storeu_epi32 store_chosen_lanes
 #define _mm512_reduce_add_epi32 sum_of_lanes
 #define _mm512_reduce_max_ps highest_of_lanes
 
@@ -60,6 +61,11 @@ static inline __m512i load_chosen_words(unsigned mask, const void *words) {
     for (size_t i = 0; i < 8; i++)
         if (mask >> i & 1) memcpy((char *)&loaded + 8 * i, (const char *)words + 8 * i, 8);
     return loaded;
+}
+
+static inline void store_chosen_lanes(void *lanes, unsigned mask, __m512i v) {
+    for (size_t i = 0; i < 16; i++)
+        if (mask >> i & 1) memcpy((char *)lanes + 4 * i, (const char *)&v + 4 * i, 4);
 }
 
 static inline int32_t sum_of_lanes(__m512i v) {
