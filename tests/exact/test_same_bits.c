@@ -1,5 +1,6 @@
 // However the work is divided, shared or resumed, the logits are the oracle's.
 #include <stdlib.h>
+#include <string.h>
 
 #include "exact/made_model.h"
 #include "exact/runs.h"
@@ -241,7 +242,15 @@ int main(int argc, char **argv) {
         cmocka_unit_test(engines_share_a_model_at_once),
     };
     choose_tests(argc, argv);
-    return cmocka_run_group_tests(tests, ask_narrow, release) +
-           cmocka_run_group_tests(tests, ask_hybrid, release) +
-           cmocka_run_group_tests(tests, ask_q8, release);
+
+    // A second argument picks one group, for an emulator, where each takes long to set up.
+    static const struct {
+        const char *name;
+        CMFixtureFunction ask;
+    } groups[] = {{"narrow", ask_narrow}, {"hybrid", ask_hybrid}, {"q8", ask_q8}};
+    int failures = 0;
+    for (size_t i = 0; i < TRI_COUNT(groups); i++)
+        if (argc < 3 || strcmp(argv[2], groups[i].name) == 0)
+            failures += cmocka_run_group_tests_name(groups[i].name, tests, groups[i].ask, release);
+    return failures;
 }

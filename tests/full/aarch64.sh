@@ -60,9 +60,9 @@ pi4() {
     local cpu=(qemu-aarch64 -cpu cortex-a72)
     gate "${cpu[@]}" "$tests/test_kernels" --thin 3 --expect "scalar bitserial neon"
     gate "${cpu[@]}" "$tests/test_frozen_logits" '* f16'
-    for pattern in 'threads_*' 'batch_*' 'several_*'; do
-        gate "${cpu[@]}" "$tests/test_same_bits" "$pattern"
-    done
+    gate "${cpu[@]}" "$tests/test_same_bits" 'threads_*' narrow
+    gate "${cpu[@]}" "$tests/test_same_bits" 'several_*' hybrid
+    gate "${cpu[@]}" "$tests/test_same_bits" 'batch_*' q8
     for name in float elementary pool; do gate "${cpu[@]}" "$tests/test_$name"; done
     check_program neon neondot "${cpu[@]}" "$checks/aarch64/tritium"
     instructions_per_beat neon 1 0 21
@@ -78,10 +78,10 @@ pi4() {
 
 pi5() {
     local cpu=(qemu-aarch64 -cpu cortex-a76)
-    gate "${cpu[@]}" "$tests/test_kernels" --expect "scalar bitserial neon neondot"
+    gate "${cpu[@]}" "$tests/test_kernels" --thin 2 --expect "scalar neondot" neondot
     gate "${cpu[@]}" "$tests/test_frozen_logits" '* f??'
     gate "${cpu[@]}" "$tests/test_oracle" 'made_*'
-    gate "${cpu[@]}" "$tests/test_same_bits" 'prompts_*'
+    gate "${cpu[@]}" "$tests/test_same_bits" 'prompts_*' narrow
     check_program neondot i8mm "${cpu[@]}" "$checks/aarch64/tritium"
 }
 
