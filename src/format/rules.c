@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "os/cpu.h"
 
 static bool is_valid_name(const char *name) {
     const size_t length = strlen(name);
@@ -46,28 +47,30 @@ static uint64_t padding_mask(size_t cols) {
 }
 
 // Every model is read through this at load, so it takes a cache line a step and has no branch. It
-// reads several bands at once, because the hardware prefetches in each.
-static uint64_t bits_in_both_planes(const tri_beat *beats, size_t count) {
-    enum { BANDS = 4, LINE_BEATS = 4, AHEAD = 32 };
-    const size_t band = count > AHEAD ? (count - AHEAD) / BANDS / LINE_BEATS * LINE_BEATS : 0;
+// reads `bands` places at once, and prefetches `ahead` beats on in each.
+static inline uint64_t bits_in_both_planes(const tri_beat *beats, size_t count, size_t bands,
+                                           size_t ahead) {
+    enum { LINE_BEATS = 4 };
+    const size_t band = count > ahead ? (count - ahead) / bands / LINE_BEATS * LINE_BEATS : 0;
     uint64_t both = 0;
     for (size_t i = 0; i < band; i += LINE_BEATS) {
 #pragma GCC unroll 4
-        for (size_t b = 0; b < BANDS; b++) {
+        for (size_t b = 0; b < bands; b++) {
             const tri_beat *line = beats + b * band + i;
-            __builtin_prefetch(line + AHEAD);
+            __builtin_prefetch(line + ahead);
             both |= (line[0].pos & line[0].neg) | (line[1].pos & line[1].neg) |
                     (line[2].pos & line[2].neg) | (line[3].pos & line[3].neg);
         }
     }
-    for (size_t i = BANDS * band; i < count; i++) both |= beats[i].pos & beats[i].neg;
+    for (size_t i = bands * band; i < count; i++) both |= beats[i].pos & beats[i].neg;
     return both;
 }
 
 static bool is_clean(const tri_ternary *matrix) {
     const size_t row_beats = tri_row_beats(matrix->cols), count = matrix->rows * row_beats;
     const tri_beat *beats = matrix->beats;
-    uint64_t bad = bits_in_both_planes(beats, count);
+    uint64_t bad = tri_cpu_prefers_one_stream() ? bits_in_both_planes(beats, count, 1, 640)
+                                                : bits_in_both_planes(beats, count, 4, 32);
     const uint64_t padding = padding_mask(matrix->cols);
     if (padding)
         for (size_t i = row_beats - 1; i < count; i += row_beats)

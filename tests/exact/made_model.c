@@ -82,7 +82,7 @@ static const recipe RECIPES[] = {
      .head_norms = true},
     {"hybrid",
      {HYBRID(64, 64, 2, 1, 32), .mixers = {TRI_DELTA_NET, TRI_ATTENTION, TRI_DELTA_NET},
-      .delta = {2, 4, 8, 64, 4}, .hadamard_block = 64, .tied_head = true},
+      .delta = {2, 4, 8, 64, 4, false}, .hadamard_block = 64, .tied_head = true},
      TRI_BF16,
      .group = 64,
      .ternary_tables = true,

@@ -15,10 +15,10 @@ typedef struct recipe {
     bool head_norms;
     bool ternary_tables;
     bool transposed; // `down` is there transposed too
-    size_t group;
     float outlier;   // unless 0, the first element of every embedding; the rest reach 1/20 of it
     float mlp_scale; // unless 0, that of gate and up
     float key_scale; // unless 0, that of k
+    size_t group;
 } recipe;
 
 // "narrow" and "hybrid" are cheap enough for long contexts. NULL past the last.
