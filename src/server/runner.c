@@ -211,8 +211,8 @@ static size_t plan_batch(tri_runner *runner, tri_fair_clock *clock) {
 // Of a pass's `seconds`, what a grammar took is its request's, and the rest was shared.
 static void share_out(tri_runner *runner, tri_fair_clock *clock, double seconds) {
     for (slot *at = runner->slots; at < runner->slots + runner->cache.count; at++) {
-        const double own = at->generation ? at->generation->grammar_seconds - at->charged : 0;
-        if (own == 0) continue;
+        if (!at->generation || at->generation->grammar_seconds == at->charged) continue;
+        const double own = at->generation->grammar_seconds - at->charged;
         at->charged = at->generation->grammar_seconds;
         at->costly = tri_fair_is_costly(clock, own);
         tri_fair_charge(clock, at->task.account, own);

@@ -122,7 +122,10 @@ def test_what_a_template_never_reads_is_noted(tiny):
         ({"messages": HELLO, "chat_template_kwargs": []}, "must be an object"),
         ({"messages": HELLO, "chat_template_kwargs": {"messages": []}}, "cannot replace"),
         ({"messages": HELLO, "add_generation_prompt": "no"}, "true or false"),
-        ({"messages": HELLO, "continue_final_message": True, "add_generation_prompt": True}, "cannot both"),
+        (
+            {"messages": HELLO, "continue_final_message": True, "add_generation_prompt": True},
+            "cannot both",
+        ),
         ({"messages": HELLO, "chat_template": "a"}, "give it with --template"),
     ],
 )

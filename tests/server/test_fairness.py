@@ -156,7 +156,6 @@ def test_a_burst_of_500_requests_is_served(serve, roomy):
 # ---- A reply does not depend on how it was scheduled ----
 
 
-
 @pytest.fixture(scope="module", params=["tiny", "bonsai"])
 def model(request, tiny, tmp_path_factory):
     if request.param == "tiny":

@@ -69,7 +69,9 @@ def test_no_limit_on_tokens(server):
 
 def test_a_banned_token(server):
     first = server.tokenize(server.text("ROMEO:", max_tokens=1))
-    assert server.tokenize(server.text("ROMEO:", max_tokens=1, logit_bias=[[*first, False]])) != first
+    assert (
+        server.tokenize(server.text("ROMEO:", max_tokens=1, logit_bias=[[*first, False]])) != first
+    )
 
 
 def test_an_unknown_field_is_named_in_a_header_and_once_in_the_log(serve, tiny):

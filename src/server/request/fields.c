@@ -9,12 +9,13 @@
 
 static tritium_status parse(tri_span body, json_t **root, tritium_error *error) {
     static const char WHAT[] = "the request's body";
-    tritium_status status = tri_json_parse(body.data, body.size, WHAT, root, error);
-    if (status != TRITIUM_BAD_FILE) return status;
+    if (!tri_may_have_huge_integers(body))
+        return tri_json_parse(body.data, body.size, WHAT, root, error);
     tri_buffer respelled = {0};
     tri_respell_huge_integers(body, &respelled);
-    status = respelled.failed ? TRI_NO_MEMORY(error, WHAT)
-                              : tri_json_parse(respelled.data, respelled.size, WHAT, root, error);
+    const tritium_status status =
+        respelled.failed ? TRI_NO_MEMORY(error, WHAT)
+                         : tri_json_parse(respelled.data, respelled.size, WHAT, root, error);
     tri_buffer_free(&respelled);
     return status;
 }

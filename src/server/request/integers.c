@@ -8,6 +8,14 @@
 
 enum { SEED_DEPTH = 2 }; // Ollama has it in `options`
 
+bool tri_may_have_huge_integers(tri_span text) {
+    enum { HUGE_DIGITS = 19 };
+    size_t digits = 0;
+    for (size_t i = 0; i < text.size && digits < HUGE_DIGITS; i++)
+        digits = text.data[i] >= '0' && text.data[i] <= '9' ? digits + 1 : 0;
+    return digits == HUGE_DIGITS;
+}
+
 static bool is_in_number(char c) {
     return c && strchr("0123456789+-.eE", c);
 }
