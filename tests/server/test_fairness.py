@@ -24,6 +24,18 @@ from support.server import (
 SHORT = {"prompt": "ROMEO:", "max_tokens": 10, "ignore_eos": True}
 
 
+def holding_a_string(most):
+    text = {"type": "string", "maxLength": most}
+    return {"type": "object", "properties": {"s": text}, "required": ["s"]}
+
+
+MANY_OBJECTS = {
+    "type": "array",
+    "minItems": 100_000,
+    "items": {"anyOf": [holding_a_string(2000 + i) for i in range(1000)]},
+}
+
+
 def passes_for_a_short_request(server, heavy, slots):
     with server.begin(heavy):
         server.await_metrics(slots_busy=slots)
@@ -38,9 +50,10 @@ def passes_for_a_short_request(server, heavy, slots):
     "heavy",
     [
         ENDLESS_REPLY | {"n": 8},
+        {"prompt": "a", "n": 8, "max_tokens": -1, "guided_json": MANY_OBJECTS},
         {"prompt": [[i] * 60_000 for i in range(8)], "max_tokens": 0, "echo": True, "logprobs": 0},
     ],
-    ids=["choices", "scoring"],
+    ids=["choices", "schema", "scoring"],
 )
 def test_a_request_that_could_hold_every_slot_gives_one_up(serve, roomy, heavy):
     server = serve(roomy, "--draft", 0)
@@ -135,7 +148,7 @@ def test_a_stream_that_is_never_read_ends_at_the_budget(serve, roomy):
     # The name is in every chunk, so the socket is soon full.
     server = serve(roomy, "--reply-bytes", 100_000, "--alias", "x" * 10_000)
     with server.begin(ENDLESS_REPLY | {"stream": True, "logprobs": 20, "max_tokens": 40_000}) as c:
-        server.await_metrics(slots_busy=1)
+        assert c.recv(1, socket.MSG_PEEK)
         server.await_metrics(slots_busy=0)
         assert server.metrics()["completion_tokens_total"] < 10_000
         assert b"100000 bytes" in Response.read(c).body[-500:]
@@ -195,12 +208,16 @@ def test_a_preempted_stream_goes_on_as_if_nothing_had_happened(serve, model):
     request |= {"max_tokens": 200}
     server = serve(model, "--parallel", 2)
     expected = [choice["text"] for choice in server.complete(**request)["choices"]]
-    with ThreadPoolExecutor(1) as pool:
-        while not server.metrics()["replies_preempted_total"]:
+
+    def interrupt_a_stream():
+        with ThreadPoolExecutor(1) as pool:
             streaming = pool.submit(server.stream, COMPLETIONS, **request)
-            wait_until(lambda s=streaming: s.done() or server.metrics()["slots_busy"] == 2)
+            wait_until(lambda: streaming.done() or server.metrics()["slots_busy"] == 2)
             server.text("a", max_tokens=1)
-            assert [streamed_text(streaming.result(), i) for i in range(2)] == expected
+        assert [streamed_text(streaming.result(), i) for i in range(2)] == expected
+        return server.metrics()["replies_preempted_total"]
+
+    wait_until(interrupt_a_stream)  # the stream may be over before the other request comes
 
 
 def test_replies_take_turns_within_the_caches_budget(serve, model):
