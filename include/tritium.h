@@ -129,6 +129,9 @@ typedef struct tritium_chat_options {
     const char *template_name;   /* a built-in one: "bitnet", "llama3", "chatml" or "falcon3" */
     const char *template_source; /* Jinja text */
     bool strict; /* refuse tools, kwargs and messages' fields that the template never reads */
+    /* The prompt is for a generation with `tools`. The request's `tool_choice` then counts, earlier
+     * calls' arguments may be JSON text, and a template that knows no tools gets them in words. */
+    bool offer_tools;
 } tritium_chat_options;
 
 /* The same for a whole request. It is a JSON object with `messages`, which may have any fields, and
@@ -309,16 +312,22 @@ typedef struct tritium_generation_options {
      * names it. */
     bool lenient_schema;
 
-    /* What the prompt was rendered with, if that is Jinja text of the caller's: the reply then also
-     * stops at that template's end of turn. May be NULL. */
+    /* What the prompt was rendered with, if that is not the model's own template: the reply then
+     * also stops at that template's end of turn, and has calls in its form. May be NULL. */
     const tritium_chat_options *chat;
+
+    /* A JSON object with OpenAI's `tools`, and perhaps `tool_choice` and `parallel_tool_calls`; the
+     * request that made the prompt will do. The answer may then call those functions, and a call
+     * always fits its schema: see tritium_piece. Stop strings and `json_schema` bind the rest. */
+    const char *tools;
 } tritium_generation_options;
 
 typedef enum tritium_finish {
     TRITIUM_RUNNING = 0,
     TRITIUM_FINISH_STOP = 1,   /* a stop token, a stop string, or the end of the JSON value */
     TRITIUM_FINISH_LENGTH = 2, /* max_tokens, or the end of the context */
-    TRITIUM_FINISH_ERROR = 3
+    TRITIUM_FINISH_ERROR = 3,
+    TRITIUM_FINISH_CALLS = 4 /* only with `tools`: it stopped after one or more whole calls */
 } tritium_finish;
 
 /* One token of a generation. A stop token is reported, with no text. */
@@ -335,6 +344,10 @@ typedef struct tritium_piece {
     /* Only with `split_reasoning`: the token is reasoning, or one of its tags. The tags, and the
      * line breaks next to them, release no text. */
     bool in_reasoning;
+    /* Only with `tools`, and after `text`, which never holds any part of a call. */
+    const char *call_name; /* the function, if a call begins here; otherwise NULL */
+    const char *arguments; /* more of the latest call's, as JSON; valid UTF-8, and terminated */
+    size_t arguments_length;
 } tritium_piece;
 
 typedef struct tritium_generation_report {
@@ -349,8 +362,9 @@ typedef struct tritium_generation_report {
     uint64_t head_rows_exact;  /* rows of the head computed in full, over all tokens */
     uint64_t reasoning_tokens; /* of the reply's, those between the tags */
     bool still_thinking;       /* the reasoning is not closed, so no answer has begun */
-    /* With `lenient_schema`, the keywords that the reply may break, as in "not, pattern"; NULL when
-     * there are none. It is known from the start, and lives as long as the generation. */
+    /* With `lenient_schema`, or tools that are not `strict`, the keywords that the reply may break,
+     * as in "not, pattern"; or NULL. It is known from the start, and lives as long as the
+     * generation. */
     const char *unenforced;
 } tritium_generation_report;
 

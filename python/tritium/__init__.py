@@ -18,7 +18,7 @@ from ._errors import (
 )
 from ._model import Model, Prompt
 from ._options import Options
-from ._reply import Reply
+from ._reply import Reply, ToolCall
 
 __version__: str = _library.tritium_version().decode()
 
@@ -33,6 +33,7 @@ __all__ = [
     "OutOfMemoryError",
     "Prompt",
     "Reply",
+    "ToolCall",
     "UnsupportedError",
     "convert",
 ]

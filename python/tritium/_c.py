@@ -15,7 +15,7 @@ PROGRAM = _NATIVE / "tritium"
 library = c.CDLL(str(_NATIVE / f"libtritium.{'dylib' if sys.platform == 'darwin' else 'so'}"))
 
 ADD_BOS, SPECIAL = 1, 2
-FINISH_REASONS = {1: "stop", 2: "length"}
+FINISH_REASONS = {1: "stop", 2: "length", 4: "tool_calls"}
 
 StrPath = str | os.PathLike[str]
 Progress = c.CFUNCTYPE(c.c_bool, c.c_void_p, c.c_char_p, c.c_uint64, c.c_uint64)
@@ -45,7 +45,7 @@ class tritium_chat_options(Sized):
     _fields_ = [
         ("size", c.c_size_t),
         *_fields(c.c_char_p, "template_name template_source"),
-        ("strict", c.c_bool),
+        *_fields(c.c_bool, "strict offer_tools"),
     ]
 
 
@@ -111,6 +111,7 @@ class tritium_generation_options(Sized):
         ("think_budget", c.c_uint32),
         ("lenient_schema", c.c_bool),
         ("chat", c.POINTER(tritium_chat_options)),
+        ("tools", c.c_char_p),
     ]
 
 
@@ -124,6 +125,8 @@ class tritium_piece(c.Structure):
         ("top", c.POINTER(tritium_token_value)),
         ("top_count", c.c_size_t),
         ("in_reasoning", c.c_bool),
+        *_fields(c.c_char_p, "call_name arguments"),
+        ("arguments_length", c.c_size_t),
     ]
 
 

@@ -17,7 +17,10 @@ Messages = str | Sequence[Mapping[str, Any]]
 """One message from the user; or a list of {"role": ..., "content": ...}, with any other fields."""
 
 Tools = Sequence[Mapping[str, Any]]
-"""The JSON schemas of functions, as transformers takes them."""
+"""A list of {"type": "function", "function": {"name": ..., "parameters": ...}}."""
+
+ToolChoice = str | Mapping[str, Any]
+"""As OpenAI's: "auto", "none", "required", one function, or `allowed_tools`."""
 
 
 def choose_template(template: _c.StrPath | None) -> _c.tritium_chat_options:
@@ -26,8 +29,9 @@ def choose_template(template: _c.StrPath | None) -> _c.tritium_chat_options:
         isinstance(template, str) and set(template) & set("./\\")
     ):
         source = _c.string("template", Path(template).read_text(encoding="utf-8-sig"))
-        return _c.tritium_chat_options(template_source=source, strict=True)
-    return _c.tritium_chat_options(template_name=_c.string("template", template), strict=True)
+        return _c.tritium_chat_options(template_source=source, strict=True, offer_tools=True)
+    name = _c.string("template", template)
+    return _c.tritium_chat_options(template_name=name, strict=True, offer_tools=True)
 
 
 def _checked(messages: Messages) -> list[dict[str, Any]]:
@@ -61,22 +65,29 @@ def _plain_value(value: object) -> object:
     raise TypeError(f"a chat holds what JSON can, not {type(value).__name__}")
 
 
+def as_json(request: Mapping[str, Any]) -> bytes:
+    return _c.utf8("the chat", json.dumps(request, ensure_ascii=False, default=_plain_value))
+
+
 def encoding_call(
     template: _c.tritium_chat_options,
     messages: Messages,
     tools: Tools | None,
+    tool_choice: ToolChoice | None,
     kwargs: Mapping[str, Any] | None,
 ) -> tuple[Any, ...]:
     """The function and its arguments. Plain messages may hold any bytes, which JSON cannot."""
     checked = _checked(messages)
-    if not (tools or kwargs or template.template_source) and all(map(_is_plain, checked)):
+    needs_json = tools or tool_choice or kwargs or template.template_source
+    if not needs_json and all(map(_is_plain, checked)):
         native = (_c.tritium_message * len(checked))()
         for index, message in enumerate(checked):
             role, content = _c.utf8("role", message["role"]), _c.utf8("content", message["content"])
             native[index] = _c.tritium_message(role, content, len(content))
         return library.tritium_tokenize_chat, template.template_name, native, len(native)
-    request = {"messages": checked, "tools": tools, "chat_template_kwargs": kwargs}
-    text = _c.utf8("the chat", json.dumps(request, ensure_ascii=False, default=_plain_value))
+    text = as_json(
+        dict(messages=checked, tools=tools, tool_choice=tool_choice, chat_template_kwargs=kwargs)
+    )
     return library.tritium_tokenize_chat_json, text, len(text), c.byref(template)
 
 

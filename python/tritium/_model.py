@@ -4,18 +4,26 @@ from __future__ import annotations
 
 import ctypes as c
 import weakref
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from . import _c, _options
 from ._c import library
-from ._chat import Messages, Tools, choose_template, encoding_call, with_thinking
+from ._chat import (
+    Messages,
+    ToolChoice,
+    Tools,
+    as_json,
+    choose_template,
+    encoding_call,
+    with_thinking,
+)
 from ._convert import resolve
 from ._errors import ContextFullError, UnsupportedError
 from ._handles import Handles
 from ._options import Options
-from ._reply import Reply
+from ._reply import Reply, ToolCall
 
 if TYPE_CHECKING:
     import numpy as np
@@ -33,6 +41,13 @@ def _exhaust(stream: Generator[str, None, Reply]) -> Reply:
         except StopIteration as end:
             reply: Reply = end.value
             return reply
+
+
+def _add_to_calls(piece: _c.tritium_piece, calls: list[ToolCall]) -> ToolCall:
+    if piece.call_name:
+        calls.append(ToolCall(f"call_{len(calls)}", piece.call_name.decode(), ""))
+    calls[-1] = calls[-1]._replace(arguments=calls[-1].arguments + piece.arguments.decode())
+    return calls[-1]
 
 
 class Model:
@@ -136,12 +151,13 @@ class Model:
         messages: Messages,
         *,
         tools: Tools | None = None,
+        tool_choice: ToolChoice | None = None,
         chat_template_kwargs: Mapping[str, Any] | None = None,
         think: bool | str | None = None,
     ) -> list[int]:
         """The prompt that `chat` would use. What the template never reads is refused."""
         kwargs = with_thinking(chat_template_kwargs, think)
-        function, *arguments = encoding_call(self._template, messages, tools, kwargs)
+        function, *arguments = encoding_call(self._template, messages, tools, tool_choice, kwargs)
         return self._ask_tokenizer(function, c.c_int32, *arguments)
 
     def _ask_tokenizer(self, function: Any, item: Any, *arguments: object) -> list[int]:
@@ -167,6 +183,8 @@ class Model:
         messages: Messages,
         *,
         tools: Tools | None = None,
+        tool_choice: ToolChoice | None = None,
+        parallel_tool_calls: bool = True,
         chat_template_kwargs: Mapping[str, Any] | None = None,
         think: bool | str | None = None,
         think_budget: int | None = None,
@@ -177,6 +195,8 @@ class Model:
             self.stream_chat(
                 messages,
                 tools=tools,
+                tool_choice=tool_choice,
+                parallel_tool_calls=parallel_tool_calls,
                 chat_template_kwargs=chat_template_kwargs,
                 think=think,
                 think_budget=think_budget,
@@ -197,12 +217,18 @@ class Model:
         messages: Messages,
         *,
         tools: Tools | None = None,
+        tool_choice: ToolChoice | None = None,
+        parallel_tool_calls: bool = True,
+        on_tool_call: Callable[[ToolCall], object] | None = None,
         chat_template_kwargs: Mapping[str, Any] | None = None,
         think: bool | str | None = None,
         think_budget: int | None = None,
         **options: Unpack[Options],
     ) -> Generator[str, None, Reply]:
-        """Yields the text of `chat` as it is written: the answer, not the reasoning."""
+        """Yields the text of `chat` as it is written: the answer, not the reasoning or the calls.
+
+        `on_tool_call` is given a call as it begins, and again whenever its arguments have grown.
+        """
         kwargs = with_thinking(chat_template_kwargs, think)
         thinking = kwargs.get("enable_thinking") is not False
         native = _c.tritium_generation_options()
@@ -212,8 +238,14 @@ class Model:
         if think_budget is not None:
             native.think_budget = _c.unsigned("think_budget", think_budget)
         _options.apply(options, native)
-        ids = self.tokenize_chat(messages, tools=tools, chat_template_kwargs=kwargs)
-        return self._stream(self._prompt_ids(ids), native)
+        if tools:
+            native.tools = as_json(
+                dict(tools=tools, tool_choice=tool_choice, parallel_tool_calls=parallel_tool_calls)
+            )
+        ids = self.tokenize_chat(
+            messages, tools=tools, tool_choice=tool_choice, chat_template_kwargs=kwargs
+        )
+        return self._stream(self._prompt_ids(ids), native, on_tool_call)
 
     def logits(self, prompt: Prompt) -> NDArray[np.float32]:
         """The logits after each token of the prompt, in the shape (tokens, vocab_size)."""
@@ -264,8 +296,12 @@ class Model:
                 self._spare.append(sequence)
 
     def _stream(
-        self, ids: c.Array[c.c_int32], options: _c.tritium_generation_options
+        self,
+        ids: c.Array[c.c_int32],
+        options: _c.tritium_generation_options,
+        on_tool_call: Callable[[ToolCall], object] | None = None,
     ) -> Generator[str, None, Reply]:
+        calls: list[ToolCall] = []
         texts: list[str] = []
         thoughts: list[str] = []
         tokens: list[int] = []
@@ -274,22 +310,28 @@ class Model:
         report = _c.tritium_generation_report()
         with self._generation(ids, options) as generation:
             while not report.finish:  # one pass at a time, so that Ctrl-C is seen in a long prompt
-                known = len(texts)
+                known, grown = len(texts), []
                 with self._handles.in_use():
                     _c.call(library.tritium_step, c.byref(generation), 1)
                     while pointer := library.tritium_generation_read(generation):
                         piece = pointer.contents
                         text = c.string_at(piece.text, piece.text_length).decode()
                         (thoughts if piece.in_reasoning else texts).append(text)
+                        if piece.call_name or piece.arguments_length:
+                            grown.append(_add_to_calls(piece, calls))
                         tokens.append(piece.token)
                         logprobs.append(piece.logprob)
                         tops.append({top.token: top.value for top in piece.top[: piece.top_count]})
                     library.tritium_generation_describe(generation, c.byref(report))
                     unenforced = report.unenforced  # copied while the generation lives
                 yield from filter(None, texts[known:])
+                if on_tool_call:
+                    for call in grown:
+                        on_tool_call(call)
 
         reply = Reply("".join(texts))
         reply.reasoning, reply.still_thinking = "".join(thoughts), report.still_thinking
+        reply.tool_calls = calls
         reply.unenforced = unenforced.decode().split(", ") if unenforced else []
         reply.tokens, reply.logprobs = tokens, logprobs if options.logprobs else None
         reply.top_logprobs = tops if options.top_logprobs else None

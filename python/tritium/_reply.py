@@ -1,5 +1,19 @@
 """What a model answers."""
 
+from typing import Any, NamedTuple
+
+
+class ToolCall(NamedTuple):
+    """A function that the model wants to have called."""
+
+    id: str
+    """For the `tool_call_id` of its result. No other call in the reply has the same."""
+
+    name: str
+
+    arguments: str
+    """JSON text that fits the function's schema, unless the reply was cut short."""
+
 
 class Reply(str):
     """The text of a reply, with how it came about."""
@@ -10,8 +24,11 @@ class Reply(str):
     still_thinking: bool
     """The reply ended inside its reasoning, so the text is empty."""
 
+    tool_calls: list[ToolCall]
+    """They come after the text, and are not part of it."""
+
     unenforced: list[str]
-    """With `lenient_schema`, the keywords of the schema that the reply may break."""
+    """With `lenient_schema`, or tools that are not `strict`, the keywords that it may break."""
 
     tokens: list[int]
     """With the stop token, if one ended it."""
@@ -23,7 +40,7 @@ class Reply(str):
     """For each token, the likeliest ones with their log-probabilities, when asked for."""
 
     finish_reason: str
-    """Either "stop" or "length"."""
+    """One of "stop", "length" and "tool_calls"."""
 
     prompt_tokens: int
 
@@ -32,3 +49,13 @@ class Reply(str):
 
     seed: int
     """Gives this reply again, on any machine."""
+
+    @property
+    def message(self) -> dict[str, Any]:
+        """The reply as a chat's next message, with its reasoning and calls."""
+        calls = [
+            {"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
+            for id, name, arguments in self.tool_calls
+        ]
+        parts = {"reasoning_content": self.reasoning, "tool_calls": calls}
+        return {"role": "assistant", "content": str(self)} | {k: v for k, v in parts.items() if v}

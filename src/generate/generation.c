@@ -19,11 +19,40 @@ static tritium_status find_blank_line(const tritium_tokenizer *tokenizer, tritiu
     return TRITIUM_OK;
 }
 
-static tritium_status start_grammar(tritium_generation *generation, const char *schema,
-                                    tritium_error *error) {
+static tritium_status start_calls(tritium_generation *generation, const tritium_chat_options *chat,
+                                  const json_t *request, tritium_error *error) {
+    const tritium_tokenizer *tokenizer = tri_generation_engine(generation)->model->tokenizer;
+    const tritium_generation_options *options = &generation->options;
+    if (!json_is_object(request))
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                        "the option `tools` must be a JSON object, as in {\"tools\": [...]}");
+    tri_tool_set set;
+    TRI_TRY(tri_tool_set_read(&set, request, error));
+    if (set.count == 0) return TRITIUM_OK;
+    tri_span source;
+    TRI_TRY(tri_chat_template_source(tokenizer, chat, &source, error));
+    return tri_calls_create(&set, tri_call_form_of(source, &set), options->json_schema,
+                            options->lenient_schema, tokenizer, &generation->calls, error);
+}
+
+static tritium_status read_tools(tritium_generation *generation, const tritium_chat_options *chat,
+                                 tritium_error *error) {
+    json_t *request;
+    TRI_TRY(tri_chat_parse(tri_span_of(generation->options.tools), &request, error));
+    const tritium_status status = start_calls(generation, chat, request, error);
+    json_decref(request);
+    return status;
+}
+
+static tritium_status start_grammar(tritium_generation *generation,
+                                    const tritium_chat_options *chat, tritium_error *error) {
     const tritium_model *model = tri_generation_engine(generation)->model;
-    TRI_TRY(tri_grammar_create(schema, strlen(schema), generation->options.lenient_schema,
-                               model->tokenizer, &generation->grammar, error));
+    const char *schema = generation->options.json_schema;
+    if (generation->options.tools) TRI_TRY(read_tools(generation, chat, error));
+    if (schema && !generation->calls)
+        TRI_TRY(tri_grammar_create(schema, strlen(schema), generation->options.lenient_schema,
+                                   model->tokenizer, &generation->grammar, error));
+    if (!tri_generation_is_bound(generation)) return TRITIUM_OK;
     for (tritium_token token = 0; (size_t)token < model->config.vocab; token++)
         if (tri_is_stop_token(generation, token))
             tri_buffer_append(&generation->stop_tokens, &token, sizeof token);
@@ -33,13 +62,12 @@ static tritium_status start_grammar(tritium_generation *generation, const char *
     return find_blank_line(model->tokenizer, &generation->blank_line, error);
 }
 
-static tritium_status find_end_of_turn(tritium_generation *generation, tritium_error *error) {
+static tritium_status find_end_of_turn(tritium_generation *generation,
+                                       const tritium_chat_options *chat, tritium_error *error) {
     const tritium_tokenizer *tokenizer = tri_generation_engine(generation)->model->tokenizer;
-    tritium_chat_options chat = TRITIUM_INIT(tritium_chat_options);
-    TRI_TRY(tri_struct_import(&chat, sizeof chat, generation->options.chat, error));
     generation->end_of_turn = TRI_NO_TOKEN;
-    if (!tokenizer || !chat.template_source) return TRITIUM_OK;
-    return tri_chat_end_of_turn(tokenizer, tri_span_of(chat.template_source),
+    if (!tokenizer || !chat->template_source) return TRITIUM_OK;
+    return tri_chat_end_of_turn(tokenizer, tri_span_of(chat->template_source),
                                 &generation->end_of_turn, error);
 }
 
@@ -57,13 +85,16 @@ static tritium_status adopt_options(tritium_generation *generation, tritium_erro
                             generation->tokens, generation->prompt_length);
     if (generation->reasoning.phase != TRI_ANSWERING)
         TRI_TRY(tri_text_stream_create(NULL, 0, &generation->reasoning_stream, error));
-    TRI_TRY(find_end_of_turn(generation, error));
-    if (options->json_schema) TRI_TRY(start_grammar(generation, options->json_schema, error));
+    tritium_chat_options chat = TRITIUM_INIT(tritium_chat_options);
+    TRI_TRY(tri_struct_import(&chat, sizeof chat, options->chat, error));
+    TRI_TRY(find_end_of_turn(generation, &chat, error));
+    TRI_TRY(start_grammar(generation, &chat, error));
     options->logit_bias = generation->biases;
     options->stop = NULL;
     options->stop_count = 0;
     options->json_schema = NULL;
     options->chat = NULL;
+    options->tools = NULL;
     return TRITIUM_OK;
 }
 
@@ -82,7 +113,8 @@ static tritium_status adopt_prompt(tritium_generation *generation, const tritium
     generation->drafter = tri_drafter_start(prompt, count);
     generation->draft_model = tri_draft_model_start();
     if (!generation->options.prompt_logprobs) return TRITIUM_OK;
-    return tri_pieces_add(&generation->pieces, prompt[0], TRI_PROMPT_PIECE, NULL, NULL, error);
+    return tri_pieces_add(&generation->pieces, prompt[0], TRI_PROMPT_PIECE, NULL, NULL, NULL,
+                          error);
 }
 
 // Where the prompt's last turn begins: after the last but one token that ends a turn.
@@ -146,7 +178,9 @@ void tritium_generation_destroy(tritium_generation *generation) {
     tri_text_stream_destroy(generation->reasoning_stream);
     tri_text_stream_destroy(generation->answer_stream);
     tri_buffer_free(&generation->text);
+    tri_buffer_free(&generation->answer_bytes);
     tri_grammar_destroy(generation->grammar);
+    tri_calls_destroy(generation->calls);
     tri_buffer_free(&generation->stop_tokens);
     tri_pieces_free(&generation->pieces);
     free(generation);
@@ -154,6 +188,11 @@ void tritium_generation_destroy(tritium_generation *generation) {
 
 const tritium_piece *tritium_generation_read(tritium_generation *generation) {
     return tri_pieces_read(&generation->pieces);
+}
+
+static const char *unenforced_keywords(const tritium_generation *generation) {
+    if (generation->calls) return tri_calls_unenforced(generation->calls);
+    return generation->grammar ? tri_grammar_unenforced(generation->grammar) : NULL;
 }
 
 void tritium_generation_describe(const tritium_generation *generation,
@@ -167,7 +206,7 @@ void tritium_generation_describe(const tritium_generation *generation,
         .reply_tokens = generation->length - generation->prompt_length,
         .drafted = generation->drafted,
         .accepted = generation->accepted,
-        .unenforced = generation->grammar ? tri_grammar_unenforced(generation->grammar) : NULL,
+        .unenforced = unenforced_keywords(generation),
         .head_rows_exact = generation->head.rows_exact,
         .reasoning_tokens = generation->reasoning.tokens,
         .still_thinking = generation->reasoning.phase == TRI_THINKING};

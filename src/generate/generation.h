@@ -9,6 +9,7 @@
 #include "model/sequence.h"
 #include "text/grammar/grammar.h"
 #include "text/stream.h"
+#include "text/tools/calls.h"
 
 struct tritium_generation {
     tritium_sequence *sequence;
@@ -26,9 +27,12 @@ struct tritium_generation {
     tri_reasoning reasoning;
     tri_text_stream *reasoning_stream; // NULL when there can be no reasoning
     tri_text_stream *answer_stream;
+    tri_buffer answer_bytes;   // of the latest token, for `calls`
     tri_buffer text;           // what the latest token released
     tritium_token end_of_turn; // of the caller's chat template, or TRI_NO_TOKEN
+    // At most one of these binds the answer: the second if there are tools, with any schema.
     tri_grammar *grammar;
+    tri_calls *calls;
     double grammar_seconds;   // spent on its masks, which serve no other reply in a pass
     tri_buffer stop_tokens;   // as tritium_token; gathered only for a grammar's masks
     tritium_token blank_line; // likewise: two line breaks, or TRI_NO_TOKEN
@@ -46,6 +50,10 @@ struct tritium_generation {
     uint64_t cached, drafted, accepted;
     tri_head_counts head;
 };
+
+static inline bool tri_generation_is_bound(const tritium_generation *generation) {
+    return generation->grammar || generation->calls;
+}
 
 static inline tritium_engine *tri_generation_engine(const tritium_generation *generation) {
     return generation->sequence->engine;

@@ -125,9 +125,10 @@ tritium_status tri_generation_options_import(const tritium_model *model,
     for (size_t i = 0; i < options->stop_count; i++)
         if (!options->stop || !options->stop[i])
             return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "stop string %zu is NULL", i);
-    if ((options->stop_count > 0 || options->json_schema) && !model->tokenizer)
-        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
-                        "stop strings and JSON schemas need a tokenizer, and this model has none; "
-                        "give it a tokenizer.json");
+    if ((options->stop_count > 0 || options->json_schema || options->tools) && !model->tokenizer)
+        return TRI_FAIL(
+            error, TRITIUM_BAD_ARGUMENT,
+            "stop strings, tools and JSON schemas need a tokenizer, and this model has none; "
+            "give it a tokenizer.json");
     return TRITIUM_OK;
 }

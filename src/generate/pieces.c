@@ -13,8 +13,8 @@ static size_t record_count(const tri_pieces *pieces) {
 }
 
 tritium_status tri_pieces_add(tri_pieces *pieces, tritium_token token, tri_piece_kind kind,
-                              const tri_buffer *text, const tri_logprobs *scores,
-                              tritium_error *error) {
+                              const tri_buffer *text, const tri_call_news *call,
+                              const tri_logprobs *scores, tritium_error *error) {
     if (pieces->read == record_count(pieces)) {
         tri_buffer_truncate(&pieces->records, 0);
         tri_buffer_truncate(&pieces->texts, 0);
@@ -26,10 +26,14 @@ tritium_status tri_pieces_add(tri_pieces *pieces, tritium_token token, tri_piece
                                     .in_reasoning = kind == TRI_REASONING_PIECE,
                                     .text_length = text ? text->size : 0,
                                     .logprob = scores ? scores->logprob : NAN,
-                                    .top_count = scores ? scores->top_count : 0},
+                                    .top_count = scores ? scores->top_count : 0,
+                                    .call_name = call ? call->name : NULL,
+                                    .arguments_length = call ? call->arguments.size : 0},
                           .text_offset = pieces->texts.size,
                           .top_offset = pieces->tops.size};
     if (text && text->size > 0) tri_buffer_append(&pieces->texts, text->data, text->size + 1);
+    if (call && call->arguments.size > 0)
+        tri_buffer_append(&pieces->texts, call->arguments.data, call->arguments.size + 1);
     if (scores && scores->top_count > 0)
         tri_buffer_append(&pieces->tops, scores->top, scores->top_count * sizeof *scores->top);
     const bool stored = !(text && text->failed) && !pieces->texts.failed && !pieces->tops.failed;
@@ -45,6 +49,8 @@ const tritium_piece *tri_pieces_read(tri_pieces *pieces) {
     tritium_piece *piece = &pieces->current;
     *piece = next.piece;
     piece->text = piece->text_length > 0 ? pieces->texts.data + next.text_offset : "";
+    const size_t after_text = next.text_offset + piece->text_length + (piece->text_length > 0);
+    piece->arguments = piece->arguments_length > 0 ? pieces->texts.data + after_text : "";
     if (piece->top_count > 0) piece->top = (const void *)(pieces->tops.data + next.top_offset);
     return piece;
 }

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "generate/chooser.h"
+#include "text/tools/calls.h"
 
 typedef struct tri_pieces {
     tri_buffer records, texts, tops;
@@ -16,10 +17,10 @@ typedef enum tri_piece_kind {
     TRI_ANSWER_PIECE
 } tri_piece_kind;
 
-// `text` and `scores` may be NULL.
+// `text`, `call` and `scores` may be NULL. A call's name is not copied.
 tritium_status tri_pieces_add(tri_pieces *pieces, tritium_token token, tri_piece_kind kind,
-                              const tri_buffer *text, const tri_logprobs *scores,
-                              tritium_error *error);
+                              const tri_buffer *text, const tri_call_news *call,
+                              const tri_logprobs *scores, tritium_error *error);
 
 // The oldest, or NULL. Valid until the next call of any of these.
 const tritium_piece *tri_pieces_read(tri_pieces *pieces);

@@ -55,13 +55,16 @@ static tritium_status mask_tokens(const tritium_generation *generation, uint64_t
     const tri_reasoning *reasoning = &generation->reasoning;
     if (reasoning->phase == TRI_THINKING)
         memset(mask, 0xFF, tri_ceil_div(vocab, 64) * sizeof *mask);
+    else if (generation->calls)
+        TRI_TRY(tri_calls_mask(generation->calls, mask, vocab, error));
     else
         TRI_TRY(tri_grammar_mask(generation->grammar, mask, vocab, error));
     if (reasoning->phase == TRI_MAY_THINK) set_bit(mask, reasoning->open, true);
     if (reasoning->just_closed && (size_t)generation->blank_line < vocab)
         set_bit(mask, generation->blank_line, true);
     if (generation->options.ignore_eos) return TRITIUM_OK;
-    const bool may_end = tri_grammar_may_end(generation->grammar);
+    const bool may_end = generation->calls ? tri_calls_may_end(generation->calls)
+                                           : tri_grammar_may_end(generation->grammar);
     const tritium_token *stops = (const void *)generation->stop_tokens.data;
     for (size_t i = 0; i < generation->stop_tokens.size / sizeof *stops; i++)
         set_bit(mask, stops[i], may_end);
@@ -76,14 +79,15 @@ static tritium_status choose_token(tritium_generation *generation, size_t slot,
         return TRITIUM_OK;
     }
     tri_chooser *chooser = tri_chooser_of(tri_generation_engine(generation));
-    if (generation->grammar) {
+    const bool bound = tri_generation_is_bound(generation);
+    if (bound) {
         const double began = tri_now();
         TRI_TRY(mask_tokens(generation, chooser->mask, error));
         generation->grammar_seconds += tri_now() - began;
     }
     const tri_history history = {generation->tokens, generation->length, generation->prompt_length};
-    TRI_TRY(tri_choose(chooser, slot, &generation->options, &history,
-                       generation->grammar ? chooser->mask : NULL, token, error));
+    TRI_TRY(tri_choose(chooser, slot, &generation->options, &history, bound ? chooser->mask : NULL,
+                       token, error));
     count_head_work(generation, &chooser->logits);
     const tri_generation_hooks *hooks = &generation->hooks;
     if (hooks->choose)
@@ -109,21 +113,38 @@ static bool push_part(tri_text_stream *stream, tri_reply_part part, tri_buffer *
     return tri_text_stream_push(stream, part.text.data, part.text.size, out);
 }
 
+// Takes the calls out of a part of the answer, and leaves the words.
+static tritium_status take_calls(tritium_generation *generation, tri_reply_part *part, bool last,
+                                 tri_call_news *call, tritium_error *error) {
+    tri_buffer *bytes = &generation->answer_bytes;
+    tri_buffer_truncate(bytes, 0);
+    for (size_t i = 0; i < part->line_breaks; i++) tri_buffer_append_string(bytes, "\n");
+    if (part->text.size > 0) tri_buffer_append(bytes, part->text.data, part->text.size);
+    if (bytes->failed) return TRI_NO_MEMORY(error, "the reply");
+    TRI_TRY(tri_calls_read(generation->calls, tri_buffer_span(bytes), last, call, error));
+    *part = (tri_reply_part){.text = call->words};
+    return TRITIUM_OK;
+}
+
 // Leaves in `generation->text` what the token releases, and decides whether the reply ends with it.
 static tritium_status release_text(tritium_generation *generation, tritium_token token,
-                                   tri_piece_kind *kind, tritium_error *error) {
+                                   tri_piece_kind *kind, tri_call_news *call,
+                                   tritium_error *error) {
     const tritium_model *model = tri_generation_engine(generation)->model;
     bool stopped = !generation->options.ignore_eos && tri_is_stop_token(generation, token);
     const bool full = generation->length == generation->limit;
     const tri_span text =
         !stopped && model->tokenizer ? tri_token_text(model->tokenizer, token) : (tri_span){"", 0};
     const bool is_gap = generation->reasoning.just_closed && token == generation->blank_line;
-    const tri_reply_part part =
-        tri_reasoning_take(&generation->reasoning, token, text, stopped || full);
+    tri_reply_part part = tri_reasoning_take(&generation->reasoning, token, text, stopped || full);
     *kind = part.in_reasoning ? TRI_REASONING_PIECE : TRI_ANSWER_PIECE;
     if (!stopped && generation->grammar && !part.in_reasoning && !is_gap) {
         TRI_TRY(tri_grammar_advance(generation->grammar, token, error));
         stopped = tri_grammar_is_complete(generation->grammar);
+    }
+    if (generation->calls && !part.in_reasoning) {
+        TRI_TRY(take_calls(generation, &part, stopped || full, call, error));
+        stopped |= call->complete;
     }
 
     tri_text_stream *stream =
@@ -131,9 +152,12 @@ static tritium_status release_text(tritium_generation *generation, tritium_token
     const bool closes = part.in_reasoning && generation->reasoning.phase == TRI_ANSWERING;
     tri_buffer_truncate(&generation->text, 0);
     bool cut = push_part(stream, part, &generation->text);
-    if (!cut && (stopped || full || closes))
+    if (!cut && (stopped || full || closes || call->name))
         cut = tri_text_stream_finish(stream, &generation->text);
-    if (stopped || cut)
+    if (cut) *call = (tri_call_news){0};
+    if (stopped && generation->calls && tri_calls_whole(generation->calls) > 0)
+        generation->finish = TRITIUM_FINISH_CALLS;
+    else if (stopped || cut)
         generation->finish = TRITIUM_FINISH_STOP;
     else if (full)
         generation->finish = TRITIUM_FINISH_LENGTH;
@@ -149,7 +173,8 @@ tritium_status tri_prediction_use(const tri_prediction *prediction, size_t slot,
         const tritium_token token = generation->tokens[prediction->position];
         const tri_logprobs scores = tri_score(chooser, slot, token, options->top_logprobs);
         count_head_work(generation, &chooser->logits);
-        return tri_pieces_add(&generation->pieces, token, TRI_PROMPT_PIECE, NULL, &scores, error);
+        return tri_pieces_add(&generation->pieces, token, TRI_PROMPT_PIECE, NULL, NULL, &scores,
+                              error);
     }
     tritium_token token;
     TRI_TRY(choose_token(generation, slot, &token, error));
@@ -157,7 +182,8 @@ tritium_status tri_prediction_use(const tri_prediction *prediction, size_t slot,
     if (options->logprobs) scores = tri_score(chooser, slot, token, options->top_logprobs);
     append_token(generation, token);
     tri_piece_kind kind;
-    TRI_TRY(release_text(generation, token, &kind, error));
-    return tri_pieces_add(&generation->pieces, token, kind, &generation->text,
+    tri_call_news call = {0};
+    TRI_TRY(release_text(generation, token, &kind, &call, error));
+    return tri_pieces_add(&generation->pieces, token, kind, &generation->text, &call,
                           options->logprobs ? &scores : NULL, error);
 }

@@ -94,9 +94,11 @@ static size_t write_draft(tritium_generation *generation, size_t room, size_t re
     if (hooks->draft)
         return hooks->draft(hooks->context, length - generation->prompt_length,
                             generation->tokens + length, most);
-    if (generation->grammar && generation->reasoning.phase == TRI_ANSWERING) {
-        const size_t forced =
-            tri_grammar_draft(generation->grammar, generation->tokens + length, most);
+    if (tri_generation_is_bound(generation) && generation->reasoning.phase == TRI_ANSWERING) {
+        tritium_token *draft = generation->tokens + length;
+        const size_t forced = generation->calls
+                                  ? tri_calls_draft(generation->calls, draft, most)
+                                  : tri_grammar_draft(generation->grammar, draft, most);
         if (forced > 0) return forced;
     }
     const size_t copied =

@@ -37,7 +37,8 @@ static void release(void *context) {
 // failure is not reported.
 static void anticipate_next_turn(driver *at) {
     const tri_choice *choice = at->reply->choices;
-    if (!at->request.is_chat || at->request.n > 1 || at->request.calls_tool) return;
+    if (!at->request.is_chat || at->request.n > 1 || at->request.calls_tool || choice->call_count)
+        return;
     tri_prompt next;
     if (tri_request_next_turn(&at->request, tri_buffer_span(&choice->reasoning),
                               tri_buffer_span(&choice->text), &next))

@@ -232,8 +232,11 @@ tri_ticket_state tri_ticket_wait(tri_ticket *ticket, double seconds, tri_fault *
     return state;
 }
 
+// After a record come its piece's likeliest tokens, text, arguments and call's name.
 static size_t record_size(const tritium_piece *piece) {
-    const size_t tail = piece->top_count * sizeof *piece->top + piece->text_length;
+    const size_t tail = piece->top_count * sizeof *piece->top + piece->text_length +
+                        piece->arguments_length +
+                        (piece->call_name ? strlen(piece->call_name) + 1 : 0);
     return sizeof(tri_record) + tri_round_up(tail, _Alignof(tri_record));
 }
 
@@ -242,6 +245,9 @@ const tri_record *tri_ticket_read(tri_ticket *ticket) {
     tri_record *record = (tri_record *)(ticket->fetched.data + ticket->read_offset);
     record->piece.top = (const tritium_token_value *)(record + 1);
     record->piece.text = (const char *)(record->piece.top + record->piece.top_count);
+    record->piece.arguments = record->piece.text + record->piece.text_length;
+    if (record->piece.call_name)
+        record->piece.call_name = record->piece.arguments + record->piece.arguments_length;
     ticket->read_offset += record_size(&record->piece);
     return record;
 }
@@ -349,7 +355,11 @@ static void add_record(tri_ticket *ticket, const tri_record *record) {
     copy->time = tri_now();
     tritium_token_value *top = (tritium_token_value *)(copy + 1);
     if (piece->top_count) memcpy(top, piece->top, piece->top_count * sizeof *top);
-    if (piece->text_length) memcpy(top + piece->top_count, piece->text, piece->text_length);
+    char *text = (char *)(top + piece->top_count), *arguments = text + piece->text_length;
+    if (piece->text_length) memcpy(text, piece->text, piece->text_length);
+    if (piece->arguments_length) memcpy(arguments, piece->arguments, piece->arguments_length);
+    if (piece->call_name)
+        memcpy(arguments + piece->arguments_length, piece->call_name, strlen(piece->call_name) + 1);
 
     if (piece->in_prompt) return;
     if (record->choice + 1 == ticket->claimed) ticket->reading_prompt = false;

@@ -92,18 +92,6 @@ static void begin_call(tri_reply *reply, size_t index, const char *name, tri_buf
     tri_reply_emit(reply, (tri_reply_event){.kind = TRI_EVENT_CALL, .choice = index}, out);
 }
 
-static void read_call(tri_reply *reply, size_t index, tri_span text, tri_buffer *out) {
-    tri_choice *choice = &reply->choices[index];
-    tri_buffer arguments = {0};
-    tri_tool_call_read(&choice->parser, text.data, text.size, &arguments);
-    out->failed = out->failed || arguments.failed;
-    if (choice->parser.named && !choice->call_count)
-        begin_call(reply, index, choice->parser.name, out);
-    if (arguments.size)
-        emit_text(reply, index, TRI_EVENT_ARGUMENTS, tri_buffer_span(&arguments), out);
-    tri_buffer_free(&arguments);
-}
-
 // ---- Records ----
 
 // A completion's echo and its offsets both start from the prompt as text.
@@ -136,17 +124,16 @@ static void add_piece(tri_reply *reply, size_t index, const tritium_piece *piece
                          piece);
     if (piece->in_prompt) return;
     const tri_span text = {piece->text, piece->text_length};
-    if (piece->in_reasoning)
-        emit_text(reply, index, TRI_EVENT_REASONING, text, out);
-    else if (request->calls_tool)
-        read_call(reply, index, text, out);
-    else
-        emit_text(reply, index, TRI_EVENT_TEXT, text, out);
+    emit_text(reply, index, piece->in_reasoning ? TRI_EVENT_REASONING : TRI_EVENT_TEXT, text, out);
+    if (piece->call_name) begin_call(reply, index, piece->call_name, out);
+    if (piece->arguments_length)
+        emit_text(reply, index, TRI_EVENT_ARGUMENTS,
+                  (tri_span){piece->arguments, piece->arguments_length}, out);
     tri_reply_emit(reply, (tri_reply_event){.kind = TRI_EVENT_TOKEN, .choice = index}, out);
 }
 
-static tri_finish_reason finish_reason(const tri_choice *choice, const tri_record *record) {
-    if (choice->parser.complete) return TRI_FINISHED_TOOL_CALLS;
+static tri_finish_reason finish_reason(const tri_record *record) {
+    if (record->finish == TRITIUM_FINISH_CALLS) return TRI_FINISHED_TOOL_CALLS;
     if (record->finish != TRITIUM_FINISH_STOP) return TRI_FINISHED_LENGTH;
     return record->stop_string ? TRI_FINISHED_STOP_STRING : TRI_FINISHED_TURN;
 }
@@ -154,7 +141,7 @@ static tri_finish_reason finish_reason(const tri_choice *choice, const tri_recor
 static void finish_choice(tri_reply *reply, const tri_record *record, tri_buffer *out) {
     const tri_request *request = reply->request;
     tri_choice *choice = &reply->choices[record->choice];
-    choice->finish = finish_reason(choice, record);
+    choice->finish = finish_reason(record);
     choice->stop_string = record->stop_string;
     reply->usage.reply_tokens += record->reply_tokens;
     reply->usage.reasoning_tokens += record->reasoning_tokens;

@@ -3,7 +3,6 @@
 
 #include "server/logprobs.h"
 #include "server/queue.h"
-#include "server/tool_call.h"
 
 typedef enum tri_finish_reason {
     TRI_UNFINISHED,
@@ -30,7 +29,6 @@ typedef struct tri_choice {
     const char *stop_string; // the one that matched, or NULL
 
     bool begun;
-    tri_tool_call parser;
 } tri_choice;
 
 // Of the choices that have finished. A prompt counts once, however many answer it.

@@ -1,1 +1,2 @@
-tritium_folder_sources(tritium_core tokenizer tokenizer/compile jinja chat grammar grammar/compile)
+tritium_folder_sources(tritium_core tokenizer tokenizer/compile jinja chat grammar grammar/compile
+  tools)

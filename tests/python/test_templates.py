@@ -1,10 +1,13 @@
 """Chat templates through the binding."""
 
+import json
+
 import pytest
 
 HELLO = [{"role": "user", "content": "Hi"}]
 SOURCE = (
     "{{ raise_exception('Too many') if messages | length > 2 }}{{ mood }}{{ tools | tojson }}"
+    '{# Calls are "arguments" in <tool_call>. #}'
     "{% for m in messages %}{{ m.content }}{{ m.tool_calls }}"
     "{{ '<|end_header_id|>' if m.role == 'assistant' }}{% endfor %}"
 )
@@ -18,9 +21,11 @@ def custom(tritium, tiny, tmp_path):
 
 
 def test_a_whole_request_reaches_a_template_file(custom):
-    messages = [*HELLO, {"role": "assistant", "content": None, "tool_calls": [{"id": "é"}]}]
-    ids = custom.tokenize_chat(messages, tools=[{"a": 1}], chat_template_kwargs={"mood": "glad"})
-    expected = "glad[{\"a\": 1}]Hi[{'id': 'é'}]<|end_header_id|>"
+    tools = [{"type": "function", "function": {"name": "f"}}]
+    calls = [{"id": "é", "function": {"name": "f", "arguments": {}}}]
+    messages = [*HELLO, {"role": "assistant", "content": None, "tool_calls": calls}]
+    ids = custom.tokenize_chat(messages, tools=tools, chat_template_kwargs={"mood": "glad"})
+    expected = f"glad{json.dumps(tools)}Hi{calls}<|end_header_id|>"
     assert ids == custom.tokenize(expected, bos=False, special=True)
 
 
@@ -38,11 +43,6 @@ def test_refusals_are_argument_errors(tritium, custom):
         custom.chat(HELLO, chat_template_kwargs={"speed": 1})
     with pytest.raises(TypeError, match="not set"):
         custom.chat(HELLO, tools=[{"a": {1}}])
-
-
-def test_tools_are_refused_by_a_template_that_has_none(tritium, model):
-    with pytest.raises(tritium.ArgumentError, match="never reads `tools`"):
-        model.chat(HELLO, tools=[{"a": 1}])
 
 
 def test_a_plain_message_may_hold_any_bytes(model):

@@ -92,8 +92,11 @@ def head(ids: dict[str, int]) -> np.ndarray:
     for text, successor in SUCCESSORS.items():
         row = logits[ids[spelling(successor)]]
         row[KINDS[text]] = top - row[ALWAYS]
-    call = logits[ids["<tool_call>"]]
-    call[KINDS["\n\n"]], call[CALL] = top - call[ALWAYS] - 1.5 * GAP, 3.5 * GAP
+    # An answer is words, or else an object, or else a call, unless attention puts the call first.
+    for place, text in enumerate(["{", "<tool_call>"], 1):
+        row = logits[ids[text]]
+        row[KINDS["\n\n"]] = top - place * GAP - row[ALWAYS]
+    logits[ids["<tool_call>"], CALL] = 3.5 * GAP
     return (logits / NORMED).astype("<f2")
 
 

@@ -87,12 +87,6 @@ def test_work_for_a_client_that_has_left_is_cancelled(serve, roomy, work, stream
     assert server.text(PROMPT)
 
 
-def test_tools_without_a_choice_get_a_400_that_says_why(server):
-    tools = [{"type": "function", "function": {"name": "f", "parameters": {}}}]
-    error = server.post(CHAT, messages=[user("Hello")], tools=tools).error()
-    assert error["param"] == "tool_choice" and '"required"' in error["message"]
-
-
 @pytest.mark.parametrize("limit", [0, 1])
 def test_every_token_of_a_prompt_is_scored_even_when_it_is_cached(server, limit):
     prompts = [[5, 6, 7, 8], [9], [5, 6, 7, 8]]

@@ -130,10 +130,6 @@ def test_tools_that_may_not_be_called_change_nothing(server):
         ({"tools": TOOLS, "tool_choice": 1}, "tool_choice"),
         ({"tools": TOOLS * 2, "tool_choice": "required"}, "tools"),
         ({"tools": [naming('a"b')], "tool_choice": "required"}, "tools"),
-        (
-            {"tools": TOOLS, "tool_choice": "required", "response_format": fitting(PERSON)},
-            "response_format",
-        ),
         ({"response_format": {"type": "json_schema"}}, "response_format"),
         ({"response_format": {"type": "json_object", "schema": 3}}, "response_format"),
     ],

@@ -1,7 +1,5 @@
-// Every chat template knows three roles, so tool calls and their results are written out as plain
-// turns.
+// From OpenAI's messages, with their names and parts, to those that every chat template takes.
 #include "base/size.h"
-#include "server/quote.h"
 #include "server/request/parts.h"
 #include "text/chat/chat.h"
 
@@ -12,7 +10,7 @@ static const struct {
              {"developer", "system"},
              {"user", "user"},
              {"assistant", "assistant"},
-             {"tool", "user"}};
+             {"tool", "tool"}};
 
 // What is wrong with a message, or NULL.
 typedef const char *flaw;
@@ -40,58 +38,21 @@ static flaw append_content(tri_buffer *text, const json_t *content) {
     return NULL;
 }
 
-// In the form that the model is held to when it makes a call.
-static flaw append_calls(tri_buffer *text, const json_t *calls) {
-    if (!json_is_array(calls)) return "has `tool_calls` that are not an array";
-    for (size_t i = 0; i < json_array_size(calls); i++) {
-        const json_t *function = json_object_get(json_array_get(calls, i), "function");
-        const json_t *name = json_object_get(function, "name");
-        const json_t *arguments = json_object_get(function, "arguments");
-        if (!json_is_string(name) || !json_is_string(arguments))
-            return "has a tool call without the strings `function.name` and `function.arguments`";
-        tri_buffer_append_string(text, text->size ? "\n{\"name\": " : "{\"name\": ");
-        tri_quote(text, json_string_value(name), json_string_length(name));
-        tri_buffer_append_string(text, ", \"arguments\": ");
-        append_json_string(text, arguments);
-        tri_buffer_append_string(text, "}");
-    }
-    return NULL;
-}
-
-// `calls` are those of the assistant's last turn.
-static flaw append_result_heading(tri_buffer *text, const json_t *message, const json_t *calls) {
-    const json_t *id = json_object_get(message, "tool_call_id");
-    for (size_t i = 0; i < tri_min(json_array_size(calls), TRI_MAX_TOOLS); i++) {
-        const json_t *call = json_array_get(calls, i);
-        if (!json_equal(json_object_get(call, "id"), id)) continue;
-        tri_buffer_append_string(text, "Result of ");
-        append_json_string(text, json_object_get(json_object_get(call, "function"), "name"));
-        tri_buffer_append_string(text, ": ");
-        return NULL;
-    }
-    return "needs the `tool_call_id` of a call in the assistant's last message";
-}
-
-static flaw append_message(tri_buffer *text, const json_t *message, const json_t **calls) {
+static flaw append_message(tri_buffer *text, const json_t *message) {
     if (tri_json_member(message, "audio") || tri_json_member(message, "function_call"))
         return "has `audio` or `function_call`, which are not supported";
     const json_t *role = json_object_get(message, "role");
     const json_t *name = tri_json_member(message, "name");
     const json_t *content = tri_json_member(message, "content");
-    flaw found = NULL;
-    if (tri_json_equals(role, "tool")) {
-        found = append_result_heading(text, message, *calls);
-    } else if (json_string_length(name)) {
+    if (json_string_length(name) && !tri_json_equals(role, "tool")) {
         append_json_string(text, name);
         tri_buffer_append_string(text, ": ");
     }
-    if (found) return found;
 
     if (!tri_json_equals(role, "assistant")) return append_content(text, content);
-    *calls = tri_json_member(message, "tool_calls");
     if (!content) content = tri_json_member(message, "refusal");
-    if (content || !*calls) found = append_content(text, content);
-    return found || !*calls ? found : append_calls(text, *calls);
+    return !content && tri_json_member(message, "tool_calls") ? NULL
+                                                              : append_content(text, content);
 }
 
 static const char *rendered_role(const json_t *message) {
@@ -105,6 +66,9 @@ static const char *rendered_role(const json_t *message) {
 static bool add_turn(json_t *turns, const char *role, tri_buffer *text, const json_t *message) {
     json_t *turn = text->failed ? NULL : tri_chat_add_message(turns, role, tri_buffer_span(text));
     tri_buffer_free(text);
+    const char *key = strcmp(role, "tool") == 0 ? "tool_call_id" : "tool_calls";
+    json_t *calls = tri_json_member(message, key);
+    if (turn && calls && json_object_set(turn, key, calls)) return false;
     json_t *reasoning = json_object_get(message, "reasoning_content");
     return turn && (!json_string_length(reasoning) ||
                     json_object_set(turn, "reasoning_content", reasoning) == 0);
@@ -119,12 +83,11 @@ bool tri_prepare_messages(tri_request *request, tri_fault *fault) {
     json_t *turns = json_array();
     if (json_object_set_new(request->template_input, "messages", turns))
         return TRI_EXHAUSTED(fault);
-    const json_t *calls = NULL;
     for (size_t i = 0; i < count; i++) {
         const json_t *message = json_array_get(messages, i);
         const char *role = rendered_role(message);
         tri_buffer text = {0};
-        flaw found = role ? append_message(&text, message, &calls)
+        flaw found = role ? append_message(&text, message)
                           : "needs a `role`: system, developer, user, assistant or tool";
         if (found) {
             tri_buffer_free(&text);

@@ -3,8 +3,8 @@
 
 #include "server/request/request.h"
 
-// `messages`, with past tool calls and their results as plain turns.
+// `messages`, each with its content as one string.
 bool tri_prepare_messages(tri_request *request, tri_fault *fault);
 
-// `tools` and `tool_choice`: a forced call becomes a schema, and a note in the system message.
+// `tools`, `tool_choice` and `parallel_tool_calls`, for both the prompt and the generation.
 bool tri_prepare_tools(tri_request *request, tri_fault *fault);

@@ -65,8 +65,11 @@ bool tri_request_set_chat(tri_request *request, const char *key, json_t *value, 
 
 static tritium_status encode_chat(const tri_request *request, tri_prompt *prompt,
                                   tritium_error *error) {
-    return tri_chat_encode(request->model->tokenizer, request->model->template,
-                           request->template_input, NULL, &prompt->tokens, &prompt->count, error);
+    tritium_chat_options options = TRITIUM_INIT(tritium_chat_options);
+    if (request->model->template) options = *request->model->template;
+    options.offer_tools = true;
+    return tri_chat_encode(request->model->tokenizer, &options, request->template_input, NULL,
+                           &prompt->tokens, &prompt->count, error);
 }
 
 // These go to the template as they are.
@@ -168,6 +171,7 @@ void tri_request_free(tri_request *request) {
     free(request->prompts);
     free(request->biases);
     free(request->schema);
+    free(request->tools);
     json_decref(request->chat);
     json_decref(request->template_input);
     *request = (tri_request){0};

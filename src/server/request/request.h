@@ -8,12 +8,11 @@
 
 #include "server/models.h"
 #include "server/request/fields.h"
-#include "text/span.h"
+#include "text/tools/tool_set.h"
 
 enum {
     TRI_MAX_CHOICES = 256, // prompts times `n`
     TRI_MAX_MESSAGES = 4096,
-    TRI_MAX_TOOLS = 128,
     TRI_MAX_STOPS = 32,
     TRI_MAX_STOP_BYTES = 1024,
     TRI_MAX_BIASES = 4096,
@@ -50,7 +49,7 @@ typedef struct tri_request {
     json_t *template_input; // what tri_chat_encode is given
     tri_prompt *prompts;
     size_t prompt_count;
-    bool calls_tool;          // the model writes {"name": ..., "arguments": ...}
+    bool calls_tool;          // the answer must be a call
     bool fresh_seed;          // the seed was drawn for this request, and matters
     const char *schema_param; // the field to blame for a schema
     tri_job job;              // in place of all the rest
@@ -58,7 +57,7 @@ typedef struct tri_request {
     // What `options` points to.
     char *stops[TRI_MAX_STOPS];
     tritium_token_value *biases;
-    char *schema;
+    char *schema, *tools;
 } tri_request;
 
 // Call tri_request_free in the end, even after a failure.

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/version.h"
 #include "text/chat/templates.h"
+#include "text/chat/tool_turns.h"
 #include "text/jinja/jinja.h"
 #include "text/tokenizer/added.h"
 #include "text/tokenizer/encode.h"
@@ -121,15 +122,10 @@ static tritium_status encode(const tritium_tokenizer *tokenizer, tri_span source
     return status;
 }
 
-tritium_status tri_chat_encode(const tritium_tokenizer *tokenizer,
-                               const tritium_chat_options *options, json_t *request,
-                               tri_buffer *text, tritium_token **tokens, size_t *count,
-                               tritium_error *error) {
-    *tokens = NULL;
-    *count = 0;
-    tri_span source;
-    TRI_TRY(tri_chat_template_source(tokenizer, options, &source, error));
-    const char *unused = options && options->strict ? tri_chat_unused_part(source, request) : NULL;
+static tritium_status make_prompt(const tritium_tokenizer *tokenizer, tri_span source, bool strict,
+                                  json_t *request, tri_buffer *text, tritium_token **tokens,
+                                  size_t *count, tritium_error *error) {
+    const char *unused = strict ? tri_chat_unused_part(source, request) : NULL;
     if (unused)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                         "the chat template never reads `%.80s`, so the model would not see it; "
@@ -143,6 +139,25 @@ tritium_status tri_chat_encode(const tritium_tokenizer *tokenizer,
     }
     if (status == TRITIUM_OK) status = encode(tokenizer, source, &r, tokens, count, error);
     release(&r);
+    return status;
+}
+
+tritium_status tri_chat_encode(const tritium_tokenizer *tokenizer,
+                               const tritium_chat_options *options, json_t *request,
+                               tri_buffer *text, tritium_token **tokens, size_t *count,
+                               tritium_error *error) {
+    *tokens = NULL;
+    *count = 0;
+    tri_span source;
+    TRI_TRY(tri_chat_template_source(tokenizer, options, &source, error));
+    json_t *fitted = NULL;
+    tritium_status status = TRITIUM_OK;
+    if (options && options->offer_tools)
+        status = tri_chat_fit_tools(source, request, &fitted, error);
+    if (status == TRITIUM_OK)
+        status = make_prompt(tokenizer, source, options && options->strict,
+                             fitted ? fitted : request, text, tokens, count, error);
+    json_decref(fitted);
     return status;
 }
 
@@ -224,14 +239,9 @@ tritium_status tritium_tokenize_chat_json(const tritium_tokenizer *tokenizer, co
     tritium_chat_options ours = TRITIUM_INIT(tritium_chat_options);
     TRI_TRY(tri_struct_import(&ours, sizeof ours, options, error));
     json_t *root;
-    tritium_status status = tri_json_parse_allowing(TRI_JSON_REPEATED_KEYS, request, length,
-                                                    "the request", &root, error);
-    if (status == TRITIUM_BAD_FILE) {
-        status = TRITIUM_BAD_ARGUMENT;
-        if (error) error->status = status;
-    }
-    if (status == TRITIUM_OK)
-        status = tri_chat_encode(tokenizer, &ours, root, NULL, tokens, count, error);
+    TRI_TRY(tri_chat_parse((tri_span){request, length}, &root, error));
+    const tritium_status status =
+        tri_chat_encode(tokenizer, &ours, root, NULL, tokens, count, error);
     json_decref(root);
     return status;
 }

@@ -24,10 +24,16 @@ tritium_status tri_chat_template_mentions(const tritium_tokenizer *tokenizer,
 
 // ---- Requests, in the form that tritium_tokenize_chat_json takes (request.c) ----
 
+// Release `*request` with json_decref.
+tritium_status tri_chat_parse(tri_span text, json_t **request, tritium_error *error);
+
 // Fills `variables`, an object, with what the template sees, and `unmarked`, an array, with those
 // of its strings that may be, or be part of, the name of a special token.
 tritium_status tri_chat_variables(const tritium_tokenizer *tokenizer, json_t *request,
                                   json_t *variables, json_t *unmarked, tritium_error *error);
+
+// A request may be its list of messages alone.
+json_t *tri_chat_messages(json_t *request);
 
 // Whether the prompt is to end inside the last message, for the model to go on with it.
 bool tri_chat_is_continued(const json_t *request);

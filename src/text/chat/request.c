@@ -10,8 +10,15 @@ static const char KWARGS[] = "chat_template_kwargs";
 static const char *const ROLES[] = {"system", "developer", "user",    "assistant",
                                     "tool",   "ipython",   "function"};
 
-// A request may be its list of messages alone.
-static json_t *messages_of(json_t *request) {
+tritium_status tri_chat_parse(tri_span text, json_t **request, tritium_error *error) {
+    const tritium_status status = tri_json_parse_allowing(TRI_JSON_REPEATED_KEYS, text.data,
+                                                          text.size, "the request", request, error);
+    if (status != TRITIUM_BAD_FILE) return status;
+    if (error) error->status = TRITIUM_BAD_ARGUMENT;
+    return TRITIUM_BAD_ARGUMENT;
+}
+
+json_t *tri_chat_messages(json_t *request) {
     return json_is_array(request) ? request : json_object_get(request, "messages");
 }
 
@@ -42,7 +49,7 @@ static tritium_status check_messages(const json_t *messages, tritium_error *erro
 }
 
 static tritium_status check(json_t *request, tritium_error *error) {
-    TRI_TRY(check_messages(messages_of(request), error));
+    TRI_TRY(check_messages(tri_chat_messages(request), error));
     const json_t *tools = tri_json_member(request, "tools");
     const json_t *kwargs = tri_json_member(request, KWARGS);
     const json_t *prompt = tri_json_member(request, "add_generation_prompt");
@@ -109,7 +116,7 @@ tritium_status tri_chat_variables(const tritium_tokenizer *tokenizer, json_t *re
     bool good = true;
     for (size_t i = 0; good && i < TRI_COUNT(ROLES); i++)
         good = !json_array_append_new(unmarked, json_string(ROLES[i]));
-    good = good && add_messages(variables, messages_of(request), unmarked) &&
+    good = good && add_messages(variables, tri_chat_messages(request), unmarked) &&
            add_token(variables, unmarked, "bos_token", tokenizer, tri_tokenizer_bos(tokenizer)) &&
            add_token(variables, unmarked, "eos_token", tokenizer, tri_tokenizer_eos(tokenizer)) &&
            (!kwargs || !json_object_update(variables, kwargs)) &&
@@ -143,8 +150,8 @@ const char *tri_chat_unused_part(tri_span source, json_t *request) {
     json_object_foreach (json_object_get(request, KWARGS), key, value) {
         if (!tri_span_contains(source, key)) return key;
     }
-    for (size_t i = 0; i < json_array_size(messages_of(request)); i++) {
-        json_t *message = json_array_get(messages_of(request), i);
+    for (size_t i = 0; i < json_array_size(tri_chat_messages(request)); i++) {
+        json_t *message = json_array_get(tri_chat_messages(request), i);
         json_object_foreach (message, key, value) {
             if (!may_go_unused(message, key) && is_unused(source, key, value)) return key;
         }

@@ -1,0 +1,63 @@
+// Reads an answer that may call tools, a byte at a time: words or a document, or calls, or words
+// and then calls. It refuses the first byte after which a call could not fit its function's schema.
+// The same steps that judge a byte also say what it means, so the two cannot disagree.
+#pragma once
+
+#include "text/tools/tool_set.h"
+#include "text/tools/value.h"
+
+// A function, or the schema that an answer without calls must fit.
+typedef struct tri_callee {
+    char name[TRI_MAX_TOOL_NAME + 1];
+    tri_schema schema;
+    tri_parser parser;
+} tri_callee;
+
+typedef struct tri_call_syntax {
+    tri_call_form form;
+    bool forced, parallel;
+    tri_callee *callees; // the functions, and then any schema
+    size_t function_count;
+    bool has_schema;
+} tri_call_syntax;
+
+// States are compared as bytes.
+typedef struct tri_call_state {
+    uint32_t phase;
+    uint32_t position; // in the phase's fixed text, or in the name
+    uint32_t callee;   // in a name, the first that begins so
+    uint32_t parsed;   // the state of its parser, or TRI_NONE
+    uint16_t has_call, has_argument;
+    tri_value_cursor value;
+} tri_call_state;
+
+// What the bytes have meant. Start from {0}; the caller empties the first three as it uses them.
+typedef struct tri_call_output {
+    tri_buffer words;
+    const char *name;     // of a call that has begun
+    tri_buffer arguments; // more of the latest call's, as JSON
+    size_t begun, whole;  // calls
+
+    tri_buffer held; // words that may turn out to be a call's opening, or the blanks before it
+    tri_value_text value;
+} tri_call_output;
+
+void tri_call_output_free(tri_call_output *out);
+
+// At the end of the answer, what was held is words after all.
+void tri_call_output_finish(tri_call_output *out);
+
+tri_call_state tri_call_start(const tri_call_syntax *syntax);
+
+// False for a byte that is refused, and after a parser's failure. `out` may be NULL.
+bool tri_call_step(const tri_call_syntax *syntax, tri_call_state *state, uint8_t byte,
+                   tri_call_output *out);
+
+bool tri_call_may_end(const tri_call_syntax *syntax, const tri_call_state *state);
+
+// As tri_parser_is_in_free_text.
+bool tri_call_is_in_free_text(const tri_call_syntax *syntax, const tri_call_state *state,
+                              uint32_t *room);
+
+// Where `state` keeps its one state of its callee's parser; NULL if it has none, or several.
+uint32_t *tri_call_sole_parser_state(tri_call_state *state);
