@@ -79,7 +79,7 @@ pi4() {
 pi5() {
     local cpu=(qemu-aarch64 -cpu cortex-a76)
     gate "${cpu[@]}" "$tests/test_kernels" --thin 2 --expect "scalar neondot" neondot
-    gate "${cpu[@]}" "$tests/test_frozen_logits" '* f??'
+    gate "${cpu[@]}" "$tests/test_frozen_logits" '*/*'
     gate "${cpu[@]}" "$tests/test_oracle" 'made_*'
     gate "${cpu[@]}" "$tests/test_same_bits" 'prompts_*' narrow
     check_program neondot i8mm "${cpu[@]}" "$checks/aarch64/tritium"

@@ -63,7 +63,7 @@ kernels() {
 }
 
 models() {
-    gate "$out/test_frozen_logits" '* f??'
+    gate "$out/test_frozen_logits" '*/*'
     gate "$out/test_oracle" 'made_models_*'
     gate "$out/test_oracle" 'checkpoints_*'
     gate "$out/test_same_bits" 'tall_*'
