@@ -88,7 +88,7 @@ def test_records_are_sorted_and_matrices_lie_in_reading_order(out):
     roles = ["q", "k", "v", "o", "gate", "up", "down"]
     assert [name.split(".")[2:5:2] for _, name in matrices] == [
         [layer, f"{role}_proj"] for layer in "01" for role in roles
-    ]
+    ] + [["0"], ["1"]]  # the transposed copies
 
 
 def test_the_same_source_gives_the_same_bytes(tmp_path, out):
