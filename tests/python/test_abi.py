@@ -42,3 +42,10 @@ def test_the_library_exports_the_header_and_nothing_else():
     symbols = [line.split() for line in table.decode().splitlines()]
     exported = [name.split("@")[0] for _, kind, name in symbols if kind != "A"]
     assert sorted(exported) == sorted(declared)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads ELF symbols")
+def test_new_functions_stay_out_of_the_first_releases_version_node():
+    table = subprocess.check_output(["nm", "-D", "--defined-only", BUILD / "libtritium.so"])
+    assert table.decode().split().count("tritium_tokenize_chat_json@@TRITIUM_0.2") == 1
+    assert sum(name.endswith("@@TRITIUM_0") for name in table.decode().split()) == 30
