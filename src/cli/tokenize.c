@@ -62,12 +62,13 @@ static tritium_status print_request(const tritium_tokenizer *tokenizer,
                                     bool json, tritium_error *error) {
     tri_span source;
     TRI_TRY(tri_chat_template_source(tokenizer, template, &source, error));
+    const char *unused;
+    TRI_TRY(tri_chat_unused_part(source, request, &unused, error));
     tri_buffer text = {0};
     cli_prompt prompt;
     tritium_status status =
         tri_chat_encode(tokenizer, template, request, &text, &prompt.tokens, &prompt.count, error);
     if (status == TRITIUM_OK) {
-        const char *unused = tri_chat_unused_part(source, request);
         if (unused) cli_note("The chat template never reads `%.80s`.", unused);
         status = json ? print_both(&prompt, text.data, text.size, error)
                       : print_ids(&prompt, false, error);

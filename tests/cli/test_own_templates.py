@@ -5,10 +5,12 @@ import shutil
 
 import pytest
 from support import jinja2_reference as reference
-from support.program import refusal, run, run_json, shared
+from support.gguf_file import Gguf
+from support.program import DATA, refusal, run, run_json, shared
 from support.text_driver import TINY, ask
 from tokenizers import AddedToken, Tokenizer
 
+BONSAI = DATA / "bonsai/qwen35/PTQ1_0.gguf"
 HELLO = reference.turns(("user", "Hi"))
 TALK = reference.turns(("system", "Be brief."), ("user", "Hi"), ("assistant", "Ay."), ("user", "?"))
 FINE_TUNES = {
@@ -102,6 +104,34 @@ def test_the_request_reaches_the_template(tmp_path, tiny):
     }
     expected = "([{'role': 'critic', 'z': 1, 'a': 2.0}], [{}], False, 'glad', None)"
     assert tokenize(tiny, request, "--template", path)["text"] == expected
+
+
+def test_a_template_sees_the_pad_and_the_unknown_token(tmp_path, tiny, tokenizer):
+    names = {"pad_token": "<|end_of_text|>", "unk_token": "<|begin_of_text|>"}
+    path = template_file(tmp_path, "{{ pad_token }}a{{ unk_token }}")
+    assert tokenize(tiny, HELLO, "--template", path)["text"] == "a"
+
+    config = shutil.copytree(TINY, tmp_path / "source") / "tokenizer_config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | names))
+    expected = [tokenizer.token_to_id(t) for t in (names["pad_token"], "a", names["unk_token"])]
+    for model in (tmp_path / "model.trit", tmp_path / "model.gguf"):
+        run("convert", config.parent, "-o", model)
+        assert tokenize(model, HELLO, "--template", path)["ids"] == expected
+
+
+def test_a_ggufs_pad_token_may_be_out_of_range(tmp_path):
+    path = template_file(tmp_path, "a{{ pad_token }}")
+    assert tokenize(BONSAI, HELLO, "--template", path)["text"] == "a<|endoftext|>"
+    file = Gguf.read(BONSAI)
+    file.keys["tokenizer.ggml.padding_token_id"] = 1 << 20
+    assert tokenize(file.write(tmp_path / "in.gguf"), HELLO, "--template", path)["text"] == "a"
+
+
+@pytest.mark.parametrize("name", ["think", "thinking", "enable_thinking"])
+def test_a_variable_is_not_read_just_because_the_template_holds_its_letters(name):
+    request = json.dumps({"messages": HELLO, "chat_template_kwargs": {name: False}}).encode()
+    notes = run("tokenize", BONSAI, "--messages", "-", input=request).stderr.decode()
+    assert (f"never reads `{name}`" in notes) == (name != "enable_thinking")
 
 
 def test_what_a_template_never_reads_is_noted(tiny):

@@ -125,6 +125,13 @@ static tritium_status read_token(const tri_gguf *file, const char *key, size_t c
     return TRITIUM_OK;
 }
 
+// For a role that only templates use. A stray id there is no reason to refuse the model.
+static tritium_token optional_token(const tri_gguf *file, const char *key, size_t count) {
+    tritium_token token = TRI_NO_TOKEN;
+    (void)read_token(file, key, count, &token, NULL);
+    return token;
+}
+
 static tritium_status read_flag(const tri_gguf *file, const char *key, bool usual, bool *flag,
                                 tritium_error *error) {
     int64_t value = usual;
@@ -158,6 +165,8 @@ static tritium_status read_options(const tri_gguf *file, const tri_job *job,
     const size_t count = vocabulary->token_count;
     TRI_TRY(read_token(file, KEY("bos_token_id"), count, &vocabulary->bos, error));
     TRI_TRY(read_token(file, KEY("eos_token_id"), count, &vocabulary->eos, error));
+    vocabulary->pad = optional_token(file, KEY("padding_token_id"), count);
+    vocabulary->unknown = optional_token(file, KEY("unknown_token_id"), count);
     const bool usually_adds_bos =
         vocabulary->bos != TRI_NO_TOKEN &&
         (vocabulary->sentencepiece || strcmp(vocabulary->pre_tokenizer, "llama-bpe") == 0);
@@ -339,6 +348,10 @@ static void put_options(tri_gguf_header *header, const tri_vocabulary *vocabular
         tri_gguf_put_u32(header, KEY("bos_token_id"), (size_t)vocabulary->bos);
     if (vocabulary->eos != TRI_NO_TOKEN)
         tri_gguf_put_u32(header, KEY("eos_token_id"), (size_t)vocabulary->eos);
+    if ((size_t)vocabulary->pad < vocabulary->token_count)
+        tri_gguf_put_u32(header, KEY("padding_token_id"), (size_t)vocabulary->pad);
+    if ((size_t)vocabulary->unknown < vocabulary->token_count)
+        tri_gguf_put_u32(header, KEY("unknown_token_id"), (size_t)vocabulary->unknown);
     if (vocabulary->chat_template.size > 0)
         tri_gguf_put_text(header, TEMPLATE_KEY, vocabulary->chat_template.data,
                           vocabulary->chat_template.size);

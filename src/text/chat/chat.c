@@ -125,7 +125,8 @@ static tritium_status encode(const tritium_tokenizer *tokenizer, tri_span source
 static tritium_status make_prompt(const tritium_tokenizer *tokenizer, tri_span source, bool strict,
                                   json_t *request, tri_buffer *text, tritium_token **tokens,
                                   size_t *count, tritium_error *error) {
-    const char *unused = strict ? tri_chat_unused_part(source, request) : NULL;
+    const char *unused = NULL;
+    if (strict) TRI_TRY(tri_chat_unused_part(source, request, &unused, error));
     if (unused)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                         "the chat template never reads `%.80s`, so the model would not see it; "

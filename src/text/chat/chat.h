@@ -38,8 +38,9 @@ json_t *tri_chat_messages(json_t *request);
 // Whether the prompt is to end inside the last message, for the model to go on with it.
 bool tri_chat_is_continued(const json_t *request);
 
-// The name of a part of the request that is not empty and that the template never reads, or NULL.
-const char *tri_chat_unused_part(tri_span source, json_t *request);
+// Names a part of the request that is not empty and that the template never reads, or gives NULL.
+tritium_status tri_chat_unused_part(tri_span source, json_t *request, const char **unused,
+                                    tritium_error *error);
 
 // Appends a message, whose content may be any bytes, and returns it. NULL without memory.
 json_t *tri_chat_add_message(json_t *messages, const char *role, tri_span content);

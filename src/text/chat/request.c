@@ -1,5 +1,6 @@
 // From a request to a template's variables, as transformers' apply_chat_template sets them.
 #include "text/chat/chat.h"
+#include "text/jinja/jinja.h"
 #include "text/json_span.h"
 
 #define REFUSE(error, ...) TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, __VA_ARGS__)
@@ -116,23 +117,33 @@ tritium_status tri_chat_variables(const tritium_tokenizer *tokenizer, json_t *re
     bool good = true;
     for (size_t i = 0; good && i < TRI_COUNT(ROLES); i++)
         good = !json_array_append_new(unmarked, json_string(ROLES[i]));
-    good = good && add_messages(variables, tri_chat_messages(request), unmarked) &&
-           add_token(variables, unmarked, "bos_token", tokenizer, tri_tokenizer_bos(tokenizer)) &&
-           add_token(variables, unmarked, "eos_token", tokenizer, tri_tokenizer_eos(tokenizer)) &&
-           (!kwargs || !json_object_update(variables, kwargs)) &&
-           add_argument(variables, request, "tools", json_null()) &&
-           add_argument(variables, request, "documents", json_null()) &&
-           add_argument(variables, request, "add_generation_prompt",
-                        json_boolean(!tri_chat_is_continued(request)));
+    good =
+        good && add_messages(variables, tri_chat_messages(request), unmarked) &&
+        add_token(variables, unmarked, "bos_token", tokenizer, tri_tokenizer_bos(tokenizer)) &&
+        add_token(variables, unmarked, "eos_token", tokenizer, tri_tokenizer_eos(tokenizer)) &&
+        add_token(variables, unmarked, "pad_token", tokenizer, tri_tokenizer_pad(tokenizer)) &&
+        add_token(variables, unmarked, "unk_token", tokenizer, tri_tokenizer_unknown(tokenizer)) &&
+        (!kwargs || !json_object_update(variables, kwargs)) &&
+        add_argument(variables, request, "tools", json_null()) &&
+        add_argument(variables, request, "documents", json_null()) &&
+        add_argument(variables, request, "add_generation_prompt",
+                     json_boolean(!tri_chat_is_continued(request)));
     return good ? TRITIUM_OK : TRI_NO_MEMORY(error, "the conversation");
 }
 
 // ---- What a template leaves out ----
 
-static bool is_unused(tri_span source, const char *key, const json_t *value) {
-    const bool filled =
-        json_string_length(value) || json_array_size(value) || json_object_size(value);
-    return filled && !tri_span_contains(source, key);
+static bool is_filled(const json_t *value) {
+    return json_string_length(value) || json_array_size(value) || json_object_size(value);
+}
+
+// Only the syntax can tell: `think` and `thinking` are all over a template that reads neither.
+static tritium_status note_unread(tri_span source, const char *variable, const char **unused,
+                                  tritium_error *error) {
+    bool mentioned;
+    TRI_TRY(tri_jinja_mentions(source, variable, &mentioned, error));
+    if (!mentioned) *unused = variable;
+    return TRITIUM_OK;
 }
 
 // Templates drop past reasoning on purpose, and match results to calls by their order.
@@ -142,19 +153,30 @@ static bool may_go_unused(const json_t *message, const char *key) {
            tri_json_equals(json_object_get(message, "role"), "tool");
 }
 
-const char *tri_chat_unused_part(tri_span source, json_t *request) {
-    if (is_unused(source, "tools", json_object_get(request, "tools"))) return "tools";
-    if (is_unused(source, "documents", json_object_get(request, "documents"))) return "documents";
-    const char *key;
-    json_t *value;
-    json_object_foreach (json_object_get(request, KWARGS), key, value) {
-        if (!tri_span_contains(source, key)) return key;
-    }
-    for (size_t i = 0; i < json_array_size(tri_chat_messages(request)); i++) {
-        json_t *message = json_array_get(tri_chat_messages(request), i);
+static const char *unused_field(tri_span source, const json_t *messages) {
+    for (size_t i = 0; i < json_array_size(messages); i++) {
+        json_t *message = json_array_get(messages, i), *value;
+        const char *key;
         json_object_foreach (message, key, value) {
-            if (!may_go_unused(message, key) && is_unused(source, key, value)) return key;
+            if (!may_go_unused(message, key) && is_filled(value) && !tri_span_contains(source, key))
+                return key;
         }
     }
     return NULL;
+}
+
+tritium_status tri_chat_unused_part(tri_span source, json_t *request, const char **unused,
+                                    tritium_error *error) {
+    static const char *const LISTS[] = {"tools", "documents"};
+    *unused = NULL;
+    for (size_t i = 0; i < TRI_COUNT(LISTS) && !*unused; i++)
+        if (is_filled(json_object_get(request, LISTS[i])))
+            TRI_TRY(note_unread(source, LISTS[i], unused, error));
+    const char *key;
+    json_t *value;
+    json_object_foreach (json_object_get(request, KWARGS), key, value) {
+        if (!*unused) TRI_TRY(note_unread(source, key, unused, error));
+    }
+    if (!*unused) *unused = unused_field(source, tri_chat_messages(request));
+    return TRITIUM_OK;
 }

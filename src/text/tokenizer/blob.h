@@ -61,6 +61,7 @@ typedef struct tri_merge {
 } tri_merge;
 
 enum { TRI_LSTRIP = 1, TRI_RSTRIP = 2, TRI_NORMALISED = 4, TRI_SINGLE_WORD = 8 };
+enum { TRI_IS_PAD = 16, TRI_IS_UNKNOWN = 32 }; // roles, which only chat templates ask for
 
 typedef struct tri_added_token {
     uint32_t name_start, name_size;

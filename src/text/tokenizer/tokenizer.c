@@ -29,6 +29,21 @@ tritium_token tri_tokenizer_eos(const tritium_tokenizer *tokenizer) {
     return tokenizer->header->eos;
 }
 
+static tritium_token token_with_role(const tritium_tokenizer *tokenizer, uint32_t role) {
+    const tri_added_token *added = TRI_SECTION(tokenizer, TRI_BLOB_ADDED, tri_added_token);
+    for (size_t i = 0; i < TRI_SECTION_COUNT(tokenizer, TRI_BLOB_ADDED, *added); i++)
+        if (added[i].flags & role) return (tritium_token)added[i].token;
+    return TRI_NO_TOKEN;
+}
+
+tritium_token tri_tokenizer_pad(const tritium_tokenizer *tokenizer) {
+    return token_with_role(tokenizer, TRI_IS_PAD);
+}
+
+tritium_token tri_tokenizer_unknown(const tritium_tokenizer *tokenizer) {
+    return token_with_role(tokenizer, TRI_IS_UNKNOWN);
+}
+
 bool tri_tokenizer_adds_bos(const tritium_tokenizer *tokenizer) {
     return tokenizer->header->flags & TRI_ADDS_BOS;
 }

@@ -52,8 +52,8 @@ typedef struct tri_vocabulary {
     const char *pre_tokenizer; // byte-level only: "llama-bpe", "falcon3", "falcon_e", "gpt-2", ...
     bool add_space_prefix;     // SentencePiece only
     bool add_bos;
-    tritium_token bos, eos; // or TRI_NO_TOKEN
-    tri_span chat_template; // Jinja; may be empty
+    tritium_token bos, eos, pad, unknown; // or TRI_NO_TOKEN
+    tri_span chat_template;               // Jinja; may be empty
 } tri_vocabulary;
 
 tritium_status tri_tokenizer_compile(const tri_vocabulary *vocabulary, tri_buffer *blob,
@@ -86,6 +86,8 @@ size_t
 tri_tokenizer_trained_size(const tritium_tokenizer *tokenizer); // less the added tokens at its end
 tritium_token tri_tokenizer_bos(const tritium_tokenizer *tokenizer);
 tritium_token tri_tokenizer_eos(const tritium_tokenizer *tokenizer);
+tritium_token tri_tokenizer_pad(const tritium_tokenizer *tokenizer);
+tritium_token tri_tokenizer_unknown(const tritium_tokenizer *tokenizer);
 bool tri_tokenizer_adds_bos(const tritium_tokenizer *tokenizer);
 tri_span tri_tokenizer_template(const tritium_tokenizer *tokenizer); // Jinja; may be empty
 

@@ -82,6 +82,8 @@ static void finish(tri_vocabulary *vocabulary, const tritium_tokenizer *tokenize
         .add_bos = tri_tokenizer_adds_bos(tokenizer),
         .bos = tri_tokenizer_bos(tokenizer),
         .eos = tri_tokenizer_eos(tokenizer),
+        .pad = tri_tokenizer_pad(tokenizer),
+        .unknown = tri_tokenizer_unknown(tokenizer),
         .chat_template = tri_tokenizer_template(tokenizer)};
 }
 

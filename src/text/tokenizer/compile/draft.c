@@ -30,6 +30,14 @@ tritium_status tri_draft_add_merge(tri_draft *draft, tri_span merge, tritium_err
     return TRITIUM_OK;
 }
 
+void tri_draft_give_roles(tri_draft *draft, tritium_token pad, tritium_token unknown) {
+    tri_draft_added *added = (void *)draft->added.data;
+    for (size_t i = 0; i < draft->added.size / sizeof *added; i++) {
+        if ((tritium_token)added[i].token == pad) added[i].flags |= TRI_IS_PAD;
+        if ((tritium_token)added[i].token == unknown) added[i].flags |= TRI_IS_UNKNOWN;
+    }
+}
+
 void tri_draft_free(tri_draft *draft) {
     free(draft->tokens);
     tri_buffer_free(&draft->merges);

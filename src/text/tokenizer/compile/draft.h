@@ -42,6 +42,9 @@ tritium_status tri_draft_reserve(tri_draft *draft, size_t count, tritium_error *
 // Adds a merge that is written "left right".
 tritium_status tri_draft_add_merge(tri_draft *draft, tri_span merge, tritium_error *error);
 
+// Either may be TRI_NO_TOKEN. Only an added token can have these roles.
+void tri_draft_give_roles(tri_draft *draft, tritium_token pad, tritium_token unknown);
+
 tritium_status tri_draft_compile(const tri_draft *draft, tri_buffer *blob, tritium_error *error);
 void tri_draft_free(tri_draft *draft);
 

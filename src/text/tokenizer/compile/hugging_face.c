@@ -217,6 +217,9 @@ static tritium_status read_draft(tri_hf_tokenizer *t) {
     }
     draft->bos = find_named(draft, tri_json_member(t->config, "bos_token"), files->bos);
     draft->eos = find_named(draft, tri_json_member(t->config, "eos_token"), files->eos);
+    tri_draft_give_roles(draft,
+                         find_named(draft, tri_json_member(t->config, "pad_token"), TRI_NO_TOKEN),
+                         find_named(draft, tri_json_member(t->config, "unk_token"), TRI_NO_TOKEN));
     TRI_TRY(read_processors(t, processor));
     return read_template(t);
 }

@@ -17,6 +17,7 @@ static tritium_status read_tokens(tri_draft *draft, const tri_vocabulary *vocabu
             tri_buffer_append(&draft->added, &(tri_draft_added){spelling, (uint32_t)i, 0},
                               sizeof(tri_draft_added));
     }
+    tri_draft_give_roles(draft, vocabulary->pad, vocabulary->unknown);
     return TRITIUM_OK;
 }
 
