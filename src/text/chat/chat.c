@@ -126,6 +126,7 @@ static tritium_status make_prompt(const tritium_tokenizer *tokenizer, tri_span s
                                   json_t *request, tri_buffer *text, tritium_token **tokens,
                                   size_t *count, tritium_error *error) {
     const char *unused = NULL;
+    if (strict) TRI_TRY(tri_chat_check_parts(source, request, error));
     if (strict) TRI_TRY(tri_chat_unused_part(source, request, &unused, error));
     if (unused)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,

@@ -42,6 +42,9 @@ bool tri_chat_is_continued(const json_t *request);
 tritium_status tri_chat_unused_part(tri_span source, json_t *request, const char **unused,
                                     tritium_error *error);
 
+// Refuses images and the like, and a `content` in parts where the template would print the list.
+tritium_status tri_chat_check_parts(tri_span source, json_t *request, tritium_error *error);
+
 // Appends a message, whose content may be any bytes, and returns it. NULL without memory.
 json_t *tri_chat_add_message(json_t *messages, const char *role, tri_span content);
 

@@ -180,3 +180,41 @@ tritium_status tri_chat_unused_part(tri_span source, json_t *request, const char
     if (!*unused) *unused = unused_field(source, tri_chat_messages(request));
     return TRITIUM_OK;
 }
+
+// ---- Content in parts ----
+
+// A template would write a placeholder for these, and the model would answer about nothing.
+static const char *medium_of(const json_t *part) {
+    static const char *const MEDIA[] = {"image", "image_url", "video", "audio", "input_audio"};
+    for (size_t i = 0; i < TRI_COUNT(MEDIA); i++)
+        if (tri_json_equals(json_object_get(part, "type"), MEDIA[i]) ||
+            tri_json_member(part, MEDIA[i]))
+            return MEDIA[i];
+    return NULL;
+}
+
+tritium_status tri_chat_check_parts(tri_span source, json_t *request, tritium_error *error) {
+    const bool reads_parts = tri_span_contains(source, ".text") ||
+                             tri_span_contains(source, "'text'") ||
+                             tri_span_contains(source, "\"text\"");
+    const json_t *messages = tri_chat_messages(request);
+    for (size_t i = 0; i < json_array_size(messages); i++) {
+        const json_t *message = json_array_get(messages, i);
+        const json_t *parts = json_object_get(message, "content");
+        // A tool's result may be any JSON, which templates print as it is.
+        const bool is_data = tri_json_equals(json_object_get(message, "role"), "tool");
+        if (is_data && !reads_parts) continue;
+        for (size_t k = 0; k < json_array_size(parts); k++) {
+            const char *medium = medium_of(json_array_get(parts, k));
+            if (medium)
+                return REFUSE(error, "`messages[%zu]` has a part with `%s`; models take text only",
+                              i, medium);
+        }
+        if (json_is_array(parts) && !reads_parts)
+            return REFUSE(error,
+                          "the chat template cannot read parts; give the `content` of "
+                          "`messages[%zu]` as a string",
+                          i);
+    }
+    return TRITIUM_OK;
+}
