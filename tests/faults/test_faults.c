@@ -314,18 +314,25 @@ static void engines_and_their_threads(void **state) {
 
 // ---- Generation ----
 
-static tritium_status generate(const rig *r, uint64_t *digest, tritium_error *error) {
+static tritium_status reply_to(const rig *r, const tritium_token *prompt, size_t count,
+                               uint64_t *digest, tritium_error *error) {
     tritium_generation *generation;
-    TRI_TRY(tritium_generation_start(r->sequences[0], PROMPT, 9, r->options, &generation, error));
+    TRI_TRY(
+        tritium_generation_start(r->sequences[0], prompt, count, r->options, &generation, error));
     const tritium_piece *piece;
     tritium_status status;
     while ((status = tritium_generation_next(generation, &piece, error)) == TRITIUM_OK && piece) {
         digest_add(digest, &piece->token, sizeof piece->token);
         digest_add(digest, piece->text, piece->text_length);
+        digest_add(digest, piece->arguments, piece->arguments_length);
         digest_add(digest, piece->top, piece->top_count * sizeof *piece->top);
     }
     tritium_generation_destroy(generation);
     return status;
+}
+
+static tritium_status generate(const rig *r, uint64_t *digest, tritium_error *error) {
+    return reply_to(r, PROMPT, 9, digest, error);
 }
 
 static tritium_generation_options reply_of(uint32_t tokens) {
@@ -382,6 +389,58 @@ static void generation_with_a_schema(void **state) {
     options.lenient_schema = true;
     options.json_schema = "{\"pattern\": \"a(?=b)\", \"oneOf\": [{}, {}]}";
     assert_reply_survives("lenient schema", &options);
+}
+
+// ---- Tools ----
+
+static const char TOOLS[] =
+    "{\"tools\": [{\"type\": \"function\", \"function\": {\"name\": \"g\"}},"
+    "{\"type\": \"function\", \"function\": {\"name\": \"f\", \"parameters\": {"
+    "\"properties\": {\"a\": {}, \"b\": {\"items\": {}, \"contains\": {\"const\": 1}},"
+    "\"c\": {\"type\": \"integer\"}}, \"required\": [\"a\", \"c\"]}}}],"
+    "\"messages\": [{\"role\": \"user\", \"content\": \"Hi\"},"
+    "{\"role\": \"assistant\", \"tool_calls\": ["
+    "{\"id\": \"1\", \"function\": {\"name\": \"f\", \"arguments\": \"{\\\"a\\\": 1}\"}},"
+    "{\"id\": \"2\", \"function\": {\"name\": \"g\", \"arguments\": \"{\"}}]},"
+    "{\"role\": \"tool\", \"tool_call_id\": \"2\", \"content\": \"b\"},"
+    "{\"role\": \"tool\", \"tool_call_id\": \"1\", \"content\": \"a\"}]}";
+
+// The model calls a tool after the first prompt, and answers in words after the second.
+static tritium_status use_tools(const rig *r, uint64_t *digest, tritium_error *error) {
+    const tritium_tokenizer *tokenizer = tritium_model_tokenizer(model);
+    tritium_token *tokens;
+    size_t count;
+    TRI_TRY(tritium_tokenize_chat_json(tokenizer, TOOLS, sizeof TOOLS - 1, r->options->chat,
+                                       &tokens, &count, error));
+    digest_add(digest, tokens, count * sizeof *tokens);
+    tritium_free(tokens);
+    static const char *const PROMPTS[] = {"<tool_call>\n\n", "\n\n"};
+    for (size_t i = 0; i < 2; i++) {
+        TRI_TRY(
+            tritium_tokenize(tokenizer, PROMPTS[i], strlen(PROMPTS[i]), 0, &tokens, &count, error));
+        const tritium_status status = reply_to(r, tokens, count, digest, error);
+        tritium_free(tokens);
+        TRI_TRY(status);
+    }
+    return TRITIUM_OK;
+}
+
+static void generation_with_tools(void **state) {
+    (void)state;
+    tritium_model *usual = model;
+    const path file = in_folder("caller");
+    assert_ok(tritium_convert(TEST_DATA "/tools/caller.gguf", file.text, NULL, &test_error));
+    assert_ok(tritium_model_open(file.text, NULL, &model, &test_error));
+    tritium_chat_options chat = {.size = sizeof chat, .offer_tools = true};
+    tritium_generation_options options = reply_of(80);
+    options.tools = TOOLS;
+    options.chat = &chat;
+    const rig job = {.threads = 1, .use = use_tools, .options = &options};
+    assert_survives("calls in tags", with_engine, &job);
+    chat.template_name = "chatml";
+    assert_survives("calls in our form", with_engine, &job);
+    tritium_model_close(model);
+    model = usual;
 }
 
 // ---- Conversion ----
@@ -444,6 +503,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(engines_and_their_threads),
         cmocka_unit_test(generation_with_every_option),
         cmocka_unit_test(generation_with_a_schema),
+        cmocka_unit_test(generation_with_tools),
         cmocka_unit_test(conversion_from_hugging_face),
         cmocka_unit_test(conversion_between_files),
         cmocka_unit_test(conversion_with_group_scales),

@@ -44,6 +44,8 @@ typedef struct tri_schema {
     bool indented;         // line breaks and indents may stand between tokens
     tri_buffer unenforced; // the keywords that leniency left out, as text
 
+    uint64_t steps; // that compiling it took
+
     // Arrays.
     tri_buffer values;
     tri_buffer options; // u32: shapes

@@ -5,6 +5,9 @@
 #include "base/json_write.h"
 #include "base/memory.h"
 
+// Each schema has limits of its own, which many tools must not multiply.
+enum { MOST_STEPS = 100000000 };
+
 // JSON Schema lets an object that names no property have any, but such a function takes none.
 static bool takes_nothing(const json_t *parameters) {
     static const char *const SOURCES_OF_KEYS[] = {"properties",    "patternProperties",
@@ -81,13 +84,19 @@ tritium_status tri_callees_compile(tri_call_syntax *syntax, const tri_tool_set *
     if (!callees) return TRI_NO_MEMORY(error, "the tools");
     syntax->function_count = set->count;
     syntax->has_schema = schema != NULL;
+    uint64_t steps = 0;
     for (size_t i = 0; i < tri_callee_count(syntax); i++) {
+        if (steps > MOST_STEPS)
+            return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                            "the tools' schemas are too intricate together; offer fewer tools, or "
+                            "simplify their patterns");
         tri_callee *callee = &callees[i];
         callee->parser.schema = &callee->schema;
         callee->schema.lenient = lenient_schema;
         TRI_TRY(i == set->count && schema
                     ? tri_schema_compile(&callee->schema, tri_span_of(schema), error)
                     : compile_function(callee, set->tools[i], syntax->form, error));
+        steps += callee->schema.steps;
         add_keywords(unenforced, callee->schema.unenforced.data);
     }
     return unenforced->failed ? TRI_NO_MEMORY(error, "the tools") : TRITIUM_OK;

@@ -145,7 +145,14 @@ tritium_status tri_calls_mask(tri_calls *calls, uint64_t *mask, size_t vocab_siz
 size_t tri_calls_draft(tri_calls *calls, tritium_token *tokens, size_t most) {
     if (tri_calls_may_end(calls) || prepare(calls, NULL) != TRITIUM_OK) return 0;
     const uint32_t now = number_of(calls, &calls->state);
-    return now == TRI_NONE ? 0 : tri_masker_forced_tokens(calls->masker, now, tokens, most);
+    if (now == TRI_NONE) return 0;
+    const size_t count = tri_masker_forced_tokens(calls->masker, now, tokens, most);
+    if (check_parsers(calls, NULL) != TRITIUM_UNSUPPORTED) return count;
+    // A draft that is too much work must not end the reply.
+    for (size_t i = 0; i < tri_callee_count(&calls->syntax); i++)
+        calls->syntax.callees[i].parser.failure = TRITIUM_OK;
+    tri_masker_forget(calls->masker);
+    return 0;
 }
 
 // ---- Reading ----

@@ -81,6 +81,7 @@ static tritium_status compile(tri_schema *schema, tri_schema_document *document,
         tri_error_prefix(error, "the schema, at \"%.*s\"", TRI_SPAN_SHOWN(tri_span_of(c.place)));
     }
     if (tri_compiler_is_well(&c)) c.status = name_waived(&c);
+    schema->steps += (uint64_t)(STEPS - c.steps + AUTOMATON_STEPS - c.automaton_steps);
     tri_compiler_free(&c);
     return c.status;
 }
@@ -112,5 +113,5 @@ void tri_schema_free(tri_schema *schema) {
     tri_buffer_free(&schema->automata);
     tri_buffer_free(&schema->number_rules);
     tri_interner_free(&schema->spellings);
-    *schema = (tri_schema){.lenient = schema->lenient};
+    *schema = (tri_schema){.lenient = schema->lenient, .steps = schema->steps};
 }
