@@ -95,11 +95,12 @@ static size_t take(const tri_pool *pool, worker *from, bool is_owner, size_t *fi
     }
 }
 
+// A claim may have been sized by an earlier loop's grain, so any loop must take several items.
 static size_t drain(tri_pool *pool, size_t self, size_t from) {
     size_t done = 0;
     for (size_t first, count; (count = take(pool, &pool->workers[from], from == self, &first));) {
         if (pool->task)
-            pool->task(pool->context, first, self);
+            for (size_t i = first; i < first + count; i++) pool->task(pool->context, i, self);
         else
             pool->range_task(pool->context, first, first + count, self);
         done += count;
