@@ -103,6 +103,17 @@ static void only_nodes_with_allowed_cpus_count(void **state) {
     assert_true(CPU_EQUAL(&cpus, &expected));
 }
 
+static void nodes_get_teams_only_if_they_are_alike(void **state) {
+    const cpu_set_t even = cpus_from(4, 12), uneven = cpus_from(7, 16), one = cpus_from(0, 8);
+    assert_int_equal(tri_even_nodes(*state, &even), 1);
+    fake_root_put(*state, "sys/devices/system/node/online", "0-1\n");
+    fake_root_put(*state, "sys/devices/system/node/node0/cpulist", "0-7\n");
+    fake_root_put(*state, "sys/devices/system/node/node1/cpulist", "8-15\n");
+    assert_int_equal(tri_even_nodes(*state, &even), 2);
+    assert_int_equal(tri_even_nodes(*state, &uneven), 1);
+    assert_int_equal(tri_even_nodes(*state, &one), 1);
+}
+
 static void efficiency_cores_are_known_by_name_or_by_capacity(void **state) {
     const cpu_set_t all = cpus_from(0, 6), slow = cpus_from(4, 6);
     assert_int_equal(tri_efficiency_cpus(*state, &all), 0);
@@ -118,6 +129,7 @@ static void efficiency_cores_are_known_by_name_or_by_capacity(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         FAKE_ROOT_TEST(only_nodes_with_allowed_cpus_count),
+        FAKE_ROOT_TEST(nodes_get_teams_only_if_they_are_alike),
         FAKE_ROOT_TEST(efficiency_cores_are_known_by_name_or_by_capacity),
         FAKE_ROOT_TEST(no_group_or_no_limit_is_no_quota),
         FAKE_ROOT_TEST(the_tightest_ancestor_binds),

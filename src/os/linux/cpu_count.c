@@ -33,7 +33,7 @@ size_t tri_default_threads(void) {
 tri_topology tri_cpu_topology(void) {
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return (tri_topology){.nodes = 1};
-    return (tri_topology){.nodes = tri_max(tri_node_cpus("", SIZE_MAX, &allowed), 1),
+    return (tri_topology){.nodes = tri_even_nodes("", &allowed),
                           .efficiency_cores = tri_efficiency_cpus("", &allowed)};
 }
 

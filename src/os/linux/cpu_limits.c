@@ -168,6 +168,15 @@ size_t tri_node_cpus(const char *root, size_t index, cpu_set_t *cpus) {
     return count;
 }
 
+size_t tri_even_nodes(const char *root, const cpu_set_t *cpus) {
+    size_t nodes = 0, fewest = SIZE_MAX, most = 0;
+    for (cpu_set_t own = *cpus; tri_node_cpus(root, nodes, &own) > nodes; own = *cpus, nodes++) {
+        fewest = tri_min(fewest, (size_t)CPU_COUNT(&own));
+        most = tri_max(most, (size_t)CPU_COUNT(&own));
+    }
+    return nodes > 0 && 8 * (most - fewest) <= most ? nodes : 1;
+}
+
 static long long capacity_of(const char *root, size_t cpu) {
     char folder[PATH_BYTES];
     snprintf(folder, sizeof folder, "%s/sys/devices/system/cpu/cpu%zu", root, cpu);

@@ -16,5 +16,8 @@ size_t tri_first_sibling(const char *root, size_t cpu);
 // nodes there are; with no more than `index`, `cpus` is left alone.
 size_t tri_node_cpus(const char *root, size_t index, cpu_set_t *cpus);
 
+// How many memory nodes share `cpus` about evenly, and 1 if they do not: each gets as many threads.
+size_t tri_even_nodes(const char *root, const cpu_set_t *cpus);
+
 // How many of `cpus` are of a slower kind than the fastest of them.
 size_t tri_efficiency_cpus(const char *root, const cpu_set_t *cpus);
