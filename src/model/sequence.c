@@ -9,12 +9,13 @@
 #include "model/model.h"
 
 // Snapshots are kept for this many of each sequence's latest prompts and branches, within this
-// many bytes in all.
+// many bytes in all, or half of the budget if that is more.
 enum { SNAPSHOTS_PER_SEQUENCE = 6, SNAPSHOT_BYTES = 1 << 30 };
 
 static size_t snapshot_limit(const tritium_engine *engine) {
     if (!tri_is_recurrent(engine)) return 0;
-    const size_t affordable = SNAPSHOT_BYTES / engine->blocks.block_bytes[TRI_RECURRENT_STATE];
+    const size_t bytes = tri_max(SNAPSHOT_BYTES, (size_t)(engine->blocks.budget / 2));
+    const size_t affordable = bytes / engine->blocks.block_bytes[TRI_RECURRENT_STATE];
     return tri_min(SNAPSHOTS_PER_SEQUENCE * engine->sequence_count, tri_max(affordable, 1));
 }
 
@@ -132,6 +133,10 @@ tritium_status tritium_sequence_copy(tritium_sequence *sequence, const tritium_s
 
 // ---- A pass ----
 
+static bool is_unshared(const tri_state *state) {
+    return state->block && state->block->holders == 1;
+}
+
 // A shared state is read where it is, and written to a new block.
 static tritium_status own_state(const tri_segment *segment, tri_state_update *update,
                                 tritium_error *error) {
@@ -139,10 +144,12 @@ static tritium_status own_state(const tri_segment *segment, tri_state_update *up
     tri_block **own = &sequence->next_state;
     tritium_engine *engine = sequence->engine;
     const tri_state *state = &sequence->state;
-    if (state->block && state->block->holders == 1)
-        *own = tri_block_share(state->block);
-    else
-        TRI_TRY(tri_block_take(&engine->blocks, TRI_RECURRENT_STATE, own, error));
+    tritium_status taken = TRITIUM_OUT_OF_MEMORY;
+    if (!is_unshared(state))
+        taken = tri_block_take(&engine->blocks, TRI_RECURRENT_STATE, own, error);
+    // A failed search for room has dropped the snapshots, which may have been its other holders.
+    if (taken != TRITIUM_OK && !is_unshared(state)) return taken;
+    if (taken != TRITIUM_OK) *own = tri_block_share(state->block);
     const size_t most = tri_min(state->pending + segment->count, TRI_MAX_PENDING);
     *update = (tri_state_update){.before = state->block ? state->block->data : engine->first_state,
                                  .after = (*own)->data,

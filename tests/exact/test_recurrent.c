@@ -245,6 +245,8 @@ static void the_budget_takes_snapshots_first_and_then_refuses(void **state) {
     close_run(sequence);
 
     sequence = open_with(0, budget);
+    for (size_t i = 0; i < 2; i++) // the first one's snapshot shares the only state that fits
+        assert_ok(tritium_sequence_append(sequence, text + 40, 40, NULL, 0, &test_error));
     assert_int_equal(ask(sequence, text, 150), 0);
     assert_int_equal(ask(sequence, parting_at(148), 200), 0);
     const size_t length = sequence->length;
