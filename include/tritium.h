@@ -128,7 +128,8 @@ typedef struct tritium_chat_options {
     size_t size;
     const char *template_name;   /* a built-in one: "bitnet", "llama3", "chatml" or "falcon3" */
     const char *template_source; /* Jinja text */
-    bool strict; /* refuse tools, kwargs and messages' fields that the template never reads */
+    /* Refuse images, and the tools, kwargs and messages' fields that the template never reads. */
+    bool strict;
     /* The prompt is for a generation with `tools`. The request's `tool_choice` then counts, earlier
      * calls' arguments may be JSON text, and a template that knows no tools gets them in words. */
     bool offer_tools;
@@ -203,14 +204,14 @@ typedef struct tritium_engine_options {
     uint32_t threads;        /* default: physical cores, within affinity and CPU quota */
     uint32_t context_length; /* default: the model's */
     uint32_t batch;          /* tokens in one pass over the weights */
-    const char *kernel;      /* see tritium_kernel_name; default: the fastest */
+    const char *kernel;      /* see tritium_kernel_name; default: the best for this CPU */
     const char *backend;     /* "cpu" (the default), "rtl" or "cuda" */
     const char *numerics;    /* "reference", "folded" or "intmlp"; default: the last that fits */
     const char *kv;          /* "f16" (the default), "f32" or "q8" */
     const char *head;        /* "screen" (the default when the file has one) or "full" */
     uint64_t cache_bytes; /* for the keys, values and states of all sequences; default: no limit */
     /* A smaller model with the same vocabulary, which guesses replies' next tokens. It never
-     * changes one. It must outlive the engine. */
+     * changes one. It must outlive the engine, and its caches are outside `cache_bytes`. */
     const tritium_model *draft_model;
     /* Use this engine's threads instead of starting more. The two then belong to one thread at a
      * time together, and may be destroyed in either order. */

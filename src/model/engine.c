@@ -188,6 +188,7 @@ static tritium_status add_draft_engine(tritium_engine *engine, const tritium_mod
         .context_length = (uint32_t)tri_min(engine->context_length, model->config.context),
         .batch = (uint32_t)engine->batch,
         .kernel = engine->kernels->name,
+        .kv = tri_kv_type_name(engine->kv_type),
         .threads_from = engine};
     tritium_status status = require_same_vocabulary(engine->model, model, error);
     if (status == TRITIUM_OK) status = create(model, &options, &engine->draft, error);
