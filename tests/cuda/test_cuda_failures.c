@@ -14,7 +14,7 @@ static tritium_status multiply(tri_multiplier *backend, const tri_ternary *matri
     int32_t sums[2] = {0};
     const tri_codes input = {.values = CODES, .tokens = 1, .stride = sizeof CODES};
     const tritium_status status =
-        backend->multiply(backend, &input, &(tri_product){matrix, sums}, 1, &test_error);
+        backend->multiply(backend, &input, &(tri_product){matrix, .sums = sums}, 1, &test_error);
     if (status == TRITIUM_OK) assert_memory_equal(sums, ((int32_t[]){-2, 18}), sizeof sums);
     return status;
 }
