@@ -14,31 +14,35 @@ bool tri_model_reasons(const tritium_model *model) {
     return find_tags(model, &open, &close);
 }
 
+static size_t leading_line_breaks(tri_span text) {
+    size_t count = 0;
+    while (count < text.size && text.data[count] == '\n') count++;
+    return count;
+}
+
 // Only the last turn counts, and a special token begins it: an earlier message may quote a tag.
-static tri_reply_phase phase_after(const tri_reasoning *reasoning,
-                                   const tritium_tokenizer *tokenizer, const tritium_token *prompt,
-                                   size_t count) {
+static void follow_prompt(tri_reasoning *reasoning, const tritium_tokenizer *tokenizer,
+                          const tritium_token *prompt, size_t count) {
+    reasoning->phase = TRI_MAY_THINK;
+    bool blank = true;
     for (size_t i = count; i-- > 0;) {
-        if (prompt[i] == reasoning->open) return TRI_THINKING;
-        if (prompt[i] == reasoning->close) return TRI_ANSWERING;
-        if (tri_token_type_of(tokenizer, prompt[i]) == TRI_TOKEN_SPECIAL) break;
+        if (prompt[i] == reasoning->open || prompt[i] == reasoning->close) {
+            reasoning->phase = prompt[i] == reasoning->open ? TRI_THINKING : TRI_ANSWERING;
+            reasoning->after_tag = blank;
+            return;
+        }
+        if (tri_token_type_of(tokenizer, prompt[i]) == TRI_TOKEN_SPECIAL) return;
+        const tri_span text = tri_token_text(tokenizer, prompt[i]);
+        blank &= leading_line_breaks(text) == text.size;
     }
-    return TRI_MAY_THINK;
 }
 
 tri_reasoning tri_reasoning_start(const tritium_model *model, bool split,
                                   const tritium_token *prompt, size_t count) {
     tri_reasoning reasoning = {.phase = TRI_ANSWERING};
-    if (!split || !find_tags(model, &reasoning.open, &reasoning.close)) return reasoning;
-    reasoning.phase = phase_after(&reasoning, model->tokenizer, prompt, count);
-    reasoning.after_tag = reasoning.phase != TRI_MAY_THINK;
+    if (split && find_tags(model, &reasoning.open, &reasoning.close))
+        follow_prompt(&reasoning, model->tokenizer, prompt, count);
     return reasoning;
-}
-
-static size_t leading_line_breaks(tri_span text) {
-    size_t count = 0;
-    while (count < text.size && text.data[count] == '\n') count++;
-    return count;
 }
 
 // Releases the line breaks held so far if other text follows them, and holds those that end `text`.

@@ -195,6 +195,7 @@ def test_a_response_that_is_cut_short_says_so(server):
         ({"input": [user([{"type": "input_image", "image_url": "data:,"}])]}, "input_image"),
         ({"tools": [{"type": "web_search"}]}, "no tools of its own"),
         ({"input": []}, "`input` must be"),
+        ({"include": ["message.output_text.logprobs"]}, "/v1/chat/completions"),
     ],
 )
 def test_what_responses_cannot_do_is_named(server, fields, phrase):
@@ -220,6 +221,26 @@ def test_a_last_message_of_the_assistants_is_continued(server):
         *messages, max_tokens=8, continue_final_message=True, add_generation_prompt=False
     )
     assert reply["content"][0]["text"] == expected["choices"][0]["message"]["content"]
+
+
+def test_a_continued_message_keeps_the_line_breaks_that_follow_it(thinker):
+    [line_break] = thinker.post("/tokenize", content="\n").json()["tokens"]
+    messages = [user(QUESTION), {"role": "assistant", "content": "Here is a list:"}]
+    reply = thinker.chat(
+        *messages, max_tokens=3, continue_final_message=True, logit_bias={line_break: 100}
+    )
+    assert reply["choices"][0]["message"]["content"] == "\n\n\n"
+
+
+def test_a_tools_failure_reaches_the_model(thinker):
+    def count(**result):
+        use = {"type": "tool_use", "id": "c", "name": "ask", "input": {}}
+        result |= {"type": "tool_result", "tool_use_id": "c"}
+        messages = [user(QUESTION), {"role": "assistant", "content": [use]}, user([result])]
+        return thinker.post(f"{MESSAGES}/count_tokens", messages=messages).json()["input_tokens"]
+
+    assert count(content="gone", is_error=True) == count(content="Error:\ngone")
+    assert count(content="gone", is_error=False) < count(content="Error:\ngone")
 
 
 def test_thinking_can_be_turned_off_or_given_a_budget(thinker):
@@ -253,6 +274,17 @@ def test_ollamas_clients_learn_of_the_model(thinker):
     assert "thinking" in shown["capabilities"]
     assert shown["model_info"]["qwen35.block_count"] == 5
     assert thinker.get("/api/version").json()["version"] in run("--version").stdout.decode()
+
+
+def test_ollamas_calls_may_come_in_several_messages(thinker):
+    def prompt_tokens(*turns):
+        results = [{"role": "tool", "tool_call_id": id, "content": "Done."} for id in "ba"]
+        calls = [{"role": "assistant", "tool_calls": turn} for turn in turns]
+        messages = [user(QUESTION), *calls, *results]
+        return ollama_lines(thinker, OLLAMA, 1, messages=messages)[-1]["prompt_eval_count"]
+
+    a, b = ({"id": id, "function": {"name": id, "arguments": {}}} for id in "ab")
+    assert prompt_tokens([a], [b]) == prompt_tokens([a, b])
 
 
 def test_a_raw_prompt_is_a_completion_and_no_prompt_only_loads(server):

@@ -11,13 +11,23 @@ static const char *const WITHOUT_EFFECT[] = {"cache_control", "inference_geo", "
 
 // ---- Messages ----
 
+// Templates have no place for `is_error`, so the text says it.
+static bool read_result(tri_translation *t, const json_t *block) {
+    const bool failed = json_is_true(json_object_get(block, "is_error"));
+    json_t *prefix = json_string(failed ? "Error:" : "");
+    const bool good = (prefix || TRI_EXHAUSTED(t->fault)) &&
+                      tri_translate_result(t, json_object_get(block, "tool_use_id"), prefix) &&
+                      tri_translate_content(t, json_object_get(block, "content"));
+    json_decref(prefix);
+    return good;
+}
+
 // `*begun` says whether the latest message is this block's own. A tool's result has one to itself.
 static bool read_block(tri_translation *t, const char *role, json_t *block, bool *begun) {
     const json_t *type = json_object_get(block, "type");
     if (tri_json_equals(type, "tool_result")) {
         *begun = false;
-        return tri_translate_result(t, json_object_get(block, "tool_use_id"),
-                                    json_object_get(block, "content"));
+        return read_result(t, block);
     }
     if (tri_json_equals(type, "redacted_thinking")) return true; // another model's, and unreadable
     if (!*begun && !tri_translate_message(t, role)) return false;

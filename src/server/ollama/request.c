@@ -54,22 +54,29 @@ static bool only_load(tri_fields *fields, tri_request *request) {
 
 // ---- /api/chat ----
 
-// Calls need not have ids here. A result is for the first call of its name that has none yet.
+// Calls need not have ids here. A result is for the first call that has none yet, and that has its
+// name and id where both sides give one.
 typedef struct open_calls {
-    const json_t *calls; // of the assistant's last message
-    bool answered[TRI_MAX_TOOLS];
+    const json_t *calls[TRI_MAX_TOOLS]; // of the assistant's last turn; NULL once answered
+    size_t count;
+    bool in_turn; // the latest message was the assistant's
 } open_calls;
 
-static const json_t *function_of(const open_calls *open, size_t index) {
-    return json_object_get(json_array_get(open->calls, index), "function");
+static const json_t *name_of(const json_t *call) {
+    return json_object_get(json_object_get(call, "function"), "name");
 }
 
 static bool read_calls(tri_translation *t, const json_t *message, open_calls *open) {
-    *open = (open_calls){.calls = json_object_get(message, "tool_calls")};
-    for (size_t i = 0; i < json_array_size(open->calls); i++) {
-        const json_t *function = function_of(open, i);
-        json_t *id = json_sprintf("call_%zu", i), *none = json_object();
+    const json_t *calls = json_object_get(message, "tool_calls");
+    if (!open->in_turn) open->count = 0;
+    if (json_array_size(calls) > TRI_MAX_TOOLS - open->count)
+        return TRI_REFUSE(t->fault, "messages", "a turn may hold at most %d calls", TRI_MAX_TOOLS);
+    for (size_t i = 0; i < json_array_size(calls); i++) {
+        const json_t *call = json_array_get(calls, i),
+                     *function = json_object_get(call, "function");
+        json_t *id = json_sprintf("call_%zu", open->count), *none = json_object();
         json_t *arguments = tri_json_member(function, "arguments");
+        open->calls[open->count++] = call;
         const bool good = ((id && none) || TRI_EXHAUSTED(t->fault)) &&
                           tri_translate_call(t, id, json_object_get(function, "name"),
                                              arguments ? arguments : none);
@@ -80,13 +87,17 @@ static bool read_calls(tri_translation *t, const json_t *message, open_calls *op
     return true;
 }
 
+static bool agree(const json_t *one, const json_t *other) {
+    return !json_string_length(one) || !json_string_length(other) || json_equal(one, other);
+}
+
 static bool read_result(tri_translation *t, const json_t *message, open_calls *open) {
-    const json_t *name = tri_json_member(message, "tool_name");
-    for (size_t i = 0; i < tri_min(json_array_size(open->calls), TRI_MAX_TOOLS); i++) {
-        if (open->answered[i] || (json_string_length(name) &&
-                                  !json_equal(name, json_object_get(function_of(open, i), "name"))))
+    for (size_t i = 0; i < open->count; i++) {
+        const json_t *call = open->calls[i];
+        if (!call || !agree(json_object_get(message, "tool_name"), name_of(call)) ||
+            !agree(json_object_get(message, "tool_call_id"), json_object_get(call, "id")))
             continue;
-        open->answered[i] = true;
+        open->calls[i] = NULL;
         json_t *id = json_sprintf("call_%zu", i);
         const bool good = (id || TRI_EXHAUSTED(t->fault)) &&
                           tri_translate_result(t, id, json_object_get(message, "content"));
@@ -94,7 +105,8 @@ static bool read_result(tri_translation *t, const json_t *message, open_calls *o
         return good;
     }
     return TRI_REFUSE(t->fault, "messages",
-                      "a tool's message must answer a call in the assistant's last message");
+                      "a tool's message must answer a call in the assistant's last turn; send the "
+                      "assistant's message back with its `tool_calls`");
 }
 
 static bool read_message(tri_translation *t, const json_t *message, open_calls *open) {
@@ -126,8 +138,11 @@ static bool read_chat(tri_fields *fields, tri_request *request) {
     tri_translation t;
     open_calls open = {0};
     if (!begin_chat(fields, request, "messages", &t)) return false;
-    for (size_t i = 0; i < json_array_size(messages); i++)
-        if (!read_message(&t, json_array_get(messages, i), &open)) return false;
+    for (size_t i = 0; i < json_array_size(messages); i++) {
+        const json_t *message = json_array_get(messages, i);
+        if (!read_message(&t, message, &open)) return false;
+        open.in_turn = tri_json_equals(json_object_get(message, "role"), "assistant");
+    }
     return tri_request_set_chat(request, "tools", tools, fields->fault) &&
            read_common(fields, request);
 }

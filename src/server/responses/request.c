@@ -5,8 +5,7 @@
 #include "server/responses/responses.h"
 
 // Fields that cannot change an answer.
-static const char *const WITHOUT_EFFECT[] = {"include",
-                                             "metadata",
+static const char *const WITHOUT_EFFECT[] = {"metadata",
                                              "prompt_cache_key",
                                              "prompt_cache_retention",
                                              "safety_identifier",
@@ -169,10 +168,21 @@ static bool keep_settings(tri_fields *fields, tri_buffer *settings) {
     return !settings->failed || TRI_EXHAUSTED(fields->fault);
 }
 
+// Its other values ask for parts that no response here has.
+static bool read_include(tri_fields *fields) {
+    const json_t *include = tri_fields_take(fields, "include");
+    for (size_t i = 0; i < json_array_size(include); i++)
+        if (tri_json_equals(json_array_get(include, i), "message.output_text.logprobs"))
+            return TRI_REFUSE(fields->fault, "include",
+                              "log probabilities are supported at /v1/chat/completions, not here");
+    return true;
+}
+
 static bool read_request(tri_fields *fields, tri_request *request) {
     tri_responses_state *state = request->state;
     for (size_t i = 0; i < TRI_COUNT(WITHOUT_EFFECT); i++)
         tri_fields_take(fields, WITHOUT_EFFECT[i]);
+    if (!read_include(fields)) return false;
     if (tri_json_equals(json_object_get(fields->root, "truncation"), "disabled"))
         tri_fields_take(fields, "truncation");
     const json_t *effort = tri_json_member(tri_fields_take(fields, "reasoning"), "effort");
