@@ -163,6 +163,7 @@ typedef struct tritium_model_info {
     uint32_t layers;
     uint32_t hidden_size;
     uint64_t file_bytes;
+    uint64_t embedding_size; /* of an embedding model's vectors; 0 for a model that generates */
 } tritium_model_info;
 
 /* Maps a .trit file and checks its header and every ternary weight. `options` may be NULL. */
@@ -258,6 +259,34 @@ TRITIUM_API void tritium_sequence_truncate(tritium_sequence *sequence, size_t co
 TRITIUM_API tritium_status tritium_sequence_copy(tritium_sequence *sequence,
                                                  const tritium_sequence *source, size_t count,
                                                  tritium_error *error);
+
+/* ---- Embeddings ----------------------------------------------------------------------------- */
+
+/* `length` bytes of text, or `length` token ids; the other pointer is NULL. Special tokens' names
+ * in a text stay plain. The token that ends a text is added, unless the ids end with it. */
+typedef struct tritium_embedding_input {
+    const char *text;
+    const tritium_token *tokens;
+    size_t length;
+} tritium_embedding_input;
+
+typedef struct tritium_embedding_options {
+    size_t size;
+    uint32_t dimensions;  /* keep this many first values, and normalise those; 0 keeps all */
+    bool truncate;        /* cut the end off an input that is longer than the context */
+    size_t *token_counts; /* unless NULL, learns how many tokens of each input are read */
+    tritium_progress_fn *progress; /* called after each pass, with a count of tokens */
+    void *context;
+} tritium_embedding_options;
+
+/* With an embedding model, fills `vectors` with [count][dimensions] values: a vector of length 1
+ * for each input. Inputs share passes, and a vector is the same whatever else is in the call. All
+ * are checked before the first pass, and the error begins with the index of a bad one, as in
+ * "input 3". `options` may be NULL. */
+TRITIUM_API tritium_status tritium_embed(tritium_engine *engine,
+                                         const tritium_embedding_input *inputs, size_t count,
+                                         const tritium_embedding_options *options, float *vectors,
+                                         tritium_error *error);
 
 /* ---- Generation ----------------------------------------------------------------------------- */
 

@@ -23,6 +23,14 @@ def tiny(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def embedder(tmp_path_factory):
+    """A random model with the layout of BitNet-embedding-0.6B. Do not change it."""
+    path = tmp_path_factory.mktemp("models") / "embedder.trit"
+    run("convert", DATA / "embedder", "-o", path)
+    return path
+
+
+@pytest.fixture(scope="session")
 def thinker(tmp_path_factory):
     """The same, with <think> tokens and a template that uses them."""
     return make_thinker(tmp_path_factory.mktemp("thinker"))

@@ -58,7 +58,7 @@ class tritium_model_info(Sized):
         ("size", c.c_size_t),
         ("family", c.c_char_p),
         *_fields(c.c_uint32, "vocab_size context_length layers hidden_size"),
-        ("file_bytes", c.c_uint64),
+        *_fields(c.c_uint64, "file_bytes embedding_size"),
     ]
 
 
@@ -81,6 +81,21 @@ class tritium_engine_options(Sized):
         *_fields(c.c_char_p, "kernel backend numerics kv head"),
         ("cache_bytes", c.c_uint64),
         *_fields(c.c_void_p, "draft_model threads_from"),
+    ]
+
+
+class tritium_embedding_input(c.Structure):
+    _fields_ = [("text", c.c_char_p), ("tokens", c.POINTER(c.c_int32)), ("length", c.c_size_t)]
+
+
+class tritium_embedding_options(Sized):
+    _fields_ = [
+        ("size", c.c_size_t),
+        ("dimensions", c.c_uint32),
+        ("truncate", c.c_bool),
+        ("token_counts", c.c_void_p),
+        ("progress", Progress),
+        ("context", c.c_void_p),
     ]
 
 
@@ -167,6 +182,7 @@ _declare("engine_describe", None, "pp")
 _declare("sequence_create", c.c_int, "ppp")
 _declare("sequence_destroy", None, "p")
 _declare("sequence_append", c.c_int, "ppzpzp")
+_declare("embed", c.c_int, "ppzppp")
 _declare("generation_defaults", None, "pp")
 _declare("generation_chat_defaults", None, "pbp")
 _declare("generation_start", c.c_int, "ppzppp")

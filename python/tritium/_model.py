@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ctypes as c
 import weakref
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from . import _c, _options
+from . import _c, _embedding, _options
 from ._c import library
 from ._chat import (
     Messages,
@@ -114,6 +114,7 @@ class Model:
         library.tritium_engine_describe(self._engine, c.byref(engine))
         self.family: str = info.family.decode()
         self.vocab_size: int = info.vocab_size
+        self.embedding_size: int = info.embedding_size
         self.context_length: int = engine.context_length
         self.threads: int = engine.threads
         self.kernel: str = engine.kernel.decode()
@@ -263,6 +264,32 @@ class Model:
         finally:
             self._handles.destroy(sequence)
         return logits
+
+    def embed(
+        self,
+        texts: str | bytes | Iterable[Prompt],
+        *,
+        dimensions: int | None = None,
+        truncate: bool = False,
+    ) -> NDArray[np.float32]:
+        """An embedding model's vector for one text, or a row for each of many. Each has length 1.
+
+        `dimensions` keeps the first values. `truncate` cuts the end off a text that is too long.
+        """
+        import numpy as np
+
+        if isinstance(texts, str | bytes):
+            return self.embed([texts], dimensions=dimensions, truncate=truncate).reshape(-1)
+        width = _c.unsigned("dimensions", dimensions or 0)
+        options = _c.tritium_embedding_options(dimensions=width, truncate=truncate)
+        inputs = _embedding.native_inputs(texts)
+        width = min(width or self.embedding_size, self.embedding_size)  # the library refuses more
+        vectors = np.empty((len(inputs), width), dtype=np.float32)
+        for first, group in _embedding.groups(inputs, self._batch):
+            arguments = group, len(group), c.byref(options), vectors[first:].ctypes.data
+            with self._handles.in_use(), _embedding.counting_from(first):
+                _c.call(library.tritium_embed, self._engine, *arguments)
+        return vectors
 
     def _prompt_ids(self, prompt: Prompt) -> c.Array[c.c_int32]:
         ids = _c.token_array(self.tokenize(prompt) if isinstance(prompt, str | bytes) else prompt)

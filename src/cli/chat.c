@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/frame/output.h"
 #include "cli/frame/sampling.h"
+#include "model/model.h"
 #include "os/interrupt.h"
 #include "text/chat/chat.h"
 
@@ -132,6 +133,7 @@ static tritium_status chat(const void *data, tritium_error *error) {
     cli_sampling sampling = {0};
     cli_template template = {0};
     tritium_status status = cli_session_open(&session, &arguments->engine, error);
+    if (status == TRITIUM_OK) status = tri_model_require_head(session.model, error);
     if (status == TRITIUM_OK) status = cli_require_tokenizer(&session, error);
     if (status == TRITIUM_OK)
         status = cli_sampling_make(&sampling, &session, &arguments->sampling, error);

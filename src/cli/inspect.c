@@ -127,10 +127,14 @@ static void print_model(const tritium_model *model) {
     if (c->hadamard_block) printf("rotation    Hadamard, in blocks of %zu\n", c->hadamard_block);
     const tri_projection *head = &model->weights.head;
     printf("context     %zu tokens, RoPE base %g\n", c->context, c->rope.theta);
-    printf("vocabulary  %zu; the head is %s, %s, %s a screen\n", c->vocab,
-           tri_dtype_name(tri_is_ternary(head) ? TRI_DTYPE_TERNARY
-                                               : tri_dtype_from_float(head->dense.type)),
-           c->tied_head ? "tied" : "untied", model->weights.screen.rows ? "with" : "without");
+    if (c->embeds)
+        printf("vocabulary  %zu; no head: it embeds a text as the state of token %d at its end\n",
+               c->vocab, c->end_token);
+    else
+        printf("vocabulary  %zu; the head is %s, %s, %s a screen\n", c->vocab,
+               tri_dtype_name(tri_is_ternary(head) ? TRI_DTYPE_TERNARY
+                                                   : tri_dtype_from_float(head->dense.type)),
+               c->tied_head ? "tied" : "untied", model->weights.screen.rows ? "with" : "without");
     if (model->tokenizer)
         printf("tokenizer   %zu tokens; chat template: %s\n", tri_tokenizer_size(model->tokenizer),
                template_name(model->tokenizer) ? template_name(model->tokenizer) : "none");

@@ -7,6 +7,7 @@
 #include "cli/frame/prompt.h"
 #include "cli/frame/reply.h"
 #include "model/engine.h"
+#include "model/model.h"
 #include "os/clock.h"
 
 typedef struct run_arguments {
@@ -170,6 +171,7 @@ static tritium_status run(const void *data, tritium_error *error) {
     const cli_prompt_chat chat = {&arguments->conversation, &template.options};
     cli_prompt prompt = {0};
     tritium_status status = cli_session_open(&session, &arguments->engine, error);
+    if (status == TRITIUM_OK) status = tri_model_require_head(session.model, error);
     if (status == TRITIUM_OK)
         status = cli_sampling_make(&sampling, &session, &arguments->sampling, error);
     if (status == TRITIUM_OK)

@@ -28,6 +28,7 @@ typedef struct tri_checkpoint {
     tri_buffer config_json; // Hugging Face's config.json
     tri_buffer tokenizer;   // compiled, with its chat template; empty when there is none
     tri_defaults defaults;  // sampling, and the stop tokens
+    bool embeds;            // the source has found an embedding model: see embedding.h
     tri_stream *streams;
     size_t stream_count;
 

@@ -69,7 +69,9 @@ static tritium_status plan(exporter *out, tritium_error *error) {
         plan_tensor(out, tri_transposed_record(&checkpoint->config, i, &out->transposed_names[i]));
     const tri_stream *head = tri_checkpoint_find(
         checkpoint, checkpoint->config.tied_head ? TRI_ROLE_EMBEDDING : TRI_ROLE_HEAD, 0);
-    if (out->job->options.no_screen || head->tensor.dtype == TRI_DTYPE_TERNARY) return TRITIUM_OK;
+    if (out->job->options.no_screen || checkpoint->config.embeds ||
+        head->tensor.dtype == TRI_DTYPE_TERNARY)
+        return TRITIUM_OK;
     out->screened = head;
     for (tri_screen_part part = 0; part < TRI_SCREEN_PARTS; part++)
         plan_tensor(out, tri_screen_record(&checkpoint->config, part));

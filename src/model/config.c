@@ -42,6 +42,7 @@ static tritium_status read_family(const json_t *root, tri_config *config, tritiu
         const bool by_type = equal(model_type, family->model_type) &&
                              (family->marker ? !!tri_json_member(root, family->marker) : fits);
         if (by_type || equal(architecture, family->architecture)) break;
+        if (family->base_architecture && equal(architecture, family->base_architecture)) break;
     }
     if (!family)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
@@ -217,6 +218,20 @@ static tritium_status refuse_bias(const json_t *root, const char *key, tritium_e
     return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "%s is set, and biases are not supported", key);
 }
 
+static tritium_status read_embedding(const json_t *root, tri_config *config, tritium_error *error) {
+    const json_t *embedding = NULL;
+    TRI_TRY(tri_field_object(root, TRI_EMBEDDING_KEY, &embedding, error));
+    if (!embedding) return TRITIUM_OK;
+    if (!tri_json_equals(tri_json_member(embedding, "pooling"), "last_token"))
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "the only pooling supported is last_token");
+    size_t end = SIZE_MAX;
+    TRI_TRY(tri_field_count(embedding, "end_token_id", 0, config->vocab - 1, &end, error));
+    if (end == SIZE_MAX) return TRI_FAIL(error, TRITIUM_BAD_FILE, "end_token_id is missing");
+    config->embeds = true;
+    config->end_token = (tritium_token)end;
+    return TRITIUM_OK;
+}
+
 static tritium_status read_config(const json_t *root, tri_config *config, tritium_error *error) {
     TRI_TRY(read_family(root, config, error));
     TRI_TRY(read_quantisation(root, config, error));
@@ -225,6 +240,7 @@ static tritium_status read_config(const json_t *root, tri_config *config, tritiu
     TRI_TRY(tri_rope_config_read(root, config, error));
     TRI_TRY(read_mixers(root, config, error));
     TRI_TRY(read_hadamard(root, config, error));
+    TRI_TRY(read_embedding(root, config, error));
     TRI_TRY(refuse_bias(root, "attention_bias", error));
     TRI_TRY(refuse_bias(root, "mlp_bias", error));
     TRI_TRY(tri_field_float(root, "rms_norm_eps", LEAST_EPS, 1, &config->norm_eps, error));

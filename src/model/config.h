@@ -27,6 +27,9 @@ typedef enum tri_mixer { TRI_ATTENTION, TRI_DELTA_NET } tri_mixer;
 
 enum { TRI_MAX_LAYERS = 1024, TRI_MAX_VOCAB = 1 << 22, TRI_MAX_CONTEXT = 1 << 24 };
 
+// The member of config.json in which a conversion describes an embedding model.
+#define TRI_EMBEDDING_KEY "tritium_embedding"
+
 typedef struct tri_config {
     const char *family;
     size_t vocab, hidden, ffn, layers;
@@ -45,6 +48,9 @@ typedef struct tri_config {
     const struct tri_family *traits;
     bool own_norms; // each projection normalises its input once more
     float own_norm_eps;
+
+    bool embeds;             // it gives vectors, not text
+    tritium_token end_token; // ends each text; its hidden state is the vector
 } tri_config;
 
 size_t tri_layers_with(const tri_config *config, tri_mixer mixer);

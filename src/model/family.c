@@ -38,6 +38,7 @@ static const tri_family FAMILIES[] = {
      .attention_interval = 1},
     {.name = "qwen3",
      .architecture = "Qwen3ForCausalLM",
+     .base_architecture = "Qwen3Model",
      .model_type = "qwen3",
      .activation = TRI_SILU,
      .rope_theta = 10000,

@@ -5,8 +5,9 @@
 #include "model/config.h"
 
 typedef struct tri_family {
-    const char *name;         // "bitnet", "1bitllm", "llama", "qwen3" or "qwen35"
-    const char *architecture; // the class in config.json
+    const char *name;              // "bitnet", "1bitllm", "llama", "qwen3" or "qwen35"
+    const char *architecture;      // the class in config.json
+    const char *base_architecture; // the class without a head, where one is published; or NULL
     const char *model_type;
     const char *marker; // a key that tells it from another family of the same model_type, or NULL
     // What a config that is silent means.

@@ -26,6 +26,13 @@ tritium_status tri_vocabulary_admit(const tri_config *config, const tritium_toke
     return TRITIUM_OK;
 }
 
+tritium_status tri_model_require_head(const tritium_model *model, tritium_error *error) {
+    if (!model->config.embeds) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                    "this is an embedding model, which has no head to predict text with; embed "
+                    "with it (`tritium embed`, /v1/embeddings), or choose a model that generates");
+}
+
 tritium_status tri_vocabulary_check(const tritium_model *model, const tritium_token *tokens,
                                     size_t count, tritium_error *error) {
     for (size_t i = 0; i < count; i++) {
@@ -167,7 +174,8 @@ void tritium_model_describe(const tritium_model *model, tritium_model_info *info
                                      .context_length = (uint32_t)config->context,
                                      .layers = (uint32_t)config->layers,
                                      .hidden_size = (uint32_t)config->hidden,
-                                     .file_bytes = model->file.size};
+                                     .file_bytes = model->file.size,
+                                     .embedding_size = config->embeds ? config->hidden : 0};
     tri_struct_export(info, &ours, sizeof ours);
 }
 

@@ -21,6 +21,9 @@ tritium_status tri_model_parse(const void *bytes, size_t size, const tritium_mod
 tritium_status tri_vocabulary_admit(const tri_config *config, const tritium_tokenizer *tokenizer,
                                     const tri_defaults *defaults, tritium_error *error);
 
+// Refuses an embedding model.
+tritium_status tri_model_require_head(const tritium_model *model, tritium_error *error);
+
 // Refuses a token that the embedding has no row for.
 tritium_status tri_vocabulary_check(const tritium_model *model, const tritium_token *tokens,
                                     size_t count, tritium_error *error);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "model/model.h"
 
 // Nothing announces that a client has left, so we look: often while its request runs, and seldom
 // while it waits, as hundreds may.
@@ -102,6 +103,11 @@ static bool prepare_last_event(driver *at) {
 
 static bool read_request(void *context, const tri_served_model *model, tri_fields *fields) {
     driver *at = context;
+    tritium_error error;
+    if (tri_model_require_head(model->weights, &error) != TRITIUM_OK) {
+        tri_error_prefix(&error, "%s", model->name);
+        return TRI_REFUSE_FOR(fields->fault, "model", &error);
+    }
     at->request = tri_request_start(model);
     at->request.state = tri_alloc(1, at->api->state_size);
     if (!at->request.state) return TRI_EXHAUSTED(fields->fault);

@@ -13,6 +13,7 @@ static const struct {
     [TRI_DRAFTED_TOKENS] = {"drafted_tokens_total", "counter", "Tokens guessed ahead."},
     [TRI_ACCEPTED_TOKENS] = {"accepted_tokens_total", "counter", "Guesses that were right."},
     [TRI_STEPS] = {"steps_total", "counter", "Shared passes over the weights."},
+    [TRI_EMBEDDING_STEPS] = {"embedding_steps_total", "counter", "Passes that embedded texts."},
     [TRI_REQUEST_STEPS] =
         {"request_steps_total", "counter",
          "Passes that went by between a request's joining the queue and its end."},

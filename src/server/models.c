@@ -29,6 +29,7 @@ static tritium_status open_model(entry *at, size_t index, tritium_error *error) 
     tritium_model_describe(model->weights, &info);
     model->tokenizer = tritium_model_tokenizer(model->weights);
     model->reasons = tri_model_reasons(model->weights);
+    model->embeds = info.embedding_size > 0;
     model->vocab_size = info.vocab_size;
     model->context_length =
         model->engine.context_length ? model->engine.context_length : info.context_length;

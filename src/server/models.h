@@ -19,6 +19,7 @@ typedef struct tri_served_model {
 
     const tritium_tokenizer *tokenizer;
     bool reasons; // its vocabulary has the tags
+    bool embeds;  // it gives vectors, not text
     uint32_t vocab_size;
     uint32_t context_length;
 } tri_served_model;

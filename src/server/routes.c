@@ -68,6 +68,7 @@ static const tri_route PREFLIGHT = {"OPTIONS", NULL, serve_preflight, tri_fault_
 static const tri_route ROUTES[] = {
     {"POST", "/v1/chat/completions", tri_openai_chat, tri_fault_write, false},
     {"POST", "/v1/completions", tri_openai_completion, tri_fault_write, false},
+    {"POST", "/v1/embeddings", tri_openai_embeddings, tri_fault_write, false},
     {"GET", "/v1/models", tri_openai_models, tri_fault_write, false},
     {"GET", "/v1/models/*", tri_openai_model, tri_fault_write, false},
     {"POST", "/v1/responses", tri_responses_create, tri_fault_write, false},
@@ -78,6 +79,8 @@ static const tri_route ROUTES[] = {
 
     {"POST", "/api/chat", tri_ollama_chat, tri_ollama_write_fault, false},
     {"POST", "/api/generate", tri_ollama_generate, tri_ollama_write_fault, false},
+    {"POST", "/api/embed", tri_ollama_embed, tri_ollama_write_fault, false},
+    {"POST", "/api/embeddings", tri_ollama_embeddings, tri_ollama_write_fault, false},
     {"POST", "/api/show", tri_ollama_show, tri_ollama_write_fault, false},
     {"GET", "/api/tags", tri_ollama_tags, tri_ollama_write_fault, false},
     {"GET", "/api/ps", tri_ollama_ps, tri_ollama_write_fault, false},

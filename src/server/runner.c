@@ -54,7 +54,7 @@ static tritium_status set_up(tri_runner *runner, const tri_served_model *model,
     options.threads_from = threads_from ? threads_from->engine : NULL;
     TRI_TRY(tritium_engine_create(model->weights, &options, &runner->engine, error));
     TRI_TRY(tri_cache_init(&runner->cache, runner->engine, runner->usable, error));
-    return check_defaults(runner, &model->defaults.thinking, error);
+    return model->embeds ? TRITIUM_OK : check_defaults(runner, &model->defaults.thinking, error);
 }
 
 tritium_status tri_runner_create(const tri_served_model *model, const tri_runner *threads_from,

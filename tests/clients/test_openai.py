@@ -6,6 +6,7 @@ from typing import Literal
 import openai
 import pydantic
 import pytest
+from support.embedder import LINES, embed_lines
 from support.server import user
 
 ASK = {"model": "tiny", "messages": [user("Who goes there?")], "seed": 1}
@@ -109,3 +110,10 @@ def test_errors_become_its_exceptions(serve, tiny):
     with pytest.raises(openai.BadRequestError) as caught:
         connect(server, "sesame").chat.completions.create(**ASK, temperature=3, stream=True)
     assert (caught.value.param, caught.value.type) == ("temperature", "invalid_request_error")
+
+
+def test_embeddings(serve, embedder):
+    """The package asks for base64, and decodes it."""
+    with openai.OpenAI(base_url=f"{serve(embedder).url}/v1", api_key="none") as client:
+        result = client.embeddings.create(model="any", input=LINES)
+    assert [item.embedding for item in result.data] == embed_lines(embedder, LINES).tolist()

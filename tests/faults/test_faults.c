@@ -17,6 +17,7 @@
 #define BYTE_LEVEL TEST_DATA "/shapes/bitnet-odd"
 #define SENTENCEPIECE TEST_DATA "/shapes/1bitllm"
 #define WHOLE_TILES TEST_DATA "/shapes/llama3" // its widths suit GGUF and W2A8
+#define EMBEDDER TEST_DATA "/embedder"
 #define UNPACKED TEST_DATA "/grouped/unpacked"
 #define SPLIT TEST_DATA "/grouped/split" // rotated, in every type with group scales
 
@@ -491,6 +492,38 @@ static void conversion_with_group_scales(void **state) {
     assert_survives("split GGUF to Q2_0", convert, &(conversion){SPLIT, "gguf"});
 }
 
+// ---- Embeddings ----
+
+// The batch is so small that one pass holds two texts, and the second goes on into the next.
+static tritium_status embed(const void *embedder, uint64_t *digest, tritium_error *error) {
+    static const tritium_token IDS[] = {5, 6, 7, 8, 9, 10, 11};
+    const tritium_embedding_input inputs[] = {
+        {.text = "a row", .length = 5}, {.tokens = IDS, .length = 7}, {.text = ""}};
+    const tritium_engine_options options = {.size = sizeof options, .threads = 1, .batch = 8};
+    const tritium_embedding_options few = {.size = sizeof few, .dimensions = 4};
+    float vectors[3 * 4];
+    tritium_engine *engine;
+    TRI_TRY(tritium_engine_create(embedder, &options, &engine, error));
+    const tritium_status status = tritium_embed(engine, inputs, 3, &few, vectors, error);
+    tritium_engine_destroy(engine);
+    if (status == TRITIUM_OK) digest_add(digest, vectors, sizeof vectors);
+    return status;
+}
+
+static void embedding(void **state) {
+    (void)state;
+    tritium_model *embedder;
+    assert_ok(tritium_convert(EMBEDDER, in_folder("embedder").text, NULL, &test_error));
+    assert_ok(tritium_model_open(in_folder("embedder").text, NULL, &embedder, &test_error));
+    assert_survives("embedding", embed, embedder);
+    tritium_model_close(embedder);
+}
+
+static void conversion_of_an_embedding_model(void **state) {
+    (void)state;
+    assert_survives("an embedding model", convert, &(conversion){EMBEDDER, "trit"});
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sweep_finds_seeded_flaws),
@@ -507,6 +540,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(conversion_from_hugging_face),
         cmocka_unit_test(conversion_between_files),
         cmocka_unit_test(conversion_with_group_scales),
+        cmocka_unit_test(embedding),
+        cmocka_unit_test(conversion_of_an_embedding_model),
     };
     if (argc > 1) cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, make_files, remove_files);

@@ -201,6 +201,21 @@ static void reasoning(void **state) {
     assert_survives("a chat that thinks", serve_once, &chat);
 }
 
+static void embeddings(void **state) {
+    (void)state;
+    const request requests[] = {
+        {"/v1/embeddings", "{\"input\": [\"a\", [5, 6]], \"encoding_format\": \"base64\"}"},
+        {"/api/embed", "{\"input\": \"a\", \"dimensions\": 4}"}};
+    for (size_t i = 0; i < TRI_COUNT(requests); i++)
+        assert_survives(requests[i].path, serve_once, &requests[i]);
+}
+
+static int open_embedder(void **state) {
+    (void)state;
+    model = open_checkpoint(TEST_DATA "/embedder");
+    return 0;
+}
+
 static int open_model(void **state) {
     (void)state;
     model = open_checkpoint(TEST_DATA "/shapes/bitnet-odd");
@@ -224,11 +239,14 @@ static int close_model(void **state) {
     return 0;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(completions), cmocka_unit_test(several_models), cmocka_unit_test(streams),
         cmocka_unit_test(tool_calls),  cmocka_unit_test(other_apis),     cmocka_unit_test(tokens)};
     const struct CMUnitTest thinking[] = {cmocka_unit_test(reasoning)};
-    const int failures = cmocka_run_group_tests(tests, open_model, close_model);
+    const struct CMUnitTest vectors[] = {cmocka_unit_test(embeddings)};
+    if (argc > 1) cmocka_set_test_filter(argv[1]);
+    int failures = cmocka_run_group_tests(tests, open_model, close_model);
+    failures += cmocka_run_group_tests(vectors, open_embedder, close_model);
     return failures + cmocka_run_group_tests(thinking, open_model_that_reasons, close_model);
 }

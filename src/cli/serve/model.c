@@ -43,7 +43,8 @@ static tritium_status check_think(const cli_session *session, const tri_served_m
 static tritium_status describe(cli_served *served, tri_served_model *model, tritium_error *error) {
     const cli_served_choices *choices = served->choices;
     cli_session *session = &served->session;
-    const bool ignores_thinking = choices->several && !tri_model_reasons(session->model);
+    const bool ignores_thinking =
+        session->model->config.embeds || (choices->several && !tri_model_reasons(session->model));
     served->sampling_flags = *choices->sampling;
     if (ignores_thinking) served->sampling_flags.think_budget.given = false;
     model->weights = session->model;
@@ -67,9 +68,11 @@ static tritium_status open_served(void *context, tri_served_model *model, tritiu
     cli_served *served = context;
     cli_session *session = &served->session;
     tritium_status status = cli_session_open_found(session, error);
-    if (status == TRITIUM_OK) status = cli_session_open_draft(session, error);
+    // The flags that shape a reply are for the server's other models.
+    const bool replies = status == TRITIUM_OK && !session->model->config.embeds;
+    if (replies) status = cli_session_open_draft(session, error);
     if (status == TRITIUM_OK) status = cli_require_tokenizer(session, error);
-    if (status == TRITIUM_OK) status = check_template(served, error);
+    if (status == TRITIUM_OK && replies) status = check_template(served, error);
     if (status == TRITIUM_OK) status = describe(served, model, error);
     if (status != TRITIUM_OK) {
         if (served->choices->several) cli_note("Cannot load %s: %s", served->name, error->message);

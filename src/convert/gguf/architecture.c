@@ -85,6 +85,11 @@ tritium_status tri_gguf_architecture_of(const tri_gguf *file, const tri_gguf_arc
     return refuse_architecture(file, name, error);
 }
 
+bool tri_gguf_is_embedding_model(const tri_gguf *file, const tri_gguf_architecture *architecture) {
+    return strcmp(architecture->name, "qwen3") == 0 &&
+           tri_gguf_find_tensor(file, "blk.0.attn_q_norm_in.weight");
+}
+
 bool tri_gguf_suits(const tri_gguf_architecture *architecture, const tri_family *family) {
     return architecture->sub_norms == (family->attention_sub_norm != NULL) &&
            architecture->head_norms == family->head_norms &&
@@ -154,6 +159,7 @@ tri_gguf_name tri_gguf_tensor_name(const tri_gguf_architecture *architecture,
                                    const tri_slot *slot) {
     const char *stem = TENSOR_NAMES[slot->role];
     if (slot->role == TRI_ROLE_MLP_NORM && architecture->delta_net) stem = "post_attention_norm";
+    if (slot->own_norm) return name_in_place(slot, stem, "_norm_in.weight");
     if (slot->role == TRI_ROLE_DELTA_A) return name_in_place(slot, stem, "");
     return name_in_place(slot, stem, slot->role == TRI_ROLE_DELTA_DT_BIAS ? ".bias" : ".weight");
 }

@@ -23,6 +23,9 @@ tritium_status tri_gguf_architecture_of(const tri_gguf *file, const tri_gguf_arc
 tritium_status tri_gguf_architecture_for(const tri_config *config,
                                          const tri_gguf_architecture **found, tritium_error *error);
 
+// See convert/embedding.h.
+bool tri_gguf_is_embedding_model(const tri_gguf *file, const tri_gguf_architecture *architecture);
+
 // Whether the two have the same kinds of layer.
 bool tri_gguf_suits(const tri_gguf_architecture *architecture, const tri_family *family);
 

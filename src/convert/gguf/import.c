@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "convert/embedding.h"
 #include "convert/gguf/gguf.h"
 #include "convert/gguf/matrix.h"
 #include "convert/gguf/parts.h"
@@ -121,7 +122,9 @@ static tritium_status read_config(source *s, const tri_job *job, tri_checkpoint 
                                  tri_gguf_same_matrix(&embedding->matrix, &head->matrix));
     tri_buffer *json = &checkpoint->config_json;
     TRI_TRY(tri_gguf_read_settings(s->file, model, job, json, error));
-    return tri_config_parse(json->data, json->size, &checkpoint->config, error);
+    TRI_TRY(tri_config_parse(json->data, json->size, &checkpoint->config, error));
+    if (!tri_gguf_is_embedding_model(s->file, model->architecture)) return TRITIUM_OK;
+    return tri_embedding_declare_layers(checkpoint, error);
 }
 
 // Early files hold bare trits, and the scale in a tensor of its own.
@@ -285,7 +288,7 @@ static tritium_status scale_stream(reading *r, activations kind, tri_pool *pool,
 
 static tritium_status choose_scales(source *s, const tri_job *job, tri_checkpoint *checkpoint,
                                     tritium_error *error) {
-    activations kind = declared_activations(s);
+    activations kind = checkpoint->embeds ? INT8 : declared_activations(s);
     if (kind == INT8 && s->model.rotation.block)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "the prism.hadamard rotation is not supported in a BitNet or I2_S model");
@@ -339,7 +342,8 @@ static tritium_status import(source *s, const tri_job *job, tri_checkpoint *chec
     TRI_TRY(refuse_leftovers(s, checkpoint->config.layers, job, error));
     TRI_TRY(choose_scales(s, job, checkpoint, error));
     TRI_TRY(check_rotated(s, checkpoint, error));
-    return tri_gguf_read_vocabulary(s->file, &checkpoint->config, job, checkpoint, error);
+    TRI_TRY(tri_gguf_read_vocabulary(s->file, &checkpoint->config, job, checkpoint, error));
+    return checkpoint->embeds ? tri_embedding_declare_pooling(checkpoint, error) : TRITIUM_OK;
 }
 
 static source *attach_source(tri_checkpoint *checkpoint) {

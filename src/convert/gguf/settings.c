@@ -61,6 +61,7 @@ static const char *const UNDERSTOOD[] = {
     "rope.scaling.finetuned",
     "tensor_data_layout",
     "nextn_predict_layers",
+    "pooling_type",
 };
 
 // The sections share RoPE's pairs among time, height and width, which are all the same for text.
@@ -117,6 +118,24 @@ static tritium_status check_layout(const tri_gguf *file, const tri_gguf_architec
         return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "the tensor layout \"%.*s\" is not supported",
                     TRI_SPAN_SHOWN(layout));
+}
+
+// BitNet's converter writes MEAN for a folder that does not name its pooling.
+static tritium_status check_pooling(const tri_gguf *file, const tri_gguf_architecture *architecture,
+                                    const tri_job *job, tritium_error *error) {
+    enum { NONE = 0, MEAN = 1, LAST = 3 };
+    int64_t pooling = NONE;
+    TRI_TRY(tri_gguf_get_integer(file, KEY("pooling_type"), &pooling, error));
+    if (pooling == NONE) return TRITIUM_OK;
+    if (!tri_gguf_is_embedding_model(file, architecture) || (pooling != MEAN && pooling != LAST))
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                        "%s is %" PRId64 ", and the only pooling supported is the last token of "
+                        "BitNet-embedding-0.6B and its fine-tunes (see docs/embeddings.md)",
+                        KEY("pooling_type"), pooling);
+    if (pooling == MEAN)
+        tri_job_notice(job, "the file asks for mean pooling, which is its converter's default; "
+                            "using the last token, as BitNet's embedding models were trained");
+    return TRITIUM_OK;
 }
 
 static tritium_status read_sizes(const tri_gguf *file, const tri_gguf_architecture *architecture,
@@ -306,6 +325,7 @@ tritium_status tri_gguf_read_settings(const tri_gguf *file, tri_gguf_model *mode
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is missing or out of range", eps_key.text);
     config.norm_eps = (float)eps;
     TRI_TRY(check_layout(file, architecture, error));
+    TRI_TRY(check_pooling(file, architecture, job, error));
     TRI_TRY(read_sizes(file, architecture, &config, error));
     TRI_TRY(read_draft_layers(file, model, &config, error));
     if (architecture->delta_net) TRI_TRY(read_delta_net(file, model, &config, error));

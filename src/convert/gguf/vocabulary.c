@@ -160,7 +160,7 @@ static tritium_status read_pre_tokenizer(const tri_gguf *file, const tri_job *jo
     return TRITIUM_OK;
 }
 
-static tritium_status read_options(const tri_gguf *file, const tri_job *job,
+static tritium_status read_options(const tri_gguf *file, bool embeds, const tri_job *job,
                                    tri_vocabulary *vocabulary, tritium_error *error) {
     const size_t count = vocabulary->token_count;
     TRI_TRY(read_token(file, KEY("bos_token_id"), count, &vocabulary->bos, error));
@@ -175,7 +175,8 @@ static tritium_status read_options(const tri_gguf *file, const tri_job *job,
     TRI_TRY(read_flag(file, KEY("add_eos_token"), false, &adds_eos, error));
     TRI_TRY(read_flag(file, KEY("add_space_prefix"), vocabulary->sentencepiece,
                       &vocabulary->add_space_prefix, error));
-    if (adds_eos) tri_job_notice(job, KEY("add_eos_token") " is ignored: prompts get no EOS");
+    if (adds_eos && !embeds)
+        tri_job_notice(job, KEY("add_eos_token") " is ignored: prompts get no EOS");
 
     return tri_gguf_get_text(file, TEMPLATE_KEY, &vocabulary->chat_template, error);
 }
@@ -242,7 +243,7 @@ static tritium_status read_tokenizer(const tri_gguf *file, const tri_config *con
     TRI_TRY(read_lists(file, config->vocab, own, error));
     correct_names(job, own);
     if (!vocabulary->sentencepiece) TRI_TRY(read_pre_tokenizer(file, job, own, error));
-    TRI_TRY(read_options(file, job, vocabulary, error));
+    TRI_TRY(read_options(file, checkpoint->embeds, job, vocabulary, error));
     TRI_TRY(read_stop_tokens(file, vocabulary, &checkpoint->defaults, error));
     if (config->activation == TRI_RELU2)
         TRI_TRY(correct_2b4t(file, job, vocabulary, &checkpoint->defaults, error));

@@ -3,11 +3,13 @@
 
 #include "base/memory.h"
 #include "base/string.h"
+#include "convert/embedding.h"
 #include "convert/hf/config.h"
 #include "convert/hf/folder.h"
 #include "convert/hf/generation.h"
 #include "convert/hf/hf.h"
 #include "convert/hf/names.h"
+#include "convert/hf/pooling.h"
 #include "convert/hf/qwen35.h"
 #include "convert/hf/shards.h"
 #include "convert/hf/tokenizer.h"
@@ -102,6 +104,11 @@ static tritium_status read_tensors(const char *folder, tri_hf_storage storage, c
     if (checkpoint->config.traits->gated_attention &&
         tri_json_equals(tri_json_member(shards->shards[0].file.metadata, "format"), "mlx"))
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED, TRI_MLX_REFUSAL);
+    if (tri_hf_is_embedding_model(&checkpoint->config, shards)) {
+        TRI_TRY(tri_hf_check_pooling(folder, error));
+        TRI_TRY(tri_embedding_declare_layers(checkpoint, error));
+        if (storage == TRI_HF_UNDECLARED) storage = TRI_HF_MASTER;
+    }
     TRI_TRY(tri_hf_review_tensors(shards, job, checkpoint, error));
 
     tri_hf_decoder decoder = {.storage = storage, .pool = job->pool};
@@ -124,7 +131,8 @@ static tritium_status read_folder(const char *folder, const tri_job *job,
     TRI_TRY(read_config(folder, job, checkpoint, &storage, error));
     TRI_TRY(tri_hf_read_generation(folder, job, checkpoint, error));
     TRI_TRY(read_tensors(folder, storage, job, checkpoint, error));
-    return tri_hf_read_tokenizer(folder, job, checkpoint, error);
+    TRI_TRY(tri_hf_read_tokenizer(folder, job, checkpoint, error));
+    return checkpoint->embeds ? tri_embedding_declare_pooling(checkpoint, error) : TRITIUM_OK;
 }
 
 tritium_status tri_hf_import(const char *path, const tri_job *job, tri_checkpoint *checkpoint,

@@ -7,6 +7,7 @@
 #include "base/string.h"
 
 #define EMBEDDING "embed_tokens.weight"
+#define OWN_NORM "_proj.norm.weight" // as BitNet's embedding models spell it
 
 // What may stand before the base model's own names.
 static const char *const PREFIXES[] = {"model.language_model.", "model.", ""};
@@ -37,6 +38,13 @@ static const tri_safetensor *find_embedding(const tri_shards *shards) {
     return found;
 }
 
+bool tri_hf_is_embedding_model(const tri_config *config, const tri_shards *shards) {
+    for (size_t i = 0; i < shards->count; i++)
+        if (tri_ends_with(shards->tensors[i].name, OWN_NORM))
+            return strcmp(config->family, "qwen3") == 0;
+    return false;
+}
+
 // A stranger inside one of these modules is kept, and so refused: the weights around it were
 // trained with it.
 static bool is_in_base_model(const tri_config *config, const char *name) {
@@ -55,7 +63,11 @@ bool tri_hf_place_tensor(const tri_config *config, const tri_shards *shards, con
         return true;
     }
     name = without_prefix(name);
-    snprintf(placed, TRI_MAX_NAME, "model.%s", name);
+    if (config->own_norms && tri_ends_with(name, OWN_NORM))
+        snprintf(placed, TRI_MAX_NAME, "model.%.*s_proj.rms_norm.weight",
+                 (int)(strlen(name) - strlen(OWN_NORM)), name);
+    else
+        snprintf(placed, TRI_MAX_NAME, "model.%s", name);
     return is_in_base_model(config, name);
 }
 

@@ -6,6 +6,9 @@
 #include "convert/hf/shards.h"
 #include "format/trit.h"
 
+// See convert/embedding.h.
+bool tri_hf_is_embedding_model(const tri_config *config, const tri_shards *shards);
+
 // Sets `placed` to the tensor's name in the model. False for one that is no part of it.
 bool tri_hf_place_tensor(const tri_config *config, const tri_shards *shards, const char *name,
                          char placed[TRI_MAX_NAME]);

@@ -85,6 +85,7 @@ tritium_status tri_hf_read_tokenizer(const char *folder, const tri_job *job,
     reading r = {.folder = folder,
                  .files = {.bos = checkpoint->defaults.bos,
                            .eos = checkpoint->defaults.eos,
+                           .embeds = checkpoint->embeds,
                            .notice = job->options.notice,
                            .context = job->options.context}};
     const tritium_status status = compile(&r, job, &checkpoint->tokenizer, error);

@@ -8,6 +8,7 @@
 #include "base/string.h"
 #include "convert/hf/config.h"
 #include "convert/hf/hf.h"
+#include "convert/hf/pooling.h"
 #include "hub/gguf_files.h"
 #include "hub/remote/blob.h"
 #include "os/file.h"
@@ -112,6 +113,8 @@ static tritium_status plan_safetensors(planner *p, const tri_remote_file *config
     for (size_t i = 0; i < TRI_COUNT(COMPANIONS); i++) TRI_TRY(add_if_present(p, COMPANIONS[i]));
     for (size_t i = 0; i < TRI_COUNT(SLOW_TOKENIZER) && !find(p->plan, "tokenizer.json"); i++)
         TRI_TRY(add_if_present(p, SLOW_TOKENIZER[i]));
+    TRI_TRY(add_if_present(p, TRI_HF_MODULES));
+    if (find(p->plan, TRI_HF_MODULES)) TRI_TRY(add_if_present(p, TRI_HF_POOLING));
     const tri_remote_file *index = find(p->plan, INDEX);
     return index ? add_shards(p, index) : TRITIUM_OK;
 }

@@ -66,6 +66,11 @@ static bool find_model(void *found, const tri_served_model *model, tri_fields *f
     return true;
 }
 
+static const char *capabilities(const tri_served_model *model) {
+    if (model->embeds) return "\"embedding\"";
+    return model->reasons ? "\"completion\",\"tools\",\"thinking\"" : "\"completion\",\"tools\"";
+}
+
 bool tri_ollama_show(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
     const tri_served_model *model;
     if (!tri_service_read_body(service, exchange, find_model, (void *)&model, fault)) return false;
@@ -74,12 +79,11 @@ bool tri_ollama_show(tri_service *service, tri_exchange *exchange, tri_fault *fa
     tri_buffer_append_string(out, "{\"modified_at\":");
     tri_ollama_write_time(service->started, out);
     tri_buffer_printf(out,
-                      ",\"capabilities\":[\"completion\",\"tools\"%s],\"model_info\":{"
+                      ",\"capabilities\":[%s],\"model_info\":{"
                       "\"general.architecture\":\"%s\",\"%s.context_length\":%u,"
                       "\"%s.embedding_length\":%u,\"%s.block_count\":%u},",
-                      model->reasons ? ",\"thinking\"" : "", info.family, info.family,
-                      model->context_length, info.family, info.hidden_size, info.family,
-                      info.layers);
+                      capabilities(model), info.family, info.family, model->context_length,
+                      info.family, info.hidden_size, info.family, info.layers);
     write_details(model, out);
     tri_buffer_append_string(out, "}\n");
     return true;

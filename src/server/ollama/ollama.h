@@ -17,4 +17,5 @@ tri_event_writer tri_ollama_write_event;
 void tri_ollama_write_whole(tri_reply *reply, tri_buffer *out);
 void tri_ollama_write_time(long long seconds, tri_buffer *out); // since 1970, as a JSON string
 
+tri_route_fn tri_ollama_embed, tri_ollama_embeddings;                             // embed.c
 tri_route_fn tri_ollama_tags, tri_ollama_ps, tri_ollama_show, tri_ollama_version; // models.c

@@ -25,10 +25,11 @@ typedef struct tri_prompt {
 } tri_prompt;
 
 // Work for an engine other than a reply. `step` runs on the engine's thread, between the passes of
-// other requests, until it fails or sets `*done`; it should take about one pass each time. It is
-// not called again once the client has left, so it keeps nothing of the engine's between calls.
+// other requests, until it fails or sets `*done`; it should take about one pass each time. If the
+// client leaves first, `abandon` runs there instead, to give back what it holds of the engine.
 typedef struct tri_job {
     tritium_status (*step)(void *context, tritium_engine *engine, bool *done, tritium_error *error);
+    void (*abandon)(void *context);
     void *context;
 } tri_job;
 

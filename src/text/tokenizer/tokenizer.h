@@ -33,6 +33,7 @@ typedef struct tri_tokenizer_files {
     tri_span chat_template_json;               // counts only when there is no other
 
     tritium_token bos, eos; // used where the files name none; TRI_NO_TOKEN when unknown
+    bool embeds;            // the model ends each text itself, so a token after the text is no news
     void (*notice)(void *context, const char *message); // says what was overruled; may be NULL
     void *context;
 } tri_tokenizer_files;

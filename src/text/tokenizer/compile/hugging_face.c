@@ -129,7 +129,7 @@ static tritium_status read_processor(tri_hf_tokenizer *t, const json_t *processo
             after_text = true;
         else if (!after_text)
             TRI_TRY(add_bos(t, processor, name));
-        else
+        else if (!t->files->embeds)
             tri_hf_notice(t,
                           "the tokenizer was saved to put %.*s after every text (add_eos_token); "
                           "prompts do not get it, since nothing would follow",
