@@ -1,4 +1,4 @@
-"""Times Tritium and peers' llama-bench programs in turn, and writes every sample as JSON.
+"""Times Tritium, other builds of it and peers' llama-bench in turn, and writes every sample.
 
 The runtimes alternate within each round, so that a noisy machine is unfair to none. Turn the
 samples into a table and a chart with report.py. docs/performance.md has the whole method.
@@ -19,12 +19,18 @@ DEPTH = 2048
 PROMPT_TOKENS = {"prompt": 512, "short": 128}
 START_TOKENS = 16
 PROMPTS = 4
+LONG_DEPTH = 3500
+CLIENTS = 16
 TESTS = {
     "decode": "Decoding",
     "depth": f"Decoding after {DEPTH} tokens",
     **{test: f"Prompt of {tokens} tokens" for test, tokens in PROMPT_TOKENS.items()},
+    "long": f"Prompt of 256 tokens after {LONG_DEPTH}",
+    "clients": f"{CLIENTS} replies at once, in all",
     "start": "Seconds to the first token",
 }
+
+OURS_ONLY = {"long", "clients"}
 
 Sample = dict[str, Any]
 
@@ -51,10 +57,11 @@ class Tritium:
     name: str
     program: str
     model: str
+    flags: str
     tests: list[str]
 
     def measure(self, test: str, threads: int) -> Sample:
-        common = [self.model, "-t", str(threads)]
+        common = [self.model, "-t", str(threads), *shlex.split(self.flags)]
         if test == "start":
             ids = " ".join(str(1000 + i) for i in range(START_TOKENS))
             first_token = ["--ids", ids, "-n", "1", "--temp", "0"]
@@ -63,10 +70,13 @@ class Tritium:
             "decode": f"-p 0 -n {REPLY_TOKENS} --prompts {PROMPTS}",
             "depth": f"-p 0 -n {REPLY_TOKENS} --prompts {PROMPTS} -d {DEPTH} --roofline 0",
             **{name: f"-p {tokens} -n 0 --roofline 0" for name, tokens in PROMPT_TOKENS.items()},
+            "long": f"-p 256 -n 0 -d {LONG_DEPTH} --roofline 0",
+            "clients": f"-p 0 -n {REPLY_TOKENS // 2} --prompts 1 --clients {CLIENTS} --roofline 0",
         }[test] + " -r 1 --starts 0 --json"
         result = json.loads(run([self.program, "bench", *common, *flags.split()])[0])
         kept = ("cpu", "kernel", "synthetic", "bytes_per_token", "roofline_gb_s", "roofline_share")
-        value = result["prefill_tok_s" if test in PROMPT_TOKENS else "decode_tok_s"]
+        name = {"decode": "decode", "depth": "decode", "clients": "clients"}.get(test, "prefill")
+        value = result["results"][0]["tests"][name]["tok_s"]
         return {"value": value} | {key: result[key] for key in kept if result[key] is not None}
 
 
@@ -115,6 +125,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("model", help="the .trit file")
     parser.add_argument("-o", "--output", type=Path, required=True, help="the samples' file")
     parser.add_argument("--tritium", default="build/tritium", help="our program")
+    parser.add_argument("--flags", default="", help="its own flags, as one word")
     parser.add_argument("--threads", default="1,2", help="thread counts (default: 1,2)")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--tests", type=tests_in, default=list(TESTS), help=",".join(TESTS))
@@ -125,6 +136,14 @@ def parse_arguments() -> argparse.Namespace:
         default=[],
         metavar=("NAME", "LLAMA_BENCH", "GGUF", "FLAGS", "TESTS"),
         help="a peer, its own flags as one word, and the tests that it takes part in",
+    )
+    parser.add_argument(
+        "--other",
+        nargs=5,
+        action="append",
+        default=[],
+        metavar=("NAME", "TRITIUM", "TRIT", "FLAGS", "TESTS"),
+        help="likewise another release of Tritium, or the same with other flags",
     )
     return parser.parse_args()
 
@@ -138,9 +157,13 @@ def described(runtime: Tritium | Peer) -> dict[str, Any]:
 def main() -> None:
     arguments = parse_arguments()
     runtimes: list[Tritium | Peer] = [
-        Tritium("Tritium", arguments.tritium, arguments.model, list(TESTS))
+        Tritium("Tritium", arguments.tritium, arguments.model, arguments.flags, list(TESTS))
     ]
+    for name, program, model, flags, tests in arguments.other:
+        runtimes.append(Tritium(name, program, model, flags, tests_in(tests)))
     for name, program, model, flags, tests in arguments.peer:
+        if ours_only := OURS_ONLY.intersection(tests_in(tests)):
+            raise SystemExit(f"{name} cannot take the test {min(ours_only)}; leave it out")
         runtimes.append(Peer(name, program, model, flags, tests_in(tests)))
 
     samples: list[Sample] = []

@@ -22,11 +22,13 @@ def test_runtimes_take_turns_and_the_report_has_their_medians(tmp_path, tiny):
     samples, chart = tmp_path / "samples.json", tmp_path / "chart.svg"
     ours = [tiny, "--tritium", PROGRAM, "--threads", "1", "--rounds", "2", "--tests", "short"]
     theirs = ["--peer", "A & B", peer, tiny, "-fa 1", "short"]
-    done = script("compare.py", *ours, *theirs, "-o", samples)
+    other = ["--other", "Scalar", PROGRAM, tiny, "--kernel scalar", "short"]
+    done = script("compare.py", *ours, *theirs, *other, "-o", samples)
     assert done.returncode == 0, done.stderr
 
-    turns = [sample["runtime"] for sample in json.loads(samples.read_text())["samples"]]
-    assert turns == ["Tritium", "A & B"] * 2
+    turns = json.loads(samples.read_text())["samples"]
+    assert [turn["runtime"] for turn in turns] == ["Tritium", "Scalar", "A & B"] * 2
+    assert turns[1]["kernel"] == "scalar"
     assert str(tmp_path) not in samples.read_text()
     assert "| A & B | 12.5 |" in script("report.py", samples, "--chart", chart).stdout
     assert "A & B" in ElementTree.parse(chart).getroot().itertext()
