@@ -143,7 +143,7 @@ bool tri_driver_generate(const tri_api *api, tri_service *service, tri_exchange 
 }
 
 bool tri_driver_run_job(tri_service *service, tri_exchange *exchange, const tri_served_model *model,
-                        tri_job job, tri_fault *fault) {
+                        tri_server_job job, tri_fault *fault) {
     const tri_request request = {.model = model, .job = job, .prompt_count = 1, .n = 1};
     tri_ticket *ticket;
     if (!tri_ticket_submit(service->queue, &request, &ticket, fault)) return false;

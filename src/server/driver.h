@@ -11,4 +11,4 @@ bool tri_driver_generate(const tri_api *api, tri_service *service, tri_exchange 
 // Queues other work for the model's engine, such as embedding, and waits for its end. As a route
 // does, it returns false with no fault if the client has left.
 bool tri_driver_run_job(tri_service *service, tri_exchange *exchange, const tri_served_model *model,
-                        tri_job job, tri_fault *fault);
+                        tri_server_job job, tri_fault *fault);

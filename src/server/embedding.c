@@ -74,7 +74,7 @@ static bool compute(tri_embedding *embedding, tri_service *service, tri_exchange
     if (!tri_share_cover(&exchange->share, bytes, fault)) return false;
     embedder->vectors = tri_alloc(embedder->count, embedder->dimensions * sizeof(float));
     if (!embedder->vectors) return TRI_EXHAUSTED(fault);
-    const tri_job job = {.step = step, .abandon = abandon, .context = embedding};
+    const tri_server_job job = {.step = step, .abandon = abandon, .context = embedding};
     if (!tri_driver_run_job(service, exchange, embedding->model, job, fault)) return false;
     bool truncated = false;
     for (size_t i = 0; i < embedder->count; i++) truncated |= embedder->texts[i].truncated;

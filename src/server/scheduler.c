@@ -61,7 +61,7 @@ static void start_task(tri_scheduler *scheduler, const tri_task *task) {
 
 // Returns whether the job goes on.
 static bool step_job(tri_scheduler *scheduler, const tri_task *task) {
-    const tri_job *job = &task->request->job;
+    const tri_server_job *job = &task->request->job;
     if (!tri_task_is_wanted(task)) {
         job->abandon(job->context);
         tri_task_end(task, NULL, NULL);

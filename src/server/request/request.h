@@ -27,11 +27,11 @@ typedef struct tri_prompt {
 // Work for an engine other than a reply. `step` runs on the engine's thread, between the passes of
 // other requests, until it fails or sets `*done`; it should take about one pass each time. If the
 // client leaves first, `abandon` runs there instead, to give back what it holds of the engine.
-typedef struct tri_job {
+typedef struct tri_server_job {
     tritium_status (*step)(void *context, tritium_engine *engine, bool *done, tritium_error *error);
     void (*abandon)(void *context);
     void *context;
-} tri_job;
+} tri_server_job;
 
 // Choice c answers prompt c / n, with the seed `options.seed` + c % n.
 typedef struct tri_request {
@@ -53,7 +53,7 @@ typedef struct tri_request {
     bool calls_tool;          // the answer must be a call
     bool fresh_seed;          // the seed was drawn for this request, and matters
     const char *schema_param; // the field to blame for a schema
-    tri_job job;              // in place of all the rest
+    tri_server_job job;       // in place of all the rest
 
     // What `options` points to.
     char *stops[TRI_MAX_STOPS];
