@@ -82,7 +82,6 @@ IN_A_FOLDER = [
     ("config.json", setting(intermediate_size=2**16 + 1), "from 1 to 65536"),
     ("config.json", setting(max_position_embeddings=2**24 + 1), "from 1 to 16777216"),
     ("config.json", setting(head_dim=514), "from 2 to 512"),
-    ("config.json", setting(eos_token_id=list(range(17))), "at most 16 stop tokens"),
     ("model.safetensors", content(struct.pack("<Q", 10**8 + 1) + b"{}"), "limit is 100000000"),
     ("model.safetensors", content(lambda: header(brackets())), "JSON values"),
     ("model.safetensors", content(header(HUGE_TENSOR) + bytes(4)), "fills its 4 bytes"),

@@ -208,7 +208,7 @@ def test_invalid_bytes_are_taken_as_they_are_with_a_remark(tiny):
         (("-f", "absent.txt"), "absent.txt: No such file"),
         (("-f", "."), "directory"),
         (("-p", "", "--no-bos"), "the prompt is empty"),
-        (("--ids", "1 2048"), "2048 is outside"),
+        (("--ids", "1 2048"), "2048 is not in the vocabulary"),
         (("--ids", "9" * 30), "outside"),
         (("-p", "a", "--kernel", "sse9"), "sse9"),
         (("-p", "a", "-c", 513), "512"),
