@@ -4,10 +4,11 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The Tritium authors" CACHE STRING "The maintainer of the .deb")
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "runtime for ternary (BitNet b1.58) language models")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "runtime for ternary language models (BitNet, Bonsai)")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-    "The tritium command converts and runs models, chats, and serves the OpenAI API.\n\
-Also holds the shared library, its header, and pkg-config and CMake files.")
+    "The tritium command converts and runs models, chats, and embeds texts.\n\
+It serves the APIs of OpenAI, Anthropic and Ollama.\n\
+It comes with the C library, its header, and pkg-config and CMake files.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON) # read from the binaries, so the list cannot go stale

@@ -1,4 +1,4 @@
-"""Runs ternary (BitNet b1.58) language models.
+"""Runs ternary language models, such as BitNet b1.58 and Bonsai.
 
 >>> import tritium
 >>> model = tritium.Model("microsoft/bitnet-b1.58-2B-4T")
