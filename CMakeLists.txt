@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.22)
 file(STRINGS include/tritium.h version REGEX "define TRITIUM_VERSION ")
 string(REGEX MATCH "[0-9.]+" version "${version}")
 project(tritium VERSION ${version} LANGUAGES C
-        DESCRIPTION "A runtime for ternary (BitNet b1.58) language models")
+        DESCRIPTION "A runtime for ternary language models")
 
 option(TRITIUM_HUB "Download models from the Hugging Face hub (needs libcurl and Nettle)" ON)
 option(TRITIUM_SERVER "Build `tritium serve` (needs libmicrohttpd and zlib)" ON)

@@ -1,8 +1,9 @@
-/* Tritium: a runtime for ternary (BitNet b1.58) language models.
+/* Tritium: a runtime for ternary language models.
  *
  *   model       a mapped .trit file; immutable, so any number of threads and engines may share it
+ *   tokenizer   a vocabulary and a chat template; immutable too
  *   engine      threads, kernels and scratch memory for one model
- *   sequence    the tokens an engine has read so far, with their keys and values
+ *   sequence    the tokens an engine has read so far, with their keys, values and states
  *   generation  one reply being written onto a sequence
  *
  * An engine, with its sequences and generations, belongs to one thread at a time. Release handles

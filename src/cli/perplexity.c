@@ -125,8 +125,9 @@ static const cli_option OPTIONS[] = {CLI_JSON_OPTION(FIELD(json)), {0}};
 const cli_command cli_perplexity_command = {
     .name = "perplexity",
     .summary = "measure how well a model predicts a text",
-    .description = "Scores every token after BOS, once. A text longer than the context (-c) is cut "
-                   "into windows, each of which begins with BOS again.\n" CLI_ABOUT_MODEL,
+    .description =
+        "Scores every token but the first, once. A text longer than the context (-c) is cut "
+        "into windows, each of which begins with BOS again, if the text does.\n" CLI_ABOUT_MODEL,
     .examples = {"tritium perplexity model.trit -f wiki.txt -c 512"},
     .operand = "MODEL",
     .operand_offset = FIELD(engine.model),

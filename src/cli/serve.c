@@ -237,7 +237,7 @@ const cli_command cli_serve_command = {
     .name = "serve",
     .summary = "serve the OpenAI API and a chat page",
     .description =
-        "Serves /v1/chat/completions, /v1/completions and a chat page at /. Requests "
+        "Serves the APIs of OpenAI, Anthropic and Ollama, and a chat page at /. Requests "
         "share each pass over the weights, and reuse what earlier ones have read. The "
         "sampling options are defaults, which a request's own fields replace. With several models, "
         "a request names one, and each is loaded on its first use.\n" CLI_ABOUT_MODEL,

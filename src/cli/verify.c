@@ -36,10 +36,11 @@ static void pass(verdicts *v, const char *check, const char *detail) {
 
 static tritium_status check_file(const tri_trit *file, verdicts *v, tritium_error *error) {
     pass(v, "header", "every record is in order and within the file");
-    // P1 and P2 go first, because they can name the very weight.
+    // P1 to P3 go first, because they can name the very weight.
     TRI_TRY(tri_trit_check_beats(file, NULL, error));
     pass(v, "P1", "no weight is both +1 and -1");
     pass(v, "P2", "no bit is set past the end of a row");
+    pass(v, "P3", "every scale is finite");
     if (file->version == 1 && file->checksum == 0) {
         cli_note("This version 1 file carries no checksum, so other damage would go unseen.");
         return TRITIUM_OK;
@@ -157,7 +158,8 @@ const cli_command cli_verify_command = {
     .name = "verify",
     .summary = "check a model's file, and this machine's arithmetic",
     .description =
-        "Reads the whole file, and checks its checksums, every ternary weight (P1 and P2), the "
+        "Reads the whole file, and checks its checksums, every ternary weight and scale (P1 to "
+        "P3), the "
         "tensors against the config, the transposed matrices and the head's screen. --exact "
         "compares the runtime with a naive model on this CPU, and names the first layer, "
         "projection and row that differ.\n" CLI_ABOUT_MODEL,

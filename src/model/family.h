@@ -11,16 +11,16 @@ typedef struct tri_family {
     const char *model_type;
     const char *marker; // a key that tells it from another family of the same model_type, or NULL
     // What a config that is silent means.
-    tri_activation activation;
     double rope_theta, norm_eps;
     size_t head_dim;           // 0 for hidden / heads
     double rotary_share;       // of each head
     size_t attention_interval; // every so many layers attend; those between are DeltaNet
-    bool head_norms;           // q and k are normalised, head by head
-    bool gated_attention;      // q's projection also gives a gate for the result
+    tri_activation activation;
+    bool head_norms;      // q and k are normalised, head by head
+    bool gated_attention; // q's projection also gives a gate for the result
+    bool always_master;   // its checkpoints hold master weights, and have no quantization_config
     // Under a layer's prefix; NULL when the family has none.
     const char *attention_sub_norm, *mlp_sub_norm;
-    bool always_master; // its checkpoints hold master weights, and have no quantization_config
 } tri_family;
 
 // NULL past the last.

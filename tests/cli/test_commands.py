@@ -169,7 +169,7 @@ def test_loose_tensors_can_be_inspected_and_verified():
 
 
 def test_verify_lists_what_passed(tiny):
-    checks = ["header", "P1", "P2", "checksums", "model", "transposes", "screen"]
+    checks = ["header", "P1", "P2", "P3", "checksums", "model", "transposes", "screen"]
     assert run_json("verify", tiny, "-t", 1)["passed"] == checks
     assert run_json("verify", tiny, "-t", 1, "--exact")["passed"] == [*checks, "exact"]
 

@@ -4,7 +4,7 @@
 
 enum { WIDTH = 80, HELP_COLUMN = 26, LABEL_CAPACITY = 96 };
 
-static const char TAGLINE[] = "run ternary (BitNet b1.58) language models";
+static const char TAGLINE[] = "run ternary language models";
 
 static const struct {
     const char *name, *help;

@@ -29,7 +29,7 @@ typedef struct tile_block {
 // The tests' model of the instructions brings its own.
 #ifndef LOAD_TILE
 #define MOVE_TILE(instruction, number, memory) \
-    __asm__ volatile(instruction : : "i"(number), "r"(memory), "r"(sizeof(bytes)) : "memory")
+    __asm__ volatile(instruction "" : : "i"(number), "r"(memory), "r"(sizeof(bytes)) : "memory")
 #define LOAD_TILE(number, memory) MOVE_TILE("tileloadd (%1,%2,1), %%tmm%c0", number, memory)
 #define STREAM_TILE(number, memory) MOVE_TILE("tileloaddt1 (%1,%2,1), %%tmm%c0", number, memory)
 #define STORE_TILE(number, memory) MOVE_TILE("tilestored %%tmm%c0, (%1,%2,1)", number, memory)
