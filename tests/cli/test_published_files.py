@@ -76,6 +76,14 @@ def test_a_gguf_whose_eos_is_the_end_of_a_turn_stops_at_the_end_of_a_text(tmp_pa
     assert [keys[f"tokenizer.ggml.{name}_token_id"] for name in ("eos", "eot")] == [2047, 2044]
 
 
+def test_bonsai_also_stops_at_the_end_of_a_text(tmp_path):
+    convert(DATA / "bonsai/qwen35/unrotated/Q2_0.gguf", tmp_path / "model.trit")
+    convert(tmp_path / "model.trit", tmp_path / "out.gguf")
+    keys = Gguf.read(tmp_path / "out.gguf").keys
+    stops = [keys[f"tokenizer.ggml.{name}_token_id"] for name in ("eos", "eot")]
+    assert [keys["tokenizer.ggml.tokens"][i] for i in stops] == ["<|im_end|>", "<|endoftext|>"]
+
+
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 def test_a_repeated_key_in_a_config_has_its_last_value(tmp_path, hub, mark):
     """Llama3-8B-1.58's has quantization_config twice."""

@@ -20,6 +20,11 @@ enum { MAX_MERGES = 4 * TRI_MAX_TOKENS, MAX_TOP_K = INT32_MAX };
 
 static const char *const EXTRA_STOP_KEYS[] = {KEY("eot_token_id"), KEY("eom_token_id")};
 
+// Other converters keep only the end of a turn, so that a plain text runs on into the next.
+static const struct {
+    const char *turn, *text;
+} ENDS[] = {{END_OF_TURN, END_OF_TEXT}, {"<|im_end|>", "<|endoftext|>"}};
+
 static const struct {
     const char *key;
     size_t field; // a float in tri_defaults
@@ -247,10 +252,9 @@ static tritium_status read_tokenizer(const tri_gguf *file, const tri_config *con
     TRI_TRY(read_stop_tokens(file, vocabulary, &checkpoint->defaults, error));
     if (config->activation == TRI_RELU2)
         TRI_TRY(correct_2b4t(file, job, vocabulary, &checkpoint->defaults, error));
-    // Other converters keep only the end of a turn, so that a plain text runs on into the next.
-    if (vocabulary->eos != TRI_NO_TOKEN &&
-        tri_span_is(vocabulary->tokens[vocabulary->eos], END_OF_TURN))
-        TRI_TRY(supply_stop(job, vocabulary, END_OF_TEXT, &checkpoint->defaults, error));
+    for (size_t i = 0; vocabulary->eos != TRI_NO_TOKEN && i < TRI_COUNT(ENDS); i++)
+        if (tri_span_is(vocabulary->tokens[vocabulary->eos], ENDS[i].turn))
+            TRI_TRY(supply_stop(job, vocabulary, ENDS[i].text, &checkpoint->defaults, error));
     return tri_tokenizer_compile(vocabulary, &checkpoint->tokenizer, error);
 }
 
