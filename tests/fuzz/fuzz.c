@@ -63,3 +63,12 @@ const tritium_tokenizer *fuzz_tokenizer(fuzz_vocabulary vocabulary) {
             ACCEPTS(tritium_tokenizer_open(PATHS[vocabulary], &opened[vocabulary], &fuzz_error)));
     return opened[vocabulary];
 }
+
+void fuzz_require_json(const tri_buffer *text) {
+    json_error_t cause;
+    json_t *document = json_loadb(text->data, text->size, JSON_DECODE_ANY | JSON_ALLOW_NUL, &cause);
+    // These two are limits of Jansson's, not of JSON.
+    REQUIRE(document || json_error_code(&cause) == json_error_numeric_overflow ||
+            json_error_code(&cause) == json_error_null_byte_in_key);
+    json_decref(document);
+}

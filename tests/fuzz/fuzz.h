@@ -30,6 +30,9 @@ char *fuzz_scratch_path(const char *name);
 // A member as a file would hold it: a string as it is, anything else as JSON. Empty when absent.
 tri_buffer fuzz_member_text(const json_t *object, const char *key);
 
+// For what a grammar has let a walk write.
+void fuzz_require_json(const tri_buffer *text);
+
 // The tokenizers of two test models, which stay open.
 typedef enum fuzz_vocabulary { FUZZ_BYTE_LEVEL, FUZZ_SENTENCEPIECE } fuzz_vocabulary;
 const tritium_tokenizer *fuzz_tokenizer(fuzz_vocabulary vocabulary);

@@ -24,15 +24,6 @@ static tritium_token choose(const uint64_t *mask, uint64_t *state) {
     return allowed[tri_random_next(state) % count];
 }
 
-static void require_json(const tri_buffer *text) {
-    json_error_t cause;
-    json_t *document = json_loadb(text->data, text->size, JSON_DECODE_ANY | JSON_ALLOW_NUL, &cause);
-    // These two are limits of Jansson's, not of JSON.
-    REQUIRE(document || json_error_code(&cause) == json_error_numeric_overflow ||
-            json_error_code(&cause) == json_error_null_byte_in_key);
-    json_decref(document);
-}
-
 static void walk(tri_grammar *grammar, uint64_t state) {
     tri_buffer text = {0};
     for (size_t step = 0; step < LONGEST_WALK && !tri_grammar_is_complete(grammar); step++) {
@@ -49,7 +40,7 @@ static void walk(tri_grammar *grammar, uint64_t state) {
         REQUIRE(ACCEPTS(tri_grammar_advance(grammar, token, &fuzz_error)));
         const tri_span piece = tri_token_text(fuzz_tokenizer(FUZZ_BYTE_LEVEL), token);
         tri_buffer_append(&text, piece.data, piece.size);
-        if (tri_grammar_may_end(grammar)) require_json(&text);
+        if (tri_grammar_may_end(grammar)) fuzz_require_json(&text);
     }
     tri_buffer_free(&text);
 }
