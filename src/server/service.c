@@ -75,6 +75,8 @@ typedef struct reading {
 static bool read_fields(reading *at, tri_fields *fields) {
     tri_models *models = at->service->models;
     const json_t *name = tri_fields_take(fields, "model");
+    if (!name && strstr(at->exchange->path, "/api/show")) // as Ollama's older clients ask
+        name = tri_fields_take(fields, "name");
     if (!tri_models_find(models, json_string_value(name), &at->model_index, fields->fault))
         return false;
     at->model = tri_models_list(models, at->model_index).loaded;

@@ -97,3 +97,20 @@ def test_every_token_of_a_prompt_is_scored_even_when_it_is_cached(server, limit)
         assert {len(values) for values in scores.values()} == {len(prompt) + limit}
         assert scores["token_logprobs"][0] is scores["top_logprobs"][0] is None
         assert all(logprob < 0 for logprob in scores["token_logprobs"][1:])
+
+
+def test_system_messages_are_joined_only_for_a_template_that_needs_it(serve, server):
+    def scored(model, *messages):
+        reply = model.chat(*messages, max_tokens=2, logprobs=True)
+        return reply["usage"]["prompt_tokens"], reply["choices"]
+
+    first, second = (
+        {"role": "system", "content": "Rhyme."},
+        {"role": "developer", "content": "Sing."},
+    )
+    joined, ask = {"role": "system", "content": "Rhyme.\nSing."}, user("Speak.")
+    bonsai = serve(DATA / "bonsai/qwen35/Q2_0.gguf")
+    expected = scored(bonsai, joined, ask)
+    assert scored(bonsai, first, second, ask) == scored(bonsai, first, ask, second) == expected
+    assert scored(server, first, second, ask) != scored(server, joined, ask)
+    assert "No user query" in bonsai.post(CHAT, messages=[first, second]).error()["message"]

@@ -39,6 +39,12 @@ def test_an_unknown_name_is_refused_only_among_several(serve, server, tiny, thin
     assert server.chat(SPEAK, model="gpt-4o")["model"] == "tiny"
 
 
+def test_ollamas_show_takes_the_older_field_for_a_model(serve, tiny, thinker):
+    both = serve(tiny, thinker)
+    assert "thinking" in both.post("/api/show", name="thinker").json()["capabilities"]
+    assert "thinking" not in both.post("/api/show", name="tiny").json()["capabilities"]
+
+
 def test_a_busy_model_does_not_hold_up_another(serve, server, roomy, tiny):
     both = serve(roomy, tiny, "--parallel", 1, "--ctx", 600_000)
     with both.begin(ENDLESS_REPLY):

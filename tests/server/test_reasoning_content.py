@@ -78,6 +78,17 @@ def test_past_reasoning_reaches_the_template(serve, thinker):
     assert with_it["prompt_tokens_details"]["cached_tokens"] >= first["usage"]["prompt_tokens"]
 
 
+def test_past_reasoning_may_have_vllms_name_and_no_content(thinking):
+    def prompt_tokens(**past):
+        reply = thinking.chat(SPEAK, {"role": "assistant"} | past, user("More."), max_tokens=0)
+        return reply["usage"]["prompt_tokens"]
+
+    expected = prompt_tokens(content="", reasoning_content="Let me see.")
+    assert prompt_tokens(content="", reasoning="Let me see.") == expected
+    assert prompt_tokens(content=None, reasoning="Let me see.") == expected
+    assert prompt_tokens(content="") < expected
+
+
 def test_a_forced_call_comes_after_the_reasoning(thinking):
     parameters = {
         "properties": {"a": {"const": 1}},

@@ -38,6 +38,13 @@ static flaw append_content(tri_buffer *text, const json_t *content) {
     return NULL;
 }
 
+// vLLM and Ollama name it `reasoning`. NULL when there is none.
+static json_t *reasoning_of(const json_t *message) {
+    json_t *reasoning = json_object_get(message, "reasoning_content");
+    if (!json_string_length(reasoning)) reasoning = json_object_get(message, "reasoning");
+    return json_string_length(reasoning) ? reasoning : NULL;
+}
+
 static flaw append_message(tri_buffer *text, const json_t *message) {
     if (tri_json_member(message, "audio") || tri_json_member(message, "function_call"))
         return "has `audio` or `function_call`, which are not supported";
@@ -51,8 +58,8 @@ static flaw append_message(tri_buffer *text, const json_t *message) {
 
     if (!tri_json_equals(role, "assistant")) return append_content(text, content);
     if (!content) content = tri_json_member(message, "refusal");
-    return !content && tri_json_member(message, "tool_calls") ? NULL
-                                                              : append_content(text, content);
+    if (!content && (tri_json_member(message, "tool_calls") || reasoning_of(message))) return NULL;
+    return append_content(text, content);
 }
 
 static const char *rendered_role(const json_t *message) {
@@ -69,9 +76,8 @@ static bool add_turn(json_t *turns, const char *role, tri_buffer *text, const js
     const char *key = strcmp(role, "tool") == 0 ? "tool_call_id" : "tool_calls";
     json_t *calls = tri_json_member(message, key);
     if (turn && calls && json_object_set(turn, key, calls)) return false;
-    json_t *reasoning = json_object_get(message, "reasoning_content");
-    return turn && (!json_string_length(reasoning) ||
-                    json_object_set(turn, "reasoning_content", reasoning) == 0);
+    json_t *reasoning = reasoning_of(message);
+    return turn && (!reasoning || json_object_set(turn, "reasoning_content", reasoning) == 0);
 }
 
 bool tri_prepare_messages(tri_request *request, tri_fault *fault) {
@@ -96,4 +102,38 @@ bool tri_prepare_messages(tri_request *request, tri_fault *fault) {
         if (!add_turn(turns, role, &text, message)) return TRI_EXHAUSTED(fault);
     }
     return true;
+}
+
+// ---- For a template that takes a system message only as the first ----
+
+static bool is_system(const json_t *turn) {
+    return tri_json_equals(json_object_get(turn, "role"), "system");
+}
+
+bool tri_has_later_system_message(const tri_request *request) {
+    const json_t *turns = json_object_get(request->template_input, "messages");
+    for (size_t i = 1; i < json_array_size(turns); i++)
+        if (is_system(json_array_get(turns, i))) return true;
+    return false;
+}
+
+bool tri_gather_system_messages(tri_request *request, tri_fault *fault) {
+    const json_t *turns = json_object_get(request->template_input, "messages");
+    tri_buffer text = {0};
+    for (size_t i = 0; i < json_array_size(turns); i++) {
+        const json_t *turn = json_array_get(turns, i);
+        if (!is_system(turn)) continue;
+        if (text.size) tri_buffer_append_string(&text, "\n");
+        append_json_string(&text, json_object_get(turn, "content"));
+    }
+    json_t *gathered = json_array();
+    bool good = !text.failed && tri_chat_add_message(gathered, "system", tri_buffer_span(&text));
+    tri_buffer_free(&text);
+    for (size_t i = 0; good && i < json_array_size(turns); i++) {
+        json_t *turn = json_array_get(turns, i);
+        good = is_system(turn) || !json_array_append(gathered, turn);
+    }
+    good = good && !json_object_set(request->template_input, "messages", gathered);
+    json_decref(gathered);
+    return good || TRI_EXHAUSTED(fault);
 }

@@ -92,8 +92,13 @@ static bool prepare_chat(tri_request *request, tri_fault *fault) {
     json_decref(request->chat); // the request may have long to wait
     request->chat = NULL;
     tritium_error error;
-    return encode_chat(request, request->prompts, &error) == TRITIUM_OK ||
-           TRI_REFUSE_FOR(fault, "messages", &error);
+    tritium_status status = encode_chat(request, request->prompts, &error);
+    // Clients send several system messages, anywhere, and Bonsai 2's template refuses that.
+    if (status == TRITIUM_BAD_ARGUMENT && tri_has_later_system_message(request)) {
+        if (!tri_gather_system_messages(request, fault)) return false;
+        status = encode_chat(request, request->prompts, &error);
+    }
+    return status == TRITIUM_OK || TRI_REFUSE_FOR(fault, "messages", &error);
 }
 
 // With an empty turn of the user's, all but the last few tokens are right whatever the user says.
