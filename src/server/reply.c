@@ -37,8 +37,11 @@ void tri_reply_destroy(tri_reply *reply) {
 
 size_t tri_reply_bytes(const tri_reply *reply) {
     size_t bytes = 0;
-    for (const tri_choice *at = reply->choices; at < reply->choices + reply->choice_count; at++)
+    for (const tri_choice *at = reply->choices; at < reply->choices + reply->choice_count; at++) {
         bytes += at->reasoning.size + at->text.size + at->scores.tokens.size + at->scores.tops.size;
+        for (size_t i = 0; i < at->call_count; i++)
+            bytes += sizeof *at->calls + at->calls[i].arguments.size;
+    }
     return bytes;
 }
 

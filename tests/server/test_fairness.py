@@ -130,6 +130,15 @@ def test_a_reply_that_could_never_fit_its_budget_is_refused(serve, tiny, long_to
     assert "--reply-bytes" in error["message"]
 
 
+def test_the_arguments_of_calls_count_against_the_budget(serve, tiny, long_token):
+    function = {"name": "f", "parameters": holding_a_string(10_000)}
+    fields = {"tools": [{"type": "function", "function": function}], "tool_choice": "required"}
+    fields |= {"n": 256, "max_tokens": 400, "temperature": 0, "logit_bias": {long_token: 100}}
+    server = serve(tiny, "--reply-bytes", 1000)
+    assert server.post(CHAT, messages=[user("Hi")], **fields).error()["code"] == "reply_too_large"
+    assert server.metrics()["completion_tokens_total"] < 70_000  # not all 256 were written first
+
+
 def test_unread_replies_share_a_budget_that_small_ones_do_not_need(serve, tiny, long_token):
     large = {"tokens": [long_token] * 680_000}
     size = len(serve(tiny).post("/detokenize", **large).body)
