@@ -98,8 +98,7 @@ void tri_content_follow(tri_content_blocks *blocks, const tri_content_writer *wr
     }
 }
 
-// In JSON a line break can only stand between values.
-void tri_write_arguments(const tri_call *call, tri_buffer *out) {
+bool tri_has_whole_arguments(const tri_call *call, tri_buffer *out) {
     const tri_buffer *text = &call->arguments;
     json_t *parsed = NULL;
     const tritium_status status =
@@ -108,8 +107,15 @@ void tri_write_arguments(const tri_call *call, tri_buffer *out) {
                    : TRITIUM_BAD_FILE;
     json_decref(parsed);
     out->failed |= status == TRITIUM_OUT_OF_MEMORY;
-    if (status != TRITIUM_OK) tri_buffer_append_string(out, "{}");
-    for (size_t i = 0; status == TRITIUM_OK && i < text->size; i++)
+    return status == TRITIUM_OK;
+}
+
+// In JSON a line break can only stand between values.
+void tri_write_arguments(const tri_call *call, tri_buffer *out) {
+    const tri_buffer *text = &call->arguments;
+    const bool whole = tri_has_whole_arguments(call, out);
+    if (!whole) tri_buffer_append_string(out, "{}");
+    for (size_t i = 0; whole && i < text->size; i++)
         if (text->data[i] != '\n' && text->data[i] != '\r')
             tri_buffer_append(out, &text->data[i], 1);
 }

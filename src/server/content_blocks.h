@@ -42,5 +42,8 @@ const tri_content_block *tri_content_at(const tri_content_blocks *blocks, size_t
 
 tri_span tri_content_text(const tri_reply *reply, const tri_content_block *block);
 
+// Marks `out` as failed when memory runs out.
+bool tri_has_whole_arguments(const tri_call *call, tri_buffer *out);
+
 // Appends a call's arguments as an object, on one line: an empty one if they were cut short.
 void tri_write_arguments(const tri_call *call, tri_buffer *out);

@@ -166,3 +166,18 @@ def test_refusals(caller, fields, param):
     assert (
         caller.post(CHAT, **{"messages": [ASK], "tools": TOOLS} | fields).error()["param"] == param
     )
+
+
+def test_at_the_token_limit_ollama_gets_a_whole_call_but_no_part_of_one(caller):
+    def ask(limit):
+        options = {"num_predict": limit, "temperature": 0}
+        fields = {"messages": [ASK], "tools": TOOLS, "stream": False, "options": options}
+        return caller.post("/api/chat", **fields).json()
+
+    full = ask(300)
+    whole, part = ask(full["eval_count"] - 1), ask(full["eval_count"] // 2)
+    assert whole["done_reason"] == part["done_reason"] == "length"
+    assert [call["function"] for call in whole["message"]["tool_calls"]] == [
+        call["function"] for call in full["message"]["tool_calls"]
+    ]
+    assert "tool_calls" not in part["message"]

@@ -84,15 +84,17 @@ static void write_object(const tri_reply *reply, content part, tri_buffer *out) 
 }
 
 // A call is sent whole, and a call that was cut short is not sent.
-static size_t whole_calls(const tri_choice *choice) {
-    return choice->call_count - (choice->call_count > 0 && choice->finish == TRI_FINISHED_LENGTH);
+static size_t whole_calls(const tri_choice *choice, tri_buffer *out) {
+    const size_t count = choice->call_count;
+    return count - (count > 0 && choice->finish == TRI_FINISHED_LENGTH &&
+                    !tri_has_whole_arguments(&choice->calls[count - 1], out));
 }
 
 void tri_ollama_write_whole(tri_reply *reply, tri_buffer *out) {
     const tri_choice *choice = reply->choices;
     write_object(reply,
                  (content){tri_buffer_span(&choice->text), tri_buffer_span(&choice->reasoning),
-                           whole_calls(choice), true},
+                           whole_calls(choice, out), true},
                  out);
 }
 
@@ -100,10 +102,11 @@ void tri_ollama_write_event(tri_reply *reply, const tri_reply_event *event, tri_
     switch (event->kind) {
     case TRI_EVENT_REASONING: write_object(reply, (content){.reasoning = event->text}, out); break;
     case TRI_EVENT_TEXT: write_object(reply, (content){.text = event->text}, out); break;
-    case TRI_EVENT_FINISH:
-        if (whole_calls(reply->choices))
-            write_object(reply, (content){.calls = whole_calls(reply->choices)}, out);
+    case TRI_EVENT_FINISH: {
+        const size_t calls = whole_calls(reply->choices, out);
+        if (calls) write_object(reply, (content){.calls = calls}, out);
         break;
+    }
     case TRI_EVENT_END: write_object(reply, (content){.done = true}, out); break;
     case TRI_EVENT_ERROR:
         tri_ollama_write_fault(event->fault, out);
