@@ -301,15 +301,24 @@ def stored(s: Shape, name: str, w: Weight) -> Weight:
     return w
 
 
-def write_gguf(out: Path, packing_name: str, s: Shape, seed: int) -> None:
-    """The header lists the signs, which are drawn last, so the tensors wait in a scratch file."""
+def write_gguf(out: Path, packing_name: str, s: Shape, seed: int, repeat: bool) -> None:
+    """The header lists the signs, which are drawn last, so the tensors wait in a scratch file.
+
+    With `repeat`, all layers have the weights of the first few, since drawing them takes minutes.
+    """
     packing, inventor = PACKINGS[packing_name], Inventor(s, np.random.default_rng(seed))
     with tempfile.TemporaryFile(dir=out) as scratch:
         tensors, places = {}, {}
         for name, w in inventor.weights():
+            if repeat and name.startswith(f"blk.{INTERVAL}."):
+                break
             tensor, start = packing.tensor(stored(s, name, w)), scratch.tell()
             places[name] = slice(start, start + scratch.write(tensor.data))
             tensors[name] = replace(tensor, data=b"")
+        for name in [name for name in tensors if repeat and name.startswith("blk.")]:
+            _, first, role = name.split(".", 2)
+            for copy in (f"blk.{i}.{role}" for i in range(int(first), s.layers, INTERVAL)):
+                tensors[copy], places[copy] = tensors[name], places[name]
         scratch.flush()
         data = np.memmap(scratch, np.uint8, "r")
         tensors = {name: replace(t, data=data[places[name]]) for name, t in tensors.items()}
@@ -409,7 +418,7 @@ def main() -> None:
 
     args.out.mkdir(parents=True, exist_ok=True)
     for name in packings:
-        write_gguf(args.out, name, shape, args.seed)
+        write_gguf(args.out, name, shape, args.seed, repeat=args.shape in FULL_SIZE)
     if args.unpacked:
         weights = Inventor(shape, np.random.default_rng(args.seed)).weights()
         write_unpacked(args.out / "unpacked", shape, dict(weights))
