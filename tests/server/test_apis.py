@@ -232,6 +232,19 @@ def test_a_continued_message_keeps_the_line_breaks_that_follow_it(thinker):
     assert reply["choices"][0]["message"]["content"] == "\n\n\n"
 
 
+def test_what_clients_leave_out_of_a_tool_round_trip(thinker):
+    def prompt_tokens(content, **fields):
+        call = {"id": "c", "type": "function", "function": {"name": "ask", "arguments": "{}"}}
+        result = {"role": "tool", "tool_call_id": "c", "content": content}
+        history = [user(QUESTION), {"role": "assistant", "tool_calls": [call]}, result]
+        return thinker.chat(*history, max_tokens=1, **fields)["usage"]["prompt_tokens"]
+
+    assert prompt_tokens(None) == prompt_tokens("")
+    assert prompt_tokens("", tools=[{"function": {"name": "ask"}}]) > prompt_tokens("")
+    off = prompt_tokens("", reasoning={"enabled": False})
+    assert off == prompt_tokens("", reasoning_effort="none") != prompt_tokens("")
+
+
 def test_a_tools_failure_reaches_the_model(thinker):
     def count(**result):
         use = {"type": "tool_use", "id": "c", "name": "ask", "input": {}}

@@ -136,16 +136,23 @@ static bool read_completion(tri_fields *fields, tri_request *request) {
 
 // ---- /v1/chat/completions ----
 
-// Ollama has `think`, which may be a flag, and `reasoning` with an `effort`.
+// Ollama's and OpenRouter's `reasoning` has an `effort`, and the latter's may have `enabled`.
+static const json_t *effort_in(const json_t *reasoning) {
+    if (!json_is_object(reasoning)) return reasoning;
+    const json_t *effort = tri_json_member(reasoning, "effort");
+    const json_t *enabled = tri_json_member(reasoning, "enabled");
+    return effort && !json_is_false(enabled) ? effort : enabled;
+}
+
+// Ollama's `think` may be a flag.
 static bool read_effort(tri_fields *fields, tri_thinking *thinking) {
     const json_t *reasoning = tri_fields_take(fields, "reasoning");
     const struct {
         const char *param;
         const json_t *value;
-    } given[] = {
-        {"reasoning", json_is_object(reasoning) ? tri_json_member(reasoning, "effort") : reasoning},
-        {"think", tri_fields_take(fields, "think")},
-        {"reasoning_effort", tri_fields_take(fields, "reasoning_effort")}};
+    } given[] = {{"reasoning", effort_in(reasoning)},
+                 {"think", tri_fields_take(fields, "think")},
+                 {"reasoning_effort", tri_fields_take(fields, "reasoning_effort")}};
     for (size_t i = 0; i < TRI_COUNT(given); i++) {
         const json_t *value = given[i].value;
         if (!value) continue;

@@ -56,6 +56,7 @@ static flaw append_message(tri_buffer *text, const json_t *message) {
         tri_buffer_append_string(text, ": ");
     }
 
+    if (!content && tri_json_equals(role, "tool")) return NULL; // a function that returns nothing
     if (!tri_json_equals(role, "assistant")) return append_content(text, content);
     if (!content) content = tri_json_member(message, "refusal");
     if (!content && (tri_json_member(message, "tool_calls") || reasoning_of(message))) return NULL;

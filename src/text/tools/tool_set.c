@@ -8,7 +8,8 @@ static const char *name_of(const json_t *tool) {
     static const char ALLOWED[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:/";
     const tri_span name = tri_json_span(tri_function_member(tool, "name"));
-    const bool fit = tri_json_equals(json_object_get(tool, "type"), "function") && name.size &&
+    const json_t *type = tri_json_member(tool, "type"); // Ollama's clients may leave it out
+    const bool fit = (!type || tri_json_equals(type, "function")) && name.size &&
                      name.size <= TRI_MAX_TOOL_NAME && strspn(name.data, ALLOWED) == name.size;
     return fit ? name.data : NULL;
 }
