@@ -5,24 +5,24 @@ set -euo pipefail
 source tests/full/support/builds.bash
 
 grep -qw avx2 /proc/cpuinfo || skip "the emulation is built on AVX2, which this CPU lacks"
-scripts/install-packages libsimde-dev
+scripts/install-packages libsimde-dev g++
 
 out=$checks/amx model=tests/full/support/amx
 mkdir -p "$out"
 flags=(-std=c11 -ffp-contract=off -D_GNU_SOURCE -Iinclude -Isrc -Itests -mavx2 -mfma -mf16c)
 emulated=(-O1 "${flags[@]}" -isystem "$model" -isystem tests/full/support/simde -Wno-psabi)
 
-printf '%s\n' avx512vnni floats512 amx | xargs -P "$(nproc)" -I{} \
-    cc "${emulated[@]}" -c src/kernel/x86/{}.c -o "$out/{}.o"
+emulate avx512vnni floats512
+cc "${emulated[@]}" -c src/kernel/x86/amx.c -o "$out/amx.o"
 for name in model features; do cc -O3 "${flags[@]}" -c "$model/$name.c" -o "$out/$name.o"; done
 cc -O1 "${flags[@]}" -c "$model/test_tiles.c" -o "$out/test_tiles.o"
 
 # link NAME KERNEL OBJECT... The emulated objects come before the library, so the linker never takes
-# the real ones.
+# the real ones. The library may hold the hardware core's C++.
 link() {
     local libraries
     read -ra libraries < <(pkg-config --libs libpcre2-8 jansson libxxhash libutf8proc cmocka)
-    cc -o "$out/$1" "${@:2}" "$out"/{avx512vnni,floats512,model,features}.o \
+    c++ -o "$out/$1" "${@:2}" "$checks"/simde/{avx512vnni,floats512}.o "$out"/{model,features}.o \
         "$TRITIUM_BUILD"/{tests/exact/libexact_support.a,tests/libtest_support.a,libtritium_core.a} \
         -Wl,--wrap=tri_cpu_features,--wrap=tri_kernels_find,--wrap=tri_system_request_amx \
         "${libraries[@]}" -lm -ldl

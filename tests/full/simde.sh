@@ -7,15 +7,12 @@ source tests/full/support/builds.bash
 grep -qw avx2 /proc/cpuinfo || skip "the emulation is built on AVX2, which this CPU lacks"
 scripts/install-packages libsimde-dev
 
-out=$checks/simde shim=tests/full/support/simde
-mkdir -p "$out"
-flags=(-std=c11 -O1 -ffp-contract=off -D_GNU_SOURCE -Iinclude -Isrc -Itests)
+out=$checks/simde
+emulate avx512vnni floats512 avx512bw avxvnni
 
 # These objects come before the library's, so the linker never takes the real ones.
-printf '%s\n' floats512 avx512bw avx512vnni avxvnni | xargs -P "$(nproc)" -I{} \
-    cc "${flags[@]}" -isystem "$shim" -mavx2 -mfma -mf16c -Wno-psabi -c src/kernel/x86/{}.c \
-    -o "$out/{}.o"
-cc "${flags[@]}" tests/kernels/*.c tests/support/check.c "$shim/features.c" "$out"/*.o \
+cc -std=c11 -O1 -ffp-contract=off -D_GNU_SOURCE -Iinclude -Isrc -Itests tests/kernels/*.c \
+    tests/support/check.c tests/full/support/simde/features.c "$out"/*.o \
     "$TRITIUM_BUILD/libtritium_core.a" -Wl,--wrap=tri_cpu_features -lcmocka -lm -o "$out/test_kernels"
 
 echo "Emulated through SIMDe:"
