@@ -3,6 +3,7 @@ if(NOT TRITIUM_SERVER)
 endif()
 
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
+pkg_check_modules(MD4C REQUIRED IMPORTED_TARGET md4c>=0.4.8)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
 # The chat page is built into the program: page/chat.js becomes tri_page_chat_js, and so on.
@@ -26,4 +27,6 @@ tritium_folder_sources(tritium_server
   request
   responses
 )
-target_link_libraries(tritium_server PUBLIC tritium_core PRIVATE PkgConfig::MICROHTTPD PkgConfig::ZLIB)
+target_link_libraries(tritium_server
+  PUBLIC tritium_core
+  PRIVATE PkgConfig::MICROHTTPD PkgConfig::MD4C PkgConfig::ZLIB)
