@@ -3,7 +3,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 export TRITIUM_BUILD := $(abspath $(BUILD))
 
-.PHONY: all run test test-full lint format install clean test-build
+.PHONY: all run test test-full test-extended lint format install clean test-build
 
 all:
 	@scripts/install-packages build
@@ -23,6 +23,9 @@ test: test-build
 
 test-full: test-build
 	@scripts/test-full $(CHECKS)
+
+test-extended: test-build
+	@scripts/test-full --extended $(CHECKS)
 
 lint:
 	@scripts/lint

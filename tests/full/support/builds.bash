@@ -23,9 +23,11 @@ compile() {
 
 # emulate NAME... compiles x86 kernels into $checks/simde, with SIMDe in place of their instructions.
 # That is slow, so an object is kept until the library or the shim changes.
-emulate() {
-    local shim=tests/full/support/simde name object
+emulate() (
+    shim=tests/full/support/simde
     mkdir -p "$checks/simde"
+    exec 9>"$checks/simde/lock"
+    flock 9
     for name in "$@"; do
         object=$checks/simde/$name.o
         [[ -f $object && -z $(find "$TRITIUM_BUILD/libtritium_core.a" $shim -newer "$object") ]] ||
@@ -33,7 +35,7 @@ emulate() {
     done | xargs -r -P "$(nproc)" -I{} cc -std=c11 -O1 -ffp-contract=off -D_GNU_SOURCE -Iinclude \
         -Isrc -isystem $shim -mavx2 -mfma -mf16c -Wno-psabi -c src/kernel/x86/{}.c \
         -o "$checks/simde/{}.o"
-}
+)
 
 # Runs a cmocka program and prints its verdicts, without a line for each test that passed.
 gate() {
