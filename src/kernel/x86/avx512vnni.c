@@ -42,6 +42,6 @@ const tri_kernels tri_avx512zen_kernels = {
     .cpu_features = TRI_CPU_AVX2 | TRI_CPU_AVX512BW | TRI_CPU_AVX512VNNI,
     .tuned_for = TRI_CPU_AMD,
     .ternary = {{1, &SINGLE}, {SINGLE_TOKENS + 1, &FEW}, {FEW_TOKENS + 1, &BATCH}, {64, &TRIPLES}},
-    .grouped = {{1, &GROUPED_SINGLE}, {32, &TRIPLES}},
+    .grouped = {{1, &GROUPED_SINGLE}, {12, &GROUPED_BATCH}, {32, &TRIPLES}},
     OTHER_KERNELS,
 };
