@@ -1,8 +1,17 @@
 """Fixtures for every test that drives the built program."""
 
+import signal
+
 import pytest
 from support.program import DATA, run
 from support.reasoning import make_thinker
+
+
+@pytest.fixture(scope="session")
+def hangups():
+    """Lets the program get SIGHUP even if the tests run under nohup, which it would inherit."""
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)

@@ -24,8 +24,9 @@ static tritium_status rm(const void *data, tritium_error *error) {
 const cli_command cli_rm_command = {
     .name = "rm",
     .summary = "remove a model from the cache",
-    .description = "Removes a model and its downloads from the cache. NAME is as `tritium list` "
-                   "shows it. Your own files and the Hugging Face cache are never touched.",
+    .description =
+        "Removes a model and its downloads from the cache. NAME is as `tritium list` "
+        "shows it, or a short name. Your own files and the Hugging Face cache are never touched.",
     .examples = {"tritium rm microsoft/bitnet-b1.58-2B-4T"},
     .operand = "NAME",
     .operand_offset = offsetof(rm_arguments, name),

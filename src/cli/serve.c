@@ -230,7 +230,7 @@ static const cli_option LIMITS[] = {
      .help = "close a connection whose client is idle for this long (default: 60)", .min = 1,
      .max = 86400},
     {"grace", 0, CLI_INTEGER, FIELD(grace), "SECONDS",
-     .help = "time for running replies to finish after SIGTERM or Ctrl-C (default: 8)"},
+     .help = "time for running replies to finish after SIGTERM, SIGHUP or Ctrl-C (default: 8)"},
     {0}};
 
 const cli_command cli_serve_command = {
@@ -241,7 +241,7 @@ const cli_command cli_serve_command = {
         "share each pass over the weights, and reuse what earlier ones have read. The "
         "sampling options are defaults, which a request's own fields replace. With several models, "
         "a request names one, and each is loaded on its first use.\n" CLI_ABOUT_MODEL,
-    .examples = {"tritium serve microsoft/bitnet-b1.58-2B-4T",
+    .examples = {"tritium serve bitnet",
                  "TRITIUM_API_KEY=secret tritium serve model.trit --host 0.0.0.0 --port 8000"},
     .operand = "MODEL",
     .operand_offset = FIELD(engine.model),

@@ -4,12 +4,14 @@
 #include "tritium.h"
 
 typedef enum tri_freshness {
-    TRI_KEEP_CACHED, // a hub model that is in the cache needs no network
-    TRI_ASK_THE_HUB  // whether it has changed
+    TRI_KEEP_CACHED,           // a hub model that is in the cache needs no network
+    TRI_ASK_THE_HUB,           // whether it has changed
+    TRI_ASK_AND_KEEP_DOWNLOADS // and keep the hub's files beside the model, from now on
 } tri_freshness;
 
-// The .trit file for a path, a hub name or a hub address; one that is a .trit file already is left
-// where it is. `options` gives the threads and callbacks. Release `*path` with free.
+// The .trit file for a path, a short name, a hub name or a hub address; one that is a .trit file
+// already is left where it is. `options` gives the threads and callbacks. Release `*path` with
+// free.
 tritium_status tri_cache_resolve(const char *model, tri_freshness freshness,
                                  const tritium_convert_options *options, char **path,
                                  tritium_error *error);

@@ -14,6 +14,8 @@
 
 extern const char tri_converter_digest[]; // written by Digest.cmake
 
+static const char KEEP[] = "keep_downloads";
+
 enum { MAX_RECORD = 64 << 10, MAX_LABEL = 64 };
 static const double LOCK_POLL_SECONDS = 0.05;
 
@@ -82,13 +84,21 @@ void tri_entry_close(tri_entry *entry) {
     *entry = (tri_entry){0};
 }
 
+static void note_waiting(const char *path, const tri_job *job) {
+    tri_job_notice(job, "Waiting for another process that is at work on this model");
+    char *claims = tri_format("%s" TRI_CLAIMS, path);
+    if (claims && tri_file_stat(claims).kind == TRI_FOLDER)
+        tri_job_notice(job, "If no machine has such a process, remove %s", claims);
+    free(claims);
+}
+
 // Polled, so that the wait can be cancelled.
 static tritium_status wait_for_lock(const char *path, const tri_job *job, tri_lock **lock,
                                     tritium_error *error) {
     for (bool first = true;; first = false) {
         TRI_TRY(tri_lock_acquire(path, false, lock, error));
         if (*lock) return TRITIUM_OK;
-        if (first) tri_job_notice(job, "Waiting for another process that is at work on this model");
+        if (first) note_waiting(path, job);
         TRI_TRY(tri_job_progress(job, "waiting", 0, 0, error));
         tri_sleep(LOCK_POLL_SECONDS);
     }
@@ -132,6 +142,33 @@ bool tri_entry_is_current(const tri_entry *entry) {
            tri_entry_is_whole(entry);
 }
 
+bool tri_entry_keeps_downloads(const tri_entry *entry) {
+    return json_is_true(tri_json_member(entry->record, KEEP));
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than a path is long
+static uint64_t bytes_in(const char *folder, const char *name) {
+    char *path = tri_path_join(folder, name);
+    const tri_file_info info =
+        path && !tri_file_is_link(path) ? tri_file_stat(path) : (tri_file_info){0};
+    uint64_t bytes = info.kind == TRI_REGULAR ? info.size : 0;
+    tri_listing inside = {0};
+    if (info.kind == TRI_FOLDER) tri_folder_list(path, &inside, NULL);
+    for (size_t i = 0; i < inside.count; i++) bytes += bytes_in(path, inside.names[i]);
+    tri_listing_free(&inside);
+    free(path);
+    return bytes;
+}
+
+uint64_t tri_entry_bytes(const tri_entry *entry) {
+    return bytes_in(entry->folder, ".");
+}
+
+bool tri_entry_has_downloads(const tri_entry *entry) {
+    return bytes_in(entry->folder, TRI_ENTRY_BLOBS) || bytes_in(entry->folder, TRI_ENTRY_SOURCE) ||
+           bytes_in(entry->folder, TRI_ENTRY_STAGING);
+}
+
 // A path may hold any bytes, and JSON may not.
 static json_t *path_as_json(const char *path) {
     tri_buffer text = {0};
@@ -167,9 +204,33 @@ tritium_status tri_entry_convert(tri_entry *entry, const char *source, const tri
     tri_job_notice(job, "Converted %s into the cache", tri_entry_field(entry, "name"));
     const char *download = within_folder(entry, source);
     return write_record(entry,
-                        json_pack("{ss so ss ss ss}", "name", tri_entry_field(entry, "name"),
+                        json_pack("{ss so ss ss ss sb}", "name", tri_entry_field(entry, "name"),
                                   download ? "download" : "source",
                                   path_as_json(download ? download : source), "stamp", stamp->text,
-                                  "converter", tri_converter_digest, "checksum", checksum.text),
+                                  "converter", tri_converter_digest, "checksum", checksum.text,
+                                  KEEP, tri_entry_keeps_downloads(entry)),
                         error);
+}
+
+tritium_status tri_entry_keep_downloads(tri_entry *entry, tritium_error *error) {
+    if (json_object_set_new(entry->record, KEEP, json_true()))
+        return TRI_NO_MEMORY(error, "the cache's record");
+    return write_record(entry, json_incref(entry->record), error);
+}
+
+// What is left after a failure or a kill goes at the next pull. `source` is renamed first, so that
+// a part of it is never converted.
+void tri_entry_drop_downloads(const tri_entry *entry) {
+    char *source = tri_path_join(entry->folder, TRI_ENTRY_SOURCE);
+    char *staging = tri_path_join(entry->folder, TRI_ENTRY_STAGING);
+    char *blobs = tri_path_join(entry->folder, TRI_ENTRY_BLOBS);
+    if (source && staging && blobs && tri_file_remove(staging, NULL) == TRITIUM_OK &&
+        (tri_file_stat(source).kind == TRI_MISSING ||
+         tri_file_rename(source, staging, NULL) == TRITIUM_OK)) {
+        tri_file_remove(staging, NULL);
+        tri_file_remove(blobs, NULL);
+    }
+    free(blobs);
+    free(staging);
+    free(source);
 }

@@ -2,7 +2,10 @@
 //
 //   model.trit    the model
 //   entry.json    its name, and what it was converted from and by
-//   blobs/        files from the hub, named by their checksums; source/ holds links to them
+//   blobs/        files from the hub, named by their checksums
+//   source/       the same under their own names; it is staging/ until it is complete
+//
+// The last two are removed once the model is converted, unless the user has asked to keep them.
 //
 // Nothing in it holds the folder's own path, so the cache can be moved.
 //
@@ -15,6 +18,10 @@
 #include "convert/job.h"
 #include "hub/stamp.h"
 #include "os/file.h"
+
+#define TRI_ENTRY_BLOBS "blobs"
+#define TRI_ENTRY_SOURCE "source"
+#define TRI_ENTRY_STAGING "staging"
 
 typedef struct tri_entry {
     char *folder, *model_path;
@@ -46,6 +53,14 @@ char *tri_entry_source(const tri_entry *entry);
 bool tri_entry_is_whole(const tri_entry *entry);
 bool tri_entry_is_current(const tri_entry *entry);
 
+bool tri_entry_keeps_downloads(const tri_entry *entry);
+
+// On disk, downloads included. What a link leads to does not count.
+uint64_t tri_entry_bytes(const tri_entry *entry);
+
+// Whether there are files from the hub, whole or not.
+bool tri_entry_has_downloads(const tri_entry *entry);
+
 // The rest need the lock.
 
 // Makes the folder, and records the name if it is new.
@@ -53,3 +68,7 @@ tritium_status tri_entry_create(tri_entry *entry, const char *name, tritium_erro
 
 tritium_status tri_entry_convert(tri_entry *entry, const char *source, const tri_stamp *stamp,
                                  const tri_job *job, tritium_error *error);
+
+// From now on, for as long as the entry lasts.
+tritium_status tri_entry_keep_downloads(tri_entry *entry, tritium_error *error);
+void tri_entry_drop_downloads(const tri_entry *entry);

@@ -9,8 +9,14 @@
 
 // Bonsai's from the smallest, then BitNet's. Q1_0 has no zero, so it is exact only where it is the
 // repository's one packing.
-static const char *const PACKINGS[] = {"PTQ1_0", "PQ2_0", "Q2_0",  "Q2_0_g64", "Q2_g64",
-                                       "I2_S",   "TQ2_0", "TQ1_0", "Q1_0"};
+static const struct {
+    const char *name;
+    double bytes; // of 128 weights
+} PACKINGS[] = {{"PTQ1_0", 28}, {"PQ2_0", 34}, {"Q2_0", 36},  {"Q2_0_g64", 36}, {"Q2_g64", 36},
+                {"I2_S", 32},   {"TQ2_0", 33}, {"TQ1_0", 27}, {"Q1_0", 18}};
+
+// Of 128 weights: in a .trit file with their scale, and in F16.
+static const double TRIT_BYTES = 34, F16_BYTES = 256;
 
 // The same model with a draft block, which the converter skips.
 static const char DRAFT_BLOCK[] = "mtp";
@@ -37,7 +43,7 @@ static bool contains(const char *file, const char *text) {
 }
 
 const char *tri_gguf_packing(size_t index) {
-    return index < TRI_COUNT(PACKINGS) ? PACKINGS[index] : NULL;
+    return index < TRI_COUNT(PACKINGS) ? PACKINGS[index].name : NULL;
 }
 
 static bool is_language_model(const char *file) {
@@ -47,10 +53,15 @@ static bool is_language_model(const char *file) {
 
 static size_t packing_of(const char *file) {
     for (size_t i = 0; i < TRI_COUNT(PACKINGS); i++)
-        if (tri_gguf_has_tag(file, PACKINGS[i])) return i;
+        if (tri_gguf_has_tag(file, PACKINGS[i].name)) return i;
     for (size_t i = 0; i < TRI_COUNT(PACKINGS); i++) // as in model_i2_s_v2.gguf
-        if (PACKINGS[i][0] != 'Q' && contains(file, PACKINGS[i])) return i;
+        if (PACKINGS[i].name[0] != 'Q' && contains(file, PACKINGS[i].name)) return i;
     return TRI_COUNT(PACKINGS);
+}
+
+double tri_gguf_converted_share(const char *file) {
+    const size_t packing = packing_of(file);
+    return TRIT_BYTES / (packing < TRI_COUNT(PACKINGS) ? PACKINGS[packing].bytes : F16_BYTES);
 }
 
 // The lowest is taken: by packing, then without a draft block, then in one piece.

@@ -11,6 +11,9 @@ bool tri_gguf_has_tag(const char *file, const char *tag);
 // The types that a file's name may carry, in the order in which they are taken. NULL past the last.
 const char *tri_gguf_packing(size_t index);
 
+// About how large the converted model is for each byte of this file, by the packing in its name.
+double tri_gguf_converted_share(const char *file);
+
 // Start from {.tag = TAG}, where "" takes any, and offer it every file.
 typedef struct tri_gguf_choice {
     const char *tag;

@@ -6,27 +6,6 @@
 #include "hub/name.h"
 #include "os/path.h"
 
-static uint64_t bytes_directly_in(const char *folder) {
-    tri_listing files = {0};
-    if (!folder || tri_folder_list(folder, &files, NULL) != TRITIUM_OK) return 0;
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < files.count; i++) {
-        char *path = tri_path_join(folder, files.names[i]);
-        const tri_file_info info = path ? tri_file_stat(path) : (tri_file_info){0};
-        if (info.kind == TRI_REGULAR) bytes += info.size;
-        free(path);
-    }
-    tri_listing_free(&files);
-    return bytes;
-}
-
-static uint64_t entry_bytes(const tri_entry *entry) {
-    char *blobs = tri_path_join(entry->folder, "blobs");
-    const uint64_t bytes = bytes_directly_in(entry->folder) + bytes_directly_in(blobs);
-    free(blobs);
-    return bytes;
-}
-
 tritium_status tri_cache_list(void (*visit)(void *context, const tri_cached_model *model),
                               void *context, tritium_error *error) {
     char *folder;
@@ -40,7 +19,7 @@ tritium_status tri_cache_list(void (*visit)(void *context, const tri_cached_mode
             visit(context,
                   &(tri_cached_model){.name = tri_entry_field(&entry, "name"),
                                       .path = tri_entry_is_whole(&entry) ? entry.model_path : NULL,
-                                      .bytes = entry_bytes(&entry)});
+                                      .bytes = tri_entry_bytes(&entry)});
         tri_entry_close(&entry);
     }
     tri_listing_free(&entries);
@@ -79,7 +58,7 @@ tritium_status tri_cache_remove(const char *model, const tritium_convert_options
     tritium_status status = find_entry(&entry, model, error);
     if (status == TRITIUM_OK) status = tri_entry_lock(&entry, &job, error);
     if (status == TRITIUM_OK) {
-        *bytes = entry_bytes(&entry);
+        *bytes = tri_entry_bytes(&entry);
         status = tri_file_remove(entry.folder, error);
     }
     tri_entry_close(&entry);

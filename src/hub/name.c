@@ -7,6 +7,7 @@
 
 #include "base/size.h"
 #include "base/string.h"
+#include "hub/catalog.h"
 #include "hub/gguf_files.h"
 #include "hub/settings.h"
 #include "os/path.h"
@@ -74,7 +75,13 @@ static bool take_file_or_tag(const char **text, tri_hub_name *name) {
 }
 
 static bool parse_short(const char *text, tri_hub_name *name) {
-    if (!take_repo(&text, name->repo)) return false;
+    const tri_published_model *published = tri_published_named(text);
+    if (published) {
+        snprintf(name->repo, sizeof name->repo, "%s", published->repo);
+        text += strlen(published->name);
+    } else if (!take_repo(&text, name->repo)) {
+        return false;
+    }
     if (ends_like_a_file(name->repo)) return false; // a mistyped path
     if (skip(&text, ":") && !take_file_or_tag(&text, name)) return false;
     if (skip(&text, "@") && !take(&text, "", false, name->revision)) return false;
@@ -111,7 +118,9 @@ static tritium_status refuse_path(const char *text, tritium_error *error) {
     char *path;
     tritium_error cause;
     if (tri_path_resolve(text, &path, &cause) != TRITIUM_OK)
-        return TRI_FAIL(error, cause.status, "%s, and it is not a hub name such as owner/name",
+        return TRI_FAIL(error, cause.status,
+                        "%s, and it is not a hub name such as owner/name, nor a short name from "
+                        "`tritium list --available`",
                         cause.message);
     free(path);
     return TRI_FAIL(error, TRITIUM_IO_ERROR, "%s is not a hub name such as owner/name", text);

@@ -1,4 +1,5 @@
-// Names of models on the hub: OWNER/NAME[:TAG|:FILE.gguf][@REVISION], or a hub page's address.
+// Names of models on the hub: OWNER/NAME[:TAG|:FILE.gguf][@REVISION], or a hub page's address. A
+// short name may stand for OWNER/NAME.
 #pragma once
 
 #include "tritium.h"

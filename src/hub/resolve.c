@@ -5,6 +5,7 @@
 #include "base/string.h"
 #include "format/trit.h"
 #include "hub/cache.h"
+#include "hub/catalog.h"
 #include "hub/entry.h"
 #include "hub/hf_cache.h"
 #include "hub/remote/repository.h"
@@ -28,13 +29,8 @@ static bool holds(const tri_entry *entry, const tri_stamp *stamp) {
 // After a failure the folder stays only if it has a model, or downloads worth resuming.
 static void tidy(const tri_entry *entry, tritium_status failure) {
     if (!entry->lock || tri_file_stat(entry->model_path).kind != TRI_MISSING) return;
-    char *blobs = tri_path_join(entry->folder, "blobs");
-    tri_listing downloads = {0};
-    if (blobs && tri_folder_list(blobs, &downloads, NULL) == TRITIUM_OK &&
-        (downloads.count == 0 || failure == TRITIUM_UNSUPPORTED))
+    if (failure == TRITIUM_UNSUPPORTED || !tri_entry_has_downloads(entry))
         tri_file_remove(entry->folder, NULL);
-    tri_listing_free(&downloads);
-    free(blobs);
 }
 
 // ---- A folder or a file ----
@@ -57,28 +53,55 @@ static tritium_status resolve_local(tri_entry *entry, const char *source, const 
     TRI_TRY(tri_path_resolve(source, &name, error));
     const tritium_status status = update_local(entry, name, source, job, error);
     free(name);
+    const tri_published_model *hidden = tri_published_named(source);
+    if (status != TRITIUM_OK && hidden)
+        tri_error_prefix(error, "%s is a path here, so it does not stand for %s", source,
+                         hidden->repo);
     return status;
 }
 
 // ---- A hub name ----
 
-// From the files of the last conversion, if they are still there. An update that was killed may
-// have replaced them, so their stamp counts as unknown. `cause` is left alone if they are gone.
-static bool convert_again(tri_entry *entry, const tri_job *job, tritium_error *cause) {
-    const tri_stamp stamp = {""};
+static bool has_source(const tri_entry *entry) {
     char *source = tri_entry_source(entry);
-    if (!source) (void)TRI_NO_MEMORY(cause, "a path");
-    const bool converted = source && tri_file_stat(source).kind != TRI_MISSING &&
-                           tri_entry_convert(entry, source, &stamp, job, cause) == TRITIUM_OK;
+    const bool exists = source && tri_file_stat(source).kind != TRI_MISSING;
     free(source);
-    return converted;
+    return exists;
+}
+
+// Another version's model serves as it is, unless it can be converted again without a download.
+static bool is_ready(const tri_entry *entry) {
+    return tri_entry_is_current(entry) || (!has_source(entry) && tri_entry_is_whole(entry));
+}
+
+// From the files of the last conversion. An update that was killed may have replaced them, so
+// their stamp counts as unknown.
+static tritium_status convert_again(tri_entry *entry, const tri_job *job, tritium_error *error) {
+    char *source = tri_entry_source(entry);
+    const tritium_status status =
+        source ? tri_entry_convert(entry, source, &(tri_stamp){""}, job, error)
+               : TRI_NO_MEMORY(error, "a path");
+    free(source);
+    return status;
+}
+
+// Whether the entry has a model, or can make one, without the hub. If it has tried in vain, `cause`
+// says why.
+static bool serve_from_entry(tri_entry *entry, const tri_job *job, tritium_error *cause) {
+    if (is_ready(entry)) return true;
+    if (!has_source(entry)) return false;
+    if (convert_again(entry, job, cause) == TRITIUM_OK) return true;
+    if (cause->status == TRITIUM_CANCELLED || !tri_entry_is_whole(entry)) return false;
+    tri_job_notice(job, "Using an earlier version's conversion, since a new one failed: %s",
+                   cause->message);
+    return true;
 }
 
 // `error` already says why the hub cannot be asked, and stands if nothing here can replace it.
 static tritium_status make_do(tri_entry *entry, const tri_hub_name *name, tritium_status failure,
                               const tri_job *job, tritium_error *error) {
     tritium_error cause = {0};
-    if (tri_entry_is_current(entry) || convert_again(entry, job, &cause)) {
+    if (serve_from_entry(entry, job, &cause)) {
         tri_job_notice(job, "Using the cached copy: %s", error->message);
         return TRITIUM_OK;
     }
@@ -110,31 +133,45 @@ static tritium_status ask_the_hub(tri_fetch *fetch, tritium_error *error) {
 #endif
 }
 
+static void note_up_to_date(const tri_entry *entry, const char *name, const tri_job *job) {
+    tri_job_notice(job, "%s is up to date", name);
+    if (!tri_entry_is_current(entry))
+        tri_job_notice(job, "Another version of Tritium converted it. To have this one do so, "
+                            "`tritium rm` it and pull it again");
+}
+
+static tritium_status update_from_hub(tri_entry *entry, const tri_hub_name *name,
+                                      const tri_job *job, tritium_error *error) {
+    const bool keep = tri_entry_keeps_downloads(entry);
+    const bool complete = is_ready(entry) && (!keep || has_source(entry));
+    tri_fetch fetch = {.name = name,
+                       .folder = entry->folder,
+                       .known_stamp = complete ? tri_entry_field(entry, "stamp") : "",
+                       .job = job};
+    tritium_status status = ask_the_hub(&fetch, error);
+    if (status != TRITIUM_OK && fetch.unavailable) return make_do(entry, name, status, job, error);
+    if (status == TRITIUM_OK && fetch.source)
+        status = tri_entry_convert(entry, fetch.source, &fetch.stamp, job, error);
+    else if (status == TRITIUM_OK)
+        note_up_to_date(entry, name->text, job);
+    if (status == TRITIUM_OK && !keep) tri_entry_drop_downloads(entry);
+    if (status != TRITIUM_OK) tri_error_prefix(error, "%s", name->text);
+    free(fetch.source);
+    return status;
+}
+
 static tritium_status resolve_hub(tri_entry *entry, const char *model, tri_freshness freshness,
                                   const tri_job *job, tritium_error *error) {
     tri_hub_name name;
     TRI_TRY(tri_hub_name_parse(model, &name, error));
     TRI_TRY(tri_entry_open(entry, name.text, error));
-    if (freshness == TRI_KEEP_CACHED && tri_entry_is_current(entry)) return TRITIUM_OK;
+    if (freshness == TRI_KEEP_CACHED && is_ready(entry)) return TRITIUM_OK;
     TRI_TRY(tri_entry_lock(entry, job, error));
     TRI_TRY(tri_entry_create(entry, name.text, error));
-    const bool current = tri_entry_is_current(entry);
-    if (freshness == TRI_KEEP_CACHED && (current || convert_again(entry, job, NULL)))
+    if (freshness == TRI_KEEP_CACHED && serve_from_entry(entry, job, &(tritium_error){0}))
         return TRITIUM_OK;
-
-    tri_fetch fetch = {.name = &name,
-                       .folder = entry->folder,
-                       .known_stamp = current ? tri_entry_field(entry, "stamp") : "",
-                       .job = job};
-    tritium_status status = ask_the_hub(&fetch, error);
-    if (status != TRITIUM_OK && fetch.unavailable) return make_do(entry, &name, status, job, error);
-    if (status == TRITIUM_OK && fetch.source)
-        status = tri_entry_convert(entry, fetch.source, &fetch.stamp, job, error);
-    else if (status == TRITIUM_OK)
-        tri_job_notice(job, "%s is up to date", name.text);
-    if (status != TRITIUM_OK) tri_error_prefix(error, "%s", name.text);
-    free(fetch.source);
-    return status;
+    if (freshness == TRI_ASK_AND_KEEP_DOWNLOADS) TRI_TRY(tri_entry_keep_downloads(entry, error));
+    return update_from_hub(entry, &name, job, error);
 }
 
 tritium_status tri_cache_resolve(const char *model, tri_freshness freshness,

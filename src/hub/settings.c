@@ -27,8 +27,7 @@ static bool is_on(const char *value) {
     return false;
 }
 
-// A quoted "~/..." reaches us with the tilde still in it.
-static char *expand(const char *path, const char *below) {
+char *tri_expand_home(const char *path, const char *below) {
     const char *home = tri_setting("HOME", NULL);
     if (home && tri_starts_with(path, "~/")) return tri_format("%s%s%s", home, path + 1, below);
     return tri_format("%s%s", path, below);
@@ -42,7 +41,7 @@ static char *in_user_cache(const char *program, const char *below) {
 
 static char *in_hf_home(const char *below) {
     const char *home = tri_setting("HF_HOME", NULL);
-    return home ? expand(home, below) : in_user_cache("huggingface", below);
+    return home ? tri_expand_home(home, below) : in_user_cache("huggingface", below);
 }
 
 tritium_status tri_cache_folder(char **folder, tritium_error *error) {
@@ -50,13 +49,13 @@ tritium_status tri_cache_folder(char **folder, tritium_error *error) {
     if (!chosen && !tri_setting("XDG_CACHE_HOME", "HOME"))
         return TRI_FAIL(error, TRITIUM_IO_ERROR,
                         "HOME is not set, so there is no place for the cache; set TRITIUM_CACHE");
-    *folder = chosen ? expand(chosen, "") : in_user_cache("tritium", "");
+    *folder = chosen ? tri_expand_home(chosen, "") : in_user_cache("tritium", "");
     return *folder ? TRITIUM_OK : TRI_NO_MEMORY(error, "a path");
 }
 
 char *tri_hf_cache_folder(void) {
     const char *chosen = tri_setting("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE");
-    return chosen ? expand(chosen, "") : in_hf_home("/hub");
+    return chosen ? tri_expand_home(chosen, "") : in_hf_home("/hub");
 }
 
 const char *tri_hub_endpoint(size_t *length) {
@@ -66,35 +65,39 @@ const char *tri_hub_endpoint(size_t *length) {
     return endpoint;
 }
 
-static tritium_status copy_token(const char *text, char **token, tritium_error *error) {
+static tritium_status copy_token(const char *text, const char *source, char **token,
+                                 tritium_error *error) {
     static const char BLANKS[] = " \t\r\n";
+    if (tri_starts_with(text, "\xEF\xBB\xBF")) text += 3;
     text += strspn(text, BLANKS);
     size_t length = 0;
     while (isgraph((unsigned char)text[length])) length++;
     if (text[length + strspn(text + length, BLANKS)] != '\0')
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
-                        "the Hugging Face token holds a space or an odd character; check HF_TOKEN "
-                        "and the token file");
+                        "the Hugging Face token in %s holds a space or an odd character", source);
     if (length == 0) return TRITIUM_OK;
     *token = tri_copy_string(text, length);
     return *token ? TRITIUM_OK : TRI_NO_MEMORY(error, "the token");
 }
 
-tritium_status tri_hub_token(char **token, tritium_error *error) {
-    *token = NULL;
+tritium_status tri_hub_token(char **token, char **source, tritium_error *error) {
+    *token = *source = NULL;
     if (is_on(tri_setting("HF_HUB_DISABLE_IMPLICIT_TOKEN", NULL))) return TRITIUM_OK;
-    const char *given = tri_setting("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN");
-    if (given) return copy_token(given, token, error);
+    const char *variable = tri_setting("HF_TOKEN", NULL) ? "HF_TOKEN" : "HUGGING_FACE_HUB_TOKEN";
+    const char *given = tri_setting(variable, NULL);
+    if (given) {
+        *source = tri_format("%s", variable);
+        return *source ? copy_token(given, variable, token, error)
+                       : TRI_NO_MEMORY(error, "the token");
+    }
 
     const char *chosen = tri_setting("HF_TOKEN_PATH", NULL);
-    char *path = chosen ? expand(chosen, "") : in_hf_home("/token");
+    *source = chosen ? tri_expand_home(chosen, "") : in_hf_home("/token");
+    if (!*source || tri_file_stat(*source).kind != TRI_REGULAR) return TRITIUM_OK;
     tri_buffer contents = {0};
-    tritium_status status = TRITIUM_OK;
-    if (path && tri_file_stat(path).kind == TRI_REGULAR)
-        status = tri_file_read(path, MAX_TOKEN_FILE, &contents, error);
-    if (status == TRITIUM_OK && contents.data) status = copy_token(contents.data, token, error);
+    tritium_status status = tri_file_read(*source, MAX_TOKEN_FILE, &contents, error);
+    if (status == TRITIUM_OK) status = copy_token(contents.data, *source, token, error);
     tri_buffer_free(&contents);
-    free(path);
     return status;
 }
 

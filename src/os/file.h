@@ -13,6 +13,8 @@ typedef struct tri_file_info {
 
 tri_file_info tri_file_stat(const char *path);
 
+bool tri_file_is_link(const char *path);
+
 // Whether two paths lead to one file.
 bool tri_file_same(const char *a, const char *b);
 
@@ -40,6 +42,10 @@ void tri_listing_free(tri_listing *listing);
 
 // An advisory lock, which ends with the process at the latest. Its file exists only while held.
 typedef struct tri_lock tri_lock;
+
+// On a file system without locks, a folder with this ending stands for the lock on a path. One that
+// a killed process of another machine has left must be removed by hand.
+#define TRI_CLAIMS ".claims"
 
 // Without `wait`, `*lock` is NULL when another holds it.
 tritium_status tri_lock_acquire(const char *path, bool wait, tri_lock **lock, tritium_error *error);

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/size.h"
+#include "base/string.h"
 #include "os/file.h"
 #include "os/path.h"
 #include "os/system.h"
@@ -54,6 +55,17 @@ void tri_lock_release(tri_lock *lock) {
     free(lock);
 }
 
+static tritium_status refuse_second_writer(const char *path, const char *held,
+                                           tritium_error *error) {
+    char *claims = tri_format("%s" TRI_CLAIMS, held);
+    const bool claimed = claims && tri_file_stat(claims).kind == TRI_FOLDER;
+    tri_error_set(error, TRITIUM_IO_ERROR,
+                  "%s is already being written; wait for that, or choose another name%s%s", path,
+                  claimed ? ". If no machine is writing it, remove " : "", claimed ? claims : "");
+    free(claims);
+    return TRITIUM_IO_ERROR;
+}
+
 static tritium_status begin_output(tri_output *output, const char *path, tritium_error *error) {
     output->path = tri_copy_string(path, strlen(path));
     output->folder = tri_path_parent(path);
@@ -67,12 +79,10 @@ static tritium_status begin_output(tri_output *output, const char *path, tritium
     tri_buffer_printf(&partial, "%s.partial", path);
     char *name = tri_buffer_take(&partial);
     if (!name) return TRI_NO_MEMORY(error, "a path");
-    const tritium_status status = tri_lock_acquire(name, false, &output->partial, error);
+    tritium_status status = tri_lock_acquire(name, false, &output->partial, error);
+    if (status == TRITIUM_OK && !output->partial) status = refuse_second_writer(path, name, error);
     free(name);
     TRI_TRY(status);
-    if (!output->partial)
-        return TRI_FAIL(error, TRITIUM_IO_ERROR,
-                        "%s is already being written; wait for that, or choose another name", path);
     return outcome(tri_system_truncate(output->partial->file), path, error);
 }
 

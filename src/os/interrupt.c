@@ -13,14 +13,30 @@ static struct {
 } kinds[] = {
     [TRI_INTERRUPT_KEY] = {.number = SIGINT}, [TRI_INTERRUPT_TERMINATE] = {.number = SIGTERM}};
 
+static int hangup; // its signal's number while that is caught, or 0
+
 static atomic_int noted; // the signal's number, or 0
+static atomic_bool any_came;
 
 static void note(int number) {
+    atomic_store(&any_came, true);
     atomic_store(&noted, number);
+}
+
+// A terminal that closes sends several, from the system and from the shell. They must not pass for
+// a user who insists.
+static void note_hangup(int number) {
+    if (!atomic_load(&any_came)) note(number);
+}
+
+static void catch_hangup(void) {
+    const int number = tri_system_hangup_signal();
+    if (number && tri_system_catch_signal(number, note_hangup)) hangup = number;
 }
 
 void tri_interrupts_catch(tri_interrupt kind) {
     if (!kinds[kind].caught) kinds[kind].caught = tri_system_catch_signal(kinds[kind].number, note);
+    if (kind == TRI_INTERRUPT_TERMINATE && !hangup) catch_hangup();
 }
 
 bool tri_interrupts_take(void) {
@@ -36,6 +52,8 @@ void tri_interrupts_release(void) {
         if (kinds[i].caught) tri_system_restore_signal(kinds[i].number);
         kinds[i].caught = false;
     }
+    if (hangup) tri_system_restore_signal(hangup);
+    hangup = 0;
 }
 
 void tri_interrupt_deliver(void) {

@@ -3,7 +3,10 @@
 
 #include <stdbool.h>
 
-typedef enum tri_interrupt { TRI_INTERRUPT_KEY, TRI_INTERRUPT_TERMINATE } tri_interrupt;
+typedef enum tri_interrupt {
+    TRI_INTERRUPT_KEY,
+    TRI_INTERRUPT_TERMINATE // SIGTERM, and the hangup of a terminal unless that is being ignored
+} tri_interrupt;
 
 // From now on this kind is only noted. A read or a write that is waiting goes on.
 void tri_interrupts_catch(tri_interrupt kind);

@@ -4,3 +4,7 @@
 // The standard streams carry bytes unchanged, and a terminal shows them as UTF-8. A closed pipe and
 // the file size limit fail the write instead of ending the process. HOME is the user's folder.
 void tri_process_begin(void);
+
+// Ends the process as a write to a closed pipe usually does, which a shell takes in silence. It
+// returns where the system has no such end.
+void tri_process_end_for_closed_pipe(void);

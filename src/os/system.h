@@ -52,7 +52,10 @@ enum { TRI_STACK_BYTES = 8 << 20 }; // of a thread: glibc's usual size, where ot
 
 uint32_t tri_system_process_id(void);
 
-// Sends every later SIGINT or SIGTERM to `handler`; and puts back what was there before.
+// SIGHUP; or 0 where there is none, or it is being ignored, as under nohup.
+int tri_system_hangup_signal(void);
+
+// Sends every later signal of that number to `handler`; and puts back what was there before.
 bool tri_system_catch_signal(int number, void (*handler)(int number));
 void tri_system_restore_signal(int number);
 

@@ -215,8 +215,8 @@ def stalled_pull(hub, **options):
             process.communicate()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_download_survives_a_signal(hub, private_cache, tiny, number):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_a_download_survives_a_signal(hub, hangups, private_cache, tiny, number):
     with stalled_pull(hub) as process:
         while next(private_cache.rglob("*.incomplete")).stat().st_size < 500_000:
             assert process.poll() is None

@@ -82,8 +82,23 @@ def test_a_pulled_model_equals_a_converted_one_and_then_needs_no_hub(hub, commit
     assert hub.requests == []
 
 
-def test_only_what_changed_is_fetched_again(hub, commit, model):
+def test_a_download_is_not_kept_unless_asked_for(hub, commit, model, private_cache):
+    for _ in range(2):
+        pulled(REPO)
+        assert sorted(path.name for path in private_cache.glob("*/*/*")) == [
+            "entry.json",
+            "model.trit",
+        ]
+    assert len(hub.downloads()) == 1
+    pulled(REPO, "--keep-download")
     pulled(REPO)
+    assert next(private_cache.rglob("model.safetensors")).read_bytes() == WEIGHTS
+    assert len(hub.downloads()) == 2
+    assert run_json("list")["models"][0]["bytes"] > len(model) + len(WEIGHTS)
+
+
+def test_only_what_changed_is_fetched_again(hub, commit, model):
+    pulled(REPO, "--keep-download")
     hub.publish(REPO, FILES | {"README.md": b"a new card"})
     assert b"up to date" in run("pull", REPO).stderr
     hub.publish(REPO, FILES | {"generation_config.json": b'{"temperature": 0.25}'})
@@ -307,6 +322,31 @@ def test_redirects_stay_with_http_and_come_to_an_end(hub, commit, tmp_path):
     assert "redirected more than" in refusal("pull", REPO)
 
 
+@pytest.mark.parametrize(
+    ("files", "converted"),
+    [
+        (FILES, "900000.00"),
+        ({"m-PTQ1_0.gguf": GGUF}, "1092857.14"),
+        ({"m-F16.gguf": GGUF}, "119531.25"),
+    ],
+    ids=["packed", "PTQ1_0", "F16"],
+)
+def test_a_model_that_is_too_large_is_said_to_be_before_any_download(hub, files, converted):
+    def enlarge(request, answer):
+        if "X-Linked-Size" in answer.headers:
+            answer.headers["X-Linked-Size"] = 9 * 10**14
+
+    hub.publish(REPO, files)
+    assert b"memory" not in run("pull", REPO, "-t", 1).stderr
+    run("rm", REPO)
+    hub.requests.clear()
+    hub.meddle = enlarge
+    message = refusal("pull", REPO)
+    assert f"about {converted} GB of memory" in message
+    assert f"GB of disk (900000.00 to download and {converted} converted)" in message
+    assert hub.downloads() == []
+
+
 # ---- The token
 
 
@@ -323,6 +363,25 @@ def test_the_token_goes_to_the_hub_alone(hub, commit, model, tmp_path, monkeypat
     sent = {(request.server, request.headers.get("authorization")) for request in hub.requests}
     assert sent == {("hub", "Bearer hf_secret"), ("files", None)}
     assert b"hf_secret" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("place", ["HF_TOKEN", "HF_TOKEN_PATH"])
+def test_an_expired_token_is_named_and_done_without(
+    hub, commit, model, tmp_path, monkeypatch, place
+):
+    (tmp_path / "token").write_text("hf_expired\n", encoding="utf-8-sig")
+    source = "HF_TOKEN" if place == "HF_TOKEN" else str(tmp_path / "token")
+    monkeypatch.setenv(place, "hf_expired" if place == "HF_TOKEN" else source)
+    hub.meddle = lambda request, _: Answer(401) if "authorization" in request.headers else None
+    remarks = run("pull", REPO).stderr.decode()
+    assert f"rejected the token in {source}," in remarks and "hf_expired" not in remarks
+    assert pulled(REPO, "--no-update") == model
+    assert sum("authorization" in request.headers for request in hub.requests) == 1
+
+    hub.publish("acme/gated", FILES)
+    hub.gated["acme/gated"] = "hf_secret"
+    for name in ("acme/gated", "acme/private"):
+        assert f"renew the token in {source}," in refusal("pull", name)
 
 
 def test_a_token_cannot_add_a_header_and_can_be_withheld(hub, commit, monkeypatch):
@@ -371,7 +430,7 @@ def test_without_the_hub_a_snapshot_will_do(
 
 
 def test_a_new_converter_needs_no_new_download(hub, commit, model, private_cache):
-    pulled(REPO)
+    pulled(REPO, "--keep-download")
     record = next(private_cache.rglob("entry.json"))
     record.write_text(json.dumps(json.loads(record.read_text()) | {"converter": "older"}))
     hub.requests.clear()

@@ -6,6 +6,8 @@ import resource
 import shutil
 import signal
 import socket
+import sys
+from pathlib import Path
 
 import pytest
 from support.program import refusal, run
@@ -34,18 +36,33 @@ def test_a_restart_can_take_the_same_port(serve, tiny):
     assert serve(tiny, port=first.port).get("/health").json() == {"status": "ok"}
 
 
-def test_sigterm_lets_running_replies_finish_and_turns_the_rest_away(serve, roomy):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_lets_running_replies_finish_and_turns_the_rest_away(
+    serve, roomy, hangups, number
+):
     server = serve(roomy, "--parallel", 2, "--grace", 3600)
     endless = server.begin(ENDLESS_REPLY)
     server.await_metrics(slots_busy=1)
     with endless, server.begin(ENDLESS_REPLY | {"max_tokens": 600, "stream": True}) as finite:
         assert finite.recv(1, socket.MSG_PEEK)  # a stream's status comes once it runs
-        server.process.terminate()
+        server.process.send_signal(number)
         wait_until(lambda: server.get("/health").status == 503)
+        server.process.send_signal(signal.SIGHUP)  # a terminal that closes sends several
         assert server.post(COMPLETIONS, prompt="a").error(503)["code"] == "shutting_down"
         last = parse_events(Response.read(finite).body)[-1]
         assert last["choices"][0]["finish_reason"] == "length"
     assert server.process.wait(PATIENCE) == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_under_nohup_a_hangup_stays_ignored(serve, tiny):
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        server = serve(tiny)
+    finally:
+        signal.signal(signal.SIGHUP, before)
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    assert int(status.split("SigIgn:")[1].split()[0], 16) >> (signal.SIGHUP - 1) & 1
 
 
 @pytest.mark.parametrize("grace", [0, 3600], ids=["grace runs out", "second signal"])

@@ -29,6 +29,20 @@ static void the_tightest_ancestor_binds(void **state) {
     assert_int_equal(tri_cpu_quota(*state), 3);
 }
 
+static void memory_has_its_own_limit_in_either_version(void **state) {
+    join_version_2(*state, "0::/pod/task\n");
+    fake_root_put(*state, "sys/fs/cgroup/pod/task/memory.max", "max\n");
+    fake_root_put(*state, "sys/fs/cgroup/pod/cpu.max", "100000 100000\n");
+    assert_int_equal(tri_memory_quota(*state), SIZE_MAX);
+    fake_root_put(*state, "sys/fs/cgroup/pod/memory.max", "6000000000\n");
+    assert_int_equal(tri_memory_quota(*state), 6000000000);
+
+    fake_root_put(*state, "proc/self/cgroup", "4:memory:/job\n");
+    fake_root_put(*state, "proc/self/mountinfo", "40 30 0:30 / /m ro - cgroup cgroup rw,memory\n");
+    fake_root_put(*state, "m/job/memory.limit_in_bytes", "500000000\n");
+    assert_int_equal(tri_memory_quota(*state), 500000000);
+}
+
 static void a_fraction_of_a_cpu_is_one_thread(void **state) {
     join_version_2(*state, "0::/\n");
     fake_root_put(*state, "sys/fs/cgroup/cpu.max", "20000 100000\n");
@@ -133,6 +147,7 @@ int main(void) {
         FAKE_ROOT_TEST(efficiency_cores_are_known_by_name_or_by_capacity),
         FAKE_ROOT_TEST(no_group_or_no_limit_is_no_quota),
         FAKE_ROOT_TEST(the_tightest_ancestor_binds),
+        FAKE_ROOT_TEST(memory_has_its_own_limit_in_either_version),
         FAKE_ROOT_TEST(a_fraction_of_a_cpu_is_one_thread),
         FAKE_ROOT_TEST(a_group_outside_the_namespace_has_not_its_quota),
         FAKE_ROOT_TEST(version_1_is_found_where_a_container_mounts_it),

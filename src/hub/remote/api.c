@@ -39,9 +39,12 @@ static tritium_status request(tri_repository *repository, const char *prefix, co
 
 static tritium_status explain_refusal(const tri_repository *repository, const char *file,
                                       const tri_response *response, tritium_error *error) {
-    const char *token = tri_hub_client_has_token(repository->client)
-                            ? "check that your token (HF_TOKEN) may read it"
-                            : "set HF_TOKEN";
+    const char *source = tri_hub_client_token_source(repository->client);
+    char token[512] = "set HF_TOKEN";
+    if (tri_hub_client_token_was_rejected(repository->client))
+        snprintf(token, sizeof token, "renew the token in %.400s, which the hub rejected", source);
+    else if (source)
+        snprintf(token, sizeof token, "check that the token in %.400s may read it", source);
     if (strcmp(response->error_code, "GatedRepo") == 0)
         return TRI_FAIL(error, TRITIUM_IO_ERROR,
                         "the model is gated; accept its terms on its hub page, and %s", token);

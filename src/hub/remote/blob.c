@@ -17,6 +17,8 @@
 #include "os/mapping.h"
 #include "os/path.h"
 
+#define PARTIAL ".incomplete"
+
 enum { HASH_CHUNK = 8 << 20 };
 static const uint64_t MAX_FILE = 50000000000; // the most that the hub serves over plain HTTP
 
@@ -25,6 +27,10 @@ static const uint64_t MAX_FILE = 50000000000; // the most that the hub serves ov
 static const struct nettle_hash *hash_of(const tri_remote_file *file) {
     if (tri_is_hex(file->id, 2 * SHA256_DIGEST_SIZE)) return &nettle_sha256;
     return tri_is_hex(file->id, 2 * SHA1_DIGEST_SIZE) ? &nettle_sha1 : NULL;
+}
+
+bool tri_blob_has_checksum(const tri_remote_file *file) {
+    return hash_of(file) != NULL;
 }
 
 static tritium_status check_digest(const tri_job *job, const tri_remote_file *file,
@@ -139,7 +145,7 @@ static tritium_status complete_partial(tri_repository *repository, const tri_rem
 
 static tritium_status download(tri_repository *repository, const tri_remote_file *file,
                                const char *blob, tritium_error *error) {
-    char *partial = tri_format("%s.incomplete", blob);
+    char *partial = tri_format("%s" PARTIAL, blob);
     if (!partial) return TRI_NO_MEMORY(error, "a path");
     const uint64_t head_start = tri_file_stat(partial).size;
     if (head_start > 0)
@@ -159,34 +165,58 @@ static tritium_status download(tri_repository *repository, const tri_remote_file
 
 // ---- Finding ----
 
-// The first of the candidates that really is the file, or NULL.
-static tritium_status find_copy(const tri_job *job, const tri_remote_file *file,
-                                char *const *candidates, size_t count, const char **found,
-                                tritium_error *error) {
+// Our own blob first. A path is NULL when there is no such cache, or no memory.
+typedef struct places {
+    char *paths[3];
+} places;
+
+static places places_of(const tri_repository *repository, const tri_remote_file *file,
+                        const char *blobs) {
+    const char *repo = repository->name->repo;
+    char in_snapshot[2 * TRI_HUB_PART];
+    snprintf(in_snapshot, sizeof in_snapshot, "%s/%s", repository->revision, file->name);
+    return (places){{tri_path_join(blobs, file->id), tri_hf_cache_path(repo, "blobs", file->id),
+                     tri_hf_cache_path(repo, "snapshots", in_snapshot)}};
+}
+
+static void free_places(places *in) {
+    for (size_t i = 0; i < TRI_COUNT(in->paths); i++) free(in->paths[i]);
+}
+
+// The first of the places that really has the file, or NULL.
+static tritium_status find_copy(const tri_job *job, const tri_remote_file *file, const places *in,
+                                const char **found, tritium_error *error) {
     *found = NULL;
-    for (size_t i = 0; i < count && !*found; i++) {
-        if (!candidates[i] || tri_file_stat(candidates[i]).kind != TRI_REGULAR) continue;
-        const tritium_status status = check(job, file, candidates[i], error);
+    for (size_t i = 0; i < TRI_COUNT(in->paths) && !*found; i++) {
+        const char *path = in->paths[i];
+        if (!path || tri_file_stat(path).kind != TRI_REGULAR) continue;
+        const tritium_status status = check(job, file, path, error);
         if (status == TRITIUM_CANCELLED) return status;
-        if (status == TRITIUM_OK) *found = candidates[i];
+        if (status == TRITIUM_OK) *found = path;
     }
     return TRITIUM_OK;
 }
 
 tritium_status tri_blob_obtain(tri_repository *repository, const tri_remote_file *file,
                                const char *blobs, char **path, tritium_error *error) {
-    const char *repo = repository->name->repo;
-    char in_snapshot[2 * TRI_HUB_PART];
-    snprintf(in_snapshot, sizeof in_snapshot, "%s/%s", repository->revision, file->name);
-    char *candidates[] = {tri_path_join(blobs, file->id),
-                          tri_hf_cache_path(repo, "blobs", file->id),
-                          tri_hf_cache_path(repo, "snapshots", in_snapshot)};
-    const char *found = NULL;
-    tritium_status status = candidates[0] ? find_copy(repository->job, file, candidates,
-                                                      TRI_COUNT(candidates), &found, error)
-                                          : TRI_NO_MEMORY(error, "a path");
-    if (status == TRITIUM_OK && !found) status = download(repository, file, candidates[0], error);
-    if (status == TRITIUM_OK) status = tri_path_resolve(found ? found : candidates[0], path, error);
-    for (size_t i = 0; i < TRI_COUNT(candidates); i++) free(candidates[i]);
+    places in = places_of(repository, file, blobs);
+    const char *own = in.paths[0], *found = NULL;
+    tritium_status status =
+        own ? find_copy(repository->job, file, &in, &found, error) : TRI_NO_MEMORY(error, "a path");
+    if (status == TRITIUM_OK && !found) status = download(repository, file, own, error);
+    if (status == TRITIUM_OK) status = tri_path_resolve(found ? found : own, path, error);
+    free_places(&in);
     return status;
+}
+
+uint64_t tri_blob_bytes_at_hand(const tri_repository *repository, const tri_remote_file *file,
+                                const char *blobs) {
+    places in = places_of(repository, file, blobs);
+    char *partial = tri_format("%s/%s" PARTIAL, blobs, file->id);
+    uint64_t bytes = partial ? tri_file_stat(partial).size : 0;
+    for (size_t i = 0; i < TRI_COUNT(in.paths); i++)
+        if (in.paths[i] && tri_file_stat(in.paths[i]).size == file->size) bytes = file->size;
+    free(partial);
+    free_places(&in);
+    return bytes < file->size ? bytes : file->size;
 }

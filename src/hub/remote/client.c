@@ -20,7 +20,8 @@ struct tri_hub_client {
     const tri_job *job;
     char *endpoint, *origin;
     struct curl_slist *for_others, *for_hub; // request headers; only the second may hold the token
-    bool has_token, has_answered;
+    char *token_source;
+    bool has_token, token_was_rejected, has_answered;
     char curl_message[CURL_ERROR_SIZE];
 };
 
@@ -30,6 +31,7 @@ typedef struct transfer {
     tri_receiver *receiver;
     tri_response *response;
     bool body_begun;
+    bool sent_token;        // with the last request
     tritium_status failure; // of a callback
     tritium_error *error;
 } transfer;
@@ -137,11 +139,13 @@ static CURLcode perform(transfer *t, const char *url, bool to_hub) {
         timeout_setting(t->receiver ? "HF_HUB_DOWNLOAD_TIMEOUT" : "HF_HUB_ETAG_TIMEOUT");
     const char *certificates = tri_setting("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE");
     if (!certificates) certificates = tri_setting("SSL_CERT_FILE", NULL);
+    t->sent_token = to_hub && t->client->has_token && !t->client->token_was_rejected;
 
     curl_easy_reset(curl); // keeps the connections
     if (certificates) curl_easy_setopt(curl, CURLOPT_CAINFO, certificates);
     curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, to_hub ? t->client->for_hub : t->client->for_others);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER,
+                     t->sent_token ? t->client->for_hub : t->client->for_others);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "tritium/" TRITIUM_VERSION);
     curl_easy_setopt(curl, CURLOPT_NOBODY, t->receiver ? 0L : 1L);
     curl_easy_setopt(curl, CURLOPT_RANGE, offset ? range : NULL);
@@ -224,9 +228,9 @@ static tritium_status wait_to_retry(const transfer *t, unsigned failures) {
     return TRITIUM_OK;
 }
 
-tritium_status tri_hub_client_request(tri_hub_client *client, const char *path,
-                                      tri_receiver *receiver, tri_response *response,
-                                      tritium_error *error) {
+static tritium_status attempt_until_answered(tri_hub_client *client, const char *path,
+                                             tri_receiver *receiver, tri_response *response,
+                                             tritium_error *error) {
     uint64_t furthest = receiver ? receiver->offset : 0;
     for (unsigned failures = 1;; failures++) {
         *response = (tri_response){0};
@@ -242,6 +246,8 @@ tritium_status tri_hub_client_request(tri_hub_client *client, const char *path,
                 TRI_FAIL(error, TRITIUM_IO_ERROR, "the hub answered HTTP %ld", response->status);
         else if (!broke || !client->has_answered) { // with no network at all, say so at once
             client->has_answered = client->has_answered || !broke;
+            if (status == TRITIUM_OK && response->status == 401 && t.sent_token)
+                client->token_was_rejected = true;
             return status;
         }
         if (receiver && receiver->offset > furthest) {
@@ -253,12 +259,27 @@ tritium_status tri_hub_client_request(tri_hub_client *client, const char *path,
     }
 }
 
+tritium_status tri_hub_client_request(tri_hub_client *client, const char *path,
+                                      tri_receiver *receiver, tri_response *response,
+                                      tritium_error *error) {
+    const bool rejected_before = client->token_was_rejected;
+    TRI_TRY(attempt_until_answered(client, path, receiver, response, error));
+    if (client->token_was_rejected == rejected_before) return TRITIUM_OK;
+    TRI_TRY(attempt_until_answered(client, path, receiver, response, error));
+    if (response->status != 401)
+        tri_job_notice(client->job,
+                       "The hub rejected the token in %s, which may have expired; going on without "
+                       "it",
+                       client->token_source);
+    return TRITIUM_OK;
+}
+
 // ---- The client ----
 
 static tritium_status make_headers(tri_hub_client *client, tritium_error *error) {
     static const char PLAIN[] = "Accept-Encoding: identity"; // sizes must be those of the file
     char *token;
-    TRI_TRY(tri_hub_token(&token, error));
+    TRI_TRY(tri_hub_token(&token, &client->token_source, error));
     client->has_token = token != NULL;
     char *authorisation = token ? tri_format("Authorization: Bearer %s", token) : NULL;
     client->for_others = curl_slist_append(NULL, PLAIN);
@@ -301,6 +322,7 @@ void tri_hub_client_destroy(tri_hub_client *client) {
     curl_easy_cleanup(client->curl);
     curl_slist_free_all(client->for_hub);
     curl_slist_free_all(client->for_others);
+    free(client->token_source);
     free(client->origin);
     free(client->endpoint);
     free(client);
@@ -310,6 +332,10 @@ bool tri_hub_client_has_answered(const tri_hub_client *client) {
     return client->has_answered;
 }
 
-bool tri_hub_client_has_token(const tri_hub_client *client) {
-    return client->has_token;
+const char *tri_hub_client_token_source(const tri_hub_client *client) {
+    return client->has_token ? client->token_source : NULL;
+}
+
+bool tri_hub_client_token_was_rejected(const tri_hub_client *client) {
+    return client->token_was_rejected;
 }

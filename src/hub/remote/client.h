@@ -43,4 +43,10 @@ tritium_status tri_hub_client_request(tri_hub_client *client, const char *path,
 
 // Whether any request has had an answer that was not a fault of the server.
 bool tri_hub_client_has_answered(const tri_hub_client *client);
-bool tri_hub_client_has_token(const tri_hub_client *client);
+
+// The variable or the file that the token came from; NULL when there is no token.
+const char *tri_hub_client_token_source(const tri_hub_client *client);
+
+// Whether the hub has answered the token with 401. It is then sent no more, since the hub gives
+// that answer to an expired token even for a public model.
+bool tri_hub_client_token_was_rejected(const tri_hub_client *client);

@@ -71,6 +71,15 @@ static tritium_status read_json(planner *p, const tri_remote_file *file, tri_buf
 
 // ---- safetensors ----
 
+// Packed weights keep their size, and 16 bits become 2. A dense head gains its screen, of a byte
+// for each weight.
+static void estimate_converted(tri_plan *plan, const tri_config *config, tri_hf_storage storage) {
+    const bool packed = storage == TRI_HF_MULTIPLYING || storage == TRI_HF_DIVIDING;
+    plan->converted_share = packed ? 1 : 1.0 / 8;
+    if (storage != TRI_HF_UNDECLARED && !config->embeds)
+        plan->converted_extra = (double)config->vocab * (double)config->hidden;
+}
+
 static tritium_status check_config(planner *p, const tri_remote_file *file) {
     tri_buffer text = {0};
     tri_config config;
@@ -78,6 +87,7 @@ static tritium_status check_config(planner *p, const tri_remote_file *file) {
     tritium_status status = read_json(p, file, &text);
     if (status == TRITIUM_OK)
         status = tri_hf_parse_config(&text, NULL, &config, &storage, p->error);
+    if (status == TRITIUM_OK) estimate_converted(p->plan, &config, storage);
     tri_buffer_free(&text);
     return status;
 }
@@ -193,14 +203,20 @@ static tritium_status add_unlisted_gguf(planner *p) {
                     CONFIG, WEIGHTS, name->repo);
 }
 
-static tritium_status plan_gguf(planner *p) {
-    *p->plan = (tri_plan){.files = p->plan->files, .is_gguf = true};
+static tritium_status add_gguf(planner *p) {
     if (p->repository->name->file[0]) return add_parts(p, p->repository->name->file);
     json_t *names;
     TRI_TRY(tri_api_list(p->repository, &names, p->error));
     const tritium_status status = names ? add_best_gguf(p, names) : add_unlisted_gguf(p);
     json_decref(names);
     return status;
+}
+
+static tritium_status plan_gguf(planner *p) {
+    *p->plan = (tri_plan){.files = p->plan->files, .is_gguf = true};
+    TRI_TRY(add_gguf(p));
+    p->plan->converted_share = tri_gguf_converted_share(p->plan->files[0].name);
+    return TRITIUM_OK;
 }
 
 // Files are asked for by name, since mirrors often serve files but no listing.

@@ -30,16 +30,27 @@ static long long read_number(const char *folder, const char *name, bool second) 
 }
 
 // Rounded down: a thread that is throttled while it holds an item stalls all the others.
-static size_t quota_of(const char *group, bool unified) {
+static size_t cpu_quota_of(const char *group, bool unified) {
     const long long quota = read_number(group, unified ? "cpu.max" : "cpu.cfs_quota_us", false);
     const long long period = read_number(group, unified ? "cpu.max" : "cpu.cfs_period_us", unified);
     return quota > 0 && period > 0 ? tri_max((size_t)(quota / period), 1) : SIZE_MAX;
 }
 
-static bool lists_cpu(const char *controllers) {
+static size_t memory_quota_of(const char *group, bool unified) {
+    const long long bytes =
+        read_number(group, unified ? "memory.max" : "memory.limit_in_bytes", false);
+    return bytes > 0 ? (size_t)bytes : SIZE_MAX;
+}
+
+typedef struct controller {
+    const char *name; // between commas
+    size_t (*quota_of)(const char *group, bool unified);
+} controller;
+
+static bool lists(const char *controllers, const controller *c) {
     char list[LINE_BYTES + 2];
     snprintf(list, sizeof list, ",%s,", controllers);
-    return strstr(list, ",cpu,") != NULL;
+    return strstr(list, c->name) != NULL;
 }
 
 // Cuts the next field off a line of mountinfo, where a space or a backslash is spelled \ooo.
@@ -63,7 +74,7 @@ typedef struct mount {
 } mount;
 
 // A line is "id parent device top folder options [tags...] - type source controllers".
-static bool parse_mount(char *line, bool unified, mount *found) {
+static bool parse_mount(char *line, const controller *c, bool unified, mount *found) {
     for (int i = 0; i < 3; i++) next_field(&line);
     found->top = next_field(&line);
     found->folder = next_field(&line);
@@ -71,7 +82,7 @@ static bool parse_mount(char *line, bool unified, mount *found) {
     const char *type = next_field(&line);
     next_field(&line);
     if (unified) return strcmp(type, "cgroup2") == 0;
-    return strcmp(type, "cgroup") == 0 && lists_cpu(next_field(&line));
+    return strcmp(type, "cgroup") == 0 && lists(next_field(&line), c);
 }
 
 // The rest of a group's path below `top`; NULL when it lies elsewhere. A group outside this
@@ -85,7 +96,8 @@ static const char *path_below(const char *top, const char *group) {
 }
 
 // Of a group and its ancestors, as far up as one mount shows them.
-static size_t quota_in_mount(const char *root, const mount *m, const char *group, bool unified) {
+static size_t quota_in_mount(const char *root, const mount *m, const char *group,
+                             const controller *c, bool unified) {
     const char *rest = path_below(m->top, group);
     if (!rest) return SIZE_MAX;
     size_t tightest = SIZE_MAX;
@@ -93,24 +105,25 @@ static size_t quota_in_mount(const char *root, const mount *m, const char *group
         if (rest[length] != '/' && rest[length] != '\0') continue;
         char folder[PATH_BYTES];
         snprintf(folder, sizeof folder, "%s%s%.*s", root, m->folder, length, rest);
-        tightest = tri_min(tightest, quota_of(folder, unified));
+        tightest = tri_min(tightest, c->quota_of(folder, unified));
     }
     return tightest;
 }
 
-static size_t tightest_quota(const char *root, const char *group, bool unified) {
+static size_t tightest_quota(const char *root, const char *group, const controller *c,
+                             bool unified) {
     size_t tightest = SIZE_MAX;
     FILE *mounts = open_in(root, "proc/self/mountinfo");
     if (!mounts) return tightest;
     mount found;
     for (char line[LINE_BYTES]; fgets(line, sizeof line, mounts);)
-        if (parse_mount(line, unified, &found))
-            tightest = tri_min(tightest, quota_in_mount(root, &found, group, unified));
+        if (parse_mount(line, c, unified, &found))
+            tightest = tri_min(tightest, quota_in_mount(root, &found, group, c, unified));
     fclose(mounts);
     return tightest;
 }
 
-size_t tri_cpu_quota(const char *root) {
+static size_t own_quota(const char *root, const controller *c) {
     size_t tightest = SIZE_MAX;
     FILE *groups = open_in(root, "proc/self/cgroup");
     if (!groups) return tightest;
@@ -122,11 +135,19 @@ size_t tri_cpu_quota(const char *root) {
         if (!group) continue;
         *group++ = '\0';
         const bool unified = controllers[0] == '\0';
-        if (unified || lists_cpu(controllers))
-            tightest = tri_min(tightest, tightest_quota(root, group, unified));
+        if (unified || lists(controllers, c))
+            tightest = tri_min(tightest, tightest_quota(root, group, c, unified));
     }
     fclose(groups);
     return tightest;
+}
+
+size_t tri_cpu_quota(const char *root) {
+    return own_quota(root, &(controller){",cpu,", cpu_quota_of});
+}
+
+size_t tri_memory_quota(const char *root) {
+    return own_quota(root, &(controller){",memory,", memory_quota_of});
 }
 
 size_t tri_first_sibling(const char *root, size_t cpu) {

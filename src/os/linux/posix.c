@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "os/clock.h"
+#include "os/linux/cpu_limits.h"
 #include "os/socket.h"
 #include "os/system.h"
 
@@ -16,6 +17,10 @@ struct timespec tri_posix_modified(const struct stat *status) {
 
 bool tri_posix_sync(int descriptor) {
     return fsync(descriptor) == 0;
+}
+
+uint64_t tri_posix_memory_limit(void) {
+    return tri_memory_quota("");
 }
 
 void tri_system_write_back(tri_held_file file, uint64_t offset, size_t size) {

@@ -18,6 +18,10 @@ bool tri_posix_sync(int descriptor) {
     return fcntl(descriptor, F_FULLFSYNC) == 0 || fsync(descriptor) == 0;
 }
 
+uint64_t tri_posix_memory_limit(void) {
+    return UINT64_MAX;
+}
+
 // macOS takes neither of these hints.
 void tri_system_write_back(tri_held_file file, uint64_t offset, size_t size) {
     (void)file, (void)offset, (void)size;

@@ -22,6 +22,11 @@ tri_file_info tri_file_stat(const char *path) {
     return info;
 }
 
+bool tri_file_is_link(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
 bool tri_file_same(const char *a, const char *b) {
     struct stat first, second;
     return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&

@@ -1,11 +1,15 @@
-// A held file is a descriptor under flock.
+// A held file is a descriptor under flock, or under a claim where there is no flock.
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "os/clock.h"
+#include "os/posix/claim.h"
 #include "os/posix/posix.h"
 #include "os/system.h"
+
+static const double CLAIM_RETRY_SECONDS = 0.05;
 
 // To a user, a quota that has run out is a full disk.
 static int failure(void) {
@@ -18,24 +22,39 @@ static bool still_named(int descriptor, const char *path) {
            held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
+static int lock(int descriptor, const char *path, bool wait) {
+    if (flock(descriptor, wait ? LOCK_EX : LOCK_EX | LOCK_NB) == 0) return 0;
+    if (errno == EWOULDBLOCK || errno == EINTR) return errno;
+    // File systems have many ways to say that they have no locks: ENOSYS, ENOLCK, ENOTSUP, EINVAL.
+    int cause;
+    while ((cause = tri_claim_take(path, descriptor)) == EWOULDBLOCK && wait)
+        tri_sleep(CLAIM_RETRY_SECONDS);
+    return cause;
+}
+
+static void unlock_and_close(int descriptor, const char *path) {
+    tri_claim_release(path, descriptor);
+    close(descriptor);
+}
+
 int tri_system_hold(const char *path, bool wait, tri_held_file *file) {
     for (;;) {
         const int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
         if (descriptor < 0) return failure();
-        const int cause = flock(descriptor, wait ? LOCK_EX : LOCK_EX | LOCK_NB) == 0 ? 0 : errno;
+        const int cause = lock(descriptor, path, wait);
         // The last holder may have removed or renamed the file between the two calls.
         if (cause == 0 && still_named(descriptor, path)) {
             *file = descriptor;
             return 0;
         }
-        close(descriptor);
+        unlock_and_close(descriptor, path);
         if (cause != 0 && cause != EINTR) return cause;
     }
 }
 
 void tri_system_discard(tri_held_file file, const char *path) {
     if (still_named((int)file, path)) unlink(path);
-    close((int)file);
+    unlock_and_close((int)file, path);
 }
 
 int tri_system_truncate(tri_held_file file) {

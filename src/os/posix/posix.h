@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -10,6 +11,9 @@ struct timespec tri_posix_modified(const struct stat *status);
 
 // Waits until the disk has the file. False, with errno set, when it fails.
 bool tri_posix_sync(int descriptor);
+
+// A limit on this process's memory that the page cache counts against; UINT64_MAX for none.
+uint64_t tri_posix_memory_limit(void);
 
 // A hint for a file's mapping.
 void tri_posix_prefer_large_pages(void *mapping, size_t size);

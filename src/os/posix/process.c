@@ -22,8 +22,18 @@ void tri_process_begin(void) {
     signal(SIGXFSZ, SIG_IGN);
 }
 
+void tri_process_end_for_closed_pipe(void) {
+    signal(SIGPIPE, SIG_DFL);
+    raise(SIGPIPE);
+}
+
 uint32_t tri_system_process_id(void) {
     return (uint32_t)getpid();
+}
+
+int tri_system_hangup_signal(void) {
+    struct sigaction now;
+    return sigaction(SIGHUP, NULL, &now) == 0 && now.sa_handler != SIG_IGN ? SIGHUP : 0;
 }
 
 // With SA_RESTART, since stdio takes an interrupted write for a failed one.

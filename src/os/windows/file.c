@@ -37,6 +37,14 @@ tri_file_info tri_file_stat(const char *path) {
                            .modified_ns = (int64_t)((ticks - TICKS_TO_1970) * 100)};
 }
 
+bool tri_file_is_link(const char *path) {
+    wchar_t *wide;
+    if (tri_win32_path(path, &wide) != 0) return false;
+    const DWORD attributes = GetFileAttributesW(wide);
+    free(wide);
+    return attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_REPARSE_POINT);
+}
+
 bool tri_file_same(const char *a, const char *b) {
     BY_HANDLE_FILE_INFORMATION first, second;
     const tri_file_kind kind = examine(a, &first);

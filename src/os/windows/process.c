@@ -42,6 +42,13 @@ void tri_process_begin(void) {
     if (profile && !getenv("HOME")) _wputenv_s(L"HOME", profile);
 }
 
+void tri_process_end_for_closed_pipe(void) {
+}
+
+int tri_system_hangup_signal(void) {
+    return 0;
+}
+
 uint32_t tri_system_process_id(void) {
     return GetCurrentProcessId();
 }
