@@ -64,8 +64,8 @@ static const cli_option OPTIONS[] = {
     {"to", 0, CLI_CHOICE, FIELD(format), "trit|gguf|w2a8",
      .help = "its format (default: gguf for a name that ends in .gguf, else trit)"},
     {"type", 0, CLI_CHOICE, FIELD(ternary_type), "i2_s|tq2_0|q2_0",
-     .help = "GGUF's ternary type: i2_s for bitnet.cpp, tq2_0 or q2_0 for llama.cpp (default: q2_0 "
-             "for a model with group scales, else i2_s)"},
+     .help = "GGUF's ternary type: i2_s for bitnet.cpp; tq2_0 or q2_0 for llama.cpp, which runs "
+             "every family but 2B4T's (default: q2_0 for a model with group scales, else i2_s)"},
     {"no-screen", 0, CLI_FLAG, FIELD(no_screen),
      .help = "leave out the tensors that only buy speed: a smaller file that decodes more slowly"},
     CLI_THREADS_OPTION(FIELD(threads)),
@@ -79,7 +79,7 @@ const cli_command cli_convert_command = {
                    "always gives the same bytes. A model that is not ternary is refused.",
     .examples = {"tritium convert bitnet-b1.58-2B-4T/ -o model.trit",
                  "tritium convert ggml-model-i2_s.gguf -o model.trit",
-                 "tritium convert model.trit --to gguf --type tq2_0 -o model.gguf"},
+                 "tritium convert model.trit --to gguf -o model.gguf"},
     .operand = "SOURCE",
     .operand_offset = FIELD(source),
     .groups = {{"Options", OPTIONS, 0}},

@@ -390,6 +390,21 @@ def test_tiled_heads_and_unusual_layers_survive_a_round_trip(tmp_path):
     assert converted(tmp_path / "out.gguf", tmp_path) == converted(tmp_path / "in.gguf", tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("source", "packing", "phrase"),
+    [
+        (DATA / "tiny/packed", "tq2_0", "llama.cpp will not load this file"),
+        (DATA / "tiny/packed", "q2_0", "llama.cpp will not load this file"),
+        (DATA / "tiny/packed", "i2_s", None),
+        (ROTATED, "q2_0", "rotated, which llama.cpp supports from"),
+        (UNROTATED, "q2_0", None),
+    ],
+)
+def test_a_file_that_llama_cpp_may_not_run_is_said_to_be(tmp_path, source, packing, phrase):
+    remarks = convert(source, tmp_path / "out.gguf", "--type", packing)
+    assert phrase in remarks if phrase else "llama.cpp" not in remarks
+
+
 def test_a_bitnet_in_q2_0_keeps_its_one_scale(tmp_path):
     convert(model_folder("tiny"), tmp_path / "out.gguf", "--type", "q2_0")
     assert Gguf.read(tmp_path / "out.gguf").tensors[UP].type == g.Q2_0

@@ -10,8 +10,8 @@
 
 // Export takes the first that fits.
 static const tri_gguf_architecture ARCHITECTURES[] = {
-    {.name = "bitnet-b1.58", .activation = TRI_RELU2, .sub_norms = true},
-    {.name = "bitnet-25", .activation = TRI_RELU2, .sub_norms = true},
+    {.name = "bitnet-b1.58", .activation = TRI_RELU2, .sub_norms = true, .bitnet_cpp_only = true},
+    {.name = "bitnet-25", .activation = TRI_RELU2, .sub_norms = true, .bitnet_cpp_only = true},
     {.name = "bitnet", .activation = TRI_SILU, .sub_norms = true, .plain_only = true},
     {.name = "llama", .activation = TRI_SILU, .neighbour_pairs = true},
     {.name = "qwen3", .activation = TRI_SILU, .head_norms = true, .float_activations = true},

@@ -14,6 +14,7 @@ typedef struct tri_gguf_architecture {
     bool neighbour_pairs; // see convert/rotary_order.h
     bool plain_only;      // other readers assume a tied head, square q and o, and no rope_freqs
     bool head_norms, delta_net;
+    bool bitnet_cpp_only;   // llama.cpp refuses it
     bool float_activations; // no model of it was trained with int8 ones
 } tri_gguf_architecture;
 

@@ -84,6 +84,19 @@ static tritium_status check_f16_scales(const writer *w, tritium_error *error) {
     return TRITIUM_OK;
 }
 
+// The file is valid either way, but whoever chose the type had a reader in mind.
+static void note_readers(const writer *w) {
+    if (w->architecture->bitnet_cpp_only && w->ternary_type->id != TRI_GGML_I2_S)
+        tri_job_notice(
+            w->job,
+            "llama.cpp will not load this file: it lacks the architecture %s, and has no "
+            "other with relu2 and sub-norms. bitnet.cpp runs the model as I2_S",
+            w->architecture->name);
+    if (w->checkpoint->config.hadamard_block)
+        tri_job_notice(w->job, "the model is rotated, which llama.cpp supports from about b11556; "
+                               "older builds refuse the file, or write nonsense");
+}
+
 static tritium_status build_header(writer *w, tritium_error *error) {
     const tri_config *config = &w->checkpoint->config;
     const bool i2_s = w->ternary_type->id == TRI_GGML_I2_S;
@@ -246,6 +259,7 @@ tritium_status tri_gguf_export(const tri_checkpoint *checkpoint, const char *pat
     tritium_status status = build_header(&w, error);
     if (status == TRITIUM_OK) status = tri_output_open(path, &w.output, error);
     if (status == TRITIUM_OK) status = write_file(&w, error);
+    if (status == TRITIUM_OK) note_readers(&w);
     tri_gguf_header_free(&w.header);
     return tri_output_close(w.output, status, error);
 }
