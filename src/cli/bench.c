@@ -190,5 +190,6 @@ const cli_command cli_bench_command = {
                {"Sampling", SAMPLING, 0},
                {"Engine", cli_engine_options, FIELD(engine)}},
     .arguments_size = sizeof(bench_arguments),
+    .hidden_options = "draft-model",
     .misuse = misuse,
     .run = bench};

@@ -1,65 +1,21 @@
 // tritium chat
-#include <string.h>
-
+#include "cli/chat/commands.h"
 #include "cli/chat/input.h"
-#include "cli/chat/turn.h"
 #include "cli/commands.h"
 #include "cli/frame/output.h"
-#include "cli/frame/sampling.h"
 #include "model/model.h"
 #include "os/interrupt.h"
-#include "text/chat/chat.h"
-
-#define COMMANDS                                                                                  \
-    "/clear starts again, /system TEXT replaces the system message, and /exit or Ctrl-D leaves. " \
-    "Ctrl-C stops a reply. Put a message of several lines between two lines of \"\"\"."
 
 typedef struct chat_arguments {
     cli_engine_flags engine;
     cli_template_flags template;
     cli_sampling_flags sampling;
     const char *history;
+    bool quiet;
 } chat_arguments;
 
-// Empty text leaves the conversation without one.
-static tritium_status set_system_message(chat_state *chat, const char *text, tritium_error *error) {
-    tri_conversation_remove(&chat->conversation, 0, chat_first_turn(chat));
-    if (!text || !text[0]) return TRITIUM_OK;
-    tri_buffer content = {0};
-    tri_buffer_append_string(&content, text);
-    return tri_conversation_insert(&chat->conversation, 0, "system", &content, error);
-}
-
-// What follows the command `name` in `line`, or NULL when the line is something else.
-static const char *after_command(const char *line, const char *name) {
-    const size_t length = strlen(name);
-    if (strncmp(line, name, length) != 0 || (line[length] && line[length] != ' ')) return NULL;
-    return line + length + strspn(line + length, " ");
-}
-
-static tritium_status obey(chat_state *chat, tri_buffer *message, bool *leave,
-                           tritium_error *error) {
-    const char *line = message->data;
-    const char *system = after_command(line, "/system");
-    if (system) {
-        cli_note(system[0] ? "[The system message is set.]" : "[There is no system message now.]");
-        return set_system_message(chat, system, error);
-    }
-    if (after_command(line, "/exit") || after_command(line, "/quit")) {
-        *leave = true;
-    } else if (after_command(line, "/clear")) {
-        const size_t kept = chat_first_turn(chat);
-        tri_conversation_remove(&chat->conversation, kept, chat->conversation.count - kept);
-        cli_note("[A new conversation.]");
-    } else if (line[0] == '/' && !strpbrk(line + 1, " \n/")) { // /help, or a slip
-        cli_note("[" COMMANDS "]");
-    } else if (line[strspn(line, " \t\n")]) {
-        return chat_answer(chat, message, error);
-    }
-    return TRITIUM_OK;
-}
-
-static tritium_status converse(chat_state *chat, chat_input *input, tritium_error *error) {
+static tritium_status converse(chat_state *chat, chat_settings *settings, chat_input *input,
+                               tritium_error *error) {
     // With input from a pipe nobody is there to go on, so Ctrl-C keeps its usual meaning.
     const bool interactive = chat_input_is_interactive(input);
     if (interactive) {
@@ -82,7 +38,7 @@ static tritium_status converse(chat_state *chat, chat_input *input, tritium_erro
         else if (entry == CHAT_FAILED)
             status = error->status;
         else if (entry == CHAT_MESSAGE)
-            status = obey(chat, &message, &leave, error);
+            status = chat_obey(chat, settings, &message, &leave, error);
         else if (interactive)
             cli_note(leave ? " " : "\n[Ctrl-D or /exit leaves.]");
         tri_buffer_free(&message);
@@ -90,38 +46,30 @@ static tritium_status converse(chat_state *chat, chat_input *input, tritium_erro
     return status;
 }
 
-// Or a bad schema would end the program only once a message had been typed.
-static tritium_status check_options(const chat_state *chat, tritium_error *error) {
-    const tritium_token any = 0;
-    tritium_generation *generation;
-    TRI_TRY(tritium_generation_start(chat->sequence, &any, 1, chat->options, &generation, error));
-    tritium_generation_destroy(generation);
-    return TRITIUM_OK;
-}
-
 static tritium_status run_chat(const chat_arguments *arguments, const cli_session *session,
-                               const tritium_chat_options *template,
-                               const tritium_generation_options *options, tritium_error *error) {
-    tritium_engine_options in_force = TRITIUM_INIT(tritium_engine_options);
-    tritium_engine_describe(session->engine, &in_force);
+                               const cli_template *template, tritium_error *error) {
     chat_state chat = {.tokenizer = session->tokenizer,
-                       .template = template,
-                       .options = options,
-                       .context_length = in_force.context_length};
+                       .template = &template->options,
+                       .context_length = cli_engine_in_force(session->engine).context_length,
+                       .quiet = arguments->quiet};
     TRI_TRY(tri_chat_template_check(chat.tokenizer, chat.template, error));
     TRI_TRY(tritium_sequence_create(session->engine, &chat.sequence, error));
 
+    chat_settings settings;
     chat_input *input = NULL;
-    tritium_status status = check_options(&chat, error);
+    tritium_status status =
+        chat_settings_start(&settings, &chat, session, template, &arguments->sampling,
+                            arguments->template.think, error);
     if (status == TRITIUM_OK)
-        status = cli_think(&chat.conversation, arguments->template.think, chat.tokenizer, template,
-                           error);
-    if (status == TRITIUM_OK) status = set_system_message(&chat, arguments->template.system, error);
+        status = chat_set_system_message(&chat, arguments->template.system, error);
     if (status == TRITIUM_OK) status = chat_input_open(arguments->history, &input, error);
-    if (status == TRITIUM_OK && options->temperature > 0 && !arguments->sampling.seed.given)
-        cli_note("[seed %llu]", (unsigned long long)options->seed);
-    if (status == TRITIUM_OK) status = converse(&chat, input, error);
+    if (status == TRITIUM_OK && chat.options->temperature > 0 && !arguments->sampling.seed.given &&
+        !chat.quiet)
+        cli_note("[seed %llu]", (unsigned long long)chat.options->seed);
+    if (status == TRITIUM_OK) status = converse(&chat, &settings, input, error);
     chat_input_close(input);
+    chat_settings_free(&settings);
+    chat_clear(&chat);
     tri_conversation_free(&chat.conversation);
     tritium_sequence_destroy(chat.sequence);
     return status;
@@ -130,23 +78,14 @@ static tritium_status run_chat(const chat_arguments *arguments, const cli_sessio
 static tritium_status chat(const void *data, tritium_error *error) {
     const chat_arguments *arguments = data;
     cli_session session;
-    cli_sampling sampling = {0};
     cli_template template = {0};
     tritium_status status = cli_session_open(&session, &arguments->engine, error);
     if (status == TRITIUM_OK) status = tri_model_require_head(session.model, error);
     if (status == TRITIUM_OK) status = cli_require_tokenizer(&session, error);
     if (status == TRITIUM_OK)
-        status = cli_sampling_make(&sampling, &session, &arguments->sampling, error);
-    if (status == TRITIUM_OK)
         status = cli_template_open(&template, arguments->template.template_name, error);
-    cli_sampling_use_template(&sampling, &template);
-    if (status == TRITIUM_OK)
-        status = run_chat(arguments, &session, &template.options,
-                          tri_chat_reply_options(&sampling.options,
-                                                 tri_think_means_off(arguments->template.think)),
-                          error);
+    if (status == TRITIUM_OK) status = run_chat(arguments, &session, &template, error);
     cli_template_close(&template);
-    cli_sampling_free(&sampling);
     cli_session_close(&session);
     return status;
 }
@@ -156,6 +95,7 @@ static tritium_status chat(const void *data, tritium_error *error) {
 static const cli_option OPTIONS[] = {
     {"history", 0, CLI_PATH, FIELD(history), "FILE",
      .help = "keep what you type for the arrow keys and Ctrl-R of later runs (default: no file)"},
+    {"quiet", 'q', CLI_FLAG, FIELD(quiet), .help = "leave out the timings after each reply"},
     {0}};
 
 const cli_command cli_chat_command = {
@@ -163,9 +103,11 @@ const cli_command cli_chat_command = {
     .summary = "talk with a model in the terminal",
     .description =
         "Holds a conversation. Only what is new in each turn is read; when the context "
-        "fills, the oldest turns are forgotten, with a notice. From a pipe, each line is "
-        "a message.\n" COMMANDS "\n" CLI_ABOUT_MODEL,
-    .examples = {"tritium chat microsoft/bitnet-b1.58-2B-4T",
+        "fills, the oldest turns are forgotten, with a notice. A paste is one message; from a "
+        "pipe, each line is one. Ctrl-C stops a reply.\n"
+        "/help lists the commands, among them /retry, /read FILE, /save FILE, /load FILE, "
+        "/set NAME VALUE, /think on|off, /system TEXT, /clear and /bye.\n" CLI_ABOUT_MODEL,
+    .examples = {"tritium chat bitnet",
                  "tritium chat model.trit --system \"Answer in one sentence.\" --temp 0.7"},
     .operand = "MODEL",
     .operand_offset = FIELD(engine.model),

@@ -13,7 +13,7 @@ static void print_value_case(const cli_option *option) {
     if (option->kind == CLI_FLAG) return;
     printf("        --%s", option->name);
     if (option->letter) printf("|-%c", option->letter);
-    if (option->kind == CLI_PATH || option->kind == CLI_OUTPUT) {
+    if (option->kind == CLI_PATH || option->kind == CLI_PATHS || option->kind == CLI_OUTPUT) {
         puts(") return ;;");
     } else if (option->kind == CLI_CHOICE) {
         fputs(") words='", stdout);
@@ -30,7 +30,7 @@ static const char *operand_words(const cli_command *command) {
     if (!command->operand) return "''";
     if (strcmp(command->operand, "COMMAND") == 0) return "$commands";
     if (strcmp(command->operand, "SHELL") == 0) return "bash";
-    return "$(\"$1\" list --names 2>/dev/null)";
+    return "$(\"$1\" list --names 2>/dev/null; \"$1\" list --names --available)";
 }
 
 static void print_command_case(const cli_command *command) {

@@ -7,19 +7,20 @@
 #include "cli/frame/input.h"
 #include "cli/frame/output.h"
 #include "cli/frame/progress.h"
-#include "cli/frame/session.h"
+#include "cli/frame/prompt.h"
 #include "model/embedder.h"
 
 typedef struct embed_arguments {
     cli_engine_flags engine;
-    const char *file, *prompt;
+    cli_texts files;
+    const char *prompt;
     cli_integer dimensions;
     bool truncate, json;
 } embed_arguments;
 
-// A last line needs no line end.
-static tritium_status add_lines(tri_embedder *embedder, const char *text, size_t length,
-                                tritium_error *error) {
+// A last line needs no line end. `name` is NULL unless there are several files to tell apart.
+static tritium_status add_lines(tri_embedder *embedder, const char *name, const char *text,
+                                size_t length, tritium_error *error) {
     for (size_t at = 0, line = 1; at < length; line++) {
         const char *end = memchr(text + at, '\n', length - at);
         const size_t size = end ? (size_t)(end - text) - at : length - at;
@@ -27,11 +28,23 @@ static tritium_status add_lines(tri_embedder *embedder, const char *text, size_t
         const tritium_embedding_input input = {.text = text + at, .length = size - crlf};
         const tritium_status status = tri_embedder_add(embedder, &input, error);
         if (status != TRITIUM_OK) tri_error_prefix(error, "line %zu", line);
+        if (status != TRITIUM_OK && name) tri_error_prefix(error, "%s", name);
         TRI_TRY(status);
-        if (embedder->texts[line - 1].truncated) cli_note("Line %zu was truncated.", line);
+        if (embedder->texts[embedder->count - 1].truncated)
+            cli_note("Line %zu%s%s was truncated.", line, name ? " of " : "", name ? name : "");
         at += size + 1;
     }
     return TRITIUM_OK;
+}
+
+static tritium_status add_file(tri_embedder *embedder, const char *path, bool several,
+                               tritium_error *error) {
+    char *text;
+    size_t length;
+    TRI_TRY(cli_read_text(path, &text, &length, error));
+    const tritium_status status = add_lines(embedder, several ? path : NULL, text, length, error);
+    free(text);
+    return status;
 }
 
 static tritium_status add_texts(tri_embedder *embedder, const cli_session *session,
@@ -48,12 +61,11 @@ static tritium_status add_texts(tri_embedder *embedder, const cli_session *sessi
         if (embedder->texts->truncated) cli_note("The text was truncated.");
         return TRITIUM_OK;
     }
-    char *text;
-    size_t length;
-    TRI_TRY(cli_read_text(arguments->file ? arguments->file : "-", &text, &length, error));
-    const tritium_status status = add_lines(embedder, text, length, error);
-    free(text);
-    return status;
+    const cli_texts *files = &arguments->files;
+    if (files->count == 0) return add_file(embedder, "-", false, error);
+    for (size_t i = 0; i < files->count; i++)
+        TRI_TRY(add_file(embedder, files->values[i], files->count > 1, error));
+    return TRITIUM_OK;
 }
 
 static tritium_status compute(tri_embedder *embedder, tritium_engine *engine,
@@ -112,8 +124,8 @@ static tritium_status embed(const void *data, tritium_error *error) {
 #define FIELD(name) offsetof(embed_arguments, name)
 
 static const cli_option OPTIONS[] = {
-    {"file", 'f', CLI_PATH, FIELD(file), "FILE",
-     .help = "a text on each line (default: standard input)", .exclusive = true},
+    {"file", 'f', CLI_PATHS, FIELD(files), "FILE",
+     .help = "a text on each line; may be repeated (default: standard input)", .exclusive = true},
     {"prompt", 'p', CLI_TEXT, FIELD(prompt), "TEXT", .help = "one text, which may have line breaks",
      .exclusive = true},
     {"dimensions", 0, CLI_INTEGER, FIELD(dimensions), "N",
@@ -135,4 +147,6 @@ const cli_command cli_embed_command = {
     .operand_offset = FIELD(engine.model),
     .groups = {{"Options", OPTIONS, 0}, {"Engine", cli_engine_options, FIELD(engine)}},
     .arguments_size = sizeof(embed_arguments),
-    .run = embed};
+    .hidden_options = CLI_REPLY_ENGINE_OPTIONS,
+    .run = embed,
+    .unread_input_advice = CLI_ONE_SOURCE_ADVICE};

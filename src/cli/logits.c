@@ -75,10 +75,13 @@ static tritium_status ask_oracle(tritium_engine *engine, const cli_prompt *promp
 static tritium_status check_output(const logits_arguments *arguments, const char *converted,
                                    tritium_error *error) {
     const char *output = arguments->output;
-    const char *prompt = arguments->prompt.file;
+    const cli_texts *files = &arguments->prompt.files;
+    bool is_prompt = false;
+    for (size_t i = 0; i < files->count; i++)
+        is_prompt = is_prompt || tri_file_same(output, files->values[i]);
     const bool is_model =
         tri_file_same(output, converted) || tri_file_same(output, arguments->engine.model);
-    if (!is_model && !(prompt && tri_file_same(output, prompt))) return TRITIUM_OK;
+    if (!is_model && !is_prompt) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "%s is the %s itself; name another output", output,
                     is_model ? "model" : "prompt");
 }
@@ -128,5 +131,7 @@ const cli_command cli_logits_command = {
                {"Prompt", cli_prompt_options, FIELD(prompt)},
                {"Engine", cli_engine_options, FIELD(engine)}},
     .arguments_size = sizeof(logits_arguments),
+    .hidden_options = CLI_REPLY_ENGINE_OPTIONS,
     .misuse = misuse,
-    .run = logits};
+    .run = logits,
+    .unread_input_advice = CLI_ONE_SOURCE_ADVICE};

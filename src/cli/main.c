@@ -5,8 +5,10 @@
 #include "base/memory.h"
 #include "cli/commands.h"
 #include "cli/frame/help.h"
+#include "cli/frame/input.h"
 #include "cli/frame/output.h"
 #include "cli/frame/parse.h"
+#include "cli/frame/synonyms.h"
 #include "os/process.h"
 
 enum { EXIT_USAGE = 2 };
@@ -62,11 +64,26 @@ static int refuse_unknown(const char *name) {
 static int conclude(tritium_status status, tritium_error *error) {
     if (status == TRITIUM_OK) status = cli_flush(error);
     if (status == TRITIUM_OK) return EXIT_SUCCESS;
+    if (cli_reader_has_left()) {
+        tri_process_end_for_closed_pipe();
+        return EXIT_FAILURE;
+    }
     fflush(stdout);
     cli_note("tritium: %s", error->message);
     return EXIT_FAILURE;
 }
 
+static int run(const cli_command *command, const void *arguments, const tri_buffer *remarks,
+               tritium_error *error) {
+    cli_write_untrusted(stderr, remarks->data, remarks->size);
+    const int exit_status = conclude(command->run(arguments, error), error);
+    // Last of all, so that a slow program before the pipe has had time to write.
+    if (exit_status == EXIT_SUCCESS && command->unread_input_advice && cli_input_is_unread())
+        cli_note("Warning: the piped input was left unread. %s", command->unread_input_advice);
+    return exit_status;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): a delegate has none of its own
 static int execute(const cli_command *command, char *const *words, size_t count,
                    tritium_error *error) {
     if (!command->run)
@@ -79,16 +96,19 @@ static int execute(const cli_command *command, char *const *words, size_t count,
     if (!arguments) return conclude(TRI_NO_MEMORY(error, "the arguments"), error);
 
     int exit_status = EXIT_USAGE;
-    bool wants_help;
-    if (cli_parse(command, words, count, arguments, &wants_help, error) != TRITIUM_OK) {
+    cli_parsed parsed = {0};
+    if (cli_parse(command, words, count, arguments, &parsed, error) != TRITIUM_OK) {
         cli_note("tritium %s: %s\nSee `tritium %s --help`.", command->name, error->message,
                  command->name);
-    } else if (wants_help) {
+    } else if (parsed.wants_help) {
         cli_print_help(command);
         exit_status = conclude(TRITIUM_OK, error);
+    } else if (parsed.delegate) {
+        exit_status = execute(cli_find_command(parsed.delegate), words, count, error);
     } else {
-        exit_status = conclude(command->run(arguments, error), error);
+        exit_status = run(command, arguments, &parsed.remarks, error);
     }
+    tri_buffer_free(&parsed.remarks);
     free(arguments);
     return exit_status;
 }
@@ -100,12 +120,11 @@ int main(int argc, char **argv) {
         return EXIT_USAGE;
     }
     tritium_error error = {0};
-    const char *name = argv[1];
+    const char *name = cli_command_synonym(argv[1]);
     if (strcmp(name, "--version") == 0) {
         printf("tritium %s\n", tritium_version());
         return conclude(TRITIUM_OK, &error);
     }
-    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) name = "help";
     const cli_command *command = cli_find_command(name);
     return command ? execute(command, argv + 2, (size_t)argc - 2, &error) : refuse_unknown(name);
 }

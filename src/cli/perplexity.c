@@ -135,5 +135,7 @@ const cli_command cli_perplexity_command = {
                {"Text", cli_prompt_options, FIELD(prompt)},
                {"Engine", cli_engine_options, FIELD(engine)}},
     .arguments_size = sizeof(perplexity_arguments),
+    .hidden_options = CLI_REPLY_ENGINE_OPTIONS,
     .misuse = misuse,
-    .run = perplexity};
+    .run = perplexity,
+    .unread_input_advice = CLI_ONE_SOURCE_ADVICE};

@@ -9,13 +9,14 @@
 #include "model/engine.h"
 #include "model/model.h"
 #include "os/clock.h"
+#include "os/terminal.h"
 
 typedef struct run_arguments {
     cli_engine_flags engine;
     cli_prompt_flags prompt;
     cli_template_flags conversation;
     cli_sampling_flags sampling;
-    bool chat, json, quiet;
+    bool chat, raw, json, quiet;
 } run_arguments;
 
 typedef struct run_reply {
@@ -26,10 +27,25 @@ typedef struct run_reply {
     tritium_generation_report report;
 } run_reply;
 
-static bool is_chat(const run_arguments *arguments) {
+static bool asks_for_chat(const run_arguments *arguments) {
     return arguments->chat || arguments->conversation.system ||
            arguments->conversation.template_name || arguments->conversation.think ||
            arguments->sampling.think_budget.given;
+}
+
+static bool asks_for_raw(const run_arguments *arguments) {
+    const cli_prompt_flags *prompt = &arguments->prompt;
+    return arguments->raw || prompt->ids || prompt->no_bos || prompt->special;
+}
+
+// A question is a message, unless the model has no template to put it in.
+static bool decide_on_chat(const run_arguments *arguments, const tritium_tokenizer *tokenizer) {
+    if (asks_for_chat(arguments)) return true;
+    if (!arguments->prompt.question.count || asks_for_raw(arguments) || !tokenizer) return false;
+    tri_span source;
+    if (tri_chat_template_source(tokenizer, NULL, &source, NULL) == TRITIUM_OK) return true;
+    cli_note("[The model has no chat template, so it continues the text.]");
+    return false;
 }
 
 static tritium_status collect(tritium_generation *generation, run_reply *reply,
@@ -143,10 +159,7 @@ static tritium_status answer(const run_arguments *arguments, tritium_engine *eng
     // Standard output holds the reply exactly, so its last line is ended on the other stream.
     const tri_buffer *text = &reply.text.answer;
     if (!arguments->json && text->size && text->data[text->size - 1] != '\n') cli_end_line();
-    if (status == TRITIUM_OK && reply.report.finish == TRITIUM_FINISH_LENGTH &&
-        reply.report.reply_tokens < options->max_tokens)
-        cli_note("[The reply was cut off: the context of %zu tokens is full.]",
-                 engine->context_length);
+    if (status == TRITIUM_OK) cli_reply_note_cut(&reply.report, options, engine->context_length);
     if (status == TRITIUM_OK && arguments->json)
         status = cli_emit_json(reply_json(engine, prompt, options->seed, &reply), error);
     else if (status == TRITIUM_OK && !arguments->quiet)
@@ -157,8 +170,8 @@ static tritium_status answer(const run_arguments *arguments, tritium_engine *eng
 }
 
 static const tritium_generation_options *options_for(const run_arguments *arguments,
-                                                     const cli_sampling *sampling) {
-    if (!is_chat(arguments)) return &sampling->options.completion;
+                                                     const cli_sampling *sampling, bool is_chat) {
+    if (!is_chat) return &sampling->options.completion;
     return tri_chat_reply_options(&sampling->options,
                                   tri_think_means_off(arguments->conversation.think));
 }
@@ -177,12 +190,13 @@ static tritium_status run(const void *data, tritium_error *error) {
     if (status == TRITIUM_OK)
         status = cli_template_open(&template, arguments->conversation.template_name, error);
     cli_sampling_use_template(&sampling, &template);
-    if (status == TRITIUM_OK)
-        status = cli_prompt_read(&arguments->prompt, &session, is_chat(arguments) ? &chat : NULL,
-                                 &prompt, error);
+    const bool is_chat = status == TRITIUM_OK && decide_on_chat(arguments, session.tokenizer);
     if (status == TRITIUM_OK)
         status =
-            answer(arguments, session.engine, &prompt, options_for(arguments, &sampling), error);
+            cli_prompt_read(&arguments->prompt, &session, is_chat ? &chat : NULL, &prompt, error);
+    if (status == TRITIUM_OK)
+        status = answer(arguments, session.engine, &prompt,
+                        options_for(arguments, &sampling, is_chat), error);
     free(prompt.tokens);
     cli_template_close(&template);
     cli_sampling_free(&sampling);
@@ -190,13 +204,21 @@ static tritium_status run(const void *data, tritium_error *error) {
     return status;
 }
 
+// With nothing to answer and a person at the keyboard, it is a conversation that is wanted.
+static const char *delegate(const void *data) {
+    const run_arguments *arguments = data;
+    const bool wants_to_talk = !cli_prompt_is_given(&arguments->prompt) &&
+                               !asks_for_raw(arguments) && !arguments->json &&
+                               tri_is_terminal(stdin) && tri_is_terminal(stdout);
+    return wants_to_talk && cli_chat_command.run ? cli_chat_command.name : NULL;
+}
+
 static const char *misuse(const void *data) {
     const run_arguments *arguments = data;
-    const cli_prompt_flags *prompt = &arguments->prompt;
-    if (is_chat(arguments) && (prompt->ids || prompt->no_bos || prompt->special))
-        return "--ids, --no-bos and --special shape a raw prompt, and cannot go with --chat, "
+    if (asks_for_chat(arguments) && asks_for_raw(arguments))
+        return "--raw, --ids, --no-bos and --special make a raw prompt, and cannot go with --chat, "
                "--system, --template, --think or --think-budget";
-    return cli_prompt_misuse(prompt);
+    return cli_prompt_misuse(&arguments->prompt);
 }
 
 #define FIELD(name) offsetof(run_arguments, name)
@@ -204,26 +226,35 @@ static const char *misuse(const void *data) {
 static const cli_option OPTIONS[] = {
     {"chat", 0, CLI_FLAG, FIELD(chat),
      .help = "answer the text as a user's message; the Chat options and --think-budget imply it"},
+    {"raw", 0, CLI_FLAG, FIELD(raw), .help = "continue a QUESTION as plain text, as -p does"},
     CLI_JSON_OPTION(FIELD(json)),
     {"quiet", 'q', CLI_FLAG, FIELD(quiet), .help = "leave out the closing line of timings"},
     {0}};
 
 const cli_command cli_run_command = {
     .name = "run",
-    .summary = "continue a prompt, or answer one message",
-    .description = "Writes the model's continuation of the prompt to standard output as it comes, "
-                   "and nothing else. With --chat the prompt is first put into the model's chat "
-                   "template.\n" CLI_ABOUT_MODEL,
-    .examples = {"tritium run microsoft/bitnet-b1.58-2B-4T --chat -p \"Why is the sky blue?\"",
+    .summary = "answer a question, or continue a prompt",
+    .description =
+        "Writes the model's reply to standard output as it comes, and nothing else. A QUESTION is "
+        "a message in the model's chat template; any files and piped text go before it. The text "
+        "of -p, -f or a pipe alone is continued as it is, unless --chat is given. With no text at "
+        "all, in a terminal, this is `tritium chat`.\n" CLI_ABOUT_MODEL,
+    .examples = {"tritium run bitnet \"Why is the sky blue?\"",
+                 "git diff | tritium run bonsai-2b \"Write a commit message for this.\"",
                  "tritium run model.trit -p \"The capital of France is\" -n 16 --temp 0",
                  "tritium run model.trit --chat -f review.txt --json-schema verdict.json"},
     .operand = "MODEL",
     .operand_offset = FIELD(engine.model),
+    .more_operands_offset = FIELD(prompt.question),
+    .more_operands = "QUESTION",
     .groups = {{"Options", OPTIONS, 0},
                {"Prompt", cli_prompt_options, FIELD(prompt)},
                {"Chat", cli_template_options, FIELD(conversation)},
                {"Sampling", cli_sampling_options, FIELD(sampling)},
                {"Engine", cli_engine_options, FIELD(engine)}},
     .arguments_size = sizeof(run_arguments),
+    .delegate = delegate,
     .misuse = misuse,
-    .run = run};
+    .run = run,
+    .unread_input_advice = "It is joined to a question that is given without -p; "
+                           "</dev/null silences this."};

@@ -125,7 +125,7 @@ static const char *misuse(const void *data) {
     const cli_prompt_flags *prompt = &arguments->prompt;
     if (!arguments->messages)
         return arguments->template ? "--template needs --messages" : cli_prompt_misuse(prompt);
-    if (prompt->text || prompt->file || prompt->ids || prompt->no_bos || prompt->special)
+    if (cli_prompt_is_given(prompt) || prompt->no_bos || prompt->special)
         return "--messages does not go with -p, -f, --ids, --no-bos or --special";
     return NULL;
 }
@@ -158,4 +158,5 @@ const cli_command cli_tokenize_command = {
                {"Model", cli_model_options, FIELD(model)}},
     .arguments_size = sizeof(tokenize_arguments),
     .misuse = misuse,
-    .run = tokenize};
+    .run = tokenize,
+    .unread_input_advice = CLI_ONE_SOURCE_ADVICE};

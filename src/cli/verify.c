@@ -54,10 +54,6 @@ static tritium_status check_file(const tri_trit *file, verdicts *v, tritium_erro
     return TRITIUM_OK;
 }
 
-static bool has_prompt(const cli_prompt_flags *flags) {
-    return flags->text || flags->file || flags->ids;
-}
-
 static tritium_status random_prompt(const tritium_engine *engine, cli_prompt *prompt,
                                     tritium_error *error) {
     prompt->count = tri_min(DEFAULT_TOKENS, engine->context_length);
@@ -74,7 +70,7 @@ static tritium_status check_exact(const cli_prompt_flags *flags, const cli_sessi
     tritium_engine *engine = session->engine;
     cli_prompt prompt = {0};
     tri_comparison comparison;
-    tritium_status status = has_prompt(flags)
+    tritium_status status = cli_prompt_is_given(flags)
                                 ? cli_prompt_read(flags, session, NULL, &prompt, error)
                                 : random_prompt(engine, &prompt, error);
     if (status == TRITIUM_OK)
@@ -136,7 +132,7 @@ static tritium_status verify(const void *data, tritium_error *error) {
 
 static const char *misuse(const void *data) {
     const verify_arguments *arguments = data;
-    if (!has_prompt(&arguments->prompt)) return NULL;
+    if (!cli_prompt_is_given(&arguments->prompt)) return NULL;
     return arguments->exact ? cli_prompt_misuse(&arguments->prompt) : "a prompt is for --exact";
 }
 
@@ -147,7 +143,7 @@ static const cli_option OPTIONS[] = {
      .help = "also run the naive model beside the runtime, and require the same bits"},
     {"prompt", 'p', CLI_TEXT, FIELD(prompt.text), "TEXT",
      .help = "the text for --exact (default: 12 seeded random tokens)", .exclusive = true},
-    {"file", 'f', CLI_PATH, FIELD(prompt.file), "FILE", .help = "a file that holds the text",
+    {"file", 'f', CLI_PATHS, FIELD(prompt.files), "FILE", .help = "a file that holds the text",
      .exclusive = true},
     {"ids", 0, CLI_TEXT, FIELD(prompt.ids), "\"1 2 3\"", .help = "token ids instead of a text",
      .exclusive = true},
@@ -168,5 +164,6 @@ const cli_command cli_verify_command = {
     .operand_offset = FIELD(engine.model),
     .groups = {{"Options", OPTIONS, 0}, {"Engine", cli_engine_options, FIELD(engine)}},
     .arguments_size = sizeof(verify_arguments),
+    .hidden_options = CLI_REPLY_ENGINE_OPTIONS,
     .misuse = misuse,
     .run = verify};

@@ -26,12 +26,12 @@ LEFT, UP, HOME, CTRL_C, CTRL_D, CTRL_R, CTRL_W = "\x1b[D", "\x1b[A", *"\x01\x03\
 class Terminal:
     """A chat whose controlling terminal is ours. Waits for what is shown, never for a time."""
 
-    def __init__(self, arguments, home):
+    def __init__(self, command, arguments, home):
         self.port, self.line = os.openpty()
         termios.tcsetwinsize(self.line, (24, 200))
         self.modes = termios.tcgetattr(self.line)
         self.process = subprocess.Popen(
-            [PROGRAM, "chat", *map(str, arguments)],
+            [PROGRAM, command, *map(str, arguments)],
             stdin=self.line,
             stdout=self.line,
             stderr=self.line,
@@ -42,15 +42,25 @@ class Terminal:
         self.decoder = codecs.getincrementaldecoder("utf-8")()  # strict
         self.unread = ""
 
+    def receive(self):
+        self.unread += self.decoder.decode(os.read(self.port, 4096)).replace("\r", "")
+
     def expect(self, pattern):
         while not (match := re.search(pattern, self.unread, re.DOTALL)):
             assert select.select([self.port], [], [], 120)[0], f"{pattern} in {self.unread!r}"
-            self.unread += self.decoder.decode(os.read(self.port, 4096)).replace("\r", "")
+            self.receive()
         self.unread = self.unread[match.end() :]
         return match
 
     def press(self, keys):
-        os.write(self.port, keys.encode())
+        """Takes what is shown meanwhile, or a long paste would wait for its own echo."""
+        left = keys.encode()
+        while left:
+            shown, _, _ = select.select([self.port], [self.port], [], 120)
+            if shown and len(keys) > 1000:
+                self.receive()
+            else:
+                left = left[os.write(self.port, left[:1000]) :]
 
     def type(self, keys):
         """Types at the next prompt, once the editor has taken the terminal."""
@@ -97,8 +107,8 @@ class Terminal:
 def chat(tiny, tmp_path):
     opened = []
 
-    def start(*flags, model=tiny):
-        opened.append(Terminal([model, *flags], tmp_path))
+    def start(*flags, model=tiny, command="chat"):
+        opened.append(Terminal(command, [model, *flags], tmp_path))
         return opened[-1]
 
     yield start
@@ -113,6 +123,23 @@ def endless(tmp_path):
     config = json.loads((folder / "config.json").read_bytes())
     (folder / "config.json").write_text(json.dumps(config | {"max_position_embeddings": 65536}))
     return folder
+
+
+@pytest.fixture
+def sent(chat, tmp_path):
+    """The messages that the model gets for keys that are pressed at one prompt after another."""
+
+    def sent(*presses, model=None):
+        terminal = chat("-n", 1, "-t", 1, **({"model": model} if model else {}))
+        for keys in presses:
+            terminal.type(keys)
+        terminal.expect(OUTCOME)
+        terminal.type(f"/save {tmp_path}/sent.json\r")
+        terminal.expect("Saved")
+        messages = json.loads((tmp_path / "sent.json").read_text())["messages"]
+        return [message["content"] for message in messages if message["role"] != "assistant"]
+
+    return sent
 
 
 def first_reply(tiny, message, *flags):
@@ -255,6 +282,56 @@ def test_a_message_that_cannot_fit_loses_nothing(tiny):
 def test_a_message_of_several_lines(tiny):
     replies, _ = piped(tiny, '"""\r\nOne\n\ntwo\n"""\n\n/help\n', *GREEDY)
     assert replies == first_reply(tiny, "One\n\ntwo")[0] + "\n"
+
+
+def marked(text):
+    return f"\x1b[200~{text}\x1b[201~"
+
+
+@pytest.mark.parametrize("end", ["\r", "\n", "\r\n"])
+@pytest.mark.parametrize("paste", [lambda text: marked(text) + "\r", str], ids=["marked", "plain"])
+def test_a_paste_is_one_message(sent, paste, end):
+    text = "if\tthé:\n\n\treturn\n/usr/bin\n"
+    assert sent(paste(text.replace("\n", end))) == [text.rstrip()]
+
+
+def test_a_marked_paste_can_be_edited_and_holds_no_keys_or_commands(sent):
+    text = f'one\r/bye\r"""\r{CTRL_C}{CTRL_W}two\r'
+    assert sent(f"Read {marked(text)}now{HOME}O, \r") == [f"O, Read {text}now".replace("\r", "\n")]
+
+
+def test_the_terminal_marks_pastes_only_while_a_line_is_edited(chat):
+    terminal = chat(*GREEDY)
+    terminal.expect(r"\x1b\[\?2004h")
+    terminal.type(CTRL_D)
+    terminal.expect(r"\x1b\[\?2004l")
+
+
+def test_commands_among_lines_that_come_at_once_are_obeyed(chat, tiny):
+    terminal = chat(*GREEDY)
+    terminal.type("/system Be brief.\nOne\ntwo\n/bye\n")
+    wanted = first_reply(tiny, "One\ntwo", "--system", "Be brief.")
+    assert int(terminal.expect(OUTCOME)[1]) == wanted[1]
+    assert terminal.process.wait(120) == 0
+
+
+def test_other_ways_to_type_several_lines(sent):
+    assert sent("One\x1b\rtwo\r") == ["One\ntwo"]
+    assert sent('"""One\r', 'two"""\r') == ["One\ntwo"]
+    assert sent('/set system """Be\r', 'brief."""\r', "Hi\r") == ["Be\nbrief.", "Hi"]
+
+
+def test_a_long_paste_loses_nothing(sent, endless):
+    text = "\n".join(f"{i} {'wherefore ' * 20}" for i in range(40))
+    assert sent(marked(text) + "\r", model=endless) == [text]
+
+
+def test_run_with_no_text_is_a_chat(chat, tiny):
+    terminal = chat(*GREEDY, "--chat", "--system", "Be brief.", command="run")
+    assert terminal.say("Hi")[:2] == first_reply(tiny, "Hi", "--system", "Be brief.")
+    terminal = chat("--json", command="run")
+    terminal.expect("there is no prompt")
+    assert terminal.process.wait() == 2
 
 
 def test_the_model_cannot_command_the_terminal(chat, tiny):

@@ -135,4 +135,4 @@ def test_the_template_flag(tiny):
     assert run_json(*command, "bitnet")["prompt_ids"] == expected
     assert run_json(*command, "llama3")["prompt_ids"] != expected
     assert "<|im_end|>, which this model has no token for" in refusal(*command, "chatml")
-    assert 'no chat template named "alpaca"' in refusal(*command, "alpaca")
+    assert "chatml, falcon3, not 'alpaca'" in refusal(*command, "alpaca", status=2)

@@ -39,11 +39,14 @@ def damaged(tiny, tmp_path, change):
         ("", "Usage"),
         ("rnu", "did you mean 'run'"),
         ("run", "MODEL is missing"),
-        ("run m n", "one argument too many"),
+        ("inspect m n", "one argument too many"),
+        ("run m -p Two words", "needs quotes"),
+        ("run m -p a --kernel sse9", "sse9"),
+        ("serve m --template absent", "llama3"),
         ("run m --tmp 0", "did you mean --temp"),
         ("run m -temp 0", "-temp"),
         ("run m -n", "needs a value"),
-        ("run m -n -1", "whole number"),
+        ("run m -n -3", "whole number"),
         ("run m -n 4294967296", "whole number"),
         ("run m -t 0", "from 1"),
         ("run m --temp nan", "takes a number"),
@@ -66,7 +69,7 @@ def test_wrong_usage_has_status_2_and_a_hint(line, phrase):
 
 def test_every_example_in_the_help_and_the_manual_parses(helps):
     assert {"run", "pull", "bench", "verify"} <= set(helps)
-    examples = re.findall(r"^  tritium (.*)", "".join(helps.values()), re.M)
+    examples = re.findall(r"^  (?:.* \| )?tritium (.*)", "".join(helps.values()), re.M)
     examples += re.findall(r"^tritium ([a-z].*)", (ROOT / "docs/cli.md").read_text(), re.M)
     for example in examples:
         words = shlex.split(example.split(" | ")[0], comments=True)
@@ -84,6 +87,13 @@ def test_the_manual_page_and_the_docs_name_every_option(helps):
             assert option in docs or name in ("chat", "serve"), f"{name} {option}"
 
 
+def test_help_lists_only_the_flags_that_apply(helps, tiny):
+    assert "--draft-model" in helps["run"] and "--draft-model" not in helps["bench"]
+    for name in ("embed", "logits", "perplexity", "verify"):
+        assert "--kv" in helps[name] and not re.search("--(draft|head)", helps[name])
+    run("verify", tiny, "-t", 1, "--head", "full", "--draft", 0)  # as released
+
+
 def test_the_version_is_the_headers():
     version = run("--version").stdout.decode().split()[1]
     assert f'TRITIUM_VERSION "{version}"' in (ROOT / "include/tritium.h").read_text()
@@ -93,6 +103,7 @@ def test_the_version_is_the_headers():
     ("words", "offered"),
     [
         (["pe"], ["perplexity"]),
+        (["run", "bit"], ["bitnet"]),
         (["run", "--top"], ["--top-k", "--top-p"]),
         (["run", "--kv", ""], ["q8", "f16", "f32"]),
         (["run", "--kernel", "sc"], ["scalar"]),

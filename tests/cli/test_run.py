@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import signal
 
 import pytest
 from support.program import DATA, refusal, run, run_json, start
@@ -166,7 +167,7 @@ def test_chat_applies_the_template(tiny, reply):
     assert rendered("--chat") == f"<|begin_of_text|>{turn}"
     assert rendered("--system", "Be brief") == f"<|begin_of_text|>System: Be brief<|eot_id|>{turn}"
     assert "<|start_header_id|>user<|end_header_id|>" in rendered("--template", "llama3")
-    assert "llama3" in refusal("run", tiny, "-p", "Hi", "--template", "absent")
+    assert "llama3" in refusal("run", tiny, "-p", "Hi", "--template", "absent", status=2)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
@@ -210,7 +211,6 @@ def test_invalid_bytes_are_taken_as_they_are_with_a_remark(tiny):
         (("-p", "", "--no-bos"), "the prompt is empty"),
         (("--ids", "1 2048"), "2048 is not in the vocabulary"),
         (("--ids", "9" * 30), "outside"),
-        (("-p", "a", "--kernel", "sse9"), "sse9"),
         (("-p", "a", "-c", 513), "512"),
         (("-p", "a", "--json-schema", "{oops"), "schema"),
     ],
@@ -222,15 +222,16 @@ def test_bad_input_is_named(tiny, flags, phrase):
 # ---- Where the output goes
 
 
-@pytest.mark.parametrize("command", [("run", "-p", "a"), ("inspect",), ("inspect", "--json")])
-def test_a_closed_pipe_and_a_full_device_are_named(tiny, command):
+@pytest.mark.parametrize("line", ["--help", "run {} -p a", "inspect {}", "inspect {} --json"])
+def test_a_closed_pipe_ends_it_in_silence_and_a_full_device_is_named(tiny, line):
+    words = [word.format(tiny) for word in line.split()]
     reader, writer = os.pipe()
     os.close(reader)
     with open(writer, "wb") as pipe, open("/dev/full", "wb") as full:
-        for stream, phrase in ((pipe, b"closed by its reader"), (full, b"No space left")):
-            process = start(command[0], tiny, *command[1:], stdout=stream)
-            assert phrase in process.communicate()[1]
-            assert process.returncode == 1
+        closed, filled = start(*words, stdout=pipe), start(*words, stdout=full)
+    assert (closed.communicate()[1], closed.returncode) == (b"", -signal.SIGPIPE)
+    assert b"No space left" in filled.communicate()[1]
+    assert filled.returncode == 1
 
 
 def test_a_model_cannot_send_escape_sequences_to_a_terminal(tiny, reply, tmp_path):

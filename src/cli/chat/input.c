@@ -1,113 +1,42 @@
 #include "cli/chat/input.h"
 
 #include <errno.h>
-#include <histedit.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/string.h"
-#include "cli/frame/output.h"
-#include "os/file.h"
+#include "cli/chat/commands.h"
+#include "cli/chat/editor.h"
 #include "os/interrupt.h"
 #include "os/terminal.h"
 
-enum { HISTORY_LINES = 1000 };
-static const char FENCE[] = "\"\"\"";
+#define FENCE "\"\"\""
 
 struct chat_input {
-    EditLine *editor; // NULL when the input is not a terminal
-    History *history;
-    const char *history_path;
+    chat_editor *editor; // NULL when the input is not a terminal
+    tri_buffer entry;    // the editor's last, which may hold several lines
+    size_t taken;        // of its bytes
+    chat_lines lines;
     bool begun; // a line has come from the pipe
-    bool fenced;
-    bool abandoned; // the line, by Ctrl-C
 };
-
-static chat_input *input_of(EditLine *editor) {
-    void *input;
-    el_get(editor, EL_CLIENTDATA, &input);
-    return input;
-}
-
-static const char *prompt(EditLine *editor) {
-    return input_of(editor)->fenced ? "... " : "> ";
-}
-
-static unsigned char abandon_line(EditLine *editor, wint_t key) {
-    (void)key;
-    input_of(editor)->abandoned = true;
-    return CC_EOF;
-}
-
-// libedit misses a signal that comes between two reads, so while it edits, Ctrl-C is a key.
-static void read_ctrl_c_as_a_key(EditLine *editor) {
-    el_set(editor, EL_SETTY, "-d", "intr=", "-intr", NULL); // now, and after any stty
-    el_wset(editor, EL_ADDFN, L"abandon-line", L"Abandon the line", abandon_line);
-    el_set(editor, EL_BIND, "^C", "abandon-line", NULL);
-    el_set(editor, EL_BIND, "-a", "^C", "abandon-line", NULL); // vi's command mode
-}
-
-// libedit drops what its locale cannot spell, and a container often sets no locale at all.
-static void choose_locale(void) {
-    if (!setlocale(LC_CTYPE, "") || MB_CUR_MAX == 1) setlocale(LC_CTYPE, "C.UTF-8");
-}
-
-static tritium_status start_editor(chat_input *input, tritium_error *error) {
-    choose_locale();
-    // The prompt goes to standard error if need be, so that a redirected reply stays clean.
-    input->editor = el_init("tritium", stdin, tri_is_terminal(stdout) ? stdout : stderr, stderr);
-    input->history = history_init();
-    if (!input->editor || !input->history) return TRI_NO_MEMORY(error, "the line editor");
-
-    HistEvent event;
-    history(input->history, &event, H_SETSIZE, HISTORY_LINES);
-    history(input->history, &event, H_SETUNIQUE, 1);
-    const char *path = input->history_path;
-    if (path && tri_file_stat(path).kind == TRI_SPECIAL) // libedit would change its permissions
-        return TRI_FAIL(error, TRITIUM_BAD_FILE,
-                        "%s is a pipe or a device; give --history a file, or leave it out", path);
-    if (path && tri_file_stat(path).size && history(input->history, &event, H_LOAD, path) < 0)
-        return TRI_FAIL(error, TRITIUM_BAD_FILE,
-                        "%s is not a history that can be read; give --history another file", path);
-    el_set(input->editor, EL_CLIENTDATA, input);
-    el_set(input->editor, EL_PROMPT, prompt);
-    el_set(input->editor, EL_EDITOR, "emacs");
-    el_set(input->editor, EL_SIGNAL, 1);
-    el_set(input->editor, EL_HIST, history, input->history);
-    el_set(input->editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
-    el_set(input->editor, EL_BIND, "^W", "ed-delete-prev-word", NULL);
-    el_set(input->editor, EL_BIND, "\033[3~", "ed-delete-next-char", NULL);
-    el_source(input->editor, NULL); // ~/.editrc
-    read_ctrl_c_as_a_key(input->editor);
-    return TRITIUM_OK;
-}
 
 tritium_status chat_input_open(const char *history_path, chat_input **input, tritium_error *error) {
     *input = tri_alloc(1, sizeof **input);
     if (!*input) return TRI_NO_MEMORY(error, "the line editor");
-    (*input)->history_path = history_path;
-    return tri_is_terminal(stdin) ? start_editor(*input, error) : TRITIUM_OK;
+    return tri_is_terminal(stdin) ? chat_editor_open(history_path, &(*input)->editor, error)
+                                  : TRITIUM_OK;
 }
 
 void chat_input_close(chat_input *input) {
-    if (input && input->editor) el_end(input->editor);
-    if (input && input->history) history_end(input->history);
+    if (!input) return;
+    chat_editor_close(input->editor);
+    tri_buffer_free(&input->entry);
     free(input);
 }
 
 bool chat_input_is_interactive(const chat_input *input) {
     return input->editor != NULL;
-}
-
-static void remember(chat_input *input, const char *line) {
-    HistEvent event;
-    history(input->history, &event, H_ENTER, line);
-    if (!input->history_path || history(input->history, &event, H_SAVE, input->history_path) >= 0)
-        return;
-    cli_note("[Cannot save the history in %s: %s]", input->history_path, strerror(errno));
-    input->history_path = NULL;
 }
 
 static tritium_status read_piped_line(chat_input *input, tri_buffer *text, tritium_error *error) {
@@ -133,42 +62,98 @@ static tritium_status read_piped_line(chat_input *input, tri_buffer *text, triti
     return TRITIUM_OK;
 }
 
-// Appends a line without its end.
-static chat_entry read_line(chat_input *input, tri_buffer *text, tritium_error *error) {
-    const size_t start = text->size;
-    if (input->editor) {
-        input->abandoned = false;
-        int length;
-        const char *line = el_gets(input->editor, &length);
-        if (line && length > 0) tri_buffer_append_string(text, line);
-        clearerr(stdout); // a signal may have cut an echo short, which is no fault of the reply's
-    } else if (read_piped_line(input, text, error) != TRITIUM_OK) {
-        return CHAT_FAILED;
+// What is left of the editor's entry, or NULL.
+static const char *next_line(const chat_input *input) {
+    return input->taken < input->entry.size ? input->entry.data + input->taken : NULL;
+}
+
+// Only lines that came unmarked are taken one at a time, since commands may be among them. False
+// when the user abandons the entry.
+static bool read_edited_line(chat_input *input, const char *prompt, tri_buffer *text) {
+    if (!next_line(input)) {
+        tri_buffer_truncate(&input->entry, 0);
+        input->taken = 0;
+        if (!chat_editor_read(input->editor, prompt, &input->entry, &input->lines)) return false;
     }
-    // A signal that did not break the read came too late to stop anything, and is forgotten.
-    const bool interrupted = tri_interrupts_take() || input->abandoned;
-    if (text->size == start) return interrupted ? CHAT_INTERRUPTED : CHAT_ENDED;
+    const char *line = next_line(input);
+    if (line) {
+        const char *end = input->lines == CHAT_AT_ONCE ? strchr(line, '\n') : NULL;
+        const size_t length = end ? (size_t)(end + 1 - line) : strlen(line);
+        tri_buffer_append(text, line, length);
+        input->taken += length;
+    }
+    if (input->entry.failed) text->failed = true;
+    return true;
+}
+
+static void trim_line_ends(tri_buffer *text, size_t start) {
     while (text->size > start && strchr("\r\n", text->data[text->size - 1]))
         tri_buffer_truncate(text, text->size - 1);
-    if (input->editor && text->size > start) remember(input, text->data + start);
+}
+
+// Appends a line without its end.
+static chat_entry read_line(chat_input *input, const char *prompt, tri_buffer *text,
+                            tritium_error *error) {
+    const size_t start = text->size;
+    bool abandoned = false;
+    if (input->editor)
+        abandoned = !read_edited_line(input, prompt, text);
+    else if (read_piped_line(input, text, error) != TRITIUM_OK)
+        return CHAT_FAILED;
+    // A signal that did not break the read came too late to stop anything, and is forgotten.
+    const bool interrupted = tri_interrupts_take() || abandoned;
+    if (text->size == start) return interrupted ? CHAT_INTERRUPTED : CHAT_ENDED;
+    trim_line_ends(text, start);
     return CHAT_MESSAGE;
 }
 
-chat_entry chat_input_read(chat_input *input, tri_buffer *message, tritium_error *error) {
-    input->fenced = false;
-    chat_entry entry = read_line(input, message, error);
-    if (entry != CHAT_MESSAGE || strcmp(message->data, FENCE) != 0) return entry;
-
-    input->fenced = true;
-    tri_buffer_truncate(message, 0);
+// Up to a line that is the closing fence, or with `at_line_end`, one that ends with it.
+static chat_entry read_fenced(chat_input *input, bool at_line_end, tri_buffer *message,
+                              tritium_error *error) {
     for (;;) {
         const size_t start = message->size;
-        entry = read_line(input, message, error);
+        const chat_entry entry = read_line(input, "... ", message, error);
         if (entry == CHAT_INTERRUPTED || entry == CHAT_FAILED) return entry;
         if (entry == CHAT_ENDED || strcmp(message->data + start, FENCE) == 0) {
             tri_buffer_truncate(message, start ? start - 1 : 0);
             return CHAT_MESSAGE;
         }
+        if (at_line_end && tri_ends_with(message->data + start, FENCE)) {
+            tri_buffer_truncate(message, message->size - strlen(FENCE));
+            return CHAT_MESSAGE;
+        }
         tri_buffer_append_string(message, "\n");
     }
+}
+
+// Ollama's way: a typed message, or a command's text, begins with a fence that its line leaves
+// open. Removes that fence.
+static bool opens_with_text(tri_buffer *line) {
+    char *fence = strstr(line->data, FENCE);
+    if (!fence || (fence != line->data && !chat_is_command(line->data)) ||
+        strstr(fence + strlen(FENCE), FENCE) || strchr(line->data, '\n'))
+        return false;
+    memmove(fence, fence + strlen(FENCE), strlen(fence) - strlen(FENCE));
+    tri_buffer_truncate(line, line->size - strlen(FENCE));
+    return true;
+}
+
+chat_entry chat_input_read(chat_input *input, tri_buffer *message, tritium_error *error) {
+    const chat_entry entry = read_line(input, "> ", message, error);
+    if (entry != CHAT_MESSAGE) return entry;
+    if (strcmp(message->data, FENCE) == 0) {
+        tri_buffer_truncate(message, 0);
+        return read_fenced(input, false, message, error);
+    }
+    if (input->editor && opens_with_text(message)) {
+        tri_buffer_append_string(message, "\n");
+        return read_fenced(input, true, message, error);
+    }
+    if (chat_is_command(message->data)) return CHAT_MESSAGE;
+    while (next_line(input) && !chat_is_command(next_line(input)) && !message->failed) {
+        tri_buffer_append_string(message, "\n");
+        read_line(input, "", message, error);
+    }
+    trim_line_ends(message, 0);
+    return CHAT_MESSAGE;
 }

@@ -1,4 +1,4 @@
-// What the user types: edited and remembered by libedit on a terminal, plain lines from a pipe.
+// What the user types, cut into messages: from the line editor, or plain lines from a pipe.
 #pragma once
 
 #include "base/buffer.h"
@@ -13,6 +13,6 @@ void chat_input_close(chat_input *input);
 
 bool chat_input_is_interactive(const chat_input *input);
 
-// Appends one line, or all those between two lines of """, without the last line's end. `error`
-// goes with CHAT_FAILED.
+// Appends one line, a paste, or all the lines between two of """, without the last line's end.
+// `error` goes with CHAT_FAILED.
 chat_entry chat_input_read(chat_input *input, tri_buffer *message, tritium_error *error);

@@ -1,8 +1,10 @@
 #include "cli/chat/turn.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/size.h"
+#include "cli/frame/input.h"
 #include "cli/frame/output.h"
 #include "cli/frame/reply.h"
 #include "os/clock.h"
@@ -15,6 +17,37 @@ typedef struct prompt {
 
 size_t chat_first_turn(const chat_state *chat) {
     return chat->conversation.count && strcmp(chat->conversation.messages->role, "system") == 0;
+}
+
+size_t chat_turns(const chat_state *chat) {
+    return (chat->conversation.count - chat_first_turn(chat)) / 2;
+}
+
+tritium_status chat_set_system_message(chat_state *chat, const char *text, tritium_error *error) {
+    tri_conversation_remove(&chat->conversation, 0, chat_first_turn(chat));
+    if (!text || !text[0]) return TRITIUM_OK;
+    tri_buffer content = {0};
+    tri_buffer_append_string(&content, text);
+    return tri_conversation_insert(&chat->conversation, 0, "system", &content, error);
+}
+
+void chat_clear(chat_state *chat) {
+    const size_t kept = chat_first_turn(chat);
+    tri_conversation_remove(&chat->conversation, kept, chat->conversation.count - kept);
+    tri_conversation_free(&chat->forgotten);
+    tri_buffer_free(&chat->attached);
+}
+
+static tritium_status forget_oldest_message(chat_state *chat, tritium_error *error) {
+    const size_t index = chat_first_turn(chat);
+    tri_message *oldest = &chat->conversation.messages[index];
+    TRI_TRY(tri_conversation_add(&chat->forgotten, oldest->role, &(tri_buffer){0}, error));
+    tri_message *place = &chat->forgotten.messages[chat->forgotten.count - 1];
+    const tri_message empty = *place;
+    *place = *oldest;
+    *oldest = empty;
+    tri_conversation_remove(&chat->conversation, index, 1);
+    return TRITIUM_OK;
 }
 
 // Encodes the conversation as it would be without its oldest `dropped` turns.
@@ -37,7 +70,7 @@ static tritium_status encode(chat_state *chat, size_t dropped, prompt *out, trit
 static tritium_status fit(chat_state *chat, prompt *out, tritium_error *error) {
     const size_t context = chat->context_length;
     const size_t reply_room = tri_max(1, tri_min(chat->options->max_tokens, context / 4));
-    const size_t turns = (chat->conversation.count - chat_first_turn(chat)) / 2;
+    const size_t turns = chat_turns(chat);
     TRI_TRY(encode(chat, 0, out, error));
     if (out->count + reply_room <= context) return TRITIUM_OK;
 
@@ -50,7 +83,7 @@ static tritium_status fit(chat_state *chat, prompt *out, tritium_error *error) {
                         "was not sent; shorten it.",
                         out->count, context);
     if (!dropped) return TRITIUM_OK;
-    tri_conversation_remove(&chat->conversation, chat_first_turn(chat), 2 * dropped);
+    for (size_t i = 0; i < 2 * dropped; i++) TRI_TRY(forget_oldest_message(chat, error));
     cli_note(
         "[The context of %zu tokens is nearly full, so the model forgets the oldest %zu of %zu "
         "turns.]",
@@ -79,6 +112,9 @@ static tritium_status stream(tritium_generation *generation, cli_reply *reply,
 
 static void note_outcome(const chat_state *chat, const tritium_generation_report *report,
                          double seconds) {
+    if (chat->quiet || chat->options->json_schema)
+        cli_reply_note_cut(report, chat->options, chat->context_length);
+    if (chat->quiet) return;
     const char *ending = "";
     if (report->finish == TRITIUM_RUNNING) ending = "; stopped";
     if (report->finish == TRITIUM_FINISH_LENGTH)
@@ -92,11 +128,13 @@ static void note_outcome(const chat_state *chat, const tritium_generation_report
              timed ? (double)(report->reply_tokens - 1) / seconds : 0, ending);
 }
 
-// What was said before Ctrl-C stays in the conversation; if that is nothing, the question goes too.
+// What was said before Ctrl-C stays in the conversation.
 static tritium_status reply_to(chat_state *chat, const prompt *question, tritium_error *error) {
+    tritium_generation_options options = *chat->options;
+    options.seed += chat->retries;
     tritium_generation *generation;
-    TRI_TRY(tritium_generation_start(chat->sequence, question->tokens, question->count,
-                                     chat->options, &generation, error));
+    TRI_TRY(tritium_generation_start(chat->sequence, question->tokens, question->count, &options,
+                                     &generation, error));
     cli_reply reply = {.shown = true};
     tritium_generation_report report = TRITIUM_INIT(tritium_generation_report);
     double seconds = 0;
@@ -106,26 +144,51 @@ static tritium_status reply_to(chat_state *chat, const prompt *question, tritium
         if (report.reply_tokens)
             status = tri_conversation_add_reply(&chat->conversation, &reply.reasoning,
                                                 &reply.answer, error);
-        else
-            tri_conversation_remove(&chat->conversation, chat->conversation.count - 1, 1);
     }
     cli_reply_free(&reply);
     tritium_generation_destroy(generation);
     return status;
 }
 
-tritium_status chat_answer(chat_state *chat, tri_buffer *message, tritium_error *error) {
-    TRI_TRY(tri_conversation_add(&chat->conversation, "user", message, error));
+static bool awaits_reply(const chat_state *chat) {
+    return strcmp(chat->conversation.messages[chat->conversation.count - 1].role, "user") == 0;
+}
+
+// The conversation ends with a user's message, and still does if no reply was begun.
+static tritium_status answer_last(chat_state *chat, tritium_error *error) {
     prompt question = {0};
     tritium_status status = fit(chat, &question, error);
     if (status == TRITIUM_OK) {
         status = reply_to(chat, &question, error);
     } else if (status == TRITIUM_CONTEXT_FULL || status == TRITIUM_BAD_ARGUMENT) {
         cli_note("[%s]", error->message);
-        tri_conversation_remove(&chat->conversation, chat->conversation.count - 1, 1);
         status = TRITIUM_OK;
     }
     tritium_free(question.tokens);
+    return status;
+}
+
+tritium_status chat_answer(chat_state *chat, const tri_buffer *message, tritium_error *error) {
+    cli_join_text(&chat->attached, message->data, message->size);
+    TRI_TRY(tri_conversation_add(&chat->conversation, "user", &chat->attached, error));
+    chat->retries = 0;
+    TRI_TRY(answer_last(chat, error));
+    if (awaits_reply(chat))
+        tri_conversation_remove(&chat->conversation, chat->conversation.count - 1, 1);
+    return TRITIUM_OK;
+}
+
+tritium_status chat_answer_again(chat_state *chat, tritium_error *error) {
+    tri_conversation *conversation = &chat->conversation;
+    const tri_message old = conversation->messages[--conversation->count];
+    chat->retries++;
+    const tritium_status status = answer_last(chat, error);
+    if (awaits_reply(chat)) {
+        conversation->messages[conversation->count++] = old;
+    } else {
+        free(old.content);
+        free(old.reasoning);
+    }
     return status;
 }
 

@@ -15,10 +15,14 @@ typedef enum cli_kind {
     CLI_OUTPUT,   // the same, for a file that the command writes
     CLI_CHOICE,   // const char *; one of the words in `value`, which reads "this|that"
     CLI_TEXTS,    // cli_texts; may be repeated, and none is empty
+    CLI_PATHS,    // the same, for files
     CLI_INTEGER,  // cli_integer
     CLI_INTEGERS, // cli_integers; separated by commas
     CLI_REAL      // cli_real
 } cli_kind;
+
+// What -1 means to an integer option, as it does in llama.cpp.
+typedef enum cli_minus_one { CLI_IS_REFUSED, CLI_IS_DEFAULT, CLI_IS_MAX } cli_minus_one;
 
 enum { CLI_MAX_LIST = 64, CLI_MAX_OPTIONS = 64, CLI_MAX_GROUPS = 6, CLI_MAX_EXAMPLES = 6 };
 
@@ -59,6 +63,8 @@ typedef struct cli_option {
     const char *value; // the value's name in the help, such as "N"
     const char *help;  // a phrase in lower case, with the default in brackets
     double min, max;   // inclusive; for integers, a `max` of 0 is the largest of 32 bits
+    cli_minus_one minus_one;
+    tritium_status (*check)(const char *text, tritium_error *error); // of a CLI_TEXT; may be NULL
     bool required;
     bool exclusive; // at most one of a group's exclusive options may be given
 } cli_option;
@@ -84,14 +90,24 @@ typedef struct cli_command {
     size_t operand_offset; // of a const char *
     bool operand_optional;
     size_t more_operands_offset; // of a cli_texts for those after the first; 0 allows none
+    const char *more_operands;   // their name, if they are not more of the first
     cli_group groups[CLI_MAX_GROUPS];
     size_t arguments_size;
+    // Shared options that do nothing for this command, separated by '|'. They are parsed, for the
+    // scripts that give every command the same flags, and are not shown.
+    const char *hidden_options;
+
+    // May be NULL. Names a command that is to take the same words instead, or returns NULL.
+    const char *(*delegate)(const void *arguments);
 
     // May be NULL. Says what is wrong with a combination of arguments (status 2), or returns NULL.
     const char *(*misuse)(const void *arguments);
 
     // The program prints the error and exits with status 1.
     tritium_status (*run)(const void *arguments, tritium_error *error);
+
+    // For a command whose text may come from a pipe: what to say if it has left one unread.
+    const char *unread_input_advice;
 
     const char *build_option; // when `run` is NULL: the CMake option that left the command out
 } cli_command;
@@ -102,5 +118,10 @@ typedef struct cli_entry {
     const cli_group *group;
 } cli_entry;
 
-// Lists a command's options in order, and returns how many there are.
+// Lists a command's options in order, and returns how many there are. The first leaves out the
+// hidden ones.
 size_t cli_list_options(const cli_command *command, cli_entry entries[CLI_MAX_OPTIONS]);
+size_t cli_list_all_options(const cli_command *command, cli_entry entries[CLI_MAX_OPTIONS]);
+
+// Whether `word` is in a list such as "this|that", which may be NULL.
+bool cli_is_one_of(const char *word, const char *list);

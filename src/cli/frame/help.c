@@ -30,7 +30,10 @@ static void print_synopsis(const cli_command *command) {
     const size_t count = cli_list_options(command, entries);
     printf("tritium %s", command->name);
     if (command->operand) printf(command->operand_optional ? " [%s]" : " %s", command->operand);
-    if (command->more_operands_offset) printf("...");
+    if (command->more_operands)
+        printf(" [%s]", command->more_operands);
+    else if (command->more_operands_offset)
+        printf("...");
     for (size_t i = 0; i < count; i++) {
         const cli_option *option = entries[i].option;
         if (option->required && option->letter)
@@ -70,7 +73,9 @@ void cli_print_overview(FILE *stream, const cli_command *const *commands) {
                 (*commands)->run ? "" : " (not in this build)");
     fputs("\n`tritium COMMAND --help` describes a command, and `tritium --version` the program.\n"
           "\nTo begin:\n"
-          "  tritium run microsoft/bitnet-b1.58-2B-4T --chat -p \"Why is the sky blue?\"\n",
+          "  tritium run bitnet \"Why is the sky blue?\"\n"
+          "  tritium chat bonsai-2b\n"
+          "  tritium list --available\n",
           stream);
 }
 

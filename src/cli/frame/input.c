@@ -7,7 +7,10 @@
 
 #include "base/string.h"
 #include "cli/frame/output.h"
+#include "os/terminal.h"
 #include "text/utf8.h"
+
+static const double PATIENCE_SECONDS = 3, WRITER_START_SECONDS = 0.05;
 
 static const char *input_name(const char *path) {
     return strcmp(path, "-") == 0 ? "standard input" : path;
@@ -98,7 +101,8 @@ void cli_note_invalid_text(const char *name, const char *text, size_t length) {
                  valid);
 }
 
-tritium_status cli_read_text(const char *path, char **text, size_t *length, tritium_error *error) {
+static tritium_status read_text(const char *path, char **text, size_t *length,
+                                tritium_error *error) {
     const char *name = input_name(path);
     TRI_TRY(cli_read_bytes(path, text, length, error));
     if (tri_starts_with(*text, "\xFF\xFE") || tri_starts_with(*text, "\xFE\xFF"))
@@ -109,11 +113,38 @@ tritium_status cli_read_text(const char *path, char **text, size_t *length, trit
         return TRI_FAIL(error, TRITIUM_BAD_FILE,
                         "%s looks like UTF-16 with no byte order mark; save it as UTF-8", name);
     }
-    if (*length == 0) cli_note("Note: %s is empty.", name);
     cli_note_invalid_text(name, *text, *length);
     if (tri_starts_with(*text, "\xEF\xBB\xBF")) {
         *length -= 3;
         memmove(*text, *text + 3, *length + 1);
     }
     return TRITIUM_OK;
+}
+
+tritium_status cli_read_text(const char *path, char **text, size_t *length, tritium_error *error) {
+    TRI_TRY(read_text(path, text, length, error));
+    if (*length == 0) cli_note("Note: %s is empty.", input_name(path));
+    return TRITIUM_OK;
+}
+
+tritium_status cli_read_piped_text(char **text, size_t *length, tritium_error *error) {
+    if (tri_input_wait(PATIENCE_SECONDS) == TRI_INPUT_SILENT)
+        cli_note("Waiting for the piped input; if there is none, add </dev/null.");
+    return read_text("-", text, length, error);
+}
+
+bool cli_input_is_unread(void) {
+    return !tri_is_terminal(stdin) && !feof(stdin) &&
+           tri_input_wait(WRITER_START_SECONDS) == TRI_INPUT_READY;
+}
+
+void cli_join_text(tri_buffer *joined, const char *text, size_t length) {
+    if (joined->size > 0 && length > 0) {
+        const char *end = joined->data + joined->size;
+        if (end[-1] != '\n')
+            tri_buffer_append_string(joined, "\n\n");
+        else if (joined->size == 1 || end[-2] != '\n')
+            tri_buffer_append_string(joined, "\n");
+    }
+    tri_buffer_append(joined, text, length);
 }

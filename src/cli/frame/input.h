@@ -1,7 +1,7 @@
 // Reads what the user names: a file, a pipe, or "-" for standard input.
 #pragma once
 
-#include "tritium.h"
+#include "base/buffer.h"
 
 enum { CLI_MAX_INPUT = 1 << 30 };
 
@@ -15,3 +15,12 @@ void cli_note_invalid_text(const char *name, const char *text, size_t length);
 // UTF-16 that begins with one becomes UTF-8. UTF-16 without one is refused. Other bytes stay as
 // they are, with that remark.
 tritium_status cli_read_text(const char *path, char **text, size_t *length, tritium_error *error);
+
+// The same for whatever is piped in, which may be nothing. It says so if it has to wait.
+tritium_status cli_read_piped_text(char **text, size_t *length, tritium_error *error);
+
+// Whether standard input is a pipe or a file with bytes that nothing has read.
+bool cli_input_is_unread(void);
+
+// Appends a text, with a blank line between it and any that is there.
+void cli_join_text(tri_buffer *joined, const char *text, size_t length);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/buffer.h"
@@ -10,6 +11,8 @@
 #include "os/terminal.h"
 #include "text/stream.h"
 #include "text/utf8.h"
+
+static bool reader_has_left;
 
 static void write_for_terminal(FILE *stream, tri_span text) {
     while (text.size > 0) {
@@ -32,10 +35,20 @@ void cli_write_untrusted(FILE *stream, const char *text, size_t length) {
         fwrite(text, 1, length, stream);
 }
 
+bool cli_takes_escapes(FILE *stream) {
+    const char *terminal = getenv("TERM");
+    return tri_is_terminal(stream) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
 tritium_status cli_flush(tritium_error *error) {
     if (fflush(stdout) == 0 && !ferror(stdout)) return TRITIUM_OK;
+    if (errno == EPIPE) reader_has_left = true;
     return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot write to standard output: %s",
-                    errno == EPIPE ? "the pipe was closed by its reader" : strerror(errno));
+                    strerror(errno));
+}
+
+bool cli_reader_has_left(void) {
+    return reader_has_left;
 }
 
 tritium_status cli_emit(const char *text, size_t length, tritium_error *error) {
@@ -55,7 +68,7 @@ tritium_status cli_emit_json(json_t *root, tritium_error *error) {
 }
 
 void cli_end_line(void) {
-    fputc('\n', stderr);
+    if (!reader_has_left) fputc('\n', stderr);
 }
 
 void cli_note(const char *format, ...) {

@@ -11,8 +11,14 @@
 
 void cli_write_untrusted(FILE *stream, const char *text, size_t length);
 
+// Whether the stream is a terminal that understands escape sequences.
+bool cli_takes_escapes(FILE *stream);
+
 // Fails if anything written to standard output so far was lost, as to a closed pipe.
 tritium_status cli_flush(tritium_error *error);
+
+// Whether that failure was a closed pipe, as after `head`, which is nothing to complain of.
+bool cli_reader_has_left(void);
 
 // Writes untrusted text to standard output at once.
 tritium_status cli_emit(const char *text, size_t length, tritium_error *error);

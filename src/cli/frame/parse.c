@@ -1,18 +1,29 @@
 #include "cli/frame/parse.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define MISUSE(parser, ...) TRI_FAIL((parser)->error, TRITIUM_BAD_ARGUMENT, __VA_ARGS__)
+#include "cli/frame/synonyms.h"
+
+#define MISUSE(error, ...) TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, __VA_ARGS__)
+
+// An option's word without its value, such as "--top-k".
+typedef struct flag {
+    char text[64];
+} flag;
 
 typedef struct parser {
     const cli_command *command;
     char *const *words, *const *end;
     char *arguments;
     cli_entry entries[CLI_MAX_OPTIONS];
-    bool seen[CLI_MAX_OPTIONS];
+    const char *given[CLI_MAX_OPTIONS]; // each entry's last value, or NULL
     size_t entry_count;
+    const char *model; // from -m, which stands for the first operand
+    cli_texts operands;
+    tri_buffer *remarks;
     tritium_error *error;
 } parser;
 
@@ -37,184 +48,270 @@ bool cli_names_are_close(const char *typed, size_t length, const char *name) {
            tri_max(length, name_length) - head - tail <= tri_min(2, shorter - 1);
 }
 
-static tritium_status read_integer(parser *p, const cli_option *option, const char *text,
-                                   size_t length, uint64_t *value) {
+// ---- Values ----
+
+static tritium_status read_digits(const cli_option *option, const char *text, size_t length,
+                                  uint64_t *value, tritium_error *error) {
     const double max = option->max > 0 ? option->max : UINT32_MAX;
     if (cli_parse_digits(text, length, value) && (double)*value >= option->min &&
         (double)*value <= max)
         return TRITIUM_OK;
-    return MISUSE(p, "--%s takes a whole number from %.0f to %llu, not '%.*s'", option->name,
+    return MISUSE(error, "--%s takes a whole number from %.0f to %llu, not '%.*s'", option->name,
                   option->min, max >= 0x1p64 ? UINT64_MAX : (unsigned long long)max, (int)length,
                   text);
 }
 
-static tritium_status read_integers(parser *p, const cli_option *option, const char *text,
-                                    cli_integers *list) {
+static tritium_status read_integer(const cli_option *option, const char *text, cli_integer *number,
+                                   tritium_error *error) {
+    if (option->minus_one != CLI_IS_REFUSED && strcmp(text, "-1") == 0) {
+        *number = option->minus_one == CLI_IS_MAX ? (cli_integer){UINT32_MAX, true}
+                                                  : (cli_integer){0, false};
+        return TRITIUM_OK;
+    }
+    number->given = true;
+    return read_digits(option, text, strlen(text), &number->value, error);
+}
+
+static tritium_status read_integers(const cli_option *option, const char *text, cli_integers *list,
+                                    tritium_error *error) {
     for (list->count = 0; list->count < CLI_MAX_LIST;) {
         const size_t length = strcspn(text, ",");
-        TRI_TRY(read_integer(p, option, text, length, &list->values[list->count++]));
+        TRI_TRY(read_digits(option, text, length, &list->values[list->count++], error));
         if (text[length] == '\0') return TRITIUM_OK;
         text += length + 1;
     }
-    return MISUSE(p, "--%s takes at most %d numbers", option->name, CLI_MAX_LIST);
+    return MISUSE(error, "--%s takes at most %d numbers", option->name, CLI_MAX_LIST);
 }
 
-static tritium_status read_real(parser *p, const cli_option *option, const char *text,
-                                cli_real *number) {
+static tritium_status read_real(const cli_option *option, const char *text, cli_real *number,
+                                tritium_error *error) {
     // strtod alone would also take spaces, hexadecimal, "inf" and "nan".
     const bool plain = text[0] != '\0' && text[strspn(text, "0123456789+-.eE")] == '\0';
     char *end;
     const double value = strtod(text, &end);
     if (!plain || *end != '\0' || value < option->min || value > option->max)
-        return MISUSE(p, "--%s takes a number from %g to %g, not '%s'", option->name, option->min,
-                      option->max, text);
+        return MISUSE(error, "--%s takes a number from %g to %g, not '%s'", option->name,
+                      option->min, option->max, text);
     *number = (cli_real){(float)value, true};
     return TRITIUM_OK;
 }
 
-static bool is_choice(const char *choices, const char *text) {
-    for (;;) {
-        const size_t length = strcspn(choices, "|");
-        if (length == strlen(text) && memcmp(choices, text, length) == 0) return true;
-        if (choices[length] == '\0') return false;
-        choices += length + 1;
-    }
+static tritium_status append_text(const cli_option *option, const char *text, cli_texts *list,
+                                  tritium_error *error) {
+    if (text[0] == '\0')
+        return MISUSE(error, "--%s needs a %s, not nothing", option->name,
+                      option->kind == CLI_PATHS ? "path" : "text");
+    if (list->count == CLI_MAX_LIST)
+        return MISUSE(error, "--%s may be given at most %d times", option->name, CLI_MAX_LIST);
+    list->values[list->count++] = text;
+    return TRITIUM_OK;
 }
 
-static tritium_status store(parser *p, const cli_entry *entry, const char *text) {
-    const cli_option *option = entry->option;
-    void *field = p->arguments + entry->group->offset + option->offset;
+static tritium_status store(const cli_option *option, const char *text, char *group,
+                            tritium_error *error) {
+    void *field = group + option->offset;
     switch (option->kind) {
     case CLI_FLAG: *(bool *)field = true; return TRITIUM_OK;
-    case CLI_TEXT: break;
+    case CLI_TEXT:
+        if (option->check) TRI_TRY(option->check(text, error));
+        break;
     case CLI_PATH:
     case CLI_OUTPUT:
         if (option->kind == CLI_OUTPUT && strcmp(text, "-") == 0)
-            return MISUSE(p, "--%s cannot be standard output; name a file", option->name);
-        if (text[0] == '\0') return MISUSE(p, "--%s needs a path, not nothing", option->name);
+            return MISUSE(error, "--%s cannot be standard output; name a file", option->name);
+        if (text[0] == '\0') return MISUSE(error, "--%s needs a path, not nothing", option->name);
         break;
     case CLI_CHOICE:
-        if (!is_choice(option->value, text))
-            return MISUSE(p, "--%s takes one of %s, not '%s'", option->name, option->value, text);
+        if (!cli_is_one_of(text, option->value))
+            return MISUSE(error, "--%s takes one of %s, not '%s'", option->name, option->value,
+                          text);
         break;
-    case CLI_TEXTS: {
-        cli_texts *list = field;
-        if (text[0] == '\0') return MISUSE(p, "--%s needs a text, not nothing", option->name);
-        if (list->count == CLI_MAX_LIST)
-            return MISUSE(p, "--%s may be given at most %d times", option->name, CLI_MAX_LIST);
-        list->values[list->count++] = text;
-        return TRITIUM_OK;
-    }
-    case CLI_INTEGER: {
-        cli_integer *number = field;
-        number->given = true;
-        return read_integer(p, option, text, strlen(text), &number->value);
-    }
-    case CLI_INTEGERS: return read_integers(p, option, text, field);
-    case CLI_REAL: return read_real(p, option, text, field);
+    case CLI_TEXTS:
+    case CLI_PATHS: return append_text(option, text, field, error);
+    case CLI_INTEGER: return read_integer(option, text, field, error);
+    case CLI_INTEGERS: return read_integers(option, text, field, error);
+    case CLI_REAL: return read_real(option, text, field, error);
     }
     *(const char **)field = text;
     return TRITIUM_OK;
 }
 
-// `attached` is the value that came in the same word, or NULL.
-static tritium_status take_option(parser *p, size_t index, const char *attached) {
-    const cli_option *option = p->entries[index].option;
-    p->seen[index] = true;
-    if (option->kind == CLI_FLAG && attached) return MISUSE(p, "--%s takes no value", option->name);
-    if (option->kind == CLI_FLAG) return store(p, &p->entries[index], "");
-    if (!attached && p->words == p->end)
-        return MISUSE(p, "--%s needs a value: %s", option->name, option->value);
-    return store(p, &p->entries[index], attached ? attached : *p->words++);
+// ---- Options ----
+
+// Underscores count as dashes, as in --top_k.
+static flag make_flag(const char *dashes, const char *name, size_t length) {
+    flag made;
+    snprintf(made.text, sizeof made.text, "%s%.*s", dashes, (int)tri_min(length, sizeof made.text),
+             name);
+    for (char *c = made.text; (c = strchr(c, '_'));) *c = '-';
+    return made;
 }
 
-static bool spells(const char *typed, size_t length, const char *name) {
-    return strlen(name) == length && memcmp(name, typed, length) == 0;
+static bool spells(const flag *typed, const cli_option *option) {
+    const char *text = typed->text;
+    if (text[1] == '-' ? strcmp(text + 2, option->name) == 0
+                       : text[1] == option->letter && text[2] == '\0')
+        return true;
+    return cli_is_synonym(text, option->name);
 }
 
-// llama.cpp's long names, where ours are shorter.
-static bool is_synonym(const char *typed, size_t length, const char *name) {
-    static const char *const SYNONYMS[][2] = {
-        {"ctx", "ctx-size"}, {"batch", "batch-size"}, {"predict", "n-predict"}};
-    for (size_t i = 0; i < TRI_COUNT(SYNONYMS); i++)
-        if (strcmp(name, SYNONYMS[i][0]) == 0) return spells(typed, length, SYNONYMS[i][1]);
-    return false;
+const cli_option *cli_find_option(const cli_option *options, const char *name) {
+    const flag typed = make_flag("--", name, strlen(name));
+    for (; options->name; options++)
+        if (spells(&typed, options)) return options;
+    return NULL;
 }
 
-static tritium_status take_long(parser *p, const char *name) {
-    const size_t length = strcspn(name, "=");
-    const char *close = NULL;
+tritium_status cli_set_option(const cli_option *option, const char *name, const char *value,
+                              void *group, tritium_error *error) {
+    const flag typed = make_flag("--", name, strlen(name));
+    return store(option, cli_value_synonym(typed.text, value), group, error);
+}
+
+void cli_unset_option(const cli_option *option, void *group) {
+    void *field = (char *)group + option->offset;
+    switch (option->kind) {
+    case CLI_FLAG: *(bool *)field = false; break;
+    case CLI_TEXT:
+    case CLI_PATH:
+    case CLI_OUTPUT:
+    case CLI_CHOICE: *(const char **)field = NULL; break;
+    case CLI_TEXTS:
+    case CLI_PATHS: ((cli_texts *)field)->count = 0; break;
+    case CLI_INTEGER: *(cli_integer *)field = (cli_integer){0}; break;
+    case CLI_INTEGERS: ((cli_integers *)field)->count = 0; break;
+    case CLI_REAL: *(cli_real *)field = (cli_real){0}; break;
+    }
+}
+
+// `*value` is what came in the flag's own word, or NULL for the next word.
+static tritium_status take_value(parser *p, const char *dashes, const char *name, const char *what,
+                                 const char **value) {
+    if (!*value && p->words == p->end)
+        return MISUSE(p->error, "%s%s needs a value: %s", dashes, name, what);
+    if (!*value) *value = *p->words++;
+    return TRITIUM_OK;
+}
+
+static tritium_status take_option(parser *p, size_t index, const flag *typed, const char *value) {
+    const cli_entry *entry = &p->entries[index];
+    const cli_option *option = entry->option;
+    const cli_kind kind = option->kind;
+    if (kind == CLI_FLAG && value) return MISUSE(p->error, "--%s takes no value", option->name);
+    if (kind == CLI_FLAG) value = "";
+    TRI_TRY(take_value(p, "--", option->name, option->value, &value));
+    value = cli_value_synonym(typed->text, value);
+
+    // A later number overrides a default that a script gave; an earlier text was meant to be read.
+    const bool is_text = kind == CLI_TEXT || kind == CLI_PATH || kind == CLI_CHOICE;
+    if (is_text && p->given[index] && strcmp(p->given[index], value) != 0)
+        tri_buffer_printf(p->remarks, "Note: --%s was given twice, and only the last counts.\n",
+                          option->name);
+    p->given[index] = value;
+    return store(option, value, p->arguments + entry->group->offset, p->error);
+}
+
+static tritium_status take_model(parser *p, const flag *typed, const char *value) {
+    if (p->model) return MISUSE(p->error, "%s names a second MODEL", typed->text);
+    p->model = value;
+    return take_value(p, "", typed->text, "MODEL", &p->model);
+}
+
+static tritium_status ignore(parser *p, const cli_ignored_flag *ignored, const flag *typed,
+                             const char *value) {
+    if (ignored->takes_value)
+        TRI_TRY(take_value(p, "", typed->text, "N", &value));
+    else if (!value && p->words < p->end && cli_is_one_of(*p->words, ignored->optional_values))
+        p->words++;
+    tri_buffer_printf(p->remarks, "Note: %s has no effect: %s.\n", typed->text, ignored->reason);
+    return TRITIUM_OK;
+}
+
+static tritium_status refuse_flag(const parser *p, const flag *typed) {
+    const char *name = typed->text + strspn(typed->text, "-");
     for (size_t i = 0; i < p->entry_count; i++) {
         const char *known = p->entries[i].option->name;
-        if (spells(name, length, known) || is_synonym(name, length, known))
-            return take_option(p, i, name[length] ? name + length + 1 : NULL);
-        if (!close && cli_names_are_close(name, length, known)) close = known;
+        if (name[0] && cli_names_are_close(name, strlen(name), known))
+            return MISUSE(p->error, "there is no option %s; did you mean --%s?", typed->text,
+                          known);
     }
-    if (close)
-        return MISUSE(p, "there is no option --%.*s; did you mean --%s?", (int)length, name, close);
-    return MISUSE(p, "there is no option --%.*s", (int)length, name);
+    return MISUSE(p->error, "there is no option %s", typed->text);
 }
 
-static tritium_status take_short(parser *p, const char *letters) {
-    for (size_t i = 0; i < p->entry_count; i++) {
-        // Only digits may be attached, or "-temp" would pass for "-t emp" and "-prompt" for a text.
-        const bool alone = letters[1] == '\0';
-        if (p->entries[i].option->letter == letters[0] &&
-            (alone || isdigit((unsigned char)letters[1])))
-            return take_option(p, i, alone ? NULL : letters + 1);
+static tritium_status take_flag(parser *p, const char *word) {
+    // Only digits may be attached to a letter, or "-temp" would pass for "-t emp".
+    size_t length = word[1] == '-' ? strcspn(word, "=") : strlen(word);
+    const char *value = word[length] ? word + length + 1 : NULL;
+    if (isalpha((unsigned char)word[1]) && isdigit((unsigned char)word[2])) {
+        length = 2;
+        value = word + length;
     }
-    return MISUSE(p, "there is no option -%s", letters);
+    const flag typed = make_flag("", word, length);
+    for (size_t i = 0; i < p->entry_count; i++)
+        if (spells(&typed, p->entries[i].option)) return take_option(p, i, &typed, value);
+
+    const bool takes_model = p->command->operand && strcmp(p->command->operand, "MODEL") == 0;
+    if (takes_model && cli_is_synonym(typed.text, "model")) return take_model(p, &typed, value);
+    const cli_ignored_flag *ignored = takes_model ? cli_find_ignored_flag(typed.text) : NULL;
+    return ignored ? ignore(p, ignored, &typed, value) : refuse_flag(p, &typed);
 }
 
-static const char **operand_field(const parser *p) {
-    return (const char **)(void *)(p->arguments + p->command->operand_offset);
-}
-
-static tritium_status take_further_operand(parser *p, const char *word) {
-    cli_texts *more = (cli_texts *)(void *)(p->arguments + p->command->more_operands_offset);
-    if (more->count == CLI_MAX_LIST) return MISUSE(p, "'%s' is one argument too many", word);
-    more->values[more->count++] = word;
-    return TRITIUM_OK;
-}
+// ---- The whole line ----
 
 static tritium_status take_operand(parser *p, const char *word) {
-    if (p->command->more_operands_offset && *operand_field(p) && word[0])
-        return take_further_operand(p, word);
-    if (!p->command->operand || *operand_field(p))
-        return MISUSE(p, "'%s' is one argument too many", word);
-    if (word[0] == '\0') return MISUSE(p, "%s is empty", p->command->operand);
-    *operand_field(p) = word;
+    if (p->operands.count == CLI_MAX_LIST)
+        return MISUSE(p->error, "'%s' is one argument too many; put a text in quotes", word);
+    p->operands.values[p->operands.count++] = word;
     return TRITIUM_OK;
 }
 
-static tritium_status check_whole(parser *p) {
+static tritium_status store_operands(parser *p) {
     const cli_command *command = p->command;
-    if (command->operand && !command->operand_optional && !*operand_field(p))
-        return MISUSE(p, "%s is missing", command->operand);
+    size_t used = 0;
+    if (command->operand) {
+        const char *first = p->model;
+        if (!first && p->operands.count) first = p->operands.values[used++];
+        if (!first && !command->operand_optional)
+            return MISUSE(p->error, "%s is missing", command->operand);
+        if (first && !first[0]) return MISUSE(p->error, "%s is empty", command->operand);
+        *(const char **)(void *)(p->arguments + command->operand_offset) = first;
+    }
+    cli_texts *more = (cli_texts *)(void *)(p->arguments + command->more_operands_offset);
+    for (; used < p->operands.count; used++) {
+        const char *word = p->operands.values[used];
+        if (!command->more_operands_offset)
+            return MISUSE(p->error, "'%s' is one argument too many", word);
+        if (!word[0]) return MISUSE(p->error, "an argument is empty");
+        more->values[more->count++] = word;
+    }
+    return TRITIUM_OK;
+}
+
+static tritium_status check_options(const parser *p) {
     const cli_entry *exclusive = NULL;
     for (size_t i = 0; i < p->entry_count; i++) {
         const cli_entry *entry = &p->entries[i];
-        if (entry->option->required && !p->seen[i])
-            return MISUSE(p, "--%s %s is missing", entry->option->name, entry->option->value);
-        if (!entry->option->exclusive || !p->seen[i]) continue;
+        if (entry->option->required && !p->given[i])
+            return MISUSE(p->error, "--%s %s is missing", entry->option->name,
+                          entry->option->value);
+        if (!entry->option->exclusive || !p->given[i]) continue;
         if (exclusive && exclusive->group == entry->group)
-            return MISUSE(p, "give --%s or --%s, not both", exclusive->option->name,
+            return MISUSE(p->error, "give --%s or --%s, not both", exclusive->option->name,
                           entry->option->name);
         exclusive = entry;
     }
-    const char *misuse = command->misuse ? command->misuse(p->arguments) : NULL;
-    return misuse ? MISUSE(p, "%s", misuse) : TRITIUM_OK;
+    return TRITIUM_OK;
 }
 
 tritium_status cli_parse(const cli_command *command, char *const *words, size_t count,
-                         void *arguments, bool *wants_help, tritium_error *error) {
+                         void *arguments, cli_parsed *parsed, tritium_error *error) {
     parser p = {.command = command,
                 .words = words,
                 .end = words + count,
                 .arguments = arguments,
+                .remarks = &parsed->remarks,
                 .error = error};
-    p.entry_count = cli_list_options(command, p.entries);
-    *wants_help = false;
+    p.entry_count = cli_list_all_options(command, p.entries);
     bool options_ended = false;
     while (p.words < p.end) {
         const char *word = *p.words++;
@@ -222,12 +319,16 @@ tritium_status cli_parse(const cli_command *command, char *const *words, size_t 
             TRI_TRY(take_operand(&p, word));
         } else if (strcmp(word, "--") == 0) {
             options_ended = true;
-        } else if (strcmp(word, "-h") == 0 || strcmp(word, "--help") == 0) {
-            *wants_help = true;
+        } else if (cli_is_one_of(word, "-h|--help")) {
+            parsed->wants_help = true;
             return TRITIUM_OK;
         } else {
-            TRI_TRY(word[1] == '-' ? take_long(&p, word + 2) : take_short(&p, word + 1));
+            TRI_TRY(take_flag(&p, word));
         }
     }
-    return check_whole(&p);
+    TRI_TRY(store_operands(&p));
+    TRI_TRY(check_options(&p));
+    parsed->delegate = command->delegate ? command->delegate(arguments) : NULL;
+    const char *misuse = command->misuse && !parsed->delegate ? command->misuse(arguments) : NULL;
+    return misuse ? MISUSE(error, "%s", misuse) : TRITIUM_OK;
 }

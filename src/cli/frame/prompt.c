@@ -16,8 +16,8 @@
 const cli_option cli_prompt_options[] = {
     {"prompt", 'p', CLI_TEXT, FIELD(text), "TEXT",
      .help = "the text (default: all of standard input)", .exclusive = true},
-    {"file", 'f', CLI_PATH, FIELD(file), "FILE", .help = "a file that holds the text",
-     .exclusive = true},
+    {"file", 'f', CLI_PATHS, FIELD(files), "FILE",
+     .help = "a file that holds the text; several are joined by blank lines", .exclusive = true},
     {"ids", 0, CLI_TEXT, FIELD(ids), "\"1 2 3\"", .help = "token ids, taken as they are",
      .exclusive = true},
     {"no-bos", 0, CLI_FLAG, FIELD(no_bos), .help = "do not put BOS before the text"},
@@ -25,10 +25,16 @@ const cli_option cli_prompt_options[] = {
      .help = "read special tokens' names as those tokens, not as plain text"},
     {0}};
 
+bool cli_prompt_is_given(const cli_prompt_flags *flags) {
+    return flags->text || flags->ids || flags->files.count || flags->question.count;
+}
+
 const char *cli_prompt_misuse(const cli_prompt_flags *flags) {
     if (flags->ids && flags->ids[strspn(flags->ids, "0123456789" ID_SEPARATORS)] != '\0')
         return "--ids takes token ids: whole numbers from 0 up, separated by spaces";
-    if (!flags->text && !flags->file && !flags->ids && tri_is_terminal(stdin))
+    if (flags->question.count && (flags->text || flags->ids))
+        return "give a QUESTION or -p or --ids, not both; a text of several words needs quotes";
+    if (!cli_prompt_is_given(flags) && tri_is_terminal(stdin))
         return "there is no prompt; give -p TEXT or -f FILE, or pipe a text in";
     return NULL;
 }
@@ -73,24 +79,61 @@ static tritium_status encode_chat(const tritium_tokenizer *tokenizer, const cli_
 
 typedef tritium_status read_fn(const char *path, char **text, size_t *length, tritium_error *error);
 
+static tritium_status join_file(const char *path, read_fn *read, tri_buffer *text,
+                                tritium_error *error) {
+    char *part;
+    size_t length;
+    TRI_TRY(read(path, &part, &length, error));
+    cli_join_text(text, part, length);
+    free(part);
+    return TRITIUM_OK;
+}
+
+// The question comes last, so that prompts about one document share their beginning.
+static tritium_status join_question(const cli_texts *words, tri_buffer *text,
+                                    tritium_error *error) {
+    if (!tri_is_terminal(stdin) && !feof(stdin)) {
+        char *piped;
+        size_t length;
+        TRI_TRY(cli_read_piped_text(&piped, &length, error));
+        cli_join_text(text, piped, length);
+        free(piped);
+    }
+    for (size_t i = 0; i < words->count; i++) {
+        const char *word = words->values[i];
+        cli_note_invalid_text("the question", word, strlen(word));
+        if (i == 0)
+            cli_join_text(text, word, strlen(word));
+        else
+            tri_buffer_printf(text, " %s", word);
+    }
+    return TRITIUM_OK;
+}
+
+static tritium_status gather(const cli_prompt_flags *flags, read_fn *read, tri_buffer *text,
+                             tritium_error *error) {
+    tri_buffer_append_string(text, flags->text ? flags->text : "");
+    if (!cli_prompt_is_given(flags)) TRI_TRY(join_file("-", read, text, error));
+    for (size_t i = 0; i < flags->files.count; i++)
+        TRI_TRY(join_file(flags->files.values[i], read, text, error));
+    if (flags->question.count) TRI_TRY(join_question(&flags->question, text, error));
+    return text->failed ? TRI_NO_MEMORY(error, "the prompt") : TRITIUM_OK;
+}
+
 static tritium_status encode(const cli_prompt_flags *flags, const tritium_tokenizer *tokenizer,
                              const cli_prompt_chat *chat, read_fn *read, cli_prompt *prompt,
                              tritium_error *error) {
-    char *loaded = NULL;
-    size_t length = flags->text ? strlen(flags->text) : 0;
-    if (!flags->text) TRI_TRY(read(flags->file ? flags->file : "-", &loaded, &length, error));
-    const char *text = flags->text ? flags->text : loaded;
-
-    tritium_status status;
-    if (chat) {
-        status = encode_chat(tokenizer, chat, (tri_span){text, length}, prompt, error);
-    } else {
+    tri_buffer text = {0};
+    tritium_status status = gather(flags, read, &text, error);
+    if (status == TRITIUM_OK && chat) {
+        status = encode_chat(tokenizer, chat, (tri_span){text.data, text.size}, prompt, error);
+    } else if (status == TRITIUM_OK) {
         const unsigned how =
             (flags->no_bos ? 0U : TRITIUM_ADD_BOS) | (flags->special ? TRITIUM_SPECIAL : 0U);
-        status =
-            tritium_tokenize(tokenizer, text, length, how, &prompt->tokens, &prompt->count, error);
+        status = tritium_tokenize(tokenizer, text.data, text.size, how, &prompt->tokens,
+                                  &prompt->count, error);
     }
-    free(loaded);
+    tri_buffer_free(&text);
     return status;
 }
 

@@ -1,14 +1,22 @@
-// A prompt, from -p, -f, --ids or standard input, as tokens.
+// A prompt, from -p, -f, --ids, a question or standard input, as tokens.
 #pragma once
 
 #include "cli/frame/sampling.h"
 
 typedef struct cli_prompt_flags {
-    const char *text, *file, *ids;
+    const char *text, *ids;
+    cli_texts files;
+    cli_texts question; // its words, which follow the files and any piped text
     bool no_bos, special;
 } cli_prompt_flags;
 
 extern const cli_option cli_prompt_options[];
+
+// For a command's `unread_input_advice`.
+#define CLI_ONE_SOURCE_ADVICE "It is the text only when no flag gives one, or with -f -."
+
+// Whether the prompt comes from anywhere but standard input.
+bool cli_prompt_is_given(const cli_prompt_flags *flags);
 
 // For a command's `misuse`.
 const char *cli_prompt_misuse(const cli_prompt_flags *flags);

@@ -4,13 +4,10 @@
 #include <string.h>
 
 #include "cli/frame/output.h"
-#include "os/terminal.h"
 
 static bool may_dim(void) {
     const char *no_color = getenv("NO_COLOR");
-    const char *terminal = getenv("TERM");
-    return tri_is_terminal(stderr) && !(no_color && no_color[0]) &&
-           !(terminal && strcmp(terminal, "dumb") == 0);
+    return cli_takes_escapes(stderr) && !(no_color && no_color[0]);
 }
 
 // Each piece is dimmed by itself, so that a program that is killed leaves the terminal as it was.
@@ -44,6 +41,17 @@ void cli_reply_end(const cli_reply *reply, const tritium_generation_report *repo
     if (report->still_thinking && report->finish != TRITIUM_RUNNING)
         cli_note("[The reply ended while the model was still thinking, so there is no answer. "
                  "--think-budget N leaves room for one.]");
+}
+
+void cli_reply_note_cut(const tritium_generation_report *report,
+                        const tritium_generation_options *options, size_t context_length) {
+    if (report->finish != TRITIUM_FINISH_LENGTH) return;
+    const char *what = options->json_schema ? "JSON" : "reply";
+    if (report->reply_tokens < options->max_tokens)
+        cli_note("[The %s was cut off: the context of %zu tokens is full.]", what, context_length);
+    else if (options->json_schema)
+        cli_note("[The JSON was cut off by -n %u, and is not whole; allow more tokens.]",
+                 (unsigned)options->max_tokens);
 }
 
 void cli_reply_free(cli_reply *reply) {

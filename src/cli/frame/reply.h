@@ -15,4 +15,8 @@ tritium_status cli_reply_add(cli_reply *reply, const tritium_piece *piece, triti
 // Ends the reasoning's last line if no answer has, and says so if the model was still thinking.
 void cli_reply_end(const cli_reply *reply, const tritium_generation_report *report);
 
+// Says so if the context ended a reply, or if -n ended one that had to be whole to be of use.
+void cli_reply_note_cut(const tritium_generation_report *report,
+                        const tritium_generation_options *options, size_t context_length);
+
 void cli_reply_free(cli_reply *reply);

@@ -14,17 +14,25 @@
             .help = "a tokenizer.json to use instead of the model's own" \
     }
 
+// A kernel that this CPU cannot run is a failure; one that the build lacks is wrong usage.
+static tritium_status check_kernel(const char *name, tritium_error *error) {
+    for (size_t i = 0; tritium_kernel_name(i, NULL); i++)
+        if (strcmp(name, tritium_kernel_name(i, NULL)) == 0) return TRITIUM_OK;
+    const tri_kernels *kernels;
+    return tri_kernels_find(name, &kernels, error);
+}
+
 const cli_option cli_model_options[] = {CLI_THREADS_OPTION(FIELD(threads)), TOKENIZER_OPTION, {0}};
 
 const cli_option cli_engine_options[] = {
     CLI_THREADS_OPTION(FIELD(threads)),
     {"ctx", 'c', CLI_INTEGER, FIELD(context), "N",
-     .help = "tokens of context (default: the model's)", .min = 1},
+     .help = "tokens of context (default, or 0: the model's)"},
     {"batch", 'b', CLI_INTEGER, FIELD(batch), "N",
      .help = "most tokens in one pass over the weights (default: 256)", .min = 1,
      .max = TRI_MAX_BATCH},
     {"kernel", 0, CLI_TEXT, FIELD(kernel), "NAME",
-     .help = "one of `tritium kernels` (default: the one that it marks)"},
+     .help = "one of `tritium kernels` (default: the one that it marks)", .check = check_kernel},
     {"backend", 0, CLI_CHOICE, FIELD(backend), "cpu|rtl|cuda",
      .help = "where the ternary products run (default: cpu)"},
     {"numerics", 0, CLI_CHOICE, FIELD(numerics), "reference|folded|intmlp",

@@ -8,15 +8,19 @@
 #include "os/pool.h"
 
 // The last paragraph of the description of a command that takes a MODEL.
-#define CLI_ABOUT_MODEL                                                                 \
-    "MODEL is a .trit file, a Hugging Face folder, a GGUF file, or a hub name such as " \
-    "microsoft/bitnet-b1.58-2B-4T. Anything but a .trit file is converted once, into the cache."
+#define CLI_ABOUT_MODEL                                                                            \
+    "MODEL, or -m MODEL, is a .trit file, a Hugging Face folder, a GGUF file, a hub name such as " \
+    "microsoft/bitnet-b1.58-2B-4T, or a short name from `tritium list --available`, such as "      \
+    "bitnet. Anything but a .trit file is converted once, into the cache."
+
+// The `hidden_options` of a command that has an engine, and writes no reply with it.
+#define CLI_REPLY_ENGINE_OPTIONS "head|draft|draft-model"
 
 #define CLI_THREADS_OPTION(offset)                                                            \
     {                                                                                         \
         "threads", 't', CLI_INTEGER, offset, "N",                                             \
             .help = "threads to use (default: the physical cores that this process may use)", \
-            .min = 1, .max = TRI_MAX_THREADS                                                  \
+            .min = 1, .max = TRI_MAX_THREADS, .minus_one = CLI_IS_DEFAULT                     \
     }
 
 typedef struct cli_engine_flags {

@@ -13,6 +13,20 @@ static bool is_file(const char *given) {
            (strpbrk(given, "./\\") || tri_file_stat(given).kind != TRI_MISSING);
 }
 
+tritium_status cli_template_check_name(const char *given, tritium_error *error) {
+    if (tri_template_named(given) || is_file(given)) return TRITIUM_OK;
+    tri_buffer names = {0};
+    for (size_t i = 0; tri_template_at(i); i++)
+        tri_buffer_printf(&names, "%s%s", i ? ", " : "", tri_template_at(i)->name);
+    const tritium_status status =
+        names.failed
+            ? TRI_NO_MEMORY(error, "a list of templates")
+            : TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                       "--template takes a Jinja file or one of %s, not '%s'", names.data, given);
+    tri_buffer_free(&names);
+    return status;
+}
+
 tritium_status cli_template_open(cli_template *template, const char *given, tritium_error *error) {
     *template = (cli_template){.options = TRITIUM_INIT(tritium_chat_options)};
     if (!given || !is_file(given)) {

@@ -3,10 +3,11 @@
 
 #include "text/chat/thinking.h"
 
-#define CLI_TEMPLATE_OPTION(offset)                                                         \
-    {                                                                                       \
-        "template", 0, CLI_TEXT, offset, "NAME|FILE",                                       \
-            .help = "a built-in chat template or a Jinja file, in place of the model's own" \
+#define CLI_TEMPLATE_OPTION(offset)                                                          \
+    {                                                                                        \
+        "template", 0, CLI_TEXT, offset, "NAME|FILE",                                        \
+            .help = "a built-in chat template or a Jinja file, in place of the model's own", \
+            .check = cli_template_check_name                                                 \
     }
 
 #define CLI_THINK_OPTION(offset)                                                                  \
@@ -20,6 +21,9 @@ typedef struct cli_template {
     tritium_chat_options options;
     char *source; // the file's text
 } cli_template;
+
+// Refuses a value that is neither a path nor the name of a built-in template.
+tritium_status cli_template_check_name(const char *given, tritium_error *error);
 
 // `given` is NULL for the model's own, and outlives the result. Close it after a failure too.
 tritium_status cli_template_open(cli_template *template, const char *given, tritium_error *error);
