@@ -1,18 +1,40 @@
 // The tokenizer's routes. OpenAI has none, so they take both vLLM's fields and llama.cpp's.
 #include <stdlib.h>
 
+#include "server/openai/openai.h"
+#include "server/openai/reply.h"
 #include "server/quote.h"
 #include "server/request/fields.h"
 #include "server/routes.h"
 #include "text/tokenizer/tokenizer.h"
 
+static void write_tokens(const tritium_token *tokens, size_t count, tri_buffer *out) {
+    tri_buffer_printf(out, "{\"count\":%zu,\"tokens\":[", count);
+    for (size_t i = 0; i < count; i++) tri_buffer_printf(out, i ? ",%d" : "%d", tokens[i]);
+    tri_buffer_append_string(out, "]}\n");
+}
+
+// The prompt that the same body would have as a chat completion.
+static bool tokenize_chat(const tri_served_model *model, tri_fields *fields, tri_buffer *out) {
+    tri_openai_state state = {0};
+    tri_request request = tri_request_start(model);
+    request.state = &state;
+    const bool good = tri_openai_chat_api.read(fields, &request) &&
+                      tri_request_encode_chat(&request, fields->fault);
+    if (good) write_tokens(request.prompts->tokens, request.prompts->count, out);
+    tri_request_free(&request);
+    return good;
+}
+
 static bool tokenize(void *context, const tri_served_model *model, tri_fields *fields) {
     tri_buffer *out = context;
+    if (tri_json_member(fields->root, "messages")) return tokenize_chat(model, fields, out);
     const json_t *prompt = tri_fields_take(fields, "prompt");
     const json_t *text = prompt ? prompt : tri_fields_take(fields, "content");
     if (!json_is_string(text))
-        return TRI_REFUSE(fields->fault, "prompt",
-                          "send the text as the string `prompt` or `content`");
+        return TRI_REFUSE(
+            fields->fault, "prompt",
+            "send a text as the string `prompt` or `content`, or a chat as `messages`");
     bool bos = prompt != NULL; // each field keeps the default of the server it comes from
     bool special = true;
     if (!tri_fields_flag(fields, "add_special_tokens", &bos) ||
@@ -27,9 +49,7 @@ static bool tokenize(void *context, const tri_served_model *model, tri_fields *f
     if (tritium_tokenize(model->tokenizer, json_string_value(text), json_string_length(text), flags,
                          &tokens, &count, &error) != TRITIUM_OK)
         return TRI_REFUSE_FOR(fields->fault, "prompt", &error);
-    tri_buffer_printf(out, "{\"count\":%zu,\"tokens\":[", count);
-    for (size_t i = 0; i < count; i++) tri_buffer_printf(out, i ? ",%d" : "%d", tokens[i]);
-    tri_buffer_append_string(out, "]}\n");
+    write_tokens(tokens, count, out);
     tritium_free(tokens);
     return true;
 }

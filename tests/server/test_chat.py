@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from support.program import DATA, run_json
-from support.server import BOS, CHAT, streamed_text, user
+from support.server import BOS, CHAT, CONTEXT, streamed_text, user
 
 HELLO = user("Good morrow")
 
@@ -21,6 +21,14 @@ def test_a_reply_equals_that_of_run(server, tiny):
     }
     assert (reply["object"], reply["model"]) == ("chat.completion", "tiny")
     assert reply["usage"]["prompt_tokens"] == len(expected["prompt_ids"])
+
+
+def test_tokenize_gives_a_chats_prompt_even_if_it_does_not_fit(server, tiny):
+    flags = ["--chat", "-n", 1, "-t", 1]
+    expected = run_json("run", tiny, "-p", HELLO["content"], *flags)["prompt_ids"]
+    assert server.post("/tokenize", messages=[HELLO]).json()["tokens"] == expected
+    assert server.post("/tokenize", messages=[user("a " * CONTEXT)]).json()["count"] > CONTEXT
+    assert server.post("/tokenize", messages=[]).error()["param"] == "messages"
 
 
 CALL = {"id": "c1", "type": "function", "function": {"name": "count", "arguments": '{"a": 1}'}}

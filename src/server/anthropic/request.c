@@ -187,13 +187,8 @@ bool tri_anthropic_messages(tri_service *service, tri_exchange *exchange, tri_fa
 static bool count_tokens(void *count, const tri_served_model *model, tri_fields *fields) {
     tri_request request = tri_request_start(model);
     const bool counted =
-        read_request(fields, &request) &&
-        (tri_request_prepare(&request, fields->fault) ||
-         (fields->fault->code && strcmp(fields->fault->code, "context_length_exceeded") == 0));
-    if (counted) {
-        *(size_t *)count = request.prompts->count;
-        *fields->fault = (tri_fault){0};
-    }
+        read_request(fields, &request) && tri_request_encode_chat(&request, fields->fault);
+    if (counted) *(size_t *)count = request.prompts->count;
     tri_request_free(&request);
     return counted;
 }

@@ -85,7 +85,7 @@ static bool pass_flags(tri_request *request, tri_fault *fault) {
     return true;
 }
 
-static bool prepare_chat(tri_request *request, tri_fault *fault) {
+bool tri_request_encode_chat(tri_request *request, tri_fault *fault) {
     if (!tri_prepare_messages(request, fault) || !tri_prepare_tools(request, fault) ||
         !pass_flags(request, fault) || !make_prompts(request, 1, fault))
         return false;
@@ -167,7 +167,8 @@ bool tri_request_prepare(tri_request *request, tri_fault *fault) {
     request->fresh_seed = !request->seeded && request->options.temperature > 0;
     // Short enough to come back unchanged from a client that holds numbers as doubles.
     if (request->fresh_seed) request->options.seed = tri_entropy() >> 16;
-    return (!request->is_chat || prepare_chat(request, fault)) && check_sizes(request, fault);
+    return (!request->is_chat || tri_request_encode_chat(request, fault)) &&
+           check_sizes(request, fault);
 }
 
 void tri_request_free(tri_request *request) {

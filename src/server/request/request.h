@@ -82,6 +82,10 @@ bool tri_request_begin_chat(tri_request *request, tri_thinking thinking, tri_fau
 // takes a reference of its own. A NULL value is left out.
 bool tri_request_set_chat(tri_request *request, const char *key, json_t *value, tri_fault *fault);
 
+// Renders and encodes the chat as the one prompt, whether or not it fits the context. This is for
+// counting, in place of tri_request_prepare.
+bool tri_request_encode_chat(tri_request *request, tri_fault *fault);
+
 // ---- Completions ----
 
 // `prompts` is a string, an array of token ids, or an array of those. `flags` are those of
