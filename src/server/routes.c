@@ -7,37 +7,8 @@
 #include "server/anthropic/anthropic.h"
 #include "server/ollama/ollama.h"
 #include "server/openai/openai.h"
-#include "server/page.h"
+#include "server/page/page.h"
 #include "server/responses/responses.h"
-
-static const struct {
-    const char *path;
-    const char *type;
-    const tri_span *content;
-} PAGE_FILES[] = {
-    {"/", "text/html; charset=utf-8", &tri_page_index_html},
-    {"/chat.css", "text/css; charset=utf-8", &tri_page_chat_css},
-    {"/chat.js", "text/javascript; charset=utf-8", &tri_page_chat_js},
-    {"/icon.svg", "image/svg+xml", &tri_page_icon_svg},
-};
-
-static size_t find_page_file(const char *path) {
-    size_t i = 0;
-    while (i < TRI_COUNT(PAGE_FILES) && strcmp(PAGE_FILES[i].path, path) != 0) i++;
-    return i;
-}
-
-static bool serve_page(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
-    (void)service, (void)fault;
-    const size_t file = find_page_file(exchange->path);
-    exchange->content_type = PAGE_FILES[file].type;
-    tri_buffer_append(&exchange->output, PAGE_FILES[file].content->data,
-                      PAGE_FILES[file].content->size);
-    tri_exchange_add_header(exchange, "Content-Security-Policy",
-                            "default-src 'self'; base-uri 'none'; form-action 'none'; "
-                            "frame-ancestors 'none'");
-    return true;
-}
 
 // By now the origin is known to be allowed.
 static bool serve_preflight(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
@@ -63,7 +34,7 @@ static bool serve_metrics(tri_service *service, tri_exchange *exchange, tri_faul
     return true;
 }
 
-static const tri_route PAGE = {"GET", NULL, serve_page, tri_fault_write, true};
+static const tri_route PAGE = {"GET", NULL, tri_page_serve_file, tri_fault_write, true};
 static const tri_route PREFLIGHT = {"OPTIONS", NULL, serve_preflight, tri_fault_write, true};
 static const tri_route ROUTES[] = {
     {"POST", "/v1/chat/completions", tri_openai_chat, tri_fault_write, false},
@@ -89,6 +60,7 @@ static const tri_route ROUTES[] = {
     {"POST", "/tokenize", tri_route_tokenize, tri_fault_write, false},
     {"POST", "/detokenize", tri_route_detokenize, tri_fault_write, false},
     {"GET", "/tokenizer_info", tri_route_tokenizer_info, tri_fault_write, false},
+    {"POST", "/markdown", tri_page_render_markdown, tri_fault_write, false},
     {"GET", "/health", serve_health, tri_fault_write, true},
     {"GET", "/metrics", serve_metrics, tri_fault_write, false},
 };
@@ -107,7 +79,7 @@ static const tri_route *find_path(const char *path) {
         if (strncmp(rest, pattern, fixed) == 0 && (pattern[fixed] || !rest[fixed]))
             return &ROUTES[i];
     }
-    return find_page_file(path) < TRI_COUNT(PAGE_FILES) ? &PAGE : NULL;
+    return tri_page_find(path) ? &PAGE : NULL;
 }
 
 const tri_route *tri_route_find(tri_exchange *exchange, tri_fault *fault) {

@@ -17,7 +17,7 @@ def test_it_listens_on_loopback_by_default(server):
 )
 def test_the_key(serve, tiny, flags, environment):
     server = serve(tiny, "--log-requests", *flags, environment=environment)
-    for path in (COMPLETIONS, CHAT, "/tokenize", "/detokenize"):
+    for path in (COMPLETIONS, CHAT, "/tokenize", "/detokenize", "/markdown"):
         assert server.request("POST", path, BODY).error(401)["code"] == "invalid_api_key"
     for path in ("/v1/models", "/v1/models/tiny", "/metrics", "/tokenizer_info"):
         assert server.get(path).status == 401
@@ -41,6 +41,7 @@ def test_other_sites_are_refused_by_default(server):
         response = server.request(method, COMPLETIONS, BODY, {"Origin": origin})
         assert "--cors" in response.error(403)["message"]
         assert "Access-Control-Allow-Origin" not in response.headers
+    assert server.request("POST", "/markdown", "a", {"Origin": SITE}).error(403)
     assert server.request("POST", COMPLETIONS, BODY, {"Origin": server.url}).json()
 
 

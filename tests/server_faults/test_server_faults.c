@@ -181,10 +181,21 @@ static void other_apis(void **state) {
 
 static void tokens(void **state) {
     (void)state;
-    const request requests[] = {{"/tokenize", "{\"prompt\": \"a b\"}"},
-                                {"/detokenize", "{\"tokens\": [5, 200]}"}};
+    const request requests[] = {
+        {"/tokenize", "{\"prompt\": \"a b\"}"},
+        {"/tokenize", "{\"messages\": [{\"role\": \"user\", \"content\": \"a\"}]}"},
+        {"/detokenize", "{\"tokens\": [5, 200]}"}};
     for (size_t i = 0; i < TRI_COUNT(requests); i++)
         assert_survives(requests[i].path, serve_once, &requests[i]);
+}
+
+// The link has no `&` or backslash: if memory runs out in decoding one, md4c up to 0.5.3 frees a
+// block twice.
+static void markdown(void **state) {
+    (void)state;
+    const request reply = {"/markdown",
+                           "# a\n- *b* [c](http://d)\n\n```g\nh\n```\n|i|\n|---|\n|j|"};
+    assert_survives(reply.path, serve_once, &reply);
 }
 
 static void reasoning(void **state) {
@@ -242,7 +253,8 @@ static int close_model(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(completions), cmocka_unit_test(several_models), cmocka_unit_test(streams),
-        cmocka_unit_test(tool_calls),  cmocka_unit_test(other_apis),     cmocka_unit_test(tokens)};
+        cmocka_unit_test(tool_calls),  cmocka_unit_test(other_apis),     cmocka_unit_test(tokens),
+        cmocka_unit_test(markdown)};
     const struct CMUnitTest thinking[] = {cmocka_unit_test(reasoning)};
     const struct CMUnitTest vectors[] = {cmocka_unit_test(embeddings)};
     if (argc > 1) cmocka_set_test_filter(argv[1]);

@@ -1,0 +1,19 @@
+// The chat page: its files, and the one route that exists for its sake.
+#pragma once
+
+#include "server/service.h"
+#include "text/span.h"
+
+typedef struct tri_page_file {
+    const char *path;
+    const char *type;
+    tri_span content;
+} tri_page_file;
+
+// The build makes this list from the folder `web`. It ends with a NULL path.
+extern const tri_page_file tri_page_files[];
+
+// NULL if the page has no such file.
+const tri_page_file *tri_page_find(const char *path);
+
+tri_route_fn tri_page_serve_file, tri_page_render_markdown;
