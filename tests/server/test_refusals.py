@@ -104,7 +104,7 @@ def test_too_many_scores(server):
 
 
 def test_routes_and_methods(server):
-    assert "/v1/embeddings" in server.post("/v1/embeddings", input="a").error(404)["message"]
+    assert "/v1/moderations" in server.post("/v1/moderations", input="a").error(404)["message"]
     assert server.get("/v1/models/other").error(404)["code"] == "model_not_found"
     assert server.get("/../CMakeLists.txt").error(404)
     assert server.get("/%ff").error(404)
