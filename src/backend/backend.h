@@ -193,6 +193,7 @@ struct tri_backend {
     void (*destroy)(tri_backend *backend);
 
     const char *name;
+    tri_device_memory *device_memory; // for the caches; NULL when they are in the host's
     uint64_t cycles;           // clock cycles so far, for a simulated core; otherwise 0
     size_t model_layer;        // set by the caller, for messages and the observer
     tri_observer_fn *observer; // set by the caller, or NULL

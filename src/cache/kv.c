@@ -63,8 +63,12 @@ static tritium_status own_page(tri_kv_cache *cache, size_t index, tritium_error 
     tri_block *shared = index < cache->page_count ? cache->pages[index] : NULL, *own;
     if (shared && shared->holders == 1) return TRITIUM_OK;
     TRI_TRY(tri_block_take(cache->pool, TRI_KV_PAGE, &own, error));
-    if (shared) memcpy(own->data, shared->data, tri_kv_page_bytes(&cache->shape));
-    tri_block_release(cache->pool, shared);
+    const tritium_status status =
+        shared ? tri_block_copy(cache->pool, TRI_COPY_WITHIN, own->data, shared->data,
+                                tri_kv_page_bytes(&cache->shape), error)
+               : TRITIUM_OK;
+    tri_block_release(cache->pool, status == TRITIUM_OK ? shared : own);
+    if (status != TRITIUM_OK) return status;
     cache->pages[index] = own;
     cache->page_count = tri_max(cache->page_count, index + 1);
     return TRITIUM_OK;

@@ -48,18 +48,16 @@ static tritium_status start_caches(tritium_engine *engine, uint64_t budget, trit
     const tri_config *config = engine->config;
     const size_t state_bytes =
         tri_layers_with(config, TRI_DELTA_NET) * tri_layer_state_bytes(&config->delta);
-    engine->kv_shape = (tri_kv_shape){tri_layers_with(config, TRI_ATTENTION), config->kv_heads,
-                                      config->head_dim, engine->kv_type};
     engine->blocks =
         (tri_block_pool){.block_bytes = {[TRI_KV_PAGE] = tri_kv_page_bytes(&engine->kv_shape),
                                          [TRI_RECURRENT_STATE] = state_bytes},
                          .budget = budget,
                          .evict = tri_snapshots_evict,
-                         .evict_context = &engine->snapshots};
+                         .evict_context = &engine->snapshots,
+                         .device = engine->backend->device_memory};
     engine->snapshots.pool = &engine->blocks;
     if (state_bytes == 0) return TRITIUM_OK;
-    engine->first_state = tri_alloc_aligned(1, state_bytes);
-    return engine->first_state ? TRITIUM_OK : TRI_NO_MEMORY(error, "the recurrent state");
+    return tri_block_data_create(&engine->blocks, TRI_RECURRENT_STATE, &engine->first_state, error);
 }
 
 static size_t list_matrices(const tritium_engine *engine, const tri_ternary **matrices) {
@@ -81,6 +79,8 @@ static tritium_status start_backend(tritium_engine *engine, const char *name,
     const tri_ternary **matrices =
         tri_alloc(config->layers * TRI_MAX_LAYER_PROJECTIONS + 1, sizeof(const tri_ternary *));
     if (!matrices) return TRI_NO_MEMORY(error, "the engine");
+    engine->kv_shape = (tri_kv_shape){tri_layers_with(config, TRI_ATTENTION), config->kv_heads,
+                                      config->head_dim, engine->kv_type};
     float frequencies[TRI_MAX_HEAD_DIM / 2];
     tri_rope_frequencies(&config->rope, frequencies);
     const size_t mixed = tri_max(config->heads * config->head_dim,
@@ -144,8 +144,8 @@ static tritium_status start(tritium_engine *engine, const tritium_engine_options
                                 &engine->numerics, error));
     TRI_TRY(tri_kernels_find(options->kernel, &engine->kernels, error));
     TRI_TRY(start_threads(engine, options, error));
-    TRI_TRY(start_caches(engine, options->cache_bytes, error));
     TRI_TRY(start_backend(engine, options->backend, error));
+    TRI_TRY(start_caches(engine, options->cache_bytes, error));
     return start_network(engine, error);
 }
 
@@ -221,7 +221,7 @@ void tritium_engine_destroy(tritium_engine *engine) {
         tri_free_aligned(engine->lent_scratch);
         tri_snapshots_trim(&engine->snapshots, 0);
         tri_block_pool_free(&engine->blocks);
-        tri_free_aligned(engine->first_state);
+        tri_block_data_destroy(&engine->blocks, engine->first_state);
         free(engine->segments);
         if (engine->backend) engine->backend->destroy(engine->backend);
         tri_pool_destroy(engine->pool);
