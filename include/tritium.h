@@ -210,7 +210,7 @@ typedef struct tritium_engine_options {
     const char *backend;     /* "cpu" (the default), "rtl" or "cuda" */
     const char *numerics;    /* "reference", "folded" or "intmlp"; default: the last that fits */
     const char *kv;          /* "f16" (the default), "f32" or "q8" */
-    const char *head;        /* "screen" (the default when the file has one) or "full" */
+    const char *head;        /* "screen" (a CPU's default, if the file has one) or "full" */
     uint64_t cache_bytes; /* for the keys, values and states of all sequences; default: no limit */
     /* A smaller model with the same vocabulary, which guesses replies' next tokens. It never
      * changes one. It must outlive the engine, and its caches are outside `cache_bytes`. */
@@ -218,6 +218,7 @@ typedef struct tritium_engine_options {
     /* Use this engine's threads instead of starting more. The two then belong to one thread at a
      * time together, and may be destroyed in either order. */
     const tritium_engine *threads_from;
+    size_t device; /* which GPU "cuda" runs on, counted from 0 */
 } tritium_engine_options;
 
 /* The kernel sets in this build, slowest first; NULL past the last. `available`, unless NULL,

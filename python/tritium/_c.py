@@ -81,6 +81,7 @@ class tritium_engine_options(Sized):
         *_fields(c.c_char_p, "kernel backend numerics kv head"),
         ("cache_bytes", c.c_uint64),
         *_fields(c.c_void_p, "draft_model threads_from"),
+        ("device", c.c_size_t),
     ]
 
 

@@ -66,6 +66,7 @@ class Model:
         batch: int = 0,
         kernel: str | None = None,
         backend: str | None = None,
+        device: int = 0,
         numerics: str | None = None,
         kv: str | None = None,
         head: str | None = None,
@@ -74,7 +75,7 @@ class Model:
         tokenizer: _c.StrPath | None = None,
         template: _c.StrPath | None = None,
     ) -> None:
-        counts = dict(threads=threads, context_length=context_length, batch=batch)
+        counts = dict(threads=threads, context_length=context_length, batch=batch, device=device)
         names = dict(kernel=kernel, backend=backend, numerics=numerics, kv=kv, head=head)
         engine = _c.tritium_engine_options(
             **{name: _c.unsigned(name, value) for name, value in counts.items()},

@@ -43,12 +43,24 @@ static inline size_t tri_projection_bytes(const tri_projection *projection) {
            dense->rows * dense->cols * tri_float_size(dense->type);
 }
 
+// Whether they take an input in the same form, and so can share the work on it.
+static inline bool tri_share_input(const tri_projection *a, const tri_projection *b) {
+    return a->own_norm.gain == b->own_norm.gain && a->rotation.signs == b->rotation.signs &&
+           a->ternary.group == b->ternary.group && a->dense.rows == b->dense.rows;
+}
+
 // The small weights of a DeltaNet layer.
 typedef struct tri_delta_rule {
     const float *taps;        // [taps][channels]
     const float *a, *dt_bias; // [value heads]
     tri_norm norm;            // of each head's output
 } tri_delta_rule;
+
+// Any one of the arrays that those point to.
+typedef struct tri_weight_array {
+    const void *data;
+    size_t size; // in bytes
+} tri_weight_array;
 
 // ---- The operands of a step ----
 
@@ -136,12 +148,16 @@ typedef void tri_observer_fn(void *context, size_t layer, const tri_ternary *mat
 
 typedef enum tri_numerics { TRI_REFERENCE, TRI_FOLDED, TRI_INTMLP } tri_numerics;
 
-// The pointers outlive the backend, but for the two arrays, which it copies.
+// The pointers outlive the backend, but for the three arrays, which it copies.
 typedef struct tri_backend_setup {
     const tri_ternary *const *matrices; // all that it will multiply
     size_t matrix_count;
+    const tri_weight_array *arrays; // all that its steps will read, some more than once
+    size_t array_count;
+    size_t device;     // which GPU
     size_t max_tokens; // of a pass
     size_t widest;     // input of a projection
+    size_t hidden, vocab, hadamard_block;
     tri_numerics numerics;
 
     tri_kv_shape kv;
@@ -169,7 +185,7 @@ struct tri_backend {
     // x = each token's row of the table
     void (*embed)(tri_backend *backend, tri_activations *x, const tri_projection *table);
     void (*project)(tri_backend *backend, const tri_target *targets, size_t count, tri_input input);
-    // Each head of `joined` is its query, and then its gate.
+    // Each head of `joined` is its query, and then its gate. `rope_and_store` of q comes next.
     void (*split)(tri_backend *backend, tri_activations *q, tri_activations *gate,
                   tri_activations *joined);
     // q = rope(q) and k = rope(k); then k and v join the KV cache.
@@ -190,16 +206,35 @@ struct tri_backend {
     // not finite.
     tritium_status (*head)(tri_backend *backend, const tri_head_request *request,
                            tritium_error *error);
+    // For a roofline: how long its device takes only to read the weights. NULL on the CPU.
+    tritium_status (*time_reading)(tri_backend *backend, uint64_t *bytes, double *seconds,
+                                   tritium_error *error);
     void (*destroy)(tri_backend *backend);
 
     const char *name;
     tri_device_memory *device_memory; // for the caches; NULL when they are in the host's
-    uint64_t cycles;           // clock cycles so far, for a simulated core; otherwise 0
-    size_t model_layer;        // set by the caller, for messages and the observer
-    tri_observer_fn *observer; // set by the caller, or NULL
+    uint64_t cycles;                  // clock cycles so far, for a simulated core; otherwise 0
+    size_t model_layer;               // set by the caller, for messages and the observer
+    tri_observer_fn *observer;        // set by the caller, or NULL
     void *observer_context;
+    // Set by the caller if it will ask for all of this head's logits after each pass. A device then
+    // computes them in the pass.
+    const tri_projection *expected_head;
 };
 
 // By name; NULL is "cpu". One that this build or machine lacks is an error.
 tritium_status tri_backend_create(const char *name, const tri_backend_setup *setup,
                                   tri_backend **backend, tritium_error *error);
+
+// ---- For the backends ----
+
+// The CPU's takes the name of its multiplier. The other exists only with TRITIUM_HAS_CUDA.
+tritium_status tri_cpu_backend_create(const char *name, const tri_backend_setup *setup,
+                                      tri_backend **backend, tritium_error *error);
+tritium_status tri_cuda_backend_create(const tri_backend_setup *setup, tri_backend **backend,
+                                       tritium_error *error);
+
+// The failures of a number that is not finite, or too large for the cache.
+tritium_status tri_fail_activation(size_t layer, tritium_error *error);
+tritium_status tri_fail_f16_cache(size_t layer, tritium_error *error);
+tritium_status tri_fail_logit(tritium_error *error);

@@ -8,12 +8,6 @@
 #define RTL_CREATE NULL
 #endif
 
-#ifdef TRITIUM_HAS_CUDA
-#define CUDA_CREATE tri_cuda_multiplier_create
-#else
-#define CUDA_CREATE NULL
-#endif
-
 static const struct {
     const char *name;
     tri_multiplier_create_fn *create;
@@ -22,7 +16,6 @@ static const struct {
 } BACKENDS[] = {
     {"cpu", tri_cpu_multiplier_create, "a C compiler", true},
     {"rtl", RTL_CREATE, "Verilator", false},
-    {"cuda", CUDA_CREATE, "the CUDA toolkit", false},
 };
 
 tritium_status tri_multiplier_create(const char *name, const tri_multiplier_setup *setup,

@@ -1,4 +1,4 @@
-// Where the CPU backend's ternary products run: its own kernels, the simulated core, or a GPU.
+// Where the CPU backend's ternary products run: its own kernels, or the simulated core.
 #pragma once
 
 #include "format/beat.h"
@@ -68,8 +68,7 @@ typedef tritium_status tri_multiplier_create_fn(const tri_multiplier_setup *setu
                                                 tri_multiplier **multiplier, tritium_error *error);
 
 tri_multiplier_create_fn tri_cpu_multiplier_create;
-tri_multiplier_create_fn tri_rtl_multiplier_create;  // only with TRITIUM_HAS_RTL
-tri_multiplier_create_fn tri_cuda_multiplier_create; // only with TRITIUM_HAS_CUDA
+tri_multiplier_create_fn tri_rtl_multiplier_create; // only with TRITIUM_HAS_RTL
 
 // By name; NULL is "cpu". One that this build or machine lacks is an error.
 tritium_status tri_multiplier_create(const char *name, const tri_multiplier_setup *setup,

@@ -2,6 +2,11 @@
 // docs/numerics.md defines each of them.
 #pragma once
 
-double tri_exp(double x);                                // 0 below -700, infinite above 700
-double tri_log(double x);                                // for a positive, normal x
-void tri_sincos(double x, double *sine, double *cosine); // for 0 <= x < 2^30
+// The GPU's kernels compile elementary.c too, as device functions.
+#ifndef TRI_ELEMENTARY
+#define TRI_ELEMENTARY
+#endif
+
+TRI_ELEMENTARY double tri_exp(double x); // 0 below -700, infinite above 700
+TRI_ELEMENTARY double tri_log(double x); // for a positive, normal x
+TRI_ELEMENTARY void tri_sincos(double x, double *sine, double *cosine); // for 0 <= x < 2^30

@@ -20,10 +20,16 @@ size_t tri_layer_state_bytes(const tri_delta_config *delta) {
     return tri_round_up(floats * sizeof(float), TRI_CACHE_LINE);
 }
 
+tri_layer_offsets tri_layer_state_offsets(const tri_delta_config *delta, size_t layer) {
+    const size_t matrices = layer * tri_layer_state_bytes(delta) / sizeof(float);
+    const size_t inputs = matrices + matrix_floats(delta);
+    return (tri_layer_offsets){matrices, inputs, inputs + input_floats(delta)};
+}
+
 tri_layer_state tri_layer_state_at(const tri_delta_config *delta, void *block, size_t layer) {
-    float *matrices = (float *)block + layer * tri_layer_state_bytes(delta) / sizeof(float);
-    float *inputs = matrices + matrix_floats(delta);
-    return (tri_layer_state){matrices, inputs, inputs + input_floats(delta)};
+    const tri_layer_offsets at = tri_layer_state_offsets(delta, layer);
+    float *floats = block;
+    return (tri_layer_state){floats + at.matrices, floats + at.inputs, floats + at.gates};
 }
 
 tri_state tri_state_share(const tri_state *state, size_t length) {

@@ -31,7 +31,13 @@ typedef struct tri_layer_state {
     float *gates;    // [TRI_MAX_PENDING]{a, b}[value heads], of the pending tokens
 } tri_layer_state;
 
+// The same, in floats from the block's start.
+typedef struct tri_layer_offsets {
+    size_t matrices, inputs, gates;
+} tri_layer_offsets;
+
 size_t tri_layer_state_bytes(const tri_delta_config *delta);
+tri_layer_offsets tri_layer_state_offsets(const tri_delta_config *delta, size_t layer);
 tri_layer_state tri_layer_state_at(const tri_delta_config *delta, void *block, size_t layer);
 
 // ---- A sequence's state ----

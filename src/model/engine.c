@@ -78,7 +78,13 @@ static tritium_status start_backend(tritium_engine *engine, const char *name,
     const tri_config *config = engine->config;
     const tri_ternary **matrices =
         tri_alloc(config->layers * TRI_MAX_LAYER_PROJECTIONS + 1, sizeof(const tri_ternary *));
-    if (!matrices) return TRI_NO_MEMORY(error, "the engine");
+    tri_buffer arrays = {0};
+    tri_weights_list_arrays(engine->weights, config, &arrays);
+    if (!matrices || arrays.failed) {
+        free((void *)matrices);
+        tri_buffer_free(&arrays);
+        return TRI_NO_MEMORY(error, "the engine");
+    }
     engine->kv_shape = (tri_kv_shape){tri_layers_with(config, TRI_ATTENTION), config->kv_heads,
                                       config->head_dim, engine->kv_type};
     float frequencies[TRI_MAX_HEAD_DIM / 2];
@@ -87,8 +93,14 @@ static tritium_status start_backend(tritium_engine *engine, const char *name,
                                  config->delta.value_heads * config->delta.value_dim);
     const tri_backend_setup setup = {.matrices = matrices,
                                      .matrix_count = list_matrices(engine, matrices),
+                                     .arrays = (const void *)arrays.data,
+                                     .array_count = arrays.size / sizeof(tri_weight_array),
+                                     .device = engine->device,
                                      .max_tokens = engine->batch,
                                      .widest = tri_max(tri_max(config->hidden, config->ffn), mixed),
+                                     .hidden = config->hidden,
+                                     .vocab = config->vocab,
+                                     .hadamard_block = config->hadamard_block,
                                      .numerics = engine->numerics,
                                      .kv = engine->kv_shape,
                                      .query_heads = config->heads,
@@ -101,7 +113,15 @@ static tritium_status start_backend(tritium_engine *engine, const char *name,
                                      .profile = &engine->profile};
     const tritium_status status = tri_backend_create(name, &setup, &engine->backend, error);
     free((void *)matrices);
+    tri_buffer_free(&arrays);
     return status;
+}
+
+// A device reads its whole head sooner than the host scans the screen.
+static void settle_head(tritium_engine *engine, const char *name) {
+    if (!name && engine->backend->device_memory) engine->use_screen = false;
+    if (!engine->use_screen && !engine->config->embeds)
+        engine->backend->expected_head = &engine->weights->head;
 }
 
 static uint64_t count_token_bytes(const tritium_engine *engine) {
@@ -144,7 +164,9 @@ static tritium_status start(tritium_engine *engine, const tritium_engine_options
                                 &engine->numerics, error));
     TRI_TRY(tri_kernels_find(options->kernel, &engine->kernels, error));
     TRI_TRY(start_threads(engine, options, error));
+    engine->device = options->device;
     TRI_TRY(start_backend(engine, options->backend, error));
+    settle_head(engine, options->head);
     TRI_TRY(start_caches(engine, options->cache_bytes, error));
     return start_network(engine, error);
 }
@@ -188,8 +210,10 @@ static tritium_status add_draft_engine(tritium_engine *engine, const tritium_mod
         .context_length = (uint32_t)tri_min(engine->context_length, model->config.context),
         .batch = (uint32_t)engine->batch,
         .kernel = engine->kernels->name,
+        .backend = engine->backend->device_memory ? engine->backend->name : NULL,
         .kv = tri_kv_type_name(engine->kv_type),
-        .threads_from = engine};
+        .threads_from = engine,
+        .device = engine->device};
     tritium_status status = require_same_vocabulary(engine->model, model, error);
     if (status == TRITIUM_OK) status = create(model, &options, &engine->draft, error);
     if (status != TRITIUM_OK) tri_error_prefix(error, "the draft model");
@@ -242,6 +266,7 @@ void tritium_engine_describe(const tritium_engine *engine, tritium_engine_option
         .head = engine->use_screen ? "screen" : "full",
         .cache_bytes = engine->blocks.budget,
         .draft_model = engine->draft ? engine->draft->model : NULL,
+        .device = engine->device,
     };
     tri_struct_export(options, &in_force, sizeof in_force);
 }

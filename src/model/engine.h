@@ -11,7 +11,7 @@ struct tritium_engine {
     const tri_config *config;
     const tri_weights *weights;
 
-    size_t context_length, batch;
+    size_t context_length, batch, device;
     tri_numerics numerics;
     tri_kv_type kv_type;
     bool use_screen;

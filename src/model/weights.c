@@ -109,6 +109,49 @@ uint64_t tri_layer_bytes(const tri_layer *layer) {
     return bytes;
 }
 
+static void list_array(tri_buffer *arrays, const void *data, size_t size) {
+    if (data) tri_buffer_append(arrays, &(tri_weight_array){data, size}, sizeof(tri_weight_array));
+}
+
+static void list_floats(tri_buffer *arrays, const float *data, size_t count) {
+    list_array(arrays, data, count * sizeof *data);
+}
+
+static void list_projection(tri_buffer *arrays, const tri_projection *projection) {
+    const tri_ternary *ternary = &projection->ternary;
+    const size_t cols = tri_is_ternary(projection) ? ternary->cols : projection->dense.cols;
+    list_array(arrays, ternary->beats, tri_beat_bytes(ternary));
+    list_array(arrays, ternary->scales, tri_scale_bytes(ternary));
+    list_array(arrays, projection->dense.values, tri_projection_bytes(projection));
+    list_floats(arrays, projection->own_norm.gain, cols);
+    list_floats(arrays, projection->rotation.signs, cols);
+}
+
+void tri_weights_list_arrays(const tri_weights *weights, const tri_config *config,
+                             tri_buffer *arrays) {
+    const tri_delta_config *delta = &config->delta;
+    list_projection(arrays, &weights->embedding);
+    for (const tri_layer *layer = weights->layers; layer < weights->layers + config->layers;
+         layer++) {
+        tri_named_projection all[TRI_MAX_LAYER_PROJECTIONS];
+        for (size_t i = tri_layer_projections(layer, all); i-- > 0;)
+            list_projection(arrays, all[i].projection);
+        const tri_delta_rule *rule = &layer->delta_net.rule;
+        list_floats(arrays, layer->mixer_norm.gain, config->hidden);
+        list_floats(arrays, layer->attention.q_norm.gain, config->head_dim);
+        list_floats(arrays, layer->attention.k_norm.gain, config->head_dim);
+        list_floats(arrays, layer->attention.sub_norm.gain, config->heads * config->head_dim);
+        list_floats(arrays, rule->taps, delta->taps * tri_delta_channels(delta));
+        list_floats(arrays, rule->a, delta->value_heads);
+        list_floats(arrays, rule->dt_bias, delta->value_heads);
+        list_floats(arrays, rule->norm.gain, delta->value_dim);
+        list_floats(arrays, layer->mlp_norm.gain, config->hidden);
+        list_floats(arrays, layer->mlp.sub_norm.gain, config->ffn);
+    }
+    list_floats(arrays, weights->final_norm.gain, config->hidden);
+    list_projection(arrays, &weights->head);
+}
+
 // Checks each tensor, and counts the gains that cannot be used in place.
 static tritium_status admit_all(const binding *bind, size_t *narrow_gains, tritium_error *error) {
     for (size_t i = 0; i < bind->slot_count; i++) {

@@ -1,6 +1,7 @@
 // The model's tensors by role. They point into the mapped file.
 #pragma once
 
+#include "base/buffer.h"
 #include "base/float.h"
 #include "format/trit.h"
 #include "model/config.h"
@@ -59,6 +60,10 @@ size_t tri_layer_projections(const tri_layer *layer,
 
 // What a pass reads of its projections.
 uint64_t tri_layer_bytes(const tri_layer *layer);
+
+// Appends a tri_weight_array for everything that a pass or the head reads.
+void tri_weights_list_arrays(const tri_weights *weights, const tri_config *config,
+                             tri_buffer *arrays);
 
 // Requires exactly the tensors that the config calls for. Free `weights` even after a failure.
 tritium_status tri_weights_bind(const tri_trit *file, const tri_config *config,

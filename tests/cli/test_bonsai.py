@@ -109,7 +109,6 @@ def test_verify_holds_the_runtime_against_the_oracle(converted, folder):
     ("flags", "phrase"),
     [
         (("--backend", "rtl"), "group scales"),
-        (("--backend", "cuda"), "group scales"),
         (("--numerics", "intmlp"), "intmlp"),
         (("--head", "screen"), "needs no screen"),
     ],

@@ -1,5 +1,5 @@
 # Each test_NAME.c is one cmocka program. Its argument, if any, is a pattern of the tests to run.
-add_library(exact_support STATIC made_model.c runs.c)
+add_library(exact_support STATIC frozen.c made_model.c runs.c)
 target_link_libraries(exact_support PUBLIC test_support)
 
 foreach(name test_oracle test_same_bits test_recurrent test_draft_model test_frozen_logits)

@@ -254,9 +254,9 @@ static tri_projection make_table(made *m, float outlier) {
 }
 
 static const float *make_signs(made *m) {
-    enum { WIDEST = 1024 };
-    float *signs = take(m, WIDEST, sizeof *signs);
-    for (size_t i = 0; i < WIDEST; i++) signs[i] = draw(m) < 0 ? -1 : 1;
+    const size_t widest = tri_max(1024, m->recipe->config.ffn);
+    float *signs = take(m, widest, sizeof *signs);
+    for (size_t i = 0; i < widest; i++) signs[i] = draw(m) < 0 ? -1 : 1;
     return signs;
 }
 

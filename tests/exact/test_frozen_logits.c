@@ -1,63 +1,19 @@
-// The logits of the tiny model and of each family, frozen. Every compiler and architecture must
-// reproduce these hashes, and so must every later release. A mismatch is a fault to find, not a
-// number to update.
-#include <inttypes.h>
+// The runtime and the oracle give the frozen hashes.
 #include <stdlib.h>
-#include <xxhash.h>
 
-#include "exact/runs.h"
-
-// The last positions lie on both sides of the first span's end.
-enum { TOKENS = TRI_SPAN + 4, OUTPUTS = 8, SEED = 158 };
-
-typedef struct frozen {
-    const char *name, *checkpoint, *numerics, *kv;
-    uint64_t hash; // XXH64, seed 0, of the little-endian f32 logits
-} frozen;
-
-#define FROZEN(checkpoint, numerics, kv, hash) \
-    { checkpoint " " numerics " " kv, TEST_DATA "/" checkpoint, numerics, kv, hash }
-
-static frozen HASHES[] = {
-    FROZEN("tiny/packed", "reference", "f16", 0xc96067394e826f84),
-    FROZEN("tiny/packed", "reference", "f32", 0x2876b319c95d3709),
-    FROZEN("tiny/packed", "folded", "f16", 0x78bb797784f4e3a6),
-    FROZEN("tiny/packed", "folded", "f32", 0xf3fe4a5922d43142),
-    FROZEN("tiny/packed", "intmlp", "f16", 0x46953c7bfbe8b4d0),
-    FROZEN("tiny/packed", "intmlp", "f32", 0x73492da98f4b5e63),
-    FROZEN("tiny/packed", "intmlp", "q8", 0xe4757b7c962738c0),
-    FROZEN("shapes/1bitllm", "folded", "f16", 0xe7603f837ab2c45e),
-    FROZEN("shapes/bitnet-odd", "intmlp", "f16", 0xd42cd1f1db445377),
-    FROZEN("shapes/bitnet-own-norms", "folded", "f16", 0x93b5e8cf21b4df77),
-    FROZEN("shapes/falcon-e", "folded", "f16", 0xba7d856088216b99),
-    FROZEN("shapes/falcon3", "folded", "f16", 0xa941e8ac8c90b755),
-    FROZEN("shapes/llama-wide", "folded", "f16", 0xd2b4ced593f29e73),
-    FROZEN("shapes/llama3", "folded", "f16", 0xe192c41d3a99de5e),
-    FROZEN("bonsai/qwen35/PTQ1_0.gguf", "folded", "f16", 0xb375c3e034415071),
-    FROZEN("bonsai/qwen35/PTQ1_0.gguf", "reference", "f32", 0x2d0a3871017b3685),
-    FROZEN("bonsai/qwen35/PTQ1_0.gguf", "folded", "q8", 0xcdcbe927731eb605),
-    FROZEN("bonsai/qwen35/unrotated/Q2_0.gguf", "folded", "f16", 0x90a5e396fb91dc41),
-    FROZEN("bonsai/qwen3/Q2_0.gguf", "folded", "f16", 0xe1d5a9a98c771559),
-    FROZEN("bonsai/qwen3/1bit/Q1_0.gguf", "folded", "f16", 0xf472c2c849fcbbe4),
-};
-
-static void assert_hash(const frozen *expected, const tritium_model *model, const float *logits) {
-    const uint64_t hash = XXH64(logits, OUTPUTS * model->config.vocab * sizeof *logits, 0);
-    if (hash != expected->hash)
-        fail_msg("%s gives 0x%016" PRIx64 ", not 0x%016" PRIx64, expected->name, hash,
-                 expected->hash);
-}
+#include "exact/frozen.h"
 
 static void the_runtime_gives_it(void **state) {
     const frozen *expected = *state;
     tritium_model *model = open_checkpoint(expected->checkpoint);
     const tritium_engine_options options = {
         .size = sizeof options, .threads = 2, .numerics = expected->numerics, .kv = expected->kv};
-    tritium_token tokens[TOKENS];
-    draw_tokens(model, SEED, tokens, TOKENS);
-    float *logits = new_logits(model, OUTPUTS);
+    tritium_token tokens[FROZEN_TOKENS];
+    draw_tokens(model, FROZEN_SEED, tokens, FROZEN_TOKENS);
+    float *logits = new_logits(model, FROZEN_OUTPUTS);
     tritium_sequence *sequence = open_run(model, &options);
-    assert_ok(tritium_sequence_append(sequence, tokens, TOKENS, logits, OUTPUTS, &test_error));
+    assert_ok(tritium_sequence_append(sequence, tokens, FROZEN_TOKENS, logits, FROZEN_OUTPUTS,
+                                      &test_error));
     assert_hash(expected, model, logits);
     close_run(sequence);
     free(logits);
@@ -66,20 +22,24 @@ static void the_runtime_gives_it(void **state) {
 
 static void the_oracle_gives_them_too(void **state) {
     (void)state;
-    for (const frozen *expected = HASHES; expected < HASHES + TRI_COUNT(HASHES); expected++) {
+    for (const frozen *expected = frozen_hashes; expected < frozen_hashes + FROZEN_COUNT;
+         expected++) {
         tritium_model *model = open_checkpoint(expected->checkpoint);
-        const answer a = ask_oracle(model, expected->numerics, expected->kv, SEED, TOKENS);
-        assert_hash(expected, model, a.logits + (TOKENS - OUTPUTS) * model->config.vocab);
+        const answer a =
+            ask_oracle(model, expected->numerics, expected->kv, FROZEN_SEED, FROZEN_TOKENS);
+        assert_hash(expected, model,
+                    a.logits + (FROZEN_TOKENS - FROZEN_OUTPUTS) * model->config.vocab);
         free(a.logits);
         tritium_model_close(model);
     }
 }
 
 int main(int argc, char **argv) {
-    struct CMUnitTest tests[1 + TRI_COUNT(HASHES)] = {cmocka_unit_test(the_oracle_gives_them_too)};
-    for (size_t i = 0; i < TRI_COUNT(HASHES); i++)
-        tests[1 + i] = (struct CMUnitTest){
-            .name = HASHES[i].name, .test_func = the_runtime_gives_it, .initial_state = &HASHES[i]};
+    struct CMUnitTest tests[1 + FROZEN_COUNT] = {cmocka_unit_test(the_oracle_gives_them_too)};
+    for (size_t i = 0; i < FROZEN_COUNT; i++)
+        tests[1 + i] = (struct CMUnitTest){.name = frozen_hashes[i].name,
+                                           .test_func = the_runtime_gives_it,
+                                           .initial_state = &frozen_hashes[i]};
     choose_tests(argc, argv);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -25,10 +25,7 @@ static void begin(tri_backend *backend, const tri_pass_segment *segments, size_t
 bool tri_cpu_check(tri_cpu_backend *cpu) {
     if (cpu->failure.status != TRITIUM_OK) return false;
     if (!cpu->overflowed) return true;
-    tri_error_set(&cpu->failure, TRITIUM_OVERFLOW,
-                  "an activation is not finite in layer %zu; the model's weights or scales are "
-                  "damaged, so check the file with `tritium verify`",
-                  cpu->base.model_layer);
+    (void)tri_fail_activation(cpu->base.model_layer, &cpu->failure);
     tri_cpu_give_up(cpu);
     return false;
 }
@@ -176,9 +173,8 @@ static tritium_status start(tri_cpu_backend *cpu, const char *name, const tri_ba
     return TRITIUM_OK;
 }
 
-tritium_status tri_backend_create(const char *name, const tri_backend_setup *setup,
-                                  tri_backend **backend, tritium_error *error) {
-    *backend = NULL;
+tritium_status tri_cpu_backend_create(const char *name, const tri_backend_setup *setup,
+                                      tri_backend **backend, tritium_error *error) {
     tri_cpu_backend *cpu = tri_alloc(1, sizeof *cpu);
     if (!cpu) return TRI_NO_MEMORY(error, "the backend");
     cpu->base = (tri_backend){.allocate = allocate,
@@ -195,6 +191,7 @@ tritium_status tri_backend_create(const char *name, const tri_backend_setup *set
                               .destroy = destroy};
     cpu->setup = *setup;
     cpu->setup.matrices = NULL;
+    cpu->setup.arrays = NULL;
     cpu->setup.rope_frequencies = NULL;
     const tritium_status status = start(cpu, name, setup, error);
     if (status == TRITIUM_OK)

@@ -1,7 +1,6 @@
 // What lies between the projections of q, k and v and attention itself: RoPE, and the KV cache.
 #include "backend/cpu/input.h"
 #include "base/elementary.h"
-#include "base/error.h"
 
 enum { RUN_PAIRS = 16 }; // a cache line of cosines
 
@@ -93,8 +92,5 @@ void tri_cpu_rope_and_store(tri_backend *backend, tri_heads q, tri_heads k, tri_
     if (!tri_cpu_check(cpu) || !j.too_large) return;
     cpu->overflowed = true;
     if (!tri_cpu_check(cpu) && cpu->setup.kv.type == TRI_KV_F16)
-        tri_error_set(&cpu->failure, TRITIUM_OVERFLOW,
-                      "a key or value in layer %zu does not fit f16; use an f32 KV cache (--kv "
-                      "f32)",
-                      backend->model_layer);
+        (void)tri_fail_f16_cache(backend->model_layer, &cpu->failure);
 }

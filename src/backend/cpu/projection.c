@@ -216,18 +216,13 @@ static void project_dense(job *j) {
 
 // ---- The step ----
 
-static bool share_input(const tri_projection *a, const tri_projection *b) {
-    return a->own_norm.gain == b->own_norm.gain && a->rotation.signs == b->rotation.signs &&
-           a->ternary.group == b->ternary.group && a->dense.rows == b->dense.rows;
-}
-
 void tri_cpu_project(tri_backend *backend, const tri_target *targets, size_t count,
                      tri_input input) {
     tri_cpu_backend *cpu = tri_cpu_of(backend);
     for (size_t first = 0, end = 0; first < count && cpu->tokens > 0; first = end) {
         const tri_projection *leader = targets[first].projection;
         while (end < tri_min(count, first + TRI_MAX_PRODUCTS) &&
-               share_input(leader, targets[end].projection))
+               tri_share_input(leader, targets[end].projection))
             end++;
         job j = {.cpu = cpu,
                  .tokens = cpu->tokens,

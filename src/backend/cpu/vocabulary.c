@@ -138,10 +138,7 @@ tritium_status tri_cpu_head(tri_backend *backend, const tri_head_request *reques
         ternary_head(cpu, request);
     else
         dense_head(cpu, request);
-    if (cpu->overflowed)
-        return TRI_FAIL(error, TRITIUM_OVERFLOW,
-                        "a logit is not finite; the model's head is damaged, so check the file "
-                        "with `tritium verify`");
+    if (cpu->overflowed) return tri_fail_logit(error);
     if (cpu->failure.status != TRITIUM_OK && error) *error = cpu->failure;
     return cpu->failure.status;
 }

@@ -1,26 +1,25 @@
 #include "backend/cuda/device.h"
 
 #include <cuda.h>
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "format/w2a8.h"
 #include "os/library.h"
 
-extern const unsigned long long tri_cuda_image[]; // kernels.cu, compiled
-
-static const char *const KERNEL_NAMES[TRI_CUDA_LAYOUTS] = {
-    [TRI_CUDA_BEATS] = "tri_multiply_beats", [TRI_CUDA_TILES] = "tri_multiply_tiles"};
+extern const unsigned long long tri_cuda_image[]; // kernels/kernels.cu, compiled
 
 // cuda.h renames some of these to their current versions, such as cuMemAlloc_v2.
 // clang-format off
 #define DRIVER_FUNCTIONS(X) \
-    X(cuInit) X(cuGetErrorString) X(cuDeviceGet) X(cuDeviceGetName) \
+    X(cuInit) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) \
     X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent) X(cuCtxPopCurrent) \
-    X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel) \
-    X(cuMemAlloc) X(cuMemFree) X(cuMemcpyHtoD) X(cuMemcpyDtoH)
+    X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) \
+    X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuLaunchKernel) \
+    X(cuGraphCreate) X(cuGraphAddKernelNode) X(cuGraphInstantiateWithFlags) X(cuGraphDestroy) \
+    X(cuGraphLaunch) X(cuGraphExecDestroy) \
+    X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) X(cuMemAllocHost) X(cuMemFreeHost) \
+    X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async)
 // clang-format on
 #define DECLARE(function) __typeof__(function) *(function);
 #define SPELL(function) #function
@@ -31,8 +30,9 @@ struct tri_cuda_device {
     DRIVER_FUNCTIONS(DECLARE)
     CUdevice id;
     CUcontext context;
+    CUstream stream;
     CUmodule module;
-    CUfunction kernels[TRI_CUDA_LAYOUTS];
+    CUfunction kernels[TRI_CUDA_KERNEL_COUNT];
     char name[128];
 };
 
@@ -54,7 +54,7 @@ static tritium_status check(const tri_cuda_device *device, CUresult result, cons
     const char *reason = NULL;
     device->cuGetErrorString(result, &reason);
     tritium_status status =
-        device->kernels[TRI_CUDA_LAYOUTS - 1] ? TRITIUM_IO_ERROR : TRITIUM_UNSUPPORTED;
+        device->kernels[TRI_CUDA_KERNEL_COUNT - 1] ? TRITIUM_IO_ERROR : TRITIUM_UNSUPPORTED;
     if (result == CUDA_ERROR_OUT_OF_MEMORY) status = TRITIUM_OUT_OF_MEMORY;
     return TRI_FAIL(error, status,
                     "CUDA could not %s: %s (error %d); the cpu backend gives the same results",
@@ -68,39 +68,63 @@ static tritium_status find_functions(tri_cuda_device *device, tritium_error *err
     return TRITIUM_OK;
 }
 
-static tritium_status start(tri_cuda_device *device, tritium_error *error) {
+// ---- Opening ----
+
+static tritium_status find_gpu(tri_cuda_device *device, size_t index, tritium_error *error) {
     if (find_functions(device, error) != TRITIUM_OK) {
-        tri_error_prefix(error, "the cuda backend needs NVIDIA's driver; install it, or use the "
-                                "cpu backend");
+        tri_error_prefix(error, "the cuda backend needs NVIDIA's driver; install or upgrade it, or "
+                                "use the cpu backend");
         return TRITIUM_UNSUPPORTED;
     }
+    int count = 0;
     CUresult result = device->cuInit(0);
-    if (result == CUDA_SUCCESS) result = device->cuDeviceGet(&device->id, 0);
+    if (result == CUDA_SUCCESS) result = device->cuDeviceGetCount(&count);
+    if (result == CUDA_SUCCESS && count > 0 && index >= (size_t)count)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                        "there is no GPU %zu: the driver shows %d, numbered from 0", index, count);
+    if (result == CUDA_SUCCESS) result = device->cuDeviceGet(&device->id, (int)index);
     if (result == CUDA_SUCCESS)
         result = device->cuDeviceGetName(device->name, sizeof device->name, device->id);
-    TRI_TRY(check(device, result, "find a GPU", error));
-    TRI_TRY(check(device, device->cuDevicePrimaryCtxRetain(&device->context, device->id),
-                  "open the GPU", error));
+    return check(device, result, "find a GPU", error);
+}
+
+static tritium_status start(tri_cuda_device *device, size_t index, tritium_error *error) {
+#define NAME(NAME, name, arguments, threads) "tri_kernel_" #name,
+    static const char *const NAMES[] = {TRI_CUDA_KERNELS(NAME)};
+    TRI_TRY(find_gpu(device, index, error));
+    CUresult result = device->cuDevicePrimaryCtxRetain(&device->context, device->id);
+    if (result == CUDA_SUCCESS)
+        result = IN_CONTEXT(device, cuStreamCreate(&device->stream, CU_STREAM_NON_BLOCKING));
+    TRI_TRY(check(device, result, "open the GPU", error));
 
     result = IN_CONTEXT(device, cuModuleLoadData(&device->module, tri_cuda_image));
-    for (size_t i = 0; i < TRI_CUDA_LAYOUTS && result == CUDA_SUCCESS; i++)
-        result = IN_CONTEXT(
-            device, cuModuleGetFunction(&device->kernels[i], device->module, KERNEL_NAMES[i]));
+    for (size_t i = 0; i < TRI_CUDA_KERNEL_COUNT && result == CUDA_SUCCESS; i++)
+        result =
+            IN_CONTEXT(device, cuModuleGetFunction(&device->kernels[i], device->module, NAMES[i]));
     return check(device, result, "load the kernels", error);
 }
 
-tritium_status tri_cuda_open(tri_cuda_device **device, tritium_error *error) {
+tritium_status tri_cuda_open(size_t index, tri_cuda_device **device, tritium_error *error) {
     *device = tri_alloc(1, sizeof **device);
     if (!*device) return TRI_NO_MEMORY(error, "the CUDA device");
-    const tritium_status status = start(*device, error);
+    const tritium_status status = start(*device, index, error);
     if (status == TRITIUM_OK) return status;
     tri_cuda_close(*device);
     *device = NULL;
     return status;
 }
 
+// Before something is given up that the device may still be using.
+static void settle(tri_cuda_device *device) {
+    (void)tri_cuda_wait(device, TRITIUM_OK, NULL);
+}
+
 void tri_cuda_close(tri_cuda_device *device) {
     if (!device) return;
+    if (device->stream) {
+        settle(device);
+        (void)IN_CONTEXT(device, cuStreamDestroy(device->stream));
+    }
     if (device->module) (void)IN_CONTEXT(device, cuModuleUnload(device->module));
     if (device->context) device->cuDevicePrimaryCtxRelease(device->id);
     free(device);
@@ -110,60 +134,127 @@ const char *tri_cuda_name(const tri_cuda_device *device) {
     return device->name;
 }
 
-tritium_status tri_cuda_alloc(tri_cuda_device *device, size_t size, void **memory,
+// ---- Memory ----
+
+tritium_status tri_cuda_alloc(tri_cuda_device *device, size_t size, const char *what, void **memory,
                               tritium_error *error) {
+    enum { MIB = 1 << 20 };
     CUdeviceptr address = 0;
+    size_t available, total;
     const CUresult result = IN_CONTEXT(device, cuMemAlloc(&address, tri_max(size, 1)));
-    *memory = (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr): never dereferenced
-    return check(device, result, "allocate GPU memory", error);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): never dereferenced
+    *memory = result == CUDA_SUCCESS ? (void *)(uintptr_t)address : NULL;
+    if (result != CUDA_ERROR_OUT_OF_MEMORY ||
+        IN_CONTEXT(device, cuMemGetInfo(&available, &total)) != CUDA_SUCCESS)
+        return check(device, result, "allocate GPU memory", error);
+    return TRI_FAIL(error, TRITIUM_OUT_OF_MEMORY,
+                    "the GPU needs %zu MiB for %s, and has %zu MiB free of %zu; free some, choose "
+                    "another device, or use the cpu backend",
+                    tri_ceil_div(size, MIB), what, available / MIB, total / MIB);
 }
 
 void tri_cuda_free(tri_cuda_device *device, void *memory) {
-    if (memory) (void)IN_CONTEXT(device, cuMemFree((uintptr_t)memory));
+    if (!memory) return;
+    settle(device);
+    (void)IN_CONTEXT(device, cuMemFree((uintptr_t)memory));
 }
 
-tritium_status tri_cuda_upload(tri_cuda_device *device, void *to, const void *from, size_t size,
-                               tritium_error *error) {
-    return check(device, IN_CONTEXT(device, cuMemcpyHtoD((uintptr_t)to, from, size)),
-                 "copy to the GPU", error);
+tritium_status tri_cuda_alloc_pinned(tri_cuda_device *device, size_t size, void **memory,
+                                     tritium_error *error) {
+    const CUresult result = IN_CONTEXT(device, cuMemAllocHost(memory, size));
+    if (result != CUDA_SUCCESS) *memory = NULL;
+    return check(device, result, "allocate page-locked memory", error);
 }
 
-tritium_status tri_cuda_download(tri_cuda_device *device, void *to, const void *from, size_t size,
-                                 tritium_error *error) {
-    return check(device, IN_CONTEXT(device, cuMemcpyDtoH(to, (uintptr_t)from, size)),
-                 "finish its work", error);
+void tri_cuda_free_pinned(tri_cuda_device *device, void *memory) {
+    if (!memory) return;
+    settle(device);
+    (void)IN_CONTEXT(device, cuMemFreeHost(memory));
 }
 
-static uint64_t count_blocks(const tri_cuda_product *p) {
-    return (uint64_t)tri_ceil_div(p->rows, TRI_CUDA_BLOCK_ROWS) *
-           tri_ceil_div(p->tokens, TRI_CUDA_BLOCK_TOKENS);
+tritium_status tri_cuda_copy(tri_cuda_device *device, tri_copy_direction direction, void *to,
+                             const void *from, size_t size, tritium_error *error) {
+    CUstream stream = device->stream;
+    const CUdeviceptr target = (uintptr_t)to, source = (uintptr_t)from;
+    if (size == 0) return TRITIUM_OK;
+    if (direction == TRI_COPY_IN)
+        return check(device, IN_CONTEXT(device, cuMemcpyHtoDAsync(target, from, size, stream)),
+                     "copy to the GPU", error);
+    if (direction == TRI_COPY_OUT)
+        return check(device, IN_CONTEXT(device, cuMemcpyDtoHAsync(to, source, size, stream)),
+                     "copy from the GPU", error);
+    return check(device, IN_CONTEXT(device, cuMemcpyDtoDAsync(target, source, size, stream)),
+                 "copy within the GPU", error);
 }
 
-static tritium_status admit(tri_cuda_layout layout, const char *name, const tri_cuda_product *p,
-                            tritium_error *error) {
-    if (layout == TRI_CUDA_TILES) TRI_TRY(tri_w2a8_admit(name, p->rows, p->cols, error));
-    if (p->cols == 0 || p->cols > TRI_MAX_COLS || count_blocks(p) == 0 ||
-        count_blocks(p) > INT32_MAX)
-        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
-                        "tensor %s, %" PRIu32 "x%" PRIu32 ", against %" PRIu32
-                        " tokens is an empty product or too large for one launch",
-                        name, p->rows, p->cols, p->tokens);
-
-    const size_t read = layout == TRI_CUDA_TILES ? p->cols : tri_round_up(p->cols, TRI_BEAT_COLS);
-    if (p->stride < read ||
-        ((uintptr_t)p->weights | (uintptr_t)p->codes | p->stride) % TRI_CUDA_ALIGNMENT != 0)
-        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
-                        "tensor %s needs %zu codes a token, with weights and codes aligned to %d",
-                        name, read, TRI_CUDA_ALIGNMENT);
-    return TRITIUM_OK;
+tritium_status tri_cuda_fill(tri_cuda_device *device, void *memory, uint8_t byte, size_t size,
+                             tritium_error *error) {
+    if (size == 0) return TRITIUM_OK;
+    return check(device,
+                 IN_CONTEXT(device, cuMemsetD8Async((uintptr_t)memory, byte, size, device->stream)),
+                 "clear GPU memory", error);
 }
 
-tritium_status tri_cuda_multiply(tri_cuda_device *device, tri_cuda_layout layout, const char *name,
-                                 tri_cuda_product product, tritium_error *error) {
-    TRI_TRY(admit(layout, name, &product, error));
-    void *arguments[] = {&product};
-    const CUresult result = IN_CONTEXT(
-        device, cuLaunchKernel(device->kernels[layout], (unsigned)count_blocks(&product), 1, 1,
-                               TRI_CUDA_BLOCK_THREADS, 1, 1, 0, NULL, arguments, NULL));
+// ---- Running. The driver copies a kernel's argument before it returns ----
+
+static CUDA_KERNEL_NODE_PARAMS parameters_of(const tri_cuda_device *device,
+                                             const tri_cuda_launch *launch, void *arguments[1]) {
+    arguments[0] = (void *)launch->argument;
+    return (CUDA_KERNEL_NODE_PARAMS){.func = device->kernels[launch->kernel],
+                                     .gridDimX = (unsigned)launch->grid.x,
+                                     .gridDimY = (unsigned)launch->grid.y,
+                                     .gridDimZ = (unsigned)launch->grid.z,
+                                     .blockDimX = (unsigned)launch->grid.threads,
+                                     .blockDimY = 1,
+                                     .blockDimZ = 1,
+                                     .sharedMemBytes = (unsigned)launch->grid.shared,
+                                     .kernelParams = arguments};
+}
+
+tritium_status tri_cuda_start(tri_cuda_device *device, const tri_cuda_launch *launches,
+                              size_t count, tritium_error *error) {
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++) {
+        void *arguments[1];
+        const CUDA_KERNEL_NODE_PARAMS p = parameters_of(device, &launches[i], arguments);
+        result = IN_CONTEXT(device, cuLaunchKernel(p.func, p.gridDimX, p.gridDimY, p.gridDimZ,
+                                                   p.blockDimX, 1, 1, p.sharedMemBytes,
+                                                   device->stream, arguments, NULL));
+    }
     return check(device, result, "launch a kernel", error);
+}
+
+// Each node depends on the one before it.
+tritium_status tri_cuda_graph_create(tri_cuda_device *device, const tri_cuda_launch *launches,
+                                     size_t count, tri_cuda_graph **graph, tritium_error *error) {
+    CUgraph chain = NULL;
+    CUgraphNode node = NULL;
+    CUresult result = IN_CONTEXT(device, cuGraphCreate(&chain, 0));
+    for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++) {
+        void *arguments[1];
+        const CUDA_KERNEL_NODE_PARAMS p = parameters_of(device, &launches[i], arguments);
+        CUgraphNode previous = node;
+        result = IN_CONTEXT(
+            device, cuGraphAddKernelNode(&node, chain, i > 0 ? &previous : NULL, i > 0, &p));
+    }
+    if (result == CUDA_SUCCESS)
+        result = IN_CONTEXT(device, cuGraphInstantiateWithFlags(graph, chain, 0));
+    if (result != CUDA_SUCCESS) *graph = NULL;
+    if (chain) (void)IN_CONTEXT(device, cuGraphDestroy(chain));
+    return check(device, result, "make a graph", error);
+}
+
+tritium_status tri_cuda_graph_start(tri_cuda_device *device, tri_cuda_graph *graph,
+                                    tritium_error *error) {
+    return check(device, IN_CONTEXT(device, cuGraphLaunch(graph, device->stream)), "launch a graph",
+                 error);
+}
+
+void tri_cuda_graph_destroy(tri_cuda_device *device, tri_cuda_graph *graph) {
+    if (graph) (void)IN_CONTEXT(device, cuGraphExecDestroy(graph));
+}
+
+tritium_status tri_cuda_wait(tri_cuda_device *device, tritium_status status, tritium_error *error) {
+    const CUresult result = IN_CONTEXT(device, cuStreamSynchronize(device->stream));
+    return status != TRITIUM_OK ? status : check(device, result, "finish its work", error);
 }

@@ -72,8 +72,17 @@ static tritium_status time_reading(const tritium_engine *engine, reading *r, dou
     return TRITIUM_OK;
 }
 
+static tritium_status device_roofline(tri_backend *backend, bench_result *result,
+                                      tritium_error *error) {
+    double seconds;
+    TRI_TRY(backend->time_reading(backend, &result->roofline_bytes, &seconds, error));
+    bench_add_sample(&result->roofline_gb_s, (double)result->roofline_bytes / seconds / 1e9);
+    return TRITIUM_OK;
+}
+
 tritium_status bench_roofline(const tritium_engine *engine, bench_result *result,
                               tritium_error *error) {
+    if (engine->backend->time_reading) return device_roofline(engine->backend, result, error);
     double best = 0;
     for (size_t i = 0; i < TRI_COUNT(GRAINS); i++) {
         reading r = {.grain = GRAINS[i]};

@@ -1,5 +1,5 @@
-// The speed that decoding cannot pass: the same threads reading the same mapped weights, with
-// nothing to compute.
+// The speed that decoding cannot pass: the same threads, or the same GPU, reading the same weights
+// with nothing to compute.
 #pragma once
 
 #include "cli/bench/result.h"

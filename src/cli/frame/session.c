@@ -34,14 +34,16 @@ const cli_option cli_engine_options[] = {
     {"kernel", 0, CLI_TEXT, FIELD(kernel), "NAME",
      .help = "one of `tritium kernels` (default: the one that it marks)", .check = check_kernel},
     {"backend", 0, CLI_CHOICE, FIELD(backend), "cpu|rtl|cuda",
-     .help = "where the ternary products run (default: cpu)"},
+     .help = "where the model, or its ternary products, run (default: cpu)"},
+    {"device", 0, CLI_INTEGER, FIELD(device), "N",
+     .help = "which GPU the cuda backend runs on (default: 0)"},
     {"numerics", 0, CLI_CHOICE, FIELD(numerics), "reference|folded|intmlp",
      .help = "the numerics mode (default: the last that the model allows)"},
     {"kv", 0, CLI_CHOICE, FIELD(kv), "q8|f16|f32",
      .help = "the type of the KV cache (default: f16)"},
     {"head", 0, CLI_CHOICE, FIELD(head), "screen|full",
      .help = "how the next token is found; both give the same one (default: screen, if the "
-             "file has one)"},
+             "file has one and the backend is not cuda)"},
     {"draft", 0, CLI_INTEGER, FIELD(draft), "N",
      .help = "most tokens guessed ahead from the context, which never changes a token; 0 is "
              "off (default: 15)"},
@@ -78,7 +80,8 @@ tritium_engine_options cli_engine_choices(const cli_engine_flags *flags) {
                                     .backend = flags->backend,
                                     .numerics = flags->numerics,
                                     .kv = flags->kv,
-                                    .head = flags->head};
+                                    .head = flags->head,
+                                    .device = (size_t)flags->device.value};
 }
 
 tritium_status cli_session_find_model(cli_session *session, const cli_engine_flags *flags,

@@ -26,7 +26,7 @@
 typedef struct cli_engine_flags {
     const char *model; // the command's operand
     const char *tokenizer, *draft_model;
-    cli_integer threads, context, batch, draft;
+    cli_integer threads, context, batch, draft, device;
     const char *kernel, *backend, *numerics, *kv, *head;
 } cli_engine_flags;
 
