@@ -3,6 +3,7 @@
 #include "cli/chat/input.h"
 #include "cli/commands.h"
 #include "cli/frame/output.h"
+#include "cli/frame/reply.h"
 #include "model/model.h"
 #include "os/interrupt.h"
 
@@ -11,7 +12,7 @@ typedef struct chat_arguments {
     cli_template_flags template;
     cli_sampling_flags sampling;
     const char *history;
-    bool quiet;
+    bool quiet, no_wrap;
 } chat_arguments;
 
 static tritium_status converse(chat_state *chat, chat_settings *settings, chat_input *input,
@@ -51,7 +52,8 @@ static tritium_status run_chat(const chat_arguments *arguments, const cli_sessio
     chat_state chat = {.tokenizer = session->tokenizer,
                        .template = &template->options,
                        .context_length = cli_engine_in_force(session->engine).context_length,
-                       .quiet = arguments->quiet};
+                       .quiet = arguments->quiet,
+                       .no_wrap = arguments->no_wrap};
     TRI_TRY(tri_chat_template_check(chat.tokenizer, chat.template, error));
     TRI_TRY(tritium_sequence_create(session->engine, &chat.sequence, error));
 
@@ -96,6 +98,7 @@ static const cli_option OPTIONS[] = {
     {"history", 0, CLI_PATH, FIELD(history), "FILE",
      .help = "keep what you type for the arrow keys and Ctrl-R of later runs (default: no file)"},
     {"quiet", 'q', CLI_FLAG, FIELD(quiet), .help = "leave out the timings after each reply"},
+    CLI_NO_WRAP_OPTION(FIELD(no_wrap)),
     {0}};
 
 const cli_command cli_chat_command = {

@@ -51,6 +51,13 @@ const cli_command *cli_find_command(const char *name) {
 }
 
 static int refuse_unknown(const char *name) {
+    if (name[0] == '-') {
+        cli_note(
+            "tritium: a command comes first, as in `tritium run %s ...`; `tritium --help` lists "
+            "them",
+            name);
+        return EXIT_USAGE;
+    }
     for (size_t i = 0; cli_commands[i]; i++) {
         if (!cli_names_are_close(name, strlen(name), cli_commands[i]->name)) continue;
         cli_note("tritium: there is no command '%s'; did you mean '%s'?", name,

@@ -16,7 +16,7 @@ typedef struct run_arguments {
     cli_prompt_flags prompt;
     cli_template_flags conversation;
     cli_sampling_flags sampling;
-    bool chat, raw, json, quiet;
+    bool chat, raw, json, quiet, no_wrap;
 } run_arguments;
 
 typedef struct run_reply {
@@ -48,6 +48,16 @@ static bool decide_on_chat(const run_arguments *arguments, const tritium_tokeniz
     return false;
 }
 
+// Up to the reply's first token.
+static tritium_status prefill(tritium_generation *generation, const tritium_sequence *sequence,
+                              run_reply *reply, tritium_error *error) {
+    const double start = tri_now();
+    while (reply->report.finish == TRITIUM_RUNNING && reply->report.reply_tokens == 0)
+        TRI_TRY(cli_reply_step(&reply->text, generation, sequence, &reply->report, error));
+    reply->prompt_seconds = tri_now() - start;
+    return TRITIUM_OK;
+}
+
 static tritium_status collect(tritium_generation *generation, run_reply *reply,
                               tritium_error *error) {
     const double start = tri_now();
@@ -55,9 +65,7 @@ static tritium_status collect(tritium_generation *generation, run_reply *reply,
         const tritium_piece *piece;
         TRI_TRY(tritium_generation_next(generation, &piece, error));
         if (!piece) break;
-        const double elapsed = tri_now() - start;
-        if (reply->tokens.size == 0) reply->prompt_seconds = elapsed;
-        reply->reply_seconds = elapsed - reply->prompt_seconds;
+        if (reply->tokens.size) reply->reply_seconds = tri_now() - start;
         tri_buffer_append(&reply->tokens, &piece->token, sizeof piece->token);
         if (reply->tokens.failed) return TRI_NO_MEMORY(error, "the reply");
         TRI_TRY(cli_reply_add(&reply->text, piece, error));
@@ -74,6 +82,7 @@ static tritium_status generate(tritium_engine *engine, const cli_prompt *prompt,
     tritium_generation *generation = NULL;
     tritium_status status = tritium_generation_start(sequence, prompt->tokens, prompt->count,
                                                      options, &generation, error);
+    if (status == TRITIUM_OK) status = prefill(generation, sequence, reply, error);
     if (status == TRITIUM_OK) status = collect(generation, reply, error);
     tritium_generation_destroy(generation);
     tritium_sequence_destroy(sequence);
@@ -152,8 +161,10 @@ static void note_totals(const tritium_engine *engine, const tritium_generation_o
 static tritium_status answer(const run_arguments *arguments, tritium_engine *engine,
                              const cli_prompt *prompt, const tritium_generation_options *options,
                              tritium_error *error) {
-    run_reply reply = {.text.shown = !arguments->json,
-                       .report = TRITIUM_INIT(tritium_generation_report)};
+    const bool is_prose = options->chat && !options->json_schema;
+    run_reply reply = {
+        .text = {.shown = !arguments->json, .wrapped = is_prose && !arguments->no_wrap},
+        .report = TRITIUM_INIT(tritium_generation_report)};
     tritium_status status = generate(engine, prompt, options, &reply, error);
     cli_reply_end(&reply.text, &reply.report);
     // Standard output holds the reply exactly, so its last line is ended on the other stream.
@@ -229,6 +240,7 @@ static const cli_option OPTIONS[] = {
     {"raw", 0, CLI_FLAG, FIELD(raw), .help = "continue a QUESTION as plain text, as -p does"},
     CLI_JSON_OPTION(FIELD(json)),
     {"quiet", 'q', CLI_FLAG, FIELD(quiet), .help = "leave out the closing line of timings"},
+    CLI_NO_WRAP_OPTION(FIELD(no_wrap)),
     {0}};
 
 const cli_command cli_run_command = {

@@ -13,6 +13,7 @@ import signal
 import subprocess
 import sys
 import termios
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -322,8 +323,44 @@ def test_other_ways_to_type_several_lines(sent):
 
 
 def test_a_long_paste_loses_nothing(sent, endless):
-    text = "\n".join(f"{i} {'wherefore ' * 20}" for i in range(40))
-    assert sent(marked(text) + "\r", model=endless) == [text]
+    text = "\n".join(f"{i} {'wherefore ' * 20}é" for i in range(40))
+    keys = f"{marked(text)} or {marked(text.upper())}{HOME}Is it \r"
+    assert sent(keys, model=endless) == [f"Is it {text} or {text.upper()}"]
+
+
+def test_a_long_paste_is_a_label_that_can_be_deleted(chat, tiny):
+    terminal = chat(*GREEDY)
+    terminal.type(marked("line\r" * 30))
+    terminal.expect(r"\[Paste 1: 30 lines\]")
+    terminal.press("\x15Hi\r")  # Ctrl-U
+    terminal.expect("so it is left out")
+    assert int(terminal.expect(OUTCOME)[1]) == first_reply(tiny, "Hi")[1]
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-wrap"]])
+def test_a_reply_is_broken_between_words(chat, tiny, flags):
+    text = first_reply(tiny, "Hi", "-n", 60)[0]
+    terminal = chat(*GREEDY, "-n", 60, *flags)
+    terminal.type("")
+    termios.tcsetwinsize(terminal.line, (24, 20))
+    terminal.press("Hi\n")
+    shown = terminal.expect(r"Hi[^\n]*\n(.*?)\n" + OUTCOME)[1]
+    lines = [textwrap.fill(line, 20, break_on_hyphens=False) for line in text.split("\n")]
+    assert text != "\n".join(lines)
+    assert shown == (text if flags else "\n".join(lines))
+
+
+def test_a_slow_prompt_shows_how_far_it_is(chat, endless):
+    slow, text = ("-t", 1, "-b", 16, "--kernel", "scalar"), "word " * 8000
+    bar = r"reading the prompt \[[#.]+\] +\d+% \d+ of \d+ tokens"
+    terminal = chat(*slow, text, model=endless, command="run")
+    terminal.expect(bar)
+    terminal.process.kill()
+    terminal = chat(*slow, model=endless)
+    terminal.type(marked(text) + "\r")
+    terminal.expect(bar)
+    terminal.press(CTRL_C)
+    terminal.expect(r"\x1b\[K\n\[prompt")
 
 
 def test_run_with_no_text_is_a_chat(chat, tiny):

@@ -38,6 +38,7 @@ def damaged(tiny, tmp_path, change):
     [
         ("", "Usage"),
         ("rnu", "did you mean 'run'"),
+        ("-m m", "`tritium run -m ...`"),
         ("run", "MODEL is missing"),
         ("inspect m n", "one argument too many"),
         ("run m -p Two words", "needs quotes"),

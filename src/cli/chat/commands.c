@@ -153,6 +153,12 @@ static tritium_status set(request *r, tritium_error *error) {
         cli_note(r->chat->quiet ? "[Timings are left out.]" : "[Timings are shown.]");
         return TRITIUM_OK;
     }
+    if (cli_is_one_of(name, "wordwrap|nowordwrap")) {
+        r->chat->no_wrap = strcmp(name, "nowordwrap") == 0;
+        cli_note(r->chat->no_wrap ? "[Lines are left whole.]"
+                                  : "[Lines are broken between words.]");
+        return TRITIUM_OK;
+    }
     if (strcmp(name, "noformat") == 0)
         return chat_settings_set(r->settings, r->chat, "format", "default", error);
     return chat_settings_set(r->settings, r->chat, name, r->argument, error);
@@ -178,8 +184,7 @@ static const command COMMANDS[] = {
     {"load", NULL, "FILE", "go on with a saved conversation, in place of this one", load},
     {"system", NULL, "TEXT", "replace the system message", set_system},
     {"think", NULL, "on|off|EFFORT", "whether to reason before answering", think},
-    {"set", NULL, "NAME VALUE", "change a sampling flag, as in /set temp 0; default resets it",
-     set},
+    {"set", NULL, "NAME VALUE", "change a setting, as in /set temp 0, or /set temp default", set},
     {"show", NULL, "", "list the settings", show},
     {"help", "?", "", "list the commands", help},
     {"bye", "exit|quit", "", "leave; so does Ctrl-D", leave},
@@ -191,8 +196,8 @@ static tritium_status help(request *r, tritium_error *error) {
     for (const command *c = COMMANDS; c < COMMANDS + TRI_COUNT(COMMANDS); c++)
         cli_note("/%s %-*s %s", c->name, USAGE_COLUMNS - 1 - (int)strlen(c->name),
                  c->argument ? c->argument : "", c->help);
-    cli_note("Ctrl-C stops a reply. For several lines, paste them, press Alt-Enter between them,\n"
-             "or put them between two lines of \"\"\".");
+    cli_note("Ctrl-C stops a reply. For several lines, paste them, press Alt-Enter between\n"
+             "them, or put them between two lines of \"\"\".");
     return TRITIUM_OK;
 }
 

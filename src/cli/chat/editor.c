@@ -1,27 +1,25 @@
 #include "cli/chat/editor.h"
 
 #include <errno.h>
-#include <histedit.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wchar.h>
 
 #include "base/memory.h"
+#include "cli/chat/paste.h"
 #include "cli/frame/output.h"
 #include "os/file.h"
 #include "os/terminal.h"
 
 enum { HISTORY_LINES = 1000 };
 
-// Lines that are closer together than this were not typed. A long paste may pause for longer.
-static const double NEXT_LINE_SECONDS = 0.01, PASTE_PAUSE_SECONDS = 0.05;
+// Lines that are closer together than this were not typed.
+static const double NEXT_LINE_SECONDS = 0.01;
 
 // On request, a terminal puts marks around a paste.
 #define MARK_PASTES "\033[?2004h"
 #define STOP_MARKING "\033[?2004l"
 #define PASTE_BEGINS "\033[200~"
-#define PASTE_ENDS L"\033[201~"
 
 // Enter is ours, and presses this key to have libedit accept the entry.
 #define ACCEPT_KEY "\036"
@@ -35,7 +33,8 @@ struct chat_editor {
     // Of the entry being edited.
     const char *prompt;
     chat_lines lines;
-    bool abandoned, out_of_memory;
+    chat_pastes pastes;
+    bool abandoned;
 };
 
 static chat_editor *editor_of(EditLine *line) {
@@ -48,7 +47,7 @@ static const char *current_prompt(EditLine *line) {
     return editor_of(line)->prompt;
 }
 
-// ---- Pastes ----
+// ---- Keys ----
 
 static void set_marking(chat_editor *editor, bool on) {
     if (!editor->wants_marks || editor->marking == on) return;
@@ -57,77 +56,28 @@ static void set_marking(chat_editor *editor, bool on) {
     fflush(editor->screen);
 }
 
-// Start from {0}.
-typedef struct paste {
-    tri_buffer text;  // of wchar_t
-    wchar_t line_end; // the CR or LF that has just ended a line, and whose partner would not
-} paste;
-
-static void paste_add(paste *p, wchar_t c) {
-    const bool is_end = c == L'\r' || c == L'\n';
-    const bool is_partner = is_end && p->line_end && p->line_end != c;
-    p->line_end = is_end && !is_partner ? c : 0;
-    if (c && !is_partner) tri_buffer_append(&p->text, is_end ? L"\n" : &c, sizeof c);
-}
-
-// Removes `ending` if the paste ends with it.
-static bool paste_strip(paste *p, const wchar_t *ending) {
-    const size_t size = wcslen(ending) * sizeof *ending;
-    if (p->text.size < size || memcmp(p->text.data + p->text.size - size, ending, size) != 0)
-        return false;
-    tri_buffer_truncate(&p->text, p->text.size - size);
-    return true;
-}
-
-static void paste_insert(paste *p, EditLine *line) {
-    const bool is_empty = p->text.size == 0;
-    tri_buffer_extend(&p->text, sizeof(wchar_t));
-    if (p->text.failed || (!is_empty && el_winsertstr(line, (const void *)p->text.data) != 0))
-        editor_of(line)->out_of_memory = true;
-    tri_buffer_free(&p->text);
-}
-
-static unsigned char take_marked_paste(EditLine *line, wint_t key) {
+static unsigned char take_paste(EditLine *line, wint_t key) {
     (void)key;
-    paste p = {0};
-    for (wchar_t c; !p.text.failed && !paste_strip(&p, PASTE_ENDS) && el_wgetc(line, &c) == 1;)
-        paste_add(&p, c);
-    paste_insert(&p, line);
+    chat_paste_read_marked(&editor_of(line)->pastes, line);
     return CC_REFRESH;
 }
 
-static bool is_text(wchar_t c) {
-    return c == L'\t' || c == L'\n' || c == L'\r' || (c >= L' ' && c != 0x7F);
-}
-
-// Takes the lines that follow Enter at once. Returns whether the last of them was ended.
-static bool take_unmarked_paste(EditLine *line, wchar_t enter) {
-    paste p = {0};
-    paste_add(&p, enter);
-    wchar_t c = 0;
-    while (tri_input_wait(PASTE_PAUSE_SECONDS) == TRI_INPUT_READY && el_wgetc(line, &c) == 1 &&
-           is_text(c))
-        paste_add(&p, c);
-    const bool ended = paste_strip(&p, L"\n");
-    paste_insert(&p, line);
-    editor_of(line)->lines = CHAT_AT_ONCE;
-    if (ended) el_push(line, ACCEPT_KEY);
-    if (c && !is_text(c)) el_wpush(line, (const wchar_t[]){c, 0}); // a key, such as Ctrl-D
-    return ended;
-}
-
-// ---- Keys ----
-
 static unsigned char press_enter(EditLine *line, wint_t key) {
+    chat_editor *editor = editor_of(line);
+    bool accepted = true;
+    wchar_t next_key[2] = {0};
     if (tri_input_wait(NEXT_LINE_SECONDS) == TRI_INPUT_READY) {
         const LineInfoW *info = el_wline(line);
         el_cursor(line, (int)(info->lastchar - info->cursor));
-        if (take_unmarked_paste(line, (wchar_t)key)) set_marking(editor_of(line), false);
-        return CC_REFRESH;
+        accepted = chat_paste_read_unmarked(&editor->pastes, line, (wchar_t)key, next_key);
+        editor->lines = CHAT_AT_ONCE;
     }
-    set_marking(editor_of(line), false);
-    el_push(line, ACCEPT_KEY);
-    return CC_NORM;
+    if (accepted) {
+        set_marking(editor, false);
+        el_push(line, ACCEPT_KEY);
+    }
+    if (next_key[0]) el_wpush(line, next_key);
+    return editor->lines == CHAT_AT_ONCE ? CC_REFRESH : CC_NORM;
 }
 
 static unsigned char break_line(EditLine *line, wint_t key) {
@@ -162,7 +112,7 @@ static void bind_own_keys(chat_editor *editor) {
     el_wset(line, EL_ADDFN, L"break-line", L"Begin another line", break_line);
     el_set(line, EL_BIND, "\033\n", "break-line", NULL);
     el_set(line, EL_BIND, "\033\r", "break-line", NULL);
-    el_wset(line, EL_ADDFN, L"take-paste", L"Insert a marked paste", take_marked_paste);
+    el_wset(line, EL_ADDFN, L"take-paste", L"Insert a marked paste", take_paste);
     el_set(line, EL_BIND, PASTE_BEGINS, "take-paste", NULL);
     editor->wants_marks = cli_takes_escapes(editor->screen);
 }
@@ -249,10 +199,10 @@ bool chat_editor_read(chat_editor *editor, const char *prompt, tri_buffer *entry
     set_marking(editor, false);
     clearerr(stdout); // a signal may have cut an echo short, which is no fault of the reply's
     if (text && length > 0) {
-        tri_buffer_append_string(entry, text);
-        remember(editor, text);
+        chat_pastes_expand(&editor->pastes, text, entry);
+        if (!entry->failed) remember(editor, entry->data);
     }
-    if (editor->out_of_memory) entry->failed = true;
+    chat_pastes_free(&editor->pastes);
     *lines = editor->lines;
     return !editor->abandoned;
 }

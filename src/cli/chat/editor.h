@@ -1,4 +1,4 @@
-// The line editor, libedit, with its history and what it lacks: pasting.
+// The line editor, libedit, with its history and its keys.
 #pragma once
 
 #include "base/buffer.h"
@@ -16,7 +16,7 @@ tritium_status chat_editor_open(const char *history_path, chat_editor **editor,
                                 tritium_error *error);
 void chat_editor_close(chat_editor *editor);
 
-// Appends an entry, with its last line's end. Appends nothing at the end of the input, or if the
-// user abandons the entry with Ctrl-C, when it returns false.
+// Fills the empty `entry`, with its last line's end. It stays empty at the end of the input, or if
+// the user abandons the entry with Ctrl-C, when it returns false.
 bool chat_editor_read(chat_editor *editor, const char *prompt, tri_buffer *entry,
                       chat_lines *lines);

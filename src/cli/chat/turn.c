@@ -92,19 +92,18 @@ static tritium_status fit(chat_state *chat, prompt *out, tritium_error *error) {
 }
 
 // `*seconds` is the time from the first token to the last.
-static tritium_status stream(tritium_generation *generation, cli_reply *reply,
-                             tritium_generation_report *report, double *seconds,
+static tritium_status stream(tritium_generation *generation, const tritium_sequence *sequence,
+                             cli_reply *reply, tritium_generation_report *report, double *seconds,
                              tritium_error *error) {
     double first = 0;
     // Step by step, so that Ctrl-C is also seen during a long prompt.
     while (report->finish == TRITIUM_RUNNING && !tri_interrupts_take()) {
-        TRI_TRY(tritium_step(&generation, 1, error));
+        TRI_TRY(cli_reply_step(reply, generation, sequence, report, error));
         for (const tritium_piece *piece; (piece = tritium_generation_read(generation));) {
             if (first == 0) first = tri_now();
             *seconds = tri_now() - first;
             TRI_TRY(cli_reply_add(reply, piece, error));
         }
-        tritium_generation_describe(generation, report);
     }
     cli_reply_end(reply, report);
     return cli_emit("\n", 1, error);
@@ -135,10 +134,10 @@ static tritium_status reply_to(chat_state *chat, const prompt *question, tritium
     tritium_generation *generation;
     TRI_TRY(tritium_generation_start(chat->sequence, question->tokens, question->count, &options,
                                      &generation, error));
-    cli_reply reply = {.shown = true};
+    cli_reply reply = {.shown = true, .wrapped = !chat->no_wrap && !options.json_schema};
     tritium_generation_report report = TRITIUM_INIT(tritium_generation_report);
     double seconds = 0;
-    tritium_status status = stream(generation, &reply, &report, &seconds, error);
+    tritium_status status = stream(generation, chat->sequence, &reply, &report, &seconds, error);
     if (status == TRITIUM_OK) {
         note_outcome(chat, &report, seconds);
         if (report.reply_tokens)

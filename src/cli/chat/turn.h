@@ -16,7 +16,7 @@ typedef struct chat_state {
     tri_conversation forgotten;    // the turns before those, which no longer fit the context
     tri_buffer attached;           // text that is to go before the next message
     uint64_t retries;              // of the last reply
-    bool quiet;
+    bool quiet, no_wrap;
 
     tri_thread *reader; // while it runs, all of the above is its own
     atomic_bool reader_must_stop;

@@ -211,6 +211,10 @@ static tritium_status take_option(parser *p, size_t index, const flag *typed, co
     return store(option, value, p->arguments + entry->group->offset, p->error);
 }
 
+static bool takes_model(const cli_command *command) {
+    return command->operand && strcmp(command->operand, "MODEL") == 0;
+}
+
 static tritium_status take_model(parser *p, const flag *typed, const char *value) {
     if (p->model) return MISUSE(p->error, "%s names a second MODEL", typed->text);
     p->model = value;
@@ -250,9 +254,9 @@ static tritium_status take_flag(parser *p, const char *word) {
     for (size_t i = 0; i < p->entry_count; i++)
         if (spells(&typed, p->entries[i].option)) return take_option(p, i, &typed, value);
 
-    const bool takes_model = p->command->operand && strcmp(p->command->operand, "MODEL") == 0;
-    if (takes_model && cli_is_synonym(typed.text, "model")) return take_model(p, &typed, value);
-    const cli_ignored_flag *ignored = takes_model ? cli_find_ignored_flag(typed.text) : NULL;
+    if (!takes_model(p->command)) return refuse_flag(p, &typed);
+    if (cli_is_synonym(typed.text, "model")) return take_model(p, &typed, value);
+    const cli_ignored_flag *ignored = cli_find_ignored_flag(typed.text);
     return ignored ? ignore(p, ignored, &typed, value) : refuse_flag(p, &typed);
 }
 
@@ -272,7 +276,8 @@ static tritium_status store_operands(parser *p) {
         const char *first = p->model;
         if (!first && p->operands.count) first = p->operands.values[used++];
         if (!first && !command->operand_optional)
-            return MISUSE(p->error, "%s is missing", command->operand);
+            return MISUSE(p->error, "%s is missing%s", command->operand,
+                          takes_model(command) ? "; `tritium list --available` names some" : "");
         if (first && !first[0]) return MISUSE(p->error, "%s is empty", command->operand);
         *(const char **)(void *)(p->arguments + command->operand_offset) = first;
     }

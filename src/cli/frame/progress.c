@@ -11,7 +11,7 @@
 enum { BAR_COLUMNS = 20 };
 static const double BAR_INTERVAL = 0.1, LOG_INTERVAL = 5.0;
 
-static void erase_bar(cli_progress *progress) {
+void cli_progress_erase(cli_progress *progress) {
     if (progress->bar_is_up) fputs("\r\033[K", stderr);
     progress->bar_is_up = false;
 }
@@ -23,13 +23,13 @@ void cli_progress_begin(cli_progress *progress, const char *unit) {
 }
 
 void cli_progress_end(cli_progress *progress) {
-    erase_bar(progress);
+    cli_progress_erase(progress);
     tri_interrupts_release();
     tri_interrupt_deliver();
 }
 
 void cli_progress_notice(void *context, const char *message) {
-    erase_bar(context);
+    cli_progress_erase(context);
     cli_note("%s", message);
 }
 

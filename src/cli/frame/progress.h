@@ -17,6 +17,9 @@ typedef struct cli_progress {
 void cli_progress_begin(cli_progress *progress, const char *unit);
 void cli_progress_end(cli_progress *progress);
 
+// Makes room for other text. The next report brings the bar back.
+void cli_progress_erase(cli_progress *progress);
+
 // The library's callbacks; `context` is the cli_progress.
 tritium_progress_fn cli_progress_report;
 void cli_progress_notice(void *context, const char *message);

@@ -25,6 +25,7 @@ static const struct {
     {"chat", "-cnv|--conversation|-st|--single-turn"},
     {"raw", "-no-cnv|--no-conversation"},
     {"quiet", "--no-perf|--log-disable"},
+    {"no-wrap", "--nowordwrap|--simple-io"},
     {"parallel", "-np"},
     {"alias", "-a"},
 };
@@ -54,7 +55,6 @@ static const cli_ignored_flag IGNORED[] = {
     {"--jinja", .reason = "chat templates always run as Jinja"},
     {"--no-display-prompt", .reason = "the prompt is never echoed"},
     {"--color|-co", "only reasoning is styled", .optional_values = "on|off|auto"},
-    {"--simple-io|--nowordwrap", .reason = "a reply is written as it is"},
     {"--verbose", .reason = "timings are shown unless -q is given"},
     {"--hidethinking", .reason = "reasoning goes to standard error, which 2>/dev/null hides"},
     {"--keepalive", "the model is open for as long as the command runs", .takes_value = true},
