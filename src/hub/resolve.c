@@ -166,7 +166,11 @@ static tritium_status resolve_hub(tri_entry *entry, const char *model, tri_fresh
     TRI_TRY(tri_hub_name_parse(model, &name, error));
     TRI_TRY(tri_entry_open(entry, name.text, error));
     if (freshness == TRI_KEEP_CACHED && is_ready(entry)) return TRITIUM_OK;
-    TRI_TRY(tri_entry_lock(entry, job, error));
+    const tritium_status locked = tri_entry_lock(entry, job, error);
+    // A cache that may only be read cannot convert again, and need not.
+    if (locked == TRITIUM_IO_ERROR && freshness == TRI_KEEP_CACHED && tri_entry_is_whole(entry))
+        return TRITIUM_OK;
+    TRI_TRY(locked);
     TRI_TRY(tri_entry_create(entry, name.text, error));
     if (freshness == TRI_KEEP_CACHED && serve_from_entry(entry, job, &(tritium_error){0}))
         return TRITIUM_OK;

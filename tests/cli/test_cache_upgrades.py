@@ -46,6 +46,16 @@ def test_the_converted_file_goes_on_being_used(hub, private_cache, monkeypatch):
     assert pulled("acme/tiny") != model
 
 
+def test_a_cache_that_cannot_be_written_still_serves(hub, private_cache, monkeypatch):
+    hub.publish("acme/tiny", REPOSITORIES["gguf"])
+    model = pulled("acme/tiny", "--keep-download")
+    upgrade_offline(private_cache, monkeypatch)
+    entry = next(private_cache.glob("models/*"))
+    entry.with_name(f"{entry.name}.lock").mkdir()  # stops root too, as permissions would not
+    assert "cannot use the cache" in refusal("pull", "acme/tiny")
+    assert pulled("acme/tiny", "--no-update") == model
+
+
 def test_a_full_disk_is_not_blamed_on_the_hub(hub, private_cache, monkeypatch):
     def restrict():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))

@@ -40,6 +40,8 @@ def prompt(tiny, tmp_path):
         ("Summarise:", "\ufeffDOC", "DOC\n\nSummarise:"),
         ("--chat -f a -f b", "", "First.\n\nSecond."),
         ("-f b Why? -f a", "DOC\n\n", "Second.\n\nFirst.\n\nDOC\n\nWhy?"),
+        ("-f /dev/stdin Why?", "DOC", "DOC\n\nWhy?"),
+        (r"-cnv -e -p 'a\nb\\n\d\'", "", "a\nb\\n\\d\\"),
         ("-f - -f a Why?", "DOC", "DOC\n\nFirst.\n\nWhy?"),
     ],
 )
@@ -88,6 +90,11 @@ def test_only_input_that_is_lost_is_warned_of(tiny, tmp_path):
         assert run("run", tiny, *BRIEF, "-q", "Why?", input=None, stdin=file).stderr.strip() == b""
     quiet = run("run", tiny, *BRIEF, "-q", "Why?", input=None, stdin=subprocess.DEVNULL)
     assert quiet.stderr.strip() == b""
+
+
+def test_a_question_needs_no_standard_input(prompt):
+    with open(os.devnull, "wb") as unreadable:  # as nohup leaves it
+        assert prompt("Why?", input=None, stdin=unreadable) == prompt("Why?")
 
 
 def test_waiting_for_a_silent_pipe_is_said(tiny, prompt):

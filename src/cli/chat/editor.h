@@ -12,7 +12,7 @@ typedef enum chat_lines {
 } chat_lines;
 
 // `history_path` is NULL to remember entries for this run only. Close it after a failure too.
-tritium_status chat_editor_open(const char *history_path, chat_editor **editor,
+tritium_status chat_editor_open(const char *history_path, chat_editor **opened,
                                 tritium_error *error);
 void chat_editor_close(chat_editor *editor);
 

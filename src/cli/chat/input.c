@@ -133,7 +133,7 @@ static bool opens_with_text(tri_buffer *line) {
     if (!fence || (fence != line->data && !chat_is_command(line->data)) ||
         strstr(fence + strlen(FENCE), FENCE) || strchr(line->data, '\n'))
         return false;
-    memmove(fence, fence + strlen(FENCE), strlen(fence) - strlen(FENCE));
+    memmove(fence, fence + strlen(FENCE), strlen(fence + strlen(FENCE)) + 1);
     tri_buffer_truncate(line, line->size - strlen(FENCE));
     return true;
 }

@@ -12,8 +12,12 @@
 
 static const double PATIENCE_SECONDS = 3, WRITER_START_SECONDS = 0.05;
 
+static bool is_standard_input(const char *path) {
+    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0;
+}
+
 static const char *input_name(const char *path) {
-    return strcmp(path, "-") == 0 ? "standard input" : path;
+    return is_standard_input(path) ? "standard input" : path;
 }
 
 static tritium_status read_stream(FILE *stream, const char *name, tri_buffer *buffer,
@@ -34,7 +38,7 @@ static tritium_status read_stream(FILE *stream, const char *name, tri_buffer *bu
 }
 
 tritium_status cli_read_bytes(const char *path, char **bytes, size_t *size, tritium_error *error) {
-    FILE *stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
+    FILE *stream = is_standard_input(path) ? stdin : fopen(path, "rb");
     if (!stream)
         return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot open %s: %s", path, strerror(errno));
     tri_buffer buffer = {0};
@@ -128,8 +132,14 @@ tritium_status cli_read_text(const char *path, char **text, size_t *length, trit
 }
 
 tritium_status cli_read_piped_text(char **text, size_t *length, tritium_error *error) {
+    *text = NULL;
+    *length = 0;
     if (tri_input_wait(PATIENCE_SECONDS) == TRI_INPUT_SILENT)
         cli_note("Waiting for the piped input; if there is none, add </dev/null.");
+    // A stream that is closed, or that nohup has made unreadable, holds no text.
+    const int first = getchar();
+    if (first == EOF && (feof(stdin) || errno == EBADF)) return TRITIUM_OK;
+    ungetc(first, stdin);
     return read_text("-", text, length, error);
 }
 

@@ -16,7 +16,7 @@ void cli_note_invalid_text(const char *name, const char *text, size_t length);
 // they are, with that remark.
 tritium_status cli_read_text(const char *path, char **text, size_t *length, tritium_error *error);
 
-// The same for whatever is piped in, which may be nothing. It says so if it has to wait.
+// The same for whatever is piped in, and NULL for nothing. It says so if it has to wait.
 tritium_status cli_read_piped_text(char **text, size_t *length, tritium_error *error);
 
 // Whether standard input is a pipe or a file with bytes that nothing has read.

@@ -20,6 +20,8 @@ const cli_option cli_prompt_options[] = {
      .help = "a file that holds the text; several are joined by blank lines", .exclusive = true},
     {"ids", 0, CLI_TEXT, FIELD(ids), "\"1 2 3\"", .help = "token ids, taken as they are",
      .exclusive = true},
+    {"escape", 'e', CLI_FLAG, FIELD(escape),
+     .help = "in -p, read \\n, \\r, \\t, \\\\ and escaped quotes as C does"},
     {"no-bos", 0, CLI_FLAG, FIELD(no_bos), .help = "do not put BOS before the text"},
     {"special", 0, CLI_FLAG, FIELD(special),
      .help = "read special tokens' names as those tokens, not as plain text"},
@@ -34,6 +36,7 @@ const char *cli_prompt_misuse(const cli_prompt_flags *flags) {
         return "--ids takes token ids: whole numbers from 0 up, separated by spaces";
     if (flags->question.count && (flags->text || flags->ids))
         return "give a QUESTION or -p or --ids, not both; a text of several words needs quotes";
+    if (flags->escape && !flags->text) return "--escape is for the text of -p";
     if (!cli_prompt_is_given(flags) && tri_is_terminal(stdin))
         return "there is no prompt; give -p TEXT or -f FILE, or pipe a text in";
     return NULL;
@@ -110,9 +113,20 @@ static tritium_status join_question(const cli_texts *words, tri_buffer *text,
     return TRITIUM_OK;
 }
 
+// Any other backslash stays, as in llama.cpp.
+static void append_unescaped(tri_buffer *text, const char *typed) {
+    static const char NAMES[] = "nrt\\'\"", MEANINGS[] = "\n\r\t\\'\"";
+    for (; *typed; typed++) {
+        const char *name = typed[0] == '\\' && typed[1] ? strchr(NAMES, typed[1]) : NULL;
+        tri_buffer_append(text, name ? &MEANINGS[name - NAMES] : typed, 1);
+        if (name) typed++;
+    }
+}
+
 static tritium_status gather(const cli_prompt_flags *flags, read_fn *read, tri_buffer *text,
                              tritium_error *error) {
-    tri_buffer_append_string(text, flags->text ? flags->text : "");
+    tri_buffer_append_string(text, flags->text && !flags->escape ? flags->text : "");
+    if (flags->text && flags->escape) append_unescaped(text, flags->text);
     if (!cli_prompt_is_given(flags)) TRI_TRY(join_file("-", read, text, error));
     for (size_t i = 0; i < flags->files.count; i++)
         TRI_TRY(join_file(flags->files.values[i], read, text, error));

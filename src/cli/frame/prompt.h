@@ -7,7 +7,7 @@ typedef struct cli_prompt_flags {
     const char *text, *ids;
     cli_texts files;
     cli_texts question; // its words, which follow the files and any piped text
-    bool no_bos, special;
+    bool no_bos, special, escape;
 } cli_prompt_flags;
 
 extern const cli_option cli_prompt_options[];
