@@ -262,6 +262,24 @@ TRITIUM_API tritium_status tritium_sequence_copy(tritium_sequence *sequence,
                                                  const tritium_sequence *source, size_t count,
                                                  tritium_error *error);
 
+/* ---- Prompt caches: files that keep a sequence across restarts. They never change a logit --- */
+
+/* Gives `sequence` as much of the start of `prompt` as the file holds, unless it has that already.
+ * With a `count` of 0, it gets all that fits its context. A missing or empty file holds nothing.
+ * One that is damaged, or was made with another model, numerics mode or KV type, is
+ * TRITIUM_BAD_FILE: go on without it, and the next save replaces it. A file that is no prompt cache
+ * is TRITIUM_BAD_ARGUMENT. If memory runs out, the sequence may be left empty. */
+TRITIUM_API tritium_status tritium_prompt_cache_load(tritium_sequence *sequence, const char *path,
+                                                     const tritium_token *prompt, size_t count,
+                                                     tritium_error *error);
+
+/* Writes the sequence's first `count` tokens, unless the file already has them. That may be done
+ * between the steps of a generation. The file is replaced whole or not at all, and never if it is
+ * no prompt cache. */
+TRITIUM_API tritium_status tritium_prompt_cache_save(const tritium_sequence *sequence,
+                                                     const char *path, size_t count,
+                                                     tritium_error *error);
+
 /* ---- Embeddings ----------------------------------------------------------------------------- */
 
 /* `length` bytes of text, or `length` token ids; the other pointer is NULL. Special tokens' names

@@ -69,8 +69,7 @@ bool tri_snapshots_evict(void *context) {
     return true;
 }
 
-// How many of these tokens the snapshot can stand for.
-static size_t reach(const tri_snapshot *snapshot, const tritium_token *tokens, size_t count) {
+size_t tri_snapshot_reach(const tri_snapshot *snapshot, const tritium_token *tokens, size_t count) {
     const tri_state *state = &snapshot->state;
     size_t length = state->applied;
     if (length > count || memcmp(snapshot->tokens, tokens, length * sizeof *tokens) != 0) return 0;
@@ -91,7 +90,7 @@ void tri_snapshots_add(tri_snapshots *snapshots, const tri_state *state,
     for (size_t i = snapshots->count; i-- > 0;) {
         const tri_snapshot *old = &snapshots->entries[i];
         if (old->state.applied >= state->applied &&
-            reach(old, tokens, length) == tri_state_length(&old->state))
+            tri_snapshot_reach(old, tokens, length) == tri_state_length(&old->state))
             drop(snapshots, i);
     }
     tri_snapshots_trim(snapshots, tri_min(limit, TRI_MAX_SNAPSHOTS) - 1);
@@ -101,7 +100,7 @@ void tri_snapshots_add(tri_snapshots *snapshots, const tri_state *state,
 tri_state tri_snapshots_find(tri_snapshots *snapshots, const tritium_token *tokens, size_t count) {
     size_t best = 0, furthest = 0;
     for (size_t i = 0; i < snapshots->count; i++) {
-        const size_t length = reach(&snapshots->entries[i], tokens, count);
+        const size_t length = tri_snapshot_reach(&snapshots->entries[i], tokens, count);
         if (length < furthest) continue;
         best = i;
         furthest = length;

@@ -68,6 +68,9 @@ typedef struct tri_snapshot {
     tritium_token *tokens;
 } tri_snapshot;
 
+// How many of these tokens the snapshot can stand for.
+size_t tri_snapshot_reach(const tri_snapshot *snapshot, const tritium_token *tokens, size_t count);
+
 // Start from a pool, with no entries.
 typedef struct tri_snapshots {
     tri_block_pool *pool;

@@ -41,6 +41,9 @@ void tri_trit_close(tri_trit *file); // accepts a zeroed one
 // NULL when there is none.
 const tri_tensor *tri_trit_find(const tri_trit *file, const char *name);
 
+// Differs between any two files. For version 1, whose header may have no checksum, it reads all.
+uint64_t tri_trit_fingerprint(const tri_trit *file);
+
 // P1 to P3 for every ternary tensor. The error names the first bad weight. `pool` may be NULL.
 tritium_status tri_trit_check_beats(const tri_trit *file, tri_pool *pool, tritium_error *error);
 

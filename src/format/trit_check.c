@@ -46,6 +46,11 @@ tritium_status tri_trit_check_tensor(const tri_trit *file, const tri_tensor *ten
         error);
 }
 
+// From version 2 on, the header's checksum covers those of the tensors.
+uint64_t tri_trit_fingerprint(const tri_trit *file) {
+    return file->version >= 2 ? file->checksum : XXH3_64bits(file->data, file->size);
+}
+
 typedef struct meter {
     tritium_progress_fn *progress;
     void *context;

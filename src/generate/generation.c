@@ -125,14 +125,25 @@ static size_t find_last_turn(const tritium_generation *generation) {
     return 0;
 }
 
-// A snapshot inside a prompt cuts a pass in two, so it must save a good deal.
 static size_t if_worth_a_snapshot(const tritium_generation *generation, size_t from, size_t at) {
-    enum { LEAST_SAVING = 64 };
-    const bool recurrent = tri_is_recurrent(tri_generation_engine(generation));
-    return recurrent && at >= from + LEAST_SAVING &&
+    return at >= from + TRI_LEAST_SNAPSHOT_SAVING &&
                    at + TRI_MAX_PENDING < generation->prompt_length
                ? at
                : 0;
+}
+
+// `branch` is where the prompt parts from the sequence's last.
+static void plan_snapshots(tritium_generation *generation, size_t branch) {
+    enum { SHORT_QUESTION = 64, LONG_QUESTION = 512 };
+    const size_t end = generation->prompt_length;
+    size_t *at = generation->snapshot_at;
+    at[0] = if_worth_a_snapshot(generation, generation->read, branch);
+    const size_t from = tri_max(generation->read, at[0]);
+    at[1] = if_worth_a_snapshot(generation, from, find_last_turn(generation));
+    if (!generation->sequence->has_prompt_cache) return;
+    // Nothing shows yet where a document ends and the question about it begins.
+    at[2] = if_worth_a_snapshot(generation, from, end - tri_min(end, LONG_QUESTION));
+    at[3] = if_worth_a_snapshot(generation, from, end - tri_min(end, SHORT_QUESTION));
 }
 
 // Logits are not cached, so a position whose logits are wanted is read again.
@@ -141,12 +152,9 @@ static void reuse_prefix(tritium_generation *generation) {
     const size_t most = generation->options.prompt_logprobs
                             ? 0
                             : tri_min(sequence->length, generation->prompt_length - 1);
-    size_t kept = 0;
-    while (kept < most && sequence->tokens[kept] == generation->tokens[kept]) kept++;
-    const size_t read = generation->cached = generation->read = tri_sequence_rewind(sequence, kept);
-    generation->branch = if_worth_a_snapshot(generation, read, kept);
-    generation->last_turn = if_worth_a_snapshot(generation, tri_max(read, generation->branch),
-                                                find_last_turn(generation));
+    const size_t kept = tri_common_prefix(sequence->tokens, most, generation->tokens, most);
+    generation->cached = generation->read = tri_sequence_rewind(sequence, kept);
+    if (tri_is_recurrent(sequence->engine)) plan_snapshots(generation, kept);
 }
 
 tritium_status tritium_generation_start(tritium_sequence *sequence, const tritium_token *prompt,

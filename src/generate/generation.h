@@ -11,6 +11,9 @@
 #include "text/stream.h"
 #include "text/tools/calls.h"
 
+// A snapshot inside a prompt cuts a pass in two, so it must save this many tokens.
+enum { TRI_LEAST_SNAPSHOT_SAVING = 64 };
+
 struct tritium_generation {
     tritium_sequence *sequence;
     tritium_generation_options options; // of its pointers only logit_bias is kept, as `biases`
@@ -22,7 +25,8 @@ struct tritium_generation {
     size_t limit; // the length at which the reply ends
     size_t read;  // how many of them the sequence holds
     // Places in the prompt, before its end, that later prompts may well go on from; or 0.
-    size_t branch, last_turn;
+    size_t snapshot_at[4];
+    bool skips_end_snapshot; // for a prompt that nothing will go on from
 
     tri_reasoning reasoning;
     tri_text_stream *reasoning_stream; // NULL when there can be no reasoning

@@ -40,9 +40,11 @@ static void fail(tritium_generation *generation) {
 
 // Where the prompt's next snapshot is taken, and so where a pass must stop.
 static size_t next_stop(const tritium_generation *generation) {
-    if (generation->branch > generation->read) return generation->branch;
-    return generation->last_turn > generation->read ? generation->last_turn
-                                                    : generation->prompt_length;
+    size_t stop = generation->prompt_length;
+    for (size_t i = 0; i < TRI_COUNT(generation->snapshot_at); i++)
+        if (generation->snapshot_at[i] > generation->read)
+            stop = tri_min(stop, generation->snapshot_at[i]);
+    return stop;
 }
 
 static void add_segment(pass *p, tritium_generation *generation) {
@@ -216,6 +218,11 @@ static void settle(tritium_generation *generation) {
     tritium_sequence_truncate(generation->sequence, generation->read);
 }
 
+static bool is_due_a_snapshot(const tritium_generation *generation, size_t length) {
+    return is_reading(generation) && length == next_stop(generation) &&
+           !(length == generation->prompt_length && generation->skips_end_snapshot);
+}
+
 // False, with nothing changed, when the forward pass fails.
 static bool try_segments(const pass *p, size_t first, size_t count, tritium_error *error) {
     const float *hidden;
@@ -225,8 +232,7 @@ static bool try_segments(const pass *p, size_t first, size_t count, tritium_erro
     size_t prediction_count = 0;
     for (size_t i = first; i < first + count; i++) {
         tritium_generation *generation = p->owners[i];
-        if (is_reading(generation) &&
-            generation->read + p->segments[i].count == next_stop(generation))
+        if (is_due_a_snapshot(generation, generation->read + p->segments[i].count))
             tri_sequence_snapshot(generation->sequence);
         generation->read += p->segments[i].count;
         for (size_t back = p->segments[i].outputs; back-- > 0;)

@@ -99,6 +99,16 @@ static size_t resume(tritium_sequence *sequence) {
     return tri_state_length(&sequence->state);
 }
 
+size_t tri_sequence_reach(const tritium_sequence *sequence, size_t count) {
+    if (!tri_is_recurrent(sequence->engine)) return count;
+    const tri_state *own = &sequence->state;
+    const tri_snapshots *snapshots = &sequence->engine->snapshots;
+    size_t reach = own->applied <= count ? tri_min(tri_state_length(own), count) : 0;
+    for (size_t i = 0; i < snapshots->count; i++)
+        reach = tri_max(reach, tri_snapshot_reach(&snapshots->entries[i], sequence->tokens, count));
+    return reach;
+}
+
 size_t tri_sequence_rewind(tritium_sequence *sequence, size_t count) {
     tritium_sequence_truncate(sequence, count);
     tritium_sequence_truncate(sequence, resume(sequence));

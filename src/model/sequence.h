@@ -11,11 +11,22 @@ struct tritium_sequence {
     tri_state state; // may stand for fewer than `length` tokens; the next pass then catches up
     tri_block *next_state;   // during a pass: the block that it writes
     tritium_sequence *draft; // the draft engine's, made when first needed; it may lag behind
+    bool has_prompt_cache;   // so its prompts are likely to come again, with other endings
 };
 
 // Whether these tokens may follow the first `kept`: they are in the vocabulary and fit the context.
 tritium_status tri_sequence_admit(const tritium_sequence *sequence, size_t kept,
                                   const tritium_token *tokens, size_t count, tritium_error *error);
+
+static inline size_t tri_common_prefix(const tritium_token *a, size_t a_count,
+                                       const tritium_token *b, size_t b_count) {
+    size_t length = 0;
+    while (length < a_count && length < b_count && a[length] == b[length]) length++;
+    return length;
+}
+
+// What tri_sequence_rewind would return.
+size_t tri_sequence_reach(const tritium_sequence *sequence, size_t count);
 
 // Keeps as many of the first `count` tokens as need not be computed again, and returns how many.
 // Without recurrent state that is all of them.

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "faults/sweep.h"
+#include "model/engine.h"
 #include "oracle/compare.h"
 #include "os/file.h"
 #include "os/mapping.h"
@@ -524,6 +525,41 @@ static void conversion_of_an_embedding_model(void **state) {
     assert_survives("an embedding model", convert, &(conversion){EMBEDDER, "trit"});
 }
 
+// ---- Prompt caches ----
+
+// Reads the kept file, goes on from it, and writes another.
+static tritium_status extend_prompt_cache(const void *hybrid, uint64_t *digest,
+                                          tritium_error *error) {
+    const tritium_engine_options options = {
+        .size = sizeof options, .threads = 1, .context_length = 32, .batch = 4, .kv = "q8"};
+    const path out = in_folder("out");
+    const tritium_token next = 1;
+    tritium_engine *engine;
+    tritium_sequence *sequence;
+    TRI_TRY(tritium_engine_create(hybrid, &options, &engine, error));
+    tritium_status status = tritium_sequence_create(engine, &sequence, error);
+    if (status == TRITIUM_OK)
+        status = tritium_prompt_cache_load(sequence, TEST_DATA "/prompt_cache/version-1.cache",
+                                           NULL, 0, error);
+    if (status == TRITIUM_OK) status = tritium_sequence_append(sequence, &next, 1, NULL, 0, error);
+    // Without a snapshot, which memory may not allow, the file would have fewer states.
+    if (status == TRITIUM_OK) tri_snapshots_trim(&engine->snapshots, 0);
+    if (status == TRITIUM_OK) status = tritium_prompt_cache_save(sequence, out.text, 21, error);
+    if (status == TRITIUM_OK) status = digest_file(out.text, digest, error);
+    remove(out.text);
+    tritium_sequence_destroy(sequence);
+    tritium_engine_destroy(engine);
+    return status;
+}
+
+static void prompt_caches(void **state) {
+    (void)state;
+    tritium_model *hybrid;
+    assert_ok(tritium_model_open(TEST_DATA "/prompt_cache/model.trit", NULL, &hybrid, &test_error));
+    assert_survives("a prompt cache", extend_prompt_cache, hybrid);
+    tritium_model_close(hybrid);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sweep_finds_seeded_flaws),
@@ -540,6 +576,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(conversion_from_hugging_face),
         cmocka_unit_test(conversion_between_files),
         cmocka_unit_test(conversion_with_group_scales),
+        cmocka_unit_test(prompt_caches),
         cmocka_unit_test(embedding),
         cmocka_unit_test(conversion_of_an_embedding_model),
     };
