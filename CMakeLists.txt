@@ -6,7 +6,7 @@ project(tritium VERSION ${version} LANGUAGES C
         DESCRIPTION "A runtime for ternary language models")
 
 option(TRITIUM_HUB "Download models from the Hugging Face hub (needs libcurl and Nettle)" ON)
-option(TRITIUM_SERVER "Build `tritium serve` (needs libmicrohttpd, md4c and zlib)" ON)
+option(TRITIUM_SERVER "Build `serve` and `batch` (needs libmicrohttpd, md4c and zlib)" ON)
 option(TRITIUM_CHAT "Build `tritium chat` (needs libedit)" ON)
 option(TRITIUM_TESTS "Build the tests (needs cmocka)" OFF)
 option(TRITIUM_WERROR "Treat warnings as errors" OFF)

@@ -134,6 +134,10 @@ typedef struct tritium_chat_options {
     /* The prompt is for a generation with `tools`. The request's `tool_choice` then counts, earlier
      * calls' arguments may be JSON text, and a template that knows no tools gets them in words. */
     bool offer_tools;
+    /* The request's `messages` are read as the server reads OpenAI's: text parts are joined, a
+     * `name` goes before the text, "developer" is "system", and system messages are gathered at the
+     * start if the template takes them nowhere else. Other roles and fields stay as they are. */
+    bool openai_messages;
 } tritium_chat_options;
 
 /* The same for a whole request. It is a JSON object with `messages`, which may have any fields, and

@@ -11,6 +11,7 @@ typedef struct chat_arguments {
     cli_engine_flags engine;
     cli_template_flags template;
     cli_sampling_flags sampling;
+    cli_prompt_cache prompt_cache;
     const char *history;
     bool quiet, no_wrap;
 } chat_arguments;
@@ -50,6 +51,7 @@ static tritium_status converse(chat_state *chat, chat_settings *settings, chat_i
 static tritium_status run_chat(const chat_arguments *arguments, const cli_session *session,
                                const cli_template *template, tritium_error *error) {
     chat_state chat = {.tokenizer = session->tokenizer,
+                       .prompt_cache = arguments->prompt_cache,
                        .template = &template->options,
                        .context_length = cli_engine_in_force(session->engine).context_length,
                        .quiet = arguments->quiet,
@@ -64,6 +66,8 @@ static tritium_status run_chat(const chat_arguments *arguments, const cli_sessio
                             arguments->template.think, error);
     if (status == TRITIUM_OK)
         status = chat_set_system_message(&chat, arguments->template.system, error);
+    if (status == TRITIUM_OK)
+        status = cli_prompt_cache_load(&chat.prompt_cache, chat.sequence, NULL, 0, error);
     if (status == TRITIUM_OK) status = chat_input_open(arguments->history, &input, error);
     if (status == TRITIUM_OK && chat.options->temperature > 0 && !arguments->sampling.seed.given &&
         !chat.quiet)
@@ -92,11 +96,16 @@ static tritium_status chat(const void *data, tritium_error *error) {
     return status;
 }
 
+static const char *misuse(const void *data) {
+    return cli_prompt_cache_misuse(&((const chat_arguments *)data)->prompt_cache);
+}
+
 #define FIELD(name) offsetof(chat_arguments, name)
 
 static const cli_option OPTIONS[] = {
     {"history", 0, CLI_PATH, FIELD(history), "FILE",
      .help = "keep what you type for the arrow keys and Ctrl-R of later runs (default: no file)"},
+    CLI_PROMPT_CACHE_OPTIONS(FIELD(prompt_cache)),
     {"quiet", 'q', CLI_FLAG, FIELD(quiet), .help = "leave out the timings after each reply"},
     CLI_NO_WRAP_OPTION(FIELD(no_wrap)),
     {0}};
@@ -119,4 +128,5 @@ const cli_command cli_chat_command = {
                {"Sampling", cli_sampling_options, FIELD(sampling)},
                {"Engine", cli_engine_options, FIELD(engine)}},
     .arguments_size = sizeof(chat_arguments),
+    .misuse = misuse,
     .run = chat};

@@ -4,6 +4,7 @@
 #include "cli/frame/command.h"
 
 extern const cli_command cli_run_command, cli_chat_command, cli_embed_command, cli_serve_command;
+extern const cli_command cli_batch_command;
 extern const cli_command cli_pull_command, cli_list_command, cli_rm_command;
 extern const cli_command cli_convert_command, cli_inspect_command, cli_verify_command;
 extern const cli_command cli_tokenize_command, cli_logits_command, cli_perplexity_command;

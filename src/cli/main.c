@@ -22,27 +22,16 @@ const cli_command cli_chat_command = {
 const cli_command cli_serve_command = {.name = "serve",
                                        .summary = "serve the OpenAI API and a chat page",
                                        .build_option = "TRITIUM_SERVER"};
+const cli_command cli_batch_command = {
+    .name = "batch", .summary = "answer a file of requests", .build_option = "TRITIUM_SERVER"};
 #endif
 
-const cli_command *const cli_commands[] = {&cli_run_command,
-                                           &cli_chat_command,
-                                           &cli_embed_command,
-                                           &cli_serve_command,
-                                           &cli_pull_command,
-                                           &cli_list_command,
-                                           &cli_rm_command,
-                                           &cli_convert_command,
-                                           &cli_inspect_command,
-                                           &cli_verify_command,
-                                           &cli_tokenize_command,
-                                           &cli_logits_command,
-                                           &cli_perplexity_command,
-                                           &cli_kernels_command,
-                                           &cli_synth_command,
-                                           &cli_bench_command,
-                                           &cli_help_command,
-                                           &cli_completion_command,
-                                           NULL};
+const cli_command *const cli_commands[] = {
+    &cli_run_command,     &cli_chat_command,       &cli_batch_command,      &cli_embed_command,
+    &cli_serve_command,   &cli_pull_command,       &cli_list_command,       &cli_rm_command,
+    &cli_convert_command, &cli_inspect_command,    &cli_verify_command,     &cli_tokenize_command,
+    &cli_logits_command,  &cli_perplexity_command, &cli_kernels_command,    &cli_synth_command,
+    &cli_bench_command,   &cli_help_command,       &cli_completion_command, NULL};
 
 const cli_command *cli_find_command(const char *name) {
     for (size_t i = 0; cli_commands[i]; i++)

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/frame/output.h"
 #include "cli/frame/prompt.h"
+#include "cli/frame/prompt_cache.h"
 #include "cli/frame/reply.h"
 #include "model/engine.h"
 #include "model/model.h"
@@ -16,6 +17,7 @@ typedef struct run_arguments {
     cli_prompt_flags prompt;
     cli_template_flags conversation;
     cli_sampling_flags sampling;
+    cli_prompt_cache prompt_cache;
     bool chat, raw, json, quiet, no_wrap;
 } run_arguments;
 
@@ -75,14 +77,19 @@ static tritium_status collect(tritium_generation *generation, run_reply *reply,
 }
 
 static tritium_status generate(tritium_engine *engine, const cli_prompt *prompt,
+                               const cli_prompt_cache *cache,
                                const tritium_generation_options *options, run_reply *reply,
                                tritium_error *error) {
     tritium_sequence *sequence;
     TRI_TRY(tritium_sequence_create(engine, &sequence, error));
     tritium_generation *generation = NULL;
-    tritium_status status = tritium_generation_start(sequence, prompt->tokens, prompt->count,
-                                                     options, &generation, error);
+    tritium_status status =
+        cli_prompt_cache_load(cache, sequence, prompt->tokens, prompt->count, error);
+    if (status == TRITIUM_OK)
+        status = tritium_generation_start(sequence, prompt->tokens, prompt->count, options,
+                                          &generation, error);
     if (status == TRITIUM_OK) status = prefill(generation, sequence, reply, error);
+    if (status == TRITIUM_OK) cli_prompt_cache_save(cache, sequence, prompt->count);
     if (status == TRITIUM_OK) status = collect(generation, reply, error);
     tritium_generation_destroy(generation);
     tritium_sequence_destroy(sequence);
@@ -113,16 +120,17 @@ static json_t *reply_json(const tritium_engine *engine, const cli_prompt *prompt
     root = cli_json_merge(root, cli_engine_json(&choices));
     return cli_json_merge(
         root,
-        json_pack("{sI sI sI sI sf sf}", "head_rows_exact", (json_int_t)report->head_rows_exact,
-                  "drafted", (json_int_t)report->drafted, "accepted", (json_int_t)report->accepted,
+        json_pack("{sI sI sI sI sI sf sf}", "cached_tokens", (json_int_t)report->cached_tokens,
+                  "head_rows_exact", (json_int_t)report->head_rows_exact, "drafted",
+                  (json_int_t)report->drafted, "accepted", (json_int_t)report->accepted,
                   "rtl_cycles", (json_int_t)engine->backend->cycles, "prompt_seconds",
                   reply->prompt_seconds, "reply_seconds", reply->reply_seconds));
 }
 
 // Rejected drafts go through the model too, and the reply's last token does not.
 static uint64_t tokens_computed(const tritium_generation_report *report) {
-    return report->prompt_tokens + report->reply_tokens - (report->reply_tokens > 0) +
-           report->drafted - report->accepted;
+    return report->prompt_tokens - report->cached_tokens + report->reply_tokens -
+           (report->reply_tokens > 0) + report->drafted - report->accepted;
 }
 
 static void print_tokens(tri_buffer *line, const char *label, uint64_t count) {
@@ -135,8 +143,10 @@ static void note_totals(const tritium_engine *engine, const tritium_generation_o
     const tritium_generation_report *report = &reply->report;
     tri_buffer line = {0};
     print_tokens(&line, "prompt", report->prompt_tokens);
+    const uint64_t fresh = report->prompt_tokens - report->cached_tokens;
+    if (report->cached_tokens) tri_buffer_printf(&line, ", %llu new", (unsigned long long)fresh);
     if (reply->prompt_seconds > 0)
-        tri_buffer_printf(&line, ", %.1f/s", (double)report->prompt_tokens / reply->prompt_seconds);
+        tri_buffer_printf(&line, ", %.1f/s", (double)fresh / reply->prompt_seconds);
     print_tokens(&line, "; reply", report->reply_tokens);
     if (reply->reply_seconds > 0)
         tri_buffer_printf(&line, ", %.1f/s",
@@ -165,7 +175,8 @@ static tritium_status answer(const run_arguments *arguments, tritium_engine *eng
     run_reply reply = {
         .text = {.shown = !arguments->json, .wrapped = is_prose && !arguments->no_wrap},
         .report = TRITIUM_INIT(tritium_generation_report)};
-    tritium_status status = generate(engine, prompt, options, &reply, error);
+    tritium_status status =
+        generate(engine, prompt, &arguments->prompt_cache, options, &reply, error);
     cli_reply_end(&reply.text, &reply.report);
     // Standard output holds the reply exactly, so its last line is ended on the other stream.
     const tri_buffer *text = &reply.text.answer;
@@ -229,7 +240,8 @@ static const char *misuse(const void *data) {
     if (asks_for_chat(arguments) && asks_for_raw(arguments))
         return "--raw, --ids, --no-bos and --special make a raw prompt, and cannot go with --chat, "
                "--system, --template, --think or --think-budget";
-    return cli_prompt_misuse(&arguments->prompt);
+    const char *cause = cli_prompt_misuse(&arguments->prompt);
+    return cause ? cause : cli_prompt_cache_misuse(&arguments->prompt_cache);
 }
 
 #define FIELD(name) offsetof(run_arguments, name)
@@ -238,6 +250,7 @@ static const cli_option OPTIONS[] = {
     {"chat", 0, CLI_FLAG, FIELD(chat),
      .help = "answer the text as a user's message; the Chat options and --think-budget imply it"},
     {"raw", 0, CLI_FLAG, FIELD(raw), .help = "continue a QUESTION as plain text, as -p does"},
+    CLI_PROMPT_CACHE_OPTIONS(FIELD(prompt_cache)),
     CLI_JSON_OPTION(FIELD(json)),
     {"quiet", 'q', CLI_FLAG, FIELD(quiet), .help = "leave out the closing line of timings"},
     CLI_NO_WRAP_OPTION(FIELD(no_wrap)),

@@ -16,6 +16,7 @@ static const double POLL_SECONDS = 0.05;
 typedef struct serve_arguments {
     cli_engine_flags engine;
     cli_sampling_flags sampling;
+    cli_prompt_cache prompt_cache;
     const char *host, *template, *think, *api_key;
     cli_integer port, parallel, queue, max_body, max_connections, timeout, rate_limit, grace;
     cli_integer cache_bytes, reply_bytes;
@@ -140,6 +141,7 @@ static tritium_status serve(const void *data, tritium_error *error) {
                                         .sampling = &arguments->sampling,
                                         .template = &template,
                                         .think = arguments->think,
+                                        .prompt_cache = arguments->prompt_cache,
                                         .cache_bytes = arguments->cache_bytes.value,
                                         .several = arguments->more_models.count > 0};
     tritium_status status = cli_template_open(&template, arguments->template, error);
@@ -171,6 +173,8 @@ static const char *misuse(const void *data) {
     if (arguments->more_models.count &&
         (arguments->template || arguments->engine.tokenizer || arguments->engine.draft_model))
         return "--template, --tokenizer and --draft-model belong to one model; serve it by itself";
+    if (arguments->more_models.count && arguments->prompt_cache.path)
+        return "--prompt-cache belongs to one model; serve it by itself";
     const char *key = api_key(arguments);
     // An unset shell variable must not leave the server open.
     if (key && !key[0]) return "the API key (--api-key or TRITIUM_API_KEY) is empty";
@@ -184,7 +188,7 @@ static const char *misuse(const void *data) {
     for (size_t i = 0; i < arguments->hosts.count; i++)
         if (!is_host_name(arguments->hosts.values[i]))
             return "--allow-host takes a name with no scheme or port, such as llm.example.com";
-    return NULL;
+    return cli_prompt_cache_misuse(&arguments->prompt_cache);
 }
 
 #define FIELD(name) offsetof(serve_arguments, name)
@@ -198,6 +202,7 @@ static const cli_option OPTIONS[] = {
      .help = "the model's name in the API; repeat it for several, in their order"},
     CLI_TEMPLATE_OPTION(FIELD(template)),
     CLI_THINK_OPTION(FIELD(think)),
+    CLI_PROMPT_CACHE_OPTIONS(FIELD(prompt_cache)),
     {"api-key", 0, CLI_TEXT, FIELD(api_key), "KEY",
      .help = "require this bearer token; TRITIUM_API_KEY keeps it out of the process list"},
     {"cors", 0, CLI_TEXTS, FIELD(origins), "ORIGIN",
@@ -213,10 +218,7 @@ static const cli_option LIMITS[] = {
      .help = "replies that a model writes at once (default: 8)", .min = 1, .max = 256},
     {"queue", 0, CLI_INTEGER, FIELD(queue), "N",
      .help = "further requests that may wait; more get 503 (default: 1024)", .max = 4096},
-    {"cache-bytes", 0, CLI_INTEGER, FIELD(cache_bytes), "BYTES",
-     .help = "memory for a model's keys, values and states (default: 4 GiB, or one whole context "
-             "if that is more)",
-     .min = 1, .max = 0x1p62},
+    CLI_CACHE_BYTES_OPTION(FIELD(cache_bytes)),
     {"reply-bytes", 0, CLI_INTEGER, FIELD(reply_bytes), "BYTES",
      .help = "memory for large replies that have not been read (default: 134217728)", .min = 1,
      .max = 0x1p62},

@@ -72,3 +72,18 @@ tritium_status tri_output_close(tri_output *output, tritium_status status, triti
 // A whole small file, in the same way.
 tritium_status tri_file_write(const char *path, const void *bytes, size_t size,
                               tritium_error *error);
+
+// A file that grows at its end, and keeps what was appended if the process is killed. A second
+// writer meanwhile is refused.
+typedef struct tri_journal tri_journal;
+
+// Makes the file if need be, and changes nothing in it.
+tritium_status tri_journal_open(const char *path, tri_journal **journal, tritium_error *error);
+
+// Drops all but the first `size` bytes.
+tritium_status tri_journal_keep(tri_journal *journal, uint64_t size, tritium_error *error);
+tritium_status tri_journal_append(tri_journal *journal, const void *bytes, size_t size,
+                                  tritium_error *error);
+
+// Syncs and releases `journal`, which may be NULL. Returns the first failure, `status` included.
+tritium_status tri_journal_close(tri_journal *journal, tritium_status status, tritium_error *error);

@@ -1,4 +1,5 @@
-// Locks, and the atomic output whose unfinished file is one.
+// Files that one process holds: locks, the atomic output whose unfinished file is one, and
+// journals.
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +25,11 @@ struct tri_output {
     uint64_t flushed;
     size_t pending;
     uint8_t *block;
+};
+
+struct tri_journal {
+    tri_lock *held;
+    uint64_t size;
 };
 
 static tritium_status outcome(int cause, const char *path, tritium_error *error) {
@@ -66,6 +72,13 @@ static tritium_status refuse_second_writer(const char *path, const char *held,
     return TRITIUM_IO_ERROR;
 }
 
+static tritium_status require_file(const char *path, tritium_error *error) {
+    const tri_file_kind kind = tri_file_stat(path).kind;
+    if (kind != TRI_FOLDER && kind != TRI_SPECIAL && *tri_path_name(path)) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot write %s: it is %s; name a file", path,
+                    kind == TRI_SPECIAL ? "a pipe or a device" : "a folder");
+}
+
 static tritium_status begin_output(tri_output *output, const char *path, tritium_error *error) {
     output->path = tri_copy_string(path, strlen(path));
     output->folder = tri_path_parent(path);
@@ -83,7 +96,7 @@ static tritium_status begin_output(tri_output *output, const char *path, tritium
     if (status == TRITIUM_OK && !output->partial) status = refuse_second_writer(path, name, error);
     free(name);
     TRI_TRY(status);
-    return outcome(tri_system_truncate(output->partial->file), path, error);
+    return outcome(tri_system_truncate(output->partial->file, 0), path, error);
 }
 
 static void free_output(tri_output *output) {
@@ -96,10 +109,7 @@ static void free_output(tri_output *output) {
 
 tritium_status tri_output_open(const char *path, tri_output **output, tritium_error *error) {
     *output = NULL;
-    const tri_file_kind kind = tri_file_stat(path).kind;
-    if (kind == TRI_FOLDER || kind == TRI_SPECIAL || !*tri_path_name(path))
-        return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot write %s: it is %s; name a file", path,
-                        kind == TRI_SPECIAL ? "a pipe or a device" : "a folder");
+    TRI_TRY(require_file(path, error));
     tri_output *fresh = tri_alloc(1, sizeof *fresh);
     if (!fresh) return TRI_NO_MEMORY(error, "a file");
     const tritium_status status = begin_output(fresh, path, error);
@@ -179,4 +189,54 @@ tritium_status tri_file_write(const char *path, const void *bytes, size_t size,
     tri_output *output;
     TRI_TRY(tri_output_open(path, &output, error));
     return tri_output_close(output, tri_output_write(output, bytes, size, error), error);
+}
+
+// A held file is never reached through a link.
+static tritium_status hold_target(const char *path, tri_lock **held, tritium_error *error) {
+    char *target = NULL;
+    if (tri_file_stat(path).kind == TRI_REGULAR) TRI_TRY(tri_path_resolve(path, &target, error));
+    const char *name = target ? target : path;
+    tritium_status status = tri_lock_acquire(name, false, held, error);
+    if (status == TRITIUM_OK && !*held) status = refuse_second_writer(path, name, error);
+    free(target);
+    return status;
+}
+
+tritium_status tri_journal_open(const char *path, tri_journal **journal, tritium_error *error) {
+    *journal = NULL;
+    TRI_TRY(require_file(path, error));
+    tri_journal *fresh = tri_alloc(1, sizeof *fresh);
+    if (!fresh) return TRI_NO_MEMORY(error, "a file");
+    const tritium_status status = hold_target(path, &fresh->held, error);
+    if (status != TRITIUM_OK) {
+        free(fresh);
+        return status;
+    }
+    fresh->size = tri_file_stat(path).size;
+    *journal = fresh;
+    return TRITIUM_OK;
+}
+
+tritium_status tri_journal_keep(tri_journal *journal, uint64_t size, tritium_error *error) {
+    if (size == journal->size) return TRITIUM_OK;
+    journal->size = size;
+    return outcome(tri_system_truncate(journal->held->file, size), journal->held->path, error);
+}
+
+tritium_status tri_journal_append(tri_journal *journal, const void *bytes, size_t size,
+                                  tritium_error *error) {
+    TRI_TRY(outcome(tri_system_write(journal->held->file, journal->size, bytes, size),
+                    journal->held->path, error));
+    journal->size += size;
+    return TRITIUM_OK;
+}
+
+tritium_status tri_journal_close(tri_journal *journal, tritium_status status,
+                                 tritium_error *error) {
+    if (!journal) return status;
+    const int cause = tri_system_let_go(journal->held->file, journal->held->path);
+    if (status == TRITIUM_OK) status = outcome(cause, journal->held->path, error);
+    free(journal->held);
+    free(journal);
+    return status;
 }

@@ -36,8 +36,10 @@ int tri_system_hold(const char *path, bool wait, tri_held_file *file);
 // Lets go of it, and removes it unless it has been published.
 void tri_system_discard(tri_held_file file, const char *path);
 
-// Only before the first write.
-int tri_system_truncate(tri_held_file file);
+// Syncs it and lets go, even if that fails. The file stays.
+int tri_system_let_go(tri_held_file file, const char *path);
+
+int tri_system_truncate(tri_held_file file, uint64_t size);
 int tri_system_write(tri_held_file file, uint64_t offset, const uint8_t *bytes, size_t size);
 
 // A hint that these bytes may go to the disk now.

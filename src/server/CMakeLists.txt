@@ -33,6 +33,7 @@ const tri_page_file tri_page_files[] = {@page_rows@ {0}};
 add_library(tritium_server STATIC ${CMAKE_CURRENT_BINARY_DIR}/page_files.c)
 tritium_folder_sources(tritium_server
   anthropic
+  batch
   ollama
   openai
   page

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "model/engine.h"
+#include "model/sequence.h"
 
 // A prompt's last tokens may merge with what follows them in the next turn's.
 enum { UNSTABLE_TAIL = 2 };
@@ -43,7 +43,32 @@ tritium_status tri_cache_init(tri_cache *cache, tritium_engine *engine, size_t c
     return TRITIUM_OK;
 }
 
+tritium_status tri_cache_restore(tri_cache *cache, tri_prompt_keeper keeper, tritium_error *error) {
+    if (!keeper.restore) return TRITIUM_OK;
+    tri_cache_entry *entry = cache->entries;
+    entry->taken = true;
+    TRI_TRY(keeper.restore(keeper.context, entry->sequence, error));
+    entry->taken = false;
+    tritium_sequence_tokens(entry->sequence, &entry->prompt_count);
+    entry->last_used = ++cache->uses;
+    cache->keeper = keeper;
+    return TRITIUM_OK;
+}
+
+static void keep_longest_prompt(const tri_cache *cache) {
+    const tritium_sequence *longest = NULL;
+    size_t most = 0;
+    for (const tri_cache_entry *at = cache->entries; at < cache->entries + cache->count; at++) {
+        const size_t held = tri_min(at->sequence->length, at->prompt_count);
+        if (held <= most) continue;
+        longest = at->sequence;
+        most = held;
+    }
+    if (longest) cache->keeper.keep(cache->keeper.context, longest, most);
+}
+
 void tri_cache_free(tri_cache *cache) {
+    if (cache->keeper.keep) keep_longest_prompt(cache);
     for (size_t i = 0; i < cache->count; i++) tritium_sequence_destroy(cache->entries[i].sequence);
     free(cache->entries);
 }
@@ -51,10 +76,7 @@ void tri_cache_free(tri_cache *cache) {
 static size_t shared_length(const tri_cache_entry *entry, const tri_prompt *prompt) {
     size_t held;
     const tritium_token *tokens = tritium_sequence_tokens(entry->sequence, &held);
-    size_t length = 0;
-    while (length < held && length < prompt->count && tokens[length] == prompt->tokens[length])
-        length++;
-    return length;
+    return tri_common_prefix(tokens, held, prompt->tokens, prompt->count);
 }
 
 static bool continues(const tri_cache_entry *entry, size_t shared) {

@@ -17,6 +17,7 @@ typedef struct tri_cache {
     tri_cache_entry *entries;
     size_t count;
     uint64_t uses;
+    tri_prompt_keeper keeper;
 } tri_cache;
 
 // Gives the engine's caches a budget if they have none. From then on, when that is reached, entries
@@ -25,6 +26,9 @@ typedef struct tri_cache {
 tritium_status tri_cache_init(tri_cache *cache, tritium_engine *engine, size_t count,
                               tritium_error *error);
 void tri_cache_free(tri_cache *cache);
+
+// Starts the cache with the keeper's prompt. tri_cache_free then gives it the longest one held.
+tritium_status tri_cache_restore(tri_cache *cache, tri_prompt_keeper keeper, tritium_error *error);
 
 // Picks an entry that is not taken, of which there must be one, and leaves in it the longest start
 // of `prompt` that any entry holds.

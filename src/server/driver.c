@@ -57,7 +57,7 @@ static void start_reply(driver *at, tri_buffer *out) {
 static void end_reply(driver *at, tri_buffer *out) {
     tri_reply_emit(at->reply, (tri_reply_event){.kind = TRI_EVENT_END}, out);
     if (!at->request.stream && !out->failed) at->api->write_whole(at->reply, out);
-    anticipate_next_turn(at);
+    if (at->exchange->client) anticipate_next_turn(at);
 }
 
 // Waits a moment for records, and appends whatever they let us send. False if the client has left.

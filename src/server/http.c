@@ -13,7 +13,6 @@
 #include "server/gzip.h"
 
 enum {
-    MAX_HEADERS = 16,        // more than any response has
     HEADER_BYTES = 32 << 10, // of a request; libmicrohttpd answers 431 past it
     STACK_BYTES = 2 << 20,   // for deeply nested JSON; some systems give a thread far less
     STREAM_BLOCK = 8 << 10,
@@ -39,32 +38,25 @@ typedef struct transfer {
     double began;
     uint64_t received;
     tri_fault fault; // its status is 0 until the request is refused
-    const char *headers[MAX_HEADERS][2];
-    size_t header_count;
     bool responding;
     bool queued;
     size_t sent; // of what is being streamed
     bool drained;
 } transfer;
 
-const char *tri_exchange_header(const tri_exchange *exchange, const char *name) {
+static const char *request_header(const tri_exchange *exchange, const char *name) {
     const transfer *whole = (const transfer *)exchange;
     return MHD_lookup_connection_value(whole->connection, MHD_HEADER_KIND, name);
 }
 
-void tri_exchange_add_header(tri_exchange *exchange, const char *name, const char *value) {
-    transfer *whole = (transfer *)exchange;
-    if (whole->header_count == MAX_HEADERS) return;
-    whole->headers[whole->header_count][0] = name;
-    whole->headers[whole->header_count++][1] = value;
-}
-
-bool tri_exchange_abandoned(const tri_exchange *exchange) {
+static bool client_has_left(const tri_exchange *exchange) {
     const transfer *whole = (const transfer *)exchange;
     const union MHD_ConnectionInfo *info =
         MHD_get_connection_info(whole->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
     return info && tri_socket_abandoned(info->connect_fd);
 }
+
+static const tri_client CLIENT = {request_header, client_has_left};
 
 // ---- Responding ----
 
@@ -130,8 +122,9 @@ static enum MHD_Result respond(transfer *at) {
                                               MHD_RESPMEM_PERSISTENT);
     if (!response) return MHD_NO;
     enum MHD_Result result = MHD_YES;
-    for (size_t i = 0; result == MHD_YES && i < at->header_count; i++)
-        result = MHD_add_response_header(response, at->headers[i][0], at->headers[i][1]);
+    for (size_t i = 0; result == MHD_YES && i < exchange->header_count; i++)
+        result =
+            MHD_add_response_header(response, exchange->headers[i][0], exchange->headers[i][1]);
     if (result == MHD_YES) result = MHD_queue_response(at->connection, exchange->status, response);
     MHD_destroy_response(response);
     at->queued = result == MHD_YES;
@@ -204,13 +197,8 @@ static enum MHD_Result handle(void *http, struct MHD_Connection *connection, con
     if (*state) return *size ? receive_body(*state, bytes, size) : serve(*state);
     transfer *at = *state = tri_alloc(1, sizeof *at);
     if (!at) return MHD_NO;
-    at->exchange = (tri_exchange){.method = method,
-                                  .path = path,
-                                  .status = 200,
-                                  .content_type = "application/json",
-                                  .write_fault = tri_fault_write};
     at->http = http;
-    at->exchange.share.budget = at->http->options.replies;
+    at->exchange = tri_exchange_start(&CLIENT, method, path, at->http->options.replies);
     at->connection = connection;
     at->began = tri_now();
     return receive_headers(at);
@@ -222,17 +210,13 @@ static void complete(void *context, struct MHD_Connection *connection, void **st
     tri_http *http = context;
     transfer *at = *state;
     if (!at) return;
-    tri_exchange *exchange = &at->exchange;
-    if (exchange->source.release) exchange->source.release(exchange->source.context);
+    const unsigned status = at->exchange.status;
+    tri_exchange_free(&at->exchange);
     const bool sent =
         at->queued && (how == MHD_REQUEST_TERMINATED_COMPLETED_OK || at->fault.status);
-    http->options.done(http->options.context, at->request_line,
-                       sent ? exchange->status : CLIENT_LEFT, tri_now() - at->began);
+    http->options.done(http->options.context, at->request_line, sent ? status : CLIENT_LEFT,
+                       tri_now() - at->began);
     if (at->responding) atomic_fetch_sub(&http->responding, 1);
-    tri_buffer_free(&exchange->body);
-    tri_buffer_free(&exchange->output);
-    tri_buffer_free(&exchange->ignored_fields);
-    tri_share_release(&exchange->share);
     free(at);
     *state = NULL;
 }

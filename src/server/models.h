@@ -4,6 +4,14 @@
 #include "generate/options.h"
 #include "server/fault.h"
 
+// Keeps a prompt while the server is down. Both functions are NULL if nothing does.
+typedef struct tri_prompt_keeper {
+    tritium_status (*restore)(const void *context, tritium_sequence *sequence,
+                              tritium_error *error);
+    void (*keep)(const void *context, const tritium_sequence *sequence, size_t count);
+    const void *context;
+} tri_prompt_keeper;
+
 // A loaded model. It lasts, unchanged, as long as the server.
 typedef struct tri_served_model {
     const char *name;
@@ -16,6 +24,7 @@ typedef struct tri_served_model {
     const char *think;                    // for requests that do not say; may be NULL
     tri_reply_defaults defaults;
     bool seeded; // a request that has no seed takes the default's rather than a fresh one
+    tri_prompt_keeper keeper;
 
     const tritium_tokenizer *tokenizer;
     bool reasons; // its vocabulary has the tags

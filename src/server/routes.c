@@ -71,7 +71,7 @@ static const char *without_version(const char *path) {
     return path;
 }
 
-static const tri_route *find_path(const char *path) {
+const tri_route *tri_route_at(const char *path) {
     const char *rest = without_version(path);
     for (size_t i = 0; i < TRI_COUNT(ROUTES); i++) {
         const char *pattern = without_version(ROUTES[i].path);
@@ -83,7 +83,7 @@ static const tri_route *find_path(const char *path) {
 }
 
 const tri_route *tri_route_find(tri_exchange *exchange, tri_fault *fault) {
-    const tri_route *route = find_path(exchange->path);
+    const tri_route *route = tri_route_at(exchange->path);
     if (!route) {
         (void)TRI_DENY(fault, 404, "unknown_url",
                        "there is no route %.200s; text is generated at /v1/chat/completions and "

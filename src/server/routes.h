@@ -11,6 +11,9 @@ typedef struct tri_route {
     bool open;                     // needs no key, and does not count towards the rate limit
 } tri_route;
 
+// NULL when there is none.
+const tri_route *tri_route_at(const char *path);
+
 // Gives the exchange the route's shape of error. Refuses with 404 or 405. A path may leave out its
 // /v1, and a browser's preflight has a route of its own.
 const tri_route *tri_route_find(tri_exchange *exchange, tri_fault *fault);

@@ -7,7 +7,10 @@
 #include "os/clock.h"
 #include "server/cache.h"
 
-enum { ANTICIPATION_PASS = 32 }; // short, so that reading ahead delays no request much
+enum {
+    ANTICIPATION_PASS = 32, // short, so that reading ahead delays no request much
+    LEAST_SHARED = 16       // tokens that are worth waiting for
+};
 
 // Slot i writes on the cache's entry i.
 typedef struct slot {
@@ -20,6 +23,7 @@ typedef struct slot {
 
 struct tri_runner {
     tritium_engine *engine;
+    tri_scheduling aim;
     tri_metrics *metrics;
     tri_cache cache;
     slot *slots;
@@ -54,15 +58,17 @@ static tritium_status set_up(tri_runner *runner, const tri_served_model *model,
     options.threads_from = threads_from ? threads_from->engine : NULL;
     TRI_TRY(tritium_engine_create(model->weights, &options, &runner->engine, error));
     TRI_TRY(tri_cache_init(&runner->cache, runner->engine, runner->usable, error));
-    return model->embeds ? TRITIUM_OK : check_defaults(runner, &model->defaults.thinking, error);
+    if (model->embeds) return TRITIUM_OK;
+    TRI_TRY(check_defaults(runner, &model->defaults.thinking, error));
+    return tri_cache_restore(&runner->cache, model->keeper, error);
 }
 
 tritium_status tri_runner_create(const tri_served_model *model, const tri_runner *threads_from,
-                                 size_t slots, tri_metrics *metrics, tri_runner **runner,
-                                 tritium_error *error) {
+                                 size_t slots, tri_scheduling aim, tri_metrics *metrics,
+                                 tri_runner **runner, tritium_error *error) {
     tri_runner *made = tri_alloc(1, sizeof *made);
     if (!made) return TRI_NO_MEMORY(error, "the server's slots");
-    *made = (tri_runner){.metrics = metrics, .usable = slots};
+    *made = (tri_runner){.aim = aim, .metrics = metrics, .usable = slots};
     const tritium_status status = set_up(made, model, threads_from, error);
     if (status != TRITIUM_OK) {
         tri_runner_destroy(made);
@@ -122,6 +128,25 @@ bool tri_runner_has_room(const tri_runner *runner, size_t held) {
     return runner->busy < runner->usable || (!held && choose_to_preempt(runner) != SIZE_MAX);
 }
 
+// The wait lasts until that prompt's end, which costs nothing: a prompt keeps the passes full. With
+// recurrent state the start is read twice, since only the second prompt shows where a snapshot
+// belongs.
+bool tri_runner_holds_back(const tri_runner *runner, const tri_request *request) {
+    if (runner->aim == TRI_FOR_LATENCY || request->job.step || request->options.prompt_logprobs)
+        return false;
+    const size_t least =
+        tri_is_recurrent(runner->engine) ? TRI_LEAST_SNAPSHOT_SAVING : LEAST_SHARED;
+    const tri_prompt *prompt = request->prompts;
+    for (size_t i = 0; i < runner->cache.count; i++) {
+        const tritium_generation *other = runner->slots[i].generation;
+        if (other && other->read < other->prompt_length &&
+            tri_common_prefix(other->tokens, other->prompt_length, prompt->tokens, prompt->count) >=
+                other->cached + least)
+            return true;
+    }
+    return false;
+}
+
 void tri_runner_start(tri_runner *runner, const tri_task *task, const tri_fair_clock *clock) {
     if (runner->busy >= runner->usable) preempt(runner, choose_to_preempt(runner));
     const tri_prompt *prompt = tri_request_prompt(task->request, task->choice);
@@ -140,6 +165,8 @@ void tri_runner_start(tri_runner *runner, const tri_task *task, const tri_fair_c
         return;
     }
     if (generation->grammar) tri_fair_charge(clock, task->account, tri_now() - began);
+    generation->skips_end_snapshot = runner->aim == TRI_FOR_THROUGHPUT && task->request->n == 1 &&
+                                     prompt->count < generation->cached + TRI_LEAST_SNAPSHOT_SAVING;
     entries[index].taken = true;
     entries[index].prompt_count = prompt->count;
     runner->slots[index] = (slot){.generation = generation, .task = *task};

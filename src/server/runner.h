@@ -12,8 +12,8 @@ typedef struct tri_runner tri_runner;
 
 // `threads_from` may be NULL.
 tritium_status tri_runner_create(const tri_served_model *model, const tri_runner *threads_from,
-                                 size_t slots, tri_metrics *metrics, tri_runner **runner,
-                                 tritium_error *error);
+                                 size_t slots, tri_scheduling aim, tri_metrics *metrics,
+                                 tri_runner **runner, tritium_error *error);
 
 // Only once it has no replies. Accepts NULL.
 void tri_runner_destroy(tri_runner *runner);
@@ -22,6 +22,10 @@ tritium_engine *tri_runner_engine(const tri_runner *runner);
 
 // Whether a request that holds `held` slots may have another.
 bool tri_runner_has_room(const tri_runner *runner, size_t held);
+
+// For throughput: whether a slot is still reading a start that the request could then take over.
+bool tri_runner_holds_back(const tri_runner *runner, const tri_request *request);
+
 void tri_runner_start(tri_runner *runner, const tri_task *task, const tri_fair_clock *clock);
 
 // Makes one pass for the replies that are not resting, and hands over what they wrote. False if

@@ -13,6 +13,7 @@ enum { REST_SECONDS = 60 };
 struct tri_scheduler {
     tri_queue *queue;
     tri_metrics *metrics;
+    tri_scheduling aim;
     size_t slots;         // of each runner, and for jobs
     tri_runner **runners; // by the model's index; NULL before its first request
     size_t model_count;
@@ -28,8 +29,8 @@ static tritium_status provide_runner(tri_scheduler *scheduler, const tri_served_
                                      tritium_error *error) {
     tri_runner **runner = &scheduler->runners[model->index];
     if (*runner) return TRITIUM_OK;
-    TRI_TRY(tri_runner_create(model, scheduler->first, scheduler->slots, scheduler->metrics, runner,
-                              error));
+    TRI_TRY(tri_runner_create(model, scheduler->first, scheduler->slots, scheduler->aim,
+                              scheduler->metrics, runner, error));
     if (!scheduler->first) scheduler->first = *runner;
     return TRITIUM_OK;
 }
@@ -40,7 +41,8 @@ static bool may_start(void *context, const tri_task *task) {
     const bool room = task->request->job.step
                           ? scheduler->job_count < scheduler->slots
                           : !runner || tri_runner_has_room(runner, tri_task_held(task));
-    return room && !tri_fair_is_resting(&scheduler->clock, task->account);
+    return room && !tri_fair_is_resting(&scheduler->clock, task->account) &&
+           !(runner && tri_runner_holds_back(runner, task->request));
 }
 
 static void start_task(tri_scheduler *scheduler, const tri_task *task) {
@@ -139,14 +141,15 @@ static tritium_status start(tri_scheduler *scheduler, tri_models *models, tritiu
     return tri_thread_start(run, scheduler, &scheduler->thread, error);
 }
 
-tritium_status tri_scheduler_start(tri_models *models, size_t slots, tri_queue *queue,
-                                   tri_metrics *metrics, tri_scheduler **scheduler,
-                                   tritium_error *error) {
+tritium_status tri_scheduler_start(tri_models *models, size_t slots, tri_scheduling aim,
+                                   tri_queue *queue, tri_metrics *metrics,
+                                   tri_scheduler **scheduler, tritium_error *error) {
     tri_scheduler *made = tri_alloc(1, sizeof *made);
     if (!made) return TRI_NO_MEMORY(error, "the scheduler");
     made->queue = queue;
     made->metrics = metrics;
     made->slots = slots;
+    made->aim = aim;
     const tritium_status status = start(made, models, error);
     if (status == TRITIUM_OK)
         *scheduler = made;

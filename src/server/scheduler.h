@@ -9,9 +9,9 @@ typedef struct tri_scheduler tri_scheduler;
 
 // Each model gets `slots`, and an engine: at once if it is loaded, otherwise with its first
 // request.
-tritium_status tri_scheduler_start(tri_models *models, size_t slots, tri_queue *queue,
-                                   tri_metrics *metrics, tri_scheduler **scheduler,
-                                   tritium_error *error);
+tritium_status tri_scheduler_start(tri_models *models, size_t slots, tri_scheduling aim,
+                                   tri_queue *queue, tri_metrics *metrics,
+                                   tri_scheduler **scheduler, tritium_error *error);
 
 // Closes the queue, failing whatever is still in it. Accepts NULL.
 void tri_scheduler_stop(tri_scheduler *scheduler);

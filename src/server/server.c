@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "os/socket.h"
 #include "server/access.h"
+#include "server/http.h"
 #include "server/routes.h"
 #include "server/scheduler.h"
 
@@ -50,8 +51,8 @@ static tritium_status start(tri_server *server, tritium_error *error) {
     TRI_TRY(tri_service_init(service, options, error));
     // Out of descriptors, libmicrohttpd's listening thread would spin.
     TRI_TRY(tri_socket_reserve(options->max_connections, error));
-    TRI_TRY(tri_scheduler_start(service->models, options->slots, service->queue, &service->metrics,
-                                &server->scheduler, error));
+    TRI_TRY(tri_scheduler_start(service->models, options->slots, TRI_FOR_LATENCY, service->queue,
+                                &service->metrics, &server->scheduler, error));
     TRI_TRY(tri_socket_listen(options->host, options->port, &server->listener, error));
     const tri_http_options http = {
         .socket = server->listener.socket,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "os/thread.h"
-#include "server/http.h"
+#include "server/exchange.h"
 #include "server/models.h"
 #include "server/queue.h"
 #include "server/request/fields.h"

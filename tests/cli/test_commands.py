@@ -85,7 +85,7 @@ def test_the_manual_page_and_the_docs_name_every_option(helps):
         assert f".SS tritium {name}" in manual
         for option in re.findall(r"^ +(?:-\w, )?(--[\w-]+)", text, re.M):
             assert option in manual
-            assert option in docs or name in ("chat", "serve"), f"{name} {option}"
+            assert option in docs or name in ("batch", "chat", "serve"), f"{name} {option}"
 
 
 def test_help_lists_only_the_flags_that_apply(helps, tiny):

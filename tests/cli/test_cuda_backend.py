@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.program import BUILD, refusal, run, run_json
+from support.program import BUILD, DATA, refusal, run, run_json
 
 STAND_IN = BUILD / "tests/cuda/stand-in"
 COMPILED = BUILD / "src/backend/cuda"
@@ -34,6 +34,17 @@ def test_the_emulated_backend_gives_the_same_bits(tiny, tmp_path, emulated):
         flags = ["--ids", "2043 5 900", "-t", 1, "--backend", backend, "--device", device]
         run("logits", tiny, *flags, "-o", tmp_path / backend, env=emulated)
     assert (tmp_path / "cpu").read_bytes() == (tmp_path / "cuda").read_bytes()
+
+
+def test_a_prompt_cache_moves_between_backends(tmp_path, emulated):
+    kept = DATA / "prompt_cache"
+    ids = " ".join(str(i * 7 % 16) for i in range(20))
+    command = "run", kept / "model.trit", "--ids", ids, "--kv", "q8", "-n", 4, "--seed", 1
+    on_gpu = *command, "--backend", "cuda", "--prompt-cache"
+    run(*on_gpu, tmp_path / "new.cache", env=emulated)
+    assert (tmp_path / "new.cache").read_bytes() == (kept / "version-1.cache").read_bytes()
+    reply = run_json(*on_gpu, kept / "version-1.cache", "--prompt-cache-ro", env=emulated)
+    assert (reply["cached_tokens"], reply["ids"]) == (19, run_json(*command)["ids"])
 
 
 def test_a_device_that_is_not_there_is_refused(tiny, emulated):

@@ -31,7 +31,7 @@ def scratch(monkeypatch):
 @pytest.mark.parametrize("target", TARGETS)
 def test_no_input_breaks_the_target(seeds, target):
     program = BUILD / "fuzz" / target
-    if target == "request" and not program.exists():
+    if target in ("batch", "request") and not program.exists():
         pytest.skip("this build has no server")
     valid = sorted((seeds / target).iterdir())
     once_fatal = sorted((DATA / "fuzz" / target).glob("*"))

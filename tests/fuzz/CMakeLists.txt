@@ -12,14 +12,16 @@ else()
 endif()
 
 add_custom_target(fuzzers)
+set(of_the_server batch request)
 file(GLOB sources CONFIGURE_DEPENDS targets/*.c)
 foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
-  if(name STREQUAL request AND NOT TRITIUM_SERVER)
+  if(name IN_LIST of_the_server AND NOT TRITIUM_SERVER)
     continue()
   endif()
   add_executable(fuzz_${name} ${source})
-  target_link_libraries(fuzz_${name} PRIVATE fuzz_support $<$<STREQUAL:${name},request>:tritium_server>)
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_support
+    "$<$<IN_LIST:${name},${of_the_server}>:tritium_server>")
   set_target_properties(fuzz_${name} PROPERTIES
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz)
   add_dependencies(fuzzers fuzz_${name})

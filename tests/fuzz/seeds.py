@@ -239,6 +239,12 @@ def write_seeds(folder):
     seeds += [("text", str(index), text.encode()) for index, text in enumerate(TEXTS)]
     seeds.append(("tokenizer_json", "sentencepiece", sentencepiece_model()))
     seeds += [("template", str(index), text.encode()) for index, text in enumerate(WORKING)]
+    seeds.append(
+        ("prompt_cache", "version-1", (DATA / "prompt_cache/version-1.cache").read_bytes())
+    )
+    line = {"custom_id": "é", "method": "POST", "url": "/v1/completions", "body": {"seed": 2**63}}
+    seeds.append(("batch", "one", json.dumps(line).encode()))
+    seeds.append(("batch", "several", f"{json.dumps(line)}\r\n\n [1]\n{json.dumps(line)}".encode()))
     for target, name, content in seeds:
         (folder / target).mkdir(parents=True, exist_ok=True)
         (folder / target / name).write_bytes(content)

@@ -127,11 +127,26 @@ static void note_outcome(const chat_state *chat, const tritium_generation_report
              timed ? (double)(report->reply_tokens - 1) / seconds : 0, ending);
 }
 
+// Whatever is wrong with the file was said as the chat began.
+static void load_prompt(chat_state *chat, const prompt *next) {
+    if (chat->prompt_cache.path)
+        (void)tritium_prompt_cache_load(chat->sequence, chat->prompt_cache.path, next->tokens,
+                                        next->count, NULL);
+}
+
+// The file is written whole, so not for every turn.
+static void save_prompt(chat_state *chat, size_t count) {
+    if (count < chat->saved_tokens + chat->saved_tokens / 4) return;
+    cli_prompt_cache_save(&chat->prompt_cache, chat->sequence, count);
+    chat->saved_tokens = count;
+}
+
 // What was said before Ctrl-C stays in the conversation.
 static tritium_status reply_to(chat_state *chat, const prompt *question, tritium_error *error) {
     tritium_generation_options options = *chat->options;
     options.seed += chat->retries;
     tritium_generation *generation;
+    load_prompt(chat, question);
     TRI_TRY(tritium_generation_start(chat->sequence, question->tokens, question->count, &options,
                                      &generation, error));
     cli_reply reply = {.shown = true, .wrapped = !chat->no_wrap && !options.json_schema};
@@ -140,6 +155,7 @@ static tritium_status reply_to(chat_state *chat, const prompt *question, tritium
     tritium_status status = stream(generation, chat->sequence, &reply, &report, &seconds, error);
     if (status == TRITIUM_OK) {
         note_outcome(chat, &report, seconds);
+        if (report.reply_tokens) save_prompt(chat, question->count);
         if (report.reply_tokens)
             status = tri_conversation_add_reply(&chat->conversation, &reply.reasoning,
                                                 &reply.answer, error);
@@ -200,6 +216,7 @@ static void read_ahead(void *context) {
         return;
     tritium_generation_options options = *chat->options;
     options.max_tokens = 1;
+    load_prompt(chat, &next);
     tritium_generation *generation = NULL;
     tritium_status status = tritium_generation_start(chat->sequence, next.tokens, next.count,
                                                      &options, &generation, NULL);

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "cli/frame/prompt_cache.h"
 #include "os/thread.h"
 #include "text/chat/conversation.h"
 
@@ -12,6 +13,8 @@ typedef struct chat_state {
     const tritium_generation_options *options;
     size_t context_length;
     tritium_sequence *sequence;
+    cli_prompt_cache prompt_cache;
+    size_t saved_tokens;           // in that, by this chat
     tri_conversation conversation; // perhaps a system message, then user and assistant in turn
     tri_conversation forgotten;    // the turns before those, which no longer fit the context
     tri_buffer attached;           // text that is to go before the next message

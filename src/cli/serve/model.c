@@ -40,6 +40,15 @@ static tritium_status check_think(const cli_session *session, const tri_served_m
     return status;
 }
 
+static tritium_status restore_prompt(const void *cache, tritium_sequence *sequence,
+                                     tritium_error *error) {
+    return cli_prompt_cache_load(cache, sequence, NULL, 0, error);
+}
+
+static void keep_prompt(const void *cache, const tritium_sequence *sequence, size_t count) {
+    cli_prompt_cache_save(cache, sequence, count);
+}
+
 static tritium_status describe(cli_served *served, tri_served_model *model, tritium_error *error) {
     const cli_served_choices *choices = served->choices;
     cli_session *session = &served->session;
@@ -51,6 +60,7 @@ static tritium_status describe(cli_served *served, tri_served_model *model, trit
     model->template = &choices->template->options;
     model->think = ignores_thinking ? NULL : choices->think;
     model->seeded = choices->sampling->seed.given;
+    model->keeper = (tri_prompt_keeper){restore_prompt, keep_prompt, &choices->prompt_cache};
     model->engine = cli_engine_choices(&served->flags);
     model->engine.draft_model = session->draft_model;
     model->engine.cache_bytes = choices->cache_bytes;

@@ -1,11 +1,22 @@
-// The models of `tritium serve`: naming them, opening them, and guarding their files.
+// The models of `tritium serve` and `tritium batch`: naming them, opening them, and guarding their
+// files.
 #pragma once
 
 #include <stdatomic.h>
 
+#include "cli/frame/prompt_cache.h"
 #include "cli/frame/sampling.h"
 #include "os/lease.h"
 #include "server/models.h"
+
+#define CLI_CACHE_BYTES_OPTION(offset)                                                            \
+    {                                                                                             \
+        "cache-bytes", 0, CLI_INTEGER, offset, "BYTES",                                           \
+            .help = "memory for a model's keys, values and states (default: 4 GiB, or one whole " \
+                    "context "                                                                    \
+                    "if that is more)",                                                           \
+            .min = 1, .max = 0x1p62                                                               \
+    }
 
 // What the flags say of every model. All of it outlives them.
 typedef struct cli_served_choices {
@@ -13,6 +24,7 @@ typedef struct cli_served_choices {
     const cli_sampling_flags *sampling;
     const cli_template *template;
     const char *think;
+    cli_prompt_cache prompt_cache;
     uint64_t cache_bytes;
     bool several; // then --ctx and --think apply only as far as each model allows
 } cli_served_choices;

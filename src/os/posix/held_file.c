@@ -57,8 +57,14 @@ void tri_system_discard(tri_held_file file, const char *path) {
     unlock_and_close((int)file, path);
 }
 
-int tri_system_truncate(tri_held_file file) {
-    return ftruncate((int)file, 0) == 0 ? 0 : failure();
+int tri_system_let_go(tri_held_file file, const char *path) {
+    const int cause = tri_posix_sync((int)file) ? 0 : failure();
+    unlock_and_close((int)file, path);
+    return cause;
+}
+
+int tri_system_truncate(tri_held_file file, uint64_t size) {
+    return ftruncate((int)file, (off_t)size) == 0 ? 0 : failure();
 }
 
 int tri_system_write(tri_held_file file, uint64_t offset, const uint8_t *bytes, size_t size) {

@@ -38,8 +38,18 @@ void tri_system_discard(tri_held_file file, const char *path) {
     tri_system_remove(path);
 }
 
-int tri_system_truncate(tri_held_file file) {
-    return SetEndOfFile((HANDLE)file) ? 0 : tri_win32_failure();
+int tri_system_let_go(tri_held_file file, const char *path) {
+    (void)path;
+    const int cause = FlushFileBuffers((HANDLE)file) ? 0 : tri_win32_failure();
+    CloseHandle((HANDLE)file);
+    return cause;
+}
+
+int tri_system_truncate(tri_held_file file, uint64_t size) {
+    const LARGE_INTEGER end = {.QuadPart = (LONGLONG)size};
+    return SetFilePointerEx((HANDLE)file, end, NULL, FILE_BEGIN) && SetEndOfFile((HANDLE)file)
+               ? 0
+               : tri_win32_failure();
 }
 
 int tri_system_write(tri_held_file file, uint64_t offset, const uint8_t *bytes, size_t size) {

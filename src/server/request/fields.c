@@ -7,15 +7,16 @@
 #include "server/request/integers.h"
 #include "server/request/unsupported.h"
 
-static tritium_status parse(tri_span body, json_t **root, tritium_error *error) {
-    static const char WHAT[] = "the request's body";
+tritium_status tri_parse_body(tri_span body, const char *what, json_t **root,
+                              tritium_error *error) {
+    *root = NULL;
     if (!tri_may_have_huge_integers(body))
-        return tri_json_parse(body.data, body.size, WHAT, root, error);
+        return tri_json_parse(body.data, body.size, what, root, error);
     tri_buffer respelled = {0};
     tri_respell_huge_integers(body, &respelled);
     const tritium_status status =
-        respelled.failed ? TRI_NO_MEMORY(error, WHAT)
-                         : tri_json_parse(respelled.data, respelled.size, WHAT, root, error);
+        respelled.failed ? TRI_NO_MEMORY(error, what)
+                         : tri_json_parse(respelled.data, respelled.size, what, root, error);
     tri_buffer_free(&respelled);
     return status;
 }
@@ -31,7 +32,8 @@ bool tri_fields_open(tri_fields *fields, const void *body, size_t size, tri_igno
     *fields = (tri_fields){.ignored = ignored, .fault = fault};
     if (!size) return TRI_REFUSE(fault, NULL, "the request has no body; send a JSON object");
     tritium_error error;
-    if (parse((tri_span){body, size}, &fields->root, &error) != TRITIUM_OK)
+    if (tri_parse_body((tri_span){body, size}, "the request's body", &fields->root, &error) !=
+        TRITIUM_OK)
         return TRI_REFUSE_FOR(fault, NULL, &error);
     if (!json_is_object(fields->root))
         return TRI_REFUSE(fault, NULL, "the request's body must be a JSON object");

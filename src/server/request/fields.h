@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "server/fault.h"
+#include "text/span.h"
 
 enum { TRI_MAX_IGNORED = 16 };
 
@@ -20,6 +21,9 @@ typedef struct tri_fields {
     tri_ignored_fields *ignored;
     tri_fault *fault;
 } tri_fields;
+
+// As tri_json_parse, and integers may have any size.
+tritium_status tri_parse_body(tri_span body, const char *what, json_t **root, tritium_error *error);
 
 // Call tri_fields_close even after a failure.
 bool tri_fields_open(tri_fields *fields, const void *body, size_t size, tri_ignored_fields *ignored,

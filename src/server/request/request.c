@@ -6,8 +6,9 @@
 #include "base/memory.h"
 #include "base/size.h"
 #include "os/entropy.h"
-#include "server/request/parts.h"
+#include "server/request/tools.h"
 #include "text/chat/chat.h"
+#include "text/chat/messages.h"
 
 tri_request tri_request_start(const tri_served_model *model) {
     return (tri_request){
@@ -68,8 +69,8 @@ static tritium_status encode_chat(const tri_request *request, tri_prompt *prompt
     tritium_chat_options options = TRITIUM_INIT(tritium_chat_options);
     if (request->model->template) options = *request->model->template;
     options.offer_tools = true;
-    return tri_chat_encode(request->model->tokenizer, &options, request->template_input, NULL,
-                           &prompt->tokens, &prompt->count, error);
+    return tri_messages_encode(request->model->tokenizer, &options, request->template_input,
+                               &prompt->tokens, &prompt->count, error);
 }
 
 // These go to the template as they are.
@@ -85,20 +86,29 @@ static bool pass_flags(tri_request *request, tri_fault *fault) {
     return true;
 }
 
+static bool prepare_messages(tri_request *request, tri_fault *fault) {
+    const json_t *messages = json_object_get(request->chat, "messages");
+    const size_t count = json_array_size(messages);
+    if (!count || count > TRI_MAX_MESSAGES)
+        return TRI_REFUSE(fault, "messages", "`messages` must be an array of 1 to %d messages",
+                          TRI_MAX_MESSAGES);
+    json_t *turns = json_array();
+    if (json_object_set_new(request->template_input, "messages", turns))
+        return TRI_EXHAUSTED(fault);
+    tritium_error error;
+    return tri_messages_flatten(messages, TRI_REFUSE_OTHER_SHAPES, turns, &error) == TRITIUM_OK ||
+           TRI_REFUSE_FOR(fault, "messages", &error);
+}
+
 bool tri_request_encode_chat(tri_request *request, tri_fault *fault) {
-    if (!tri_prepare_messages(request, fault) || !tri_prepare_tools(request, fault) ||
+    if (!prepare_messages(request, fault) || !tri_prepare_tools(request, fault) ||
         !pass_flags(request, fault) || !make_prompts(request, 1, fault))
         return false;
     json_decref(request->chat); // the request may have long to wait
     request->chat = NULL;
     tritium_error error;
-    tritium_status status = encode_chat(request, request->prompts, &error);
-    // Clients send several system messages, anywhere, and Bonsai 2's template refuses that.
-    if (status == TRITIUM_BAD_ARGUMENT && tri_has_later_system_message(request)) {
-        if (!tri_gather_system_messages(request, fault)) return false;
-        status = encode_chat(request, request->prompts, &error);
-    }
-    return status == TRITIUM_OK || TRI_REFUSE_FOR(fault, "messages", &error);
+    return encode_chat(request, request->prompts, &error) == TRITIUM_OK ||
+           TRI_REFUSE_FOR(fault, "messages", &error);
 }
 
 // With an empty turn of the user's, all but the last few tokens are right whatever the user says.

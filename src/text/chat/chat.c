@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/version.h"
+#include "text/chat/messages.h"
 #include "text/chat/templates.h"
 #include "text/chat/tool_turns.h"
 #include "text/jinja/jinja.h"
@@ -230,6 +231,19 @@ tritium_status tritium_tokenize_chat(const tritium_tokenizer *tokenizer, const c
     return status;
 }
 
+static tritium_status encode_openai(const tritium_tokenizer *tokenizer,
+                                    const tritium_chat_options *options, json_t *request,
+                                    tritium_token **tokens, size_t *count, tritium_error *error) {
+    json_t *turns = json_array();
+    tritium_status status = tri_messages_flatten(json_object_get(request, "messages"),
+                                                 TRI_KEEP_OTHER_SHAPES, turns, error);
+    if (status == TRITIUM_OK && json_object_set(request, "messages", turns))
+        status = TRI_NO_MEMORY(error, "the conversation");
+    json_decref(turns);
+    if (status != TRITIUM_OK) return status;
+    return tri_messages_encode(tokenizer, options, request, tokens, count, error);
+}
+
 tritium_status tritium_tokenize_chat_json(const tritium_tokenizer *tokenizer, const char *request,
                                           size_t length, const tritium_chat_options *options,
                                           tritium_token **tokens, size_t *count,
@@ -243,7 +257,9 @@ tritium_status tritium_tokenize_chat_json(const tritium_tokenizer *tokenizer, co
     json_t *root;
     TRI_TRY(tri_chat_parse((tri_span){request, length}, &root, error));
     const tritium_status status =
-        tri_chat_encode(tokenizer, &ours, root, NULL, tokens, count, error);
+        ours.openai_messages && json_is_array(json_object_get(root, "messages"))
+            ? encode_openai(tokenizer, &ours, root, tokens, count, error)
+            : tri_chat_encode(tokenizer, &ours, root, NULL, tokens, count, error);
     json_decref(root);
     return status;
 }

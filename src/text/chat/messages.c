@@ -1,6 +1,6 @@
-// From OpenAI's messages, with their names and parts, to those that every chat template takes.
-#include "base/size.h"
-#include "server/request/parts.h"
+#include "text/chat/messages.h"
+
+#include "base/json.h"
 #include "text/chat/chat.h"
 
 static const struct {
@@ -70,39 +70,53 @@ static const char *rendered_role(const json_t *message) {
     return NULL;
 }
 
-// Empties `text`. False when memory runs out.
-static bool add_turn(json_t *turns, const char *role, tri_buffer *text, const json_t *message) {
+// Empties `text`. NULL when memory runs out.
+static json_t *add_turn(json_t *turns, const char *role, tri_buffer *text, const json_t *message) {
     json_t *turn = text->failed ? NULL : tri_chat_add_message(turns, role, tri_buffer_span(text));
     tri_buffer_free(text);
     const char *key = strcmp(role, "tool") == 0 ? "tool_call_id" : "tool_calls";
     json_t *calls = tri_json_member(message, key);
-    if (turn && calls && json_object_set(turn, key, calls)) return false;
+    if (!turn || (calls && json_object_set(turn, key, calls))) return NULL;
     json_t *reasoning = reasoning_of(message);
-    return turn && (!reasoning || json_object_set(turn, "reasoning_content", reasoning) == 0);
+    return reasoning && json_object_set(turn, "reasoning_content", reasoning) ? NULL : turn;
 }
 
-bool tri_prepare_messages(tri_request *request, tri_fault *fault) {
-    const json_t *messages = json_object_get(request->chat, "messages");
-    const size_t count = json_array_size(messages);
-    if (!count || count > TRI_MAX_MESSAGES)
-        return TRI_REFUSE(fault, "messages", "`messages` must be an array of 1 to %d messages",
-                          TRI_MAX_MESSAGES);
-    json_t *turns = json_array();
-    if (json_object_set_new(request->template_input, "messages", turns))
-        return TRI_EXHAUSTED(fault);
-    for (size_t i = 0; i < count; i++) {
-        const json_t *message = json_array_get(messages, i);
+// False when memory runs out.
+static bool add_unknown_fields(json_t *turn, json_t *message) {
+    // The last four are clients' own notes.
+    static const char *const KNOWN[] = {
+        "name",        "refusal", "reasoning",     "reasoning_content",
+        "annotations", "parsed",  "cache_control", "provider_specific_fields"};
+    const char *key;
+    json_t *value;
+    json_object_foreach (message, key, value) {
+        bool known = json_object_get(turn, key) || json_is_null(value);
+        for (size_t i = 0; i < TRI_COUNT(KNOWN); i++) known |= strcmp(key, KNOWN[i]) == 0;
+        if (!known && json_object_set(turn, key, value)) return false;
+    }
+    return true;
+}
+
+tritium_status tri_messages_flatten(const json_t *messages, tri_other_shapes others, json_t *turns,
+                                    tritium_error *error) {
+    const bool keep = others == TRI_KEEP_OTHER_SHAPES;
+    for (size_t i = 0; i < json_array_size(messages); i++) {
+        json_t *message = json_array_get(messages, i);
         const char *role = rendered_role(message);
         tri_buffer text = {0};
         flaw found = role ? append_message(&text, message)
                           : "needs a `role`: system, developer, user, assistant or tool";
         if (found) {
             tri_buffer_free(&text);
-            return TRI_REFUSE(fault, "messages", "`messages[%zu]` %s", i, found);
+            if (!keep) return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "`messages[%zu]` %s", i, found);
+            if (json_array_append(turns, message)) return TRI_NO_MEMORY(error, "the conversation");
+            continue;
         }
-        if (!add_turn(turns, role, &text, message)) return TRI_EXHAUSTED(fault);
+        json_t *turn = add_turn(turns, role, &text, message);
+        if (!turn || (keep && !add_unknown_fields(turn, message)))
+            return TRI_NO_MEMORY(error, "the conversation");
     }
-    return true;
+    return TRITIUM_OK;
 }
 
 // ---- For a template that takes a system message only as the first ----
@@ -111,15 +125,22 @@ static bool is_system(const json_t *turn) {
     return tri_json_equals(json_object_get(turn, "role"), "system");
 }
 
-bool tri_has_later_system_message(const tri_request *request) {
-    const json_t *turns = json_object_get(request->template_input, "messages");
-    for (size_t i = 1; i < json_array_size(turns); i++)
-        if (is_system(json_array_get(turns, i))) return true;
-    return false;
+// Not if joining them would lose anything.
+static bool has_system_messages_to_gather(const json_t *turns) {
+    bool later = false;
+    for (size_t i = 0; i < json_array_size(turns); i++) {
+        const json_t *turn = json_array_get(turns, i);
+        if (!is_system(turn)) continue;
+        if (json_object_size(turn) != 2 || !json_is_string(json_object_get(turn, "content")))
+            return false;
+        later = i > 0;
+    }
+    return later;
 }
 
-bool tri_gather_system_messages(tri_request *request, tri_fault *fault) {
-    const json_t *turns = json_object_get(request->template_input, "messages");
+// False when memory runs out.
+static bool gather_system_messages(json_t *request) {
+    const json_t *turns = json_object_get(request, "messages");
     tri_buffer text = {0};
     for (size_t i = 0; i < json_array_size(turns); i++) {
         const json_t *turn = json_array_get(turns, i);
@@ -134,7 +155,19 @@ bool tri_gather_system_messages(tri_request *request, tri_fault *fault) {
         json_t *turn = json_array_get(turns, i);
         good = is_system(turn) || !json_array_append(gathered, turn);
     }
-    good = good && !json_object_set(request->template_input, "messages", gathered);
+    good = good && !json_object_set(request, "messages", gathered);
     json_decref(gathered);
-    return good || TRI_EXHAUSTED(fault);
+    return good;
+}
+
+tritium_status tri_messages_encode(const tritium_tokenizer *tokenizer,
+                                   const tritium_chat_options *options, json_t *request,
+                                   tritium_token **tokens, size_t *count, tritium_error *error) {
+    const tritium_status status =
+        tri_chat_encode(tokenizer, options, request, NULL, tokens, count, error);
+    if (status != TRITIUM_BAD_ARGUMENT ||
+        !has_system_messages_to_gather(json_object_get(request, "messages")))
+        return status;
+    if (!gather_system_messages(request)) return TRI_NO_MEMORY(error, "the conversation");
+    return tri_chat_encode(tokenizer, options, request, NULL, tokens, count, error);
 }
