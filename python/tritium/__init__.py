@@ -18,12 +18,13 @@ from ._errors import (
 )
 from ._model import Model, Prompt
 from ._options import Options
-from ._reply import Reply, ToolCall
+from ._reply import BatchReply, Reply, ToolCall
 
 __version__: str = _library.tritium_version().decode()
 
 __all__ = [
     "ArgumentError",
+    "BatchReply",
     "ContextFullError",
     "Error",
     "FileError",

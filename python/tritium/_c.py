@@ -15,6 +15,7 @@ PROGRAM = _NATIVE / "tritium"
 library = c.CDLL(str(_NATIVE / f"libtritium.{'dylib' if sys.platform == 'darwin' else 'so'}"))
 
 ADD_BOS, SPECIAL = 1, 2
+BAD_FILE, IO_ERROR = 2, 4
 FINISH_REASONS = {1: "stop", 2: "length", 4: "tool_calls"}
 
 StrPath = str | os.PathLike[str]
@@ -45,7 +46,7 @@ class tritium_chat_options(Sized):
     _fields_ = [
         ("size", c.c_size_t),
         *_fields(c.c_char_p, "template_name template_source"),
-        *_fields(c.c_bool, "strict offer_tools"),
+        *_fields(c.c_bool, "strict offer_tools openai_messages"),
     ]
 
 
@@ -183,6 +184,8 @@ _declare("engine_describe", None, "pp")
 _declare("sequence_create", c.c_int, "ppp")
 _declare("sequence_destroy", None, "p")
 _declare("sequence_append", c.c_int, "ppzpzp")
+_declare("prompt_cache_load", c.c_int, "pppzp")
+_declare("prompt_cache_save", c.c_int, "ppzp")
 _declare("embed", c.c_int, "ppzppp")
 _declare("generation_defaults", None, "pp")
 _declare("generation_chat_defaults", None, "pbp")
@@ -193,12 +196,19 @@ _declare("generation_read", c.POINTER(tritium_piece), "p")
 _declare("generation_describe", None, "pp")
 
 
-def call(function: Any, *arguments: object) -> None:
-    """Calls a function whose last argument is the error, and raises that error."""
+def call(function: Any, *arguments: object, tolerated: int = 0) -> str | None:
+    """Calls a function whose last argument is the error, and raises that error.
+
+    For the status that is `tolerated`, returns the message instead.
+    """
     error = tritium_error()
     status = function(*arguments, c.byref(error))
-    if status:
-        raise BY_STATUS.get(status, Error)(error.message.decode(errors="replace"))
+    if not status:
+        return None
+    message: str = error.message.decode(errors="replace")
+    if status != tolerated:
+        raise BY_STATUS.get(status, Error)(message)
+    return message
 
 
 def unsigned(name: str, value: int, bits: int = 32) -> int:

@@ -2,14 +2,12 @@
 
 import ctypes as c
 import os
-import subprocess
-import sys
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
-from . import _c
+from . import _c, _program
 from ._errors import ArgumentError, FileError
 
 
@@ -71,22 +69,7 @@ def resolve(model: _c.StrPath) -> Path:
         raise FileError("the model's name is empty")
     if _is_trit(model):
         return Path(model)
-    command: list[_c.StrPath] = [_c.PROGRAM, "pull", "--no-update", "--", model]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert process.stdout and process.stderr
-        failure = ""
-        try:
-            for raw in process.stderr:
-                line = raw.decode(errors="replace")
-                if failure or line.startswith("tritium: "):
-                    failure += line
-                else:
-                    sys.stderr.write(line)  # progress
-            path = process.stdout.read().removesuffix(b"\n")
-        except BaseException:
-            process.terminate()
-            raise
-    if process.returncode:
-        cause = failure.removeprefix("tritium: ").strip()
-        raise FileError(cause or f"`tritium pull` ended with status {process.returncode}")
-    return Path(os.fsdecode(path))
+    _, path, failure = _program.run(["pull", "--no-update", "--", model])
+    if failure:
+        raise FileError(failure)
+    return Path(os.fsdecode(path.removesuffix(b"\n")))

@@ -12,11 +12,11 @@ BYTES_PER_TOKEN = 4  # about
 
 
 def _native(text: str | bytes | Sequence[int]) -> _c.tritium_embedding_input:
+    if not isinstance(text, Iterable):
+        raise TypeError(f"a text must be str, bytes or a list of ids, not {type(text).__name__}")
     if isinstance(text, str | bytes):
         data = _c.utf8("a text", text)
         return _c.tritium_embedding_input(text=data, length=len(data))
-    if not isinstance(text, Iterable):
-        raise TypeError(f"a text must be str, bytes or a list of ids, not {type(text).__name__}")
     ids = _c.token_array(text)
     return _c.tritium_embedding_input(tokens=ids, length=len(ids))
 

@@ -3,27 +3,29 @@
 from __future__ import annotations
 
 import ctypes as c
+import os
+import warnings
 import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from . import _c, _embedding, _options
+from . import _batch, _c, _embedding, _options
 from ._c import library
 from ._chat import (
     Messages,
     ToolChoice,
-    Tools,
     as_json,
     choose_template,
     encoding_call,
     with_thinking,
 )
 from ._convert import resolve
-from ._errors import ContextFullError, UnsupportedError
+from ._errors import ContextFullError, Error, UnsupportedError
 from ._handles import Handles
 from ._options import Options
-from ._reply import Reply, ToolCall
+from ._reply import BatchReply, Reply, ToolCall
+from ._schema import Tools, as_tools
 
 if TYPE_CHECKING:
     import numpy as np
@@ -86,7 +88,18 @@ class Model:
             tokenizer_path=_c.path("tokenizer", tokenizer), threads=threads
         )
         self.path = resolve(model)
+        self._file = self.path.absolute()
+        draft_model = None if draft_model is None else resolve(draft_model)
         self._template = choose_template(template)
+        files = dict(draft_model=draft_model, tokenizer=tokenizer)
+        if self._template.template_source is not None:
+            files["template"], template = template, None
+        self._flags = _batch.as_flags(
+            {name: value or None for name, value in (counts | {"cache_bytes": cache_bytes}).items()}
+            | names
+            | {"template": template}
+            | {name: os.path.abspath(file) for name, file in files.items() if file is not None}
+        )
         self._handles = Handles()
         self._spare: list[c.c_void_p] = []  # the last reply's sequence, kept for its prefix
         weakref.finalize(self, self._handles.close)
@@ -100,7 +113,7 @@ class Model:
             engine.draft_model = self._handles.create(
                 library.tritium_model_open,
                 library.tritium_model_close,
-                bytes(resolve(draft_model)),
+                bytes(draft_model),
                 None,
             )
         self._engine = self._handles.create(
@@ -212,7 +225,7 @@ class Model:
         with self._handles.in_use():
             library.tritium_generation_defaults(self._model, c.byref(native))
         _options.apply(options, native)
-        return self._stream(self._prompt_ids(prompt), native)
+        return self._stream(self._prompt_ids(prompt), native, options)
 
     def stream_chat(
         self,
@@ -240,6 +253,7 @@ class Model:
         if think_budget is not None:
             native.think_budget = _c.unsigned("think_budget", think_budget)
         _options.apply(options, native)
+        tools = as_tools(tools)
         if tools:
             native.tools = as_json(
                 dict(tools=tools, tool_choice=tool_choice, parallel_tool_calls=parallel_tool_calls)
@@ -247,7 +261,39 @@ class Model:
         ids = self.tokenize_chat(
             messages, tools=tools, tool_choice=tool_choice, chat_template_kwargs=kwargs
         )
-        return self._stream(self._prompt_ids(ids), native, on_tool_call)
+        return self._stream(self._prompt_ids(ids), native, options, on_tool_call)
+
+    def batch(
+        self,
+        requests: _c.StrPath | Iterable[_batch.Request],
+        *,
+        output: _c.StrPath | None = None,
+        parallel: int | None = None,
+        progress: bool = False,
+        tools: Tools | None = None,
+        tool_choice: ToolChoice | None = None,
+        parallel_tool_calls: bool | None = None,
+        chat_template_kwargs: Mapping[str, Any] | None = None,
+        think: bool | str | None = None,
+        think_budget: int | None = None,
+        **options: Unpack[Options],
+    ) -> list[BatchReply | Error]:
+        """Answers many requests in shared passes. One that fails has its error in its place.
+
+        `requests` is a list, or the path of a file in OpenAI's batch format. The results are also
+        kept in `output`, from which a call that was interrupted goes on. The other keywords are
+        those of `chat`, for every request that does not say otherwise.
+        """
+        with self._handles.in_use():  # which refuses a model that is closed
+            flags = self._flags + _batch.as_flags(dict(parallel=parallel, quiet=not progress))
+        chat = dict(
+            tools=tools,
+            tool_choice=tool_choice,
+            parallel_tool_calls=parallel_tool_calls,
+            chat_template_kwargs=with_thinking(chat_template_kwargs, think) or None,
+            think_budget=think_budget,
+        )
+        return _batch.run(self._file, flags, requests, output, chat, options)
 
     def logits(self, prompt: Prompt) -> NDArray[np.float32]:
         """The logits after each token of the prompt, in the shape (tokens, vocab_size)."""
@@ -305,17 +351,34 @@ class Model:
             library.tritium_sequence_create, library.tritium_sequence_destroy, self._engine
         )
 
+    def _use_cache(self, function: Any, *arguments: object, tolerated: int) -> None:
+        """A prompt cache only saves time, so a stale or unwritable one is just a warning."""
+        with self._handles.in_use():
+            trouble = _c.call(function, *arguments, tolerated=tolerated)
+        if trouble:
+            warnings.warn(trouble, stacklevel=2)
+
     @contextmanager
     def _generation(
-        self, ids: c.Array[c.c_int32], options: _c.tritium_generation_options
-    ) -> Iterator[c.c_void_p]:
+        self, ids: c.Array[c.c_int32], options: _c.tritium_generation_options, cache: bytes | None
+    ) -> Iterator[tuple[c.c_void_p, c.c_void_p]]:
+        """Gives the sequence and the generation."""
         with self._handles.in_use():
             sequence = self._spare.pop() if self._spare else self._new_sequence()
         generation = c.c_void_p()
         try:
+            if cache is not None:
+                self._use_cache(
+                    library.tritium_prompt_cache_load,
+                    sequence,
+                    cache,
+                    ids,
+                    len(ids),
+                    tolerated=_c.BAD_FILE,
+                )
             functions = library.tritium_generation_start, library.tritium_generation_destroy
             generation = self._handles.create(*functions, sequence, ids, len(ids), c.byref(options))
-            yield generation
+            yield sequence, generation
         finally:
             self._handles.destroy(generation)
             if self._spare:
@@ -327,6 +390,7 @@ class Model:
         self,
         ids: c.Array[c.c_int32],
         options: _c.tritium_generation_options,
+        given: Options,
         on_tool_call: Callable[[ToolCall], object] | None = None,
     ) -> Generator[str, None, Reply]:
         calls: list[ToolCall] = []
@@ -336,7 +400,9 @@ class Model:
         logprobs: list[float] = []
         tops: list[dict[int, float]] = []
         report = _c.tritium_generation_report()
-        with self._generation(ids, options) as generation:
+        cache = _c.path("prompt_cache", given.get("prompt_cache"))
+        unsaved = cache is not None and not given.get("prompt_cache_read_only")
+        with self._generation(ids, options, cache) as (sequence, generation):
             while not report.finish:  # one pass at a time, so that Ctrl-C is seen in a long prompt
                 known, grown = len(texts), []
                 with self._handles.in_use():
@@ -352,6 +418,15 @@ class Model:
                         tops.append({top.token: top.value for top in piece.top[: piece.top_count]})
                     library.tritium_generation_describe(generation, c.byref(report))
                     unenforced = report.unenforced  # copied while the generation lives
+                if unsaved and (tokens or report.finish):  # the prompt has been read
+                    unsaved = False
+                    self._use_cache(
+                        library.tritium_prompt_cache_save,
+                        sequence,
+                        cache,
+                        len(ids),
+                        tolerated=_c.IO_ERROR,
+                    )
                 yield from filter(None, texts[known:])
                 if on_tool_call:
                     for call in grown:
@@ -359,7 +434,7 @@ class Model:
 
         reply = Reply("".join(texts))
         reply.reasoning, reply.still_thinking = "".join(thoughts), report.still_thinking
-        reply.tool_calls = calls
+        reply.tool_calls, reply._schema = calls, given.get("json_schema")
         reply.unenforced = unenforced.decode().split(", ") if unenforced else []
         reply.tokens, reply.logprobs = tokens, logprobs if options.logprobs else None
         reply.top_logprobs = tops if options.top_logprobs else None

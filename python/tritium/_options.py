@@ -1,12 +1,11 @@
 """The keyword arguments that shape a reply."""
 
 import ctypes as c
-import json
 import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
-from . import _c
+from . import _c, _schema
 
 
 class Options(TypedDict, total=False):
@@ -26,11 +25,13 @@ class Options(TypedDict, total=False):
     seed: int | None
     stop: str | Sequence[str] | None
     ignore_eos: bool | None
-    json_schema: Mapping[str, Any] | str | None
+    json_schema: _schema.Schema | None
     lenient_schema: bool | None
     draft: int | None
     logprobs: bool | None
     top_logprobs: int | None
+    prompt_cache: _c.StrPath | None
+    prompt_cache_read_only: bool | None
 
 
 _BITS = dict(
@@ -44,21 +45,26 @@ _BITS = dict(
 )
 
 
-def apply(options: Options, native: _c.tritium_generation_options) -> None:
-    """Overlays the defaults in `native`, which keeps alive whatever it comes to point to."""
-    native.seed = secrets.randbits(48)
-    value: Any
-    for name, value in options.items():
+def check_names(options: Options) -> None:
+    for name in options:
         if name not in Options.__annotations__:
             known = ", ".join(Options.__annotations__)
             raise TypeError(f"there is no option {name!r}; there are {known}")
-        if value is None:
+
+
+def apply(options: Options, native: _c.tritium_generation_options) -> None:
+    """Overlays the defaults in `native`, which keeps alive whatever it comes to point to."""
+    check_names(options)
+    native.seed = secrets.randbits(48)
+    native.lenient_schema = _schema.is_lenient(options)
+    value: Any
+    for name, value in options.items():
+        if value is None or name.startswith("prompt_cache"):
             continue
         if name in _BITS:
             value = _c.unsigned(name, value, _BITS[name])
         elif name == "json_schema":
-            text = value if isinstance(value, str) else json.dumps(dict(_c.mapping(name, value)))
-            value = _c.string(name, text)
+            value = _c.string(name, _schema.schema_text(value))
         elif name == "stop":
             stops = [
                 _c.string(name, stop) for stop in ([value] if isinstance(value, str) else value)

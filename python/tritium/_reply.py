@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from ._schema import Schema, parse
+
 
 class ToolCall(NamedTuple):
     """A function that the model wants to have called."""
@@ -15,14 +17,9 @@ class ToolCall(NamedTuple):
     """JSON text that fits the function's schema, unless the reply was cut short."""
 
 
-class Reply(str):
-    """The text of a reply, with how it came about."""
-
+class _Answer(str):
     reasoning: str
     """What a chat's model wrote between <think> and </think>, which is not part of the text."""
-
-    still_thinking: bool
-    """The reply ended inside its reasoning, so the text is empty."""
 
     tool_calls: list[ToolCall]
     """They come after the text, and are not part of it."""
@@ -30,25 +27,15 @@ class Reply(str):
     unenforced: list[str]
     """With `lenient_schema`, or tools that are not `strict`, the keywords that it may break."""
 
-    tokens: list[int]
-    """With the stop token, if one ended it."""
-
-    logprobs: list[float] | None
-    """One for each token, when asked for."""
-
-    top_logprobs: list[dict[int, float]] | None
-    """For each token, the likeliest ones with their log-probabilities, when asked for."""
-
     finish_reason: str
     """One of "stop", "length" and "tool_calls"."""
 
-    prompt_tokens: int
+    _schema: Schema | None = None
 
-    cached_tokens: int
-    """Of the prompt's tokens, those that an earlier call had already read."""
-
-    seed: int
-    """Gives this reply again, on any machine."""
+    @property
+    def parsed(self) -> Any:
+        """The text as JSON: an instance, if the schema was a class. ValueError if it is neither."""
+        return parse(str(self), self._schema)
 
     @property
     def message(self) -> dict[str, Any]:
@@ -59,3 +46,36 @@ class Reply(str):
         ]
         parts = {"reasoning_content": self.reasoning, "tool_calls": calls}
         return {"role": "assistant", "content": str(self)} | {k: v for k, v in parts.items() if v}
+
+
+class Reply(_Answer):
+    """The text of a reply, with how it came about."""
+
+    still_thinking: bool
+    """The reply ended inside its reasoning, so the text is empty."""
+
+    tokens: list[int]
+    """With the stop token, if one ended it."""
+
+    logprobs: list[float] | None
+    """One for each token, when asked for."""
+
+    top_logprobs: list[dict[int, float]] | None
+    """For each token, the likeliest ones with their log-probabilities, when asked for."""
+
+    prompt_tokens: int
+
+    cached_tokens: int
+    """Of the prompt's tokens, those that an earlier call had already read."""
+
+    seed: int
+    """Gives this reply again, on any machine."""
+
+
+class BatchReply(_Answer):
+    """The text of a batch's result. Its attributes are those of the first choice."""
+
+    custom_id: Any
+
+    body: dict[str, Any]
+    """The whole response, as the server would send it: all choices, scores, vectors and usage."""

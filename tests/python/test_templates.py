@@ -54,8 +54,7 @@ def test_a_plain_message_may_hold_any_bytes(model):
 def test_content_in_parts_reaches_the_model_as_text_or_not_at_all(tritium, model):
     text = [{"role": "user", "content": [{"type": "text", "text": "Hi"}]}]
     image = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "a.png"}}]}]
-    with pytest.raises(tritium.ArgumentError, match=r"`messages\[0\]` as a string"):
-        model.tokenize_chat(text)
+    assert model.tokenize_chat(text) == model.tokenize_chat("Hi")
     with tritium.Model(DATA / "bonsai/qwen35/PTQ1_0.gguf", threads=1) as bonsai:
         assert bonsai.tokenize_chat(text) == bonsai.tokenize_chat("Hi")
         with pytest.raises(tritium.ArgumentError, match="`image_url`; models take text only"):
