@@ -109,12 +109,12 @@ static void a_full_gpu_drops_snapshots_and_then_refuses(void **state) {
     const tritium_engine *engine = sequence->engine;
     assert_ok(tritium_sequence_append(sequence, TOKENS, 20, NULL, 0, &test_error));
     assert_int_equal(engine->snapshots.count, 1);
-    stand_in.memory = 1;
+    stand_in.memory = 100 * MIB;
     assert_ok(tritium_sequence_append(sequence, TOKENS, 1, NULL, 0, &test_error));
     assert_int_equal(engine->snapshots.count, 0);
     assert_fails(tritium_sequence_append(sequence, TOKENS, TRI_SPAN, NULL, 0, &test_error),
                  TRITIUM_OUT_OF_MEMORY, "no room for the keys and values");
-    assert_true(check_error_says("needs 1 MiB for a block of the caches, and has 0 MiB free"));
+    assert_true(check_error_says("needs 129 MiB for a block") && check_error_says("99 MiB free"));
     assert_int_equal(sequence->length, 21);
     close_run(sequence);
 }

@@ -11,7 +11,7 @@ kit=$build/gpu-kit
 read -ra shapes <<<"${GPU_SHAPES:-2b4t bonsai-2-2b bonsai-2-9b}"
 
 programs=("$build"/tritium "$build"/tests/cuda/{test_cuda_products,test_cuda_models,cuda_bandwidth})
-if [[ -x ${programs[1]} ]]; then
+if [[ -x ${programs[1]} && $(ldd "${programs[@]}") != *"not found"* ]]; then
     rm -rf "$kit" && mkdir -p "$kit"
     cp "${programs[@]}" "$kit"
     ldd "${programs[@]}" | awk '$3 ~ /^\// && $1 !~ /^lib(c|m|dl|rt|pthread|resolv)\.so/ { print $3 }' |

@@ -7,6 +7,9 @@
 
 // ---- The caches' blocks ----
 
+// The caches leave this much free, since graphs and attention's scratch cannot evict anything.
+enum { HEADROOM = 128 << 20 };
+
 static tri_cuda_device *device_of(tri_device_memory *blocks) {
     return ((tri_cuda_backend *)(void *)((char *)blocks - offsetof(tri_cuda_backend, blocks)))
         ->device;
@@ -15,6 +18,8 @@ static tri_cuda_device *device_of(tri_device_memory *blocks) {
 static tritium_status allocate_block(tri_device_memory *blocks, size_t size, void **data,
                                      tritium_error *error) {
     tri_cuda_device *device = device_of(blocks);
+    TRI_TRY(tri_cuda_require_room(device, size + HEADROOM, "a block of the caches and room to work",
+                                  error));
     TRI_TRY(tri_cuda_alloc(device, size, "a block of the caches", data, error));
     const tritium_status status = tri_cuda_fill(device, *data, 0, size, error);
     if (status == TRITIUM_OK) return status;

@@ -159,6 +159,18 @@ void tri_cuda_free(tri_cuda_device *device, void *memory) {
     (void)IN_CONTEXT(device, cuMemFree((uintptr_t)memory));
 }
 
+// A GPU that shares the host's memory may have more to give than it reports.
+tritium_status tri_cuda_require_room(tri_cuda_device *device, size_t size, const char *what,
+                                     tritium_error *error) {
+    size_t available, total;
+    if (IN_CONTEXT(device, cuMemGetInfo(&available, &total)) == CUDA_SUCCESS && available >= size)
+        return TRITIUM_OK;
+    void *trial;
+    TRI_TRY(tri_cuda_alloc(device, size, what, &trial, error));
+    tri_cuda_free(device, trial);
+    return TRITIUM_OK;
+}
+
 tritium_status tri_cuda_alloc_pinned(tri_cuda_device *device, size_t size, void **memory,
                                      tritium_error *error) {
     const CUresult result = IN_CONTEXT(device, cuMemAllocHost(memory, size));

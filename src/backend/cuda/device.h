@@ -21,6 +21,10 @@ tritium_status tri_cuda_alloc(tri_cuda_device *device, size_t size, const char *
                               tritium_error *error);
 void tri_cuda_free(tri_cuda_device *device, void *memory);
 
+// Fails as that would, and keeps nothing.
+tritium_status tri_cuda_require_room(tri_cuda_device *device, size_t size, const char *what,
+                                     tritium_error *error);
+
 // Host memory that the device copies to and from directly.
 tritium_status tri_cuda_alloc_pinned(tri_cuda_device *device, size_t size, void **memory,
                                      tritium_error *error);

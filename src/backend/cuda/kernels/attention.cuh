@@ -198,20 +198,33 @@ DEVICE void mix_span(const tri_cuda_cache *cache, const queries *q, const uint8_
     }
 }
 
-// The totals of the mixed values are kept in the result, and only this thread touches element i.
-DEVICE void deliver_mixed(const tri_cuda_attention *a, const queries *q, unsigned j, unsigned span,
-                          unsigned i, float mixed) {
-    const totals t = q->joined[j];
-    const size_t query = query_index(a, q, j);
-    if (a->mixtures) {
-        float *mixture = a->mixtures + (query * a->spans + span) * (MIXTURE_HEAD + a->cache.dim);
-        mixture[MIXTURE_HEAD + i] = mixed;
-        if (i < MIXTURE_HEAD) mixture[i] = i == 0 ? t.peak : t.mass;
-        return;
+// Leaves element i of a span's mixtures for join_spans.
+DEVICE void store_mixtures(const tri_cuda_attention *a, const queries *q, unsigned span, unsigned i,
+                           const float mixed[MOST_QUERIES]) {
+    UNROLLED (unsigned j = 0; j < q->room; j++) {
+        if (j >= q->count) break;
+        float *mixture =
+            a->mixtures + (query_index(a, q, j) * a->spans + span) * (MIXTURE_HEAD + a->cache.dim);
+        mixture[MIXTURE_HEAD + i] = mixed[j];
+        if (i < MIXTURE_HEAD) mixture[i] = i == 0 ? q->joined[j].peak : q->joined[j].mass;
     }
-    float *total = a->result + query * a->cache.dim + i;
-    if (span > 0) mixed = join_mixed(t, *total, mixed);
-    *total = span == q->position / SPAN ? mixed * (1 / t.mass) : mixed;
+}
+
+// Joins them at once instead. The totals are kept in the result, where element i is this thread's.
+DEVICE void join_mixtures(const tri_cuda_attention *a, const queries *q, unsigned span, unsigned i,
+                          const float mixed[MOST_QUERIES]) {
+    float before[MOST_QUERIES];
+    UNROLLED (unsigned j = 0; j < q->room; j++) {
+        before[j] =
+            span > 0 && j < q->count ? a->result[query_index(a, q, j) * a->cache.dim + i] : 0;
+    }
+    UNROLLED (unsigned j = 0; j < q->room; j++) {
+        if (j >= q->count) break;
+        const totals t = q->joined[j];
+        const float total = span > 0 ? join_mixed(t, before[j], mixed[j]) : mixed[j];
+        a->result[query_index(a, q, j) * a->cache.dim + i] =
+            span == q->position / SPAN ? total * (1 / t.mass) : total;
+    }
 }
 
 DEVICE void attend(const tri_cuda_attention *a, unsigned room, unsigned stage_bytes) {
@@ -251,9 +264,11 @@ DEVICE void attend(const tri_cuda_attention *a, unsigned room, unsigned stage_by
             const unsigned i = first + threadIdx.x;
             float mixed[MOST_QUERIES] = {0};
             mix_span(cache, &q, span, seen, first, mixed);
-            UNROLLED (unsigned j = 0; j < room; j++) {
-                if (j < q.count && i < cache->dim) deliver_mixed(a, &q, j, index, i, mixed[j]);
-            }
+            if (i >= cache->dim) continue;
+            if (a->mixtures)
+                store_mixtures(a, &q, index, i, mixed);
+            else
+                join_mixtures(a, &q, index, i, mixed);
         }
     }
 }

@@ -32,20 +32,31 @@ DEVICE const tri_cuda_matrix *matrix_of(const tri_cuda_ternary *a, unsigned *til
     return matrix;
 }
 
-// Takes `sum` for a matrix with one scale, and `y` for one with group scales.
+// What makes one result.
+typedef struct outcome {
+    int sum; // with one scale
+    float y; // with group scales
+    float code_scale, old_value;
+} outcome;
+
+DEVICE float code_scale(const tri_cuda_ternary *a, const tri_cuda_matrix *matrix, unsigned token) {
+    return matrix->values && !a->groups ? a->scales[token] : 0;
+}
+
+DEVICE float old_value(const tri_cuda_matrix *matrix, unsigned token, unsigned row) {
+    return matrix->add ? matrix->values[(size_t)token * matrix->rows + row] : 0;
+}
+
 DEVICE void deliver(const tri_cuda_ternary *a, const tri_cuda_matrix *matrix, unsigned token,
-                    unsigned row, int sum, float y) {
+                    unsigned row, outcome o) {
     const size_t at = (size_t)token * matrix->rows + row;
-    if (matrix->sums) matrix->sums[at] = sum;
-    if (!matrix->values) return;
-    if (!a->groups) {
-        const float scale = a->scales[token] * matrix->scale;
-        y = matrix->add ? fmaf((float)sum, scale, matrix->values[at]) : (float)sum * scale;
-    } else if (matrix->add) {
-        y += matrix->values[at];
-    }
-    matrix->values[at] = y;
-    if (a->alarm.status && !is_finite(y)) report(&a->alarm, TRI_CUDA_LOGIT_NOT_FINITE);
+    const float scale = o.code_scale * matrix->scale;
+    float result = matrix->add ? o.old_value + o.y : o.y;
+    if (!a->groups)
+        result = matrix->add ? fmaf((float)o.sum, scale, o.old_value) : (float)o.sum * scale;
+    if (matrix->sums) matrix->sums[at] = o.sum;
+    if (matrix->values) matrix->values[at] = result;
+    if (a->alarm.status && !is_finite(result)) report(&a->alarm, TRI_CUDA_LOGIT_NOT_FINITE);
 }
 
 // ---- One token. A block has 16 rows, and a thread one beat of four of them at a time ----
@@ -74,10 +85,10 @@ DEVICE void sum_beats(const tri_cuda_ternary *a, const tri_cuda_matrix *matrix, 
         if (a->groups && group << a->group_shift == b) {
             const uint64_t halves = *(
                 const uint64_t *)(matrix->scales + scale_index(a->groups, first_row + own, group));
-            const float code_scale = a->scales[group];
+            const float input_scale = a->scales[group];
             quad both;
             UNROLLED (unsigned i = 0; i < THREAD_ROWS; i++) {
-                both.v[i] = code_scale * widen_f16((uint16_t)(halves >> 16 * i));
+                both.v[i] = input_scale * widen_f16((uint16_t)(halves >> 16 * i));
             }
             *(quad *)(scales + group * TRI_CUDA_SINGLE_ROWS + own) = both;
         }
@@ -97,21 +108,22 @@ DEVICE void ternary_single(const tri_cuda_ternary *a) {
     const tri_cuda_matrix *matrix = matrix_of(a, &tile, rows);
     int16_t *sums = (int16_t *)shared_memory();
     float *scales = (float *)(sums + a->beats * rows);
+    const unsigned own = threadIdx.x, row = tile * rows + own;
+    const bool has_row = own < rows && row < matrix->rows;
+    outcome o = {0, 0, code_scale(a, matrix, 0), has_row ? old_value(matrix, 0, row) : 0};
     sum_beats(a, matrix, tile * rows, sums, scales);
     barrier();
 
-    const unsigned row = threadIdx.x;
-    if (row >= rows || tile * rows + row >= matrix->rows) return;
-    int total = 0;
-    float y = 0;
+    if (!has_row) return;
     if (!a->groups) {
-        UNROLLED_BY (16, unsigned b = 0; b < a->beats; b++) total += sums[b * rows + row];
+        UNROLLED_BY (16, unsigned b = 0; b < a->beats; b++) o.sum += sums[b * rows + own];
     }
     UNROLLED_BY (16, unsigned group = 0; group < a->groups; group++) {
-        const int16_t *own = sums + (group << a->group_shift) * rows + row;
-        y = fmaf((float)(own[0] + (a->group_shift ? own[rows] : 0)), scales[group * rows + row], y);
+        const int16_t *first = sums + (group << a->group_shift) * rows + own;
+        const int sum = first[0] + (a->group_shift ? first[rows] : 0);
+        o.y = fmaf((float)sum, scales[group * rows + own], o.y);
     }
-    deliver(a, matrix, 0, tile * rows + row, total, y);
+    deliver(a, matrix, 0, row, o);
 }
 
 // ---- Several tokens, on the tensor cores ----
@@ -243,10 +255,12 @@ DEVICE unsigned sum_token(tile t, unsigned n, unsigned i) {
     return warp_token(t) + n * MMA_TOKENS + threadIdx.x % 4 * 2 + i % 2;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): m, n and i are names to declare
 #define EACH_SUM(t, m, n, i)                                            \
     UNROLLED (unsigned m = 0; m < (t).rows / 2 / MMA_ROWS; m++)         \
         UNROLLED (unsigned n = 0; n < (t).tokens / 2 / MMA_TOKENS; n++) \
             UNROLLED (unsigned i = 0; i < 4; i++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 DEVICE void multiply_beat(tile t, stage s, unsigned b, accumulators *c) {
     const unsigned piece = threadIdx.x % 4;
@@ -273,6 +287,25 @@ DEVICE void end_group(tile t, stage s, unsigned b, accumulators *c) {
                             s.weight_scales[sum_row(t, m, i) * (t.beats + 1) + b];
         c->values[m][n][i] = fmaf(sum, scale, c->values[m][n][i]);
         c->sums[m][n][i] = BIAS_BITS;
+    }
+}
+
+// All the loads come before the first store, so that none has to wait for another.
+DEVICE void deliver_tile(const tri_cuda_ternary *a, tile t, const accumulators *c) {
+    float old[MOST_ROW_TILES][MOST_TOKEN_TILES][4], scales[MOST_TOKEN_TILES][2];
+    EACH_SUM (t, m, n, i) {
+        const unsigned row = t.first_row + sum_row(t, m, i);
+        const unsigned token = t.first_token + sum_token(t, n, i);
+        const bool exists = row < t.matrix->rows && token < a->tokens;
+        old[m][n][i] = exists ? old_value(t.matrix, token, row) : 0;
+        scales[n][i % 2] = token < a->tokens ? code_scale(a, t.matrix, token) : 0;
+    }
+    EACH_SUM (t, m, n, i) {
+        const unsigned row = t.first_row + sum_row(t, m, i);
+        const unsigned token = t.first_token + sum_token(t, n, i);
+        const outcome o = {c->sums[m][n][i] >> SUM_SHIFT, c->values[m][n][i], scales[n][i % 2],
+                           old[m][n][i]};
+        if (row < t.matrix->rows && token < a->tokens) deliver(a, t.matrix, token, row, o);
     }
 }
 
@@ -305,12 +338,7 @@ DEVICE void multiply_tile(const tri_cuda_ternary *a, unsigned rows, unsigned tok
         }
         barrier();
     }
-    EACH_SUM (t, m, n, i) {
-        const unsigned row = t.first_row + sum_row(t, m, i);
-        const unsigned token = t.first_token + sum_token(t, n, i);
-        if (row < matrix->rows && token < a->tokens)
-            deliver(a, matrix, token, row, c.sums[m][n][i] >> SUM_SHIFT, c.values[m][n][i]);
-    }
+    deliver_tile(a, t, &c);
 }
 
 DEVICE void ternary_few(const tri_cuda_ternary *a) {
