@@ -37,8 +37,19 @@ FAULTS = {
     "result_is_repeated": Fault("trit_skid_buffer", "ready_i || !valid_o", "!valid_i || ready_i"),
     "next_row_loses_its_start": Fault("trit_accumulator", "<= head_start;", "<= '0;"),
     "reset_keeps_the_total": Fault("trit_accumulator", "      total_q <= '0;\n", ""),
-    "error_is_not_sticky": Fault("trit_matvec", "else if (error_clear_i) error_o", "else error_o"),
+    "error_is_not_sticky": Fault("trit_core", "else if (error_clear_i) error_o", "else error_o"),
     "last_lane_is_not_checked": Fault("trit_slot", "|invalid;", "|invalid[62:0];"),
+    "rows_are_cut_to_10_bits": Fault("trit_registers", "= rows_q[19:0];", "= 20'(rows_q[9:0]);"),
+    "stalled_read_data_changes": Fault("trit_axil_slave", "if (arready_o) rdata_o", "rdata_o"),
+    "write_overtakes_a_response": Fault("trit_axil_slave", " && !bvalid_o;", ";"),
+    "group_ends_a_beat_early": Fault("trit_core", "&& addresses[0]", "&& !addresses[0]"),
+    "burst_crosses_a_page": Fault("trit_bursts", "&next_q[BITS-1:0];", "&gathered_q;"),
+    "stalled_address_changes": Fault("trit_bursts", "if (!valid_o) begin", "begin"),
+    "queue_overflows": Fault("trit_reader", "enable_i && room;", "enable_i;"),
+    "data_comes_before_its_burst": Fault("trit_writer", "= sending_q && queued;", "= queued;"),
+    "abort_leaves_reads_pending": Fault("trit_engine", "&& reader_idle ", ""),
+    "abort_leaves_writes_pending": Fault("trit_engine", " && writer_idle;", ";"),
+    "write_error_is_lost": Fault("trit_engine", "bvalid_i && bresp_i != OKAY", "1'b0"),
 }
 
 

@@ -1,4 +1,4 @@
-// Under any stalls and resets, the core gives each row's sum once, in order and on time.
+// Under any stalls and resets, the core gives each row's or group's sum once, in order and on time.
 //
 // The core is held to a model: beats wait in a line, are added up one by one, and each finished row
 // joins a queue. The results must be exactly that queue. A sequencer of the model's own says which
@@ -8,6 +8,7 @@ module stream_proof #(
 ) (
   input logic                 clk,
   input logic                 reset_asked,
+  input logic [1:0]           group_asked,
   input logic                 job_valid,
   input logic [2:0]           row_beats,
   input logic [19:0]          rows,
@@ -28,12 +29,17 @@ module stream_proof #(
 
   assign reset = reset_asked || !started_q;
 
-  trit_matvec #(
+  logic [1:0] group_beats;
+  assign group_beats = BEATS == 1 ? group_asked : '0;
+
+  trit_core #(
     .MAX_COLS(64 * DEPTH),
     .BEATS   (BEATS)
   ) u_core (
     .clk_i             (clk),
     .rst_i             (reset),
+    .group_beats_i     (group_beats),
+    .tokens_i          (1'b1),
     .job_valid_i       (job_valid),
     .job_ready_o       (job_ready),
     .job_row_beats_i   (row_beats),
@@ -53,8 +59,11 @@ module stream_proof #(
   );
 
   logic moves_q;  // low when a result was offered in the last cycle, and not taken
-  logic word_wanted, row_ends, last_row;
+  logic word_wanted, row_ends, last_row, group_ends;
   logic [BEATS-1:0] this_row, next_row;
+  logic [2*BEATS-1:0] columns;
+
+  assign group_ends = group_beats[0] || (group_beats[1] && columns[0]);
 
   trit_sequencer #(
     .DEPTH(DEPTH),
@@ -72,7 +81,7 @@ module stream_proof #(
     .activation_address_o(),
     .weight_valid_i      (weight_valid),
     .weight_ready_o      (word_wanted),
-    .addresses_o         (),
+    .addresses_o         (columns),
     .this_row_o          (this_row),
     .next_row_o          (next_row),
     .row_ends_o          (row_ends),
@@ -134,7 +143,7 @@ module stream_proof #(
 
     if (moves_q) begin
       beats_q <= {beats_q, beats};
-      flags_q <= {flags_q, this_row, next_row, row_ends, last_row};
+      flags_q <= {flags_q, this_row, next_row, row_ends || group_ends, row_ends && last_row};
       sums_q  <= {sums_q, this_row_sum, next_row_sum};
       marks_q <= {marks_q, |due_this_row, due_ends};
       if (adds) total_q <= ends_row ? head_start : total;

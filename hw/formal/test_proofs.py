@@ -20,7 +20,21 @@ PROOFS = {
     "stream": ("stream_proof", {"BEATS": 1}),
     "stream_of_two_beats": ("stream_proof", {"BEATS": 2}),
     "error": ("error_proof", {}),
+    "matvec_registers": ("axil_proof", {"ACCELERATOR": 0}),
+    "accelerator_registers": ("axil_proof", {"ACCELERATOR": 1}),
+    "bursts": ("bursts_proof", {}),
+    "reader": ("master_proof", {"WRITER": 0}),
+    "writer": ("master_proof", {"READER": 0}),
+    "engine": ("master_proof", {}),
 }
+
+SLOW = {"writer"}  # left out of CI
+
+# In place of a proof, the engine has a search of every run of this many cycles.
+ENGINE_CYCLES = 26
+
+# The module that a proof replaces with a simpler one.
+STAND_INS = {"stream_proof": "slot", "master_proof": "core"}
 
 # Registers start at 0, as on an FPGA. The benches start them unknown.
 TO_CIRCUIT = (
@@ -39,10 +53,10 @@ REACHED = "was asserted in frame"
 
 def solve(proof, sources, folder, prepare, solver):
     top, parameters = PROOFS[proof]
-    flags = "-formal -DPROVE_NO_OVERFLOW" if top == "tree_proof" else "-formal"
-    if top == "stream_proof":
-        stand_in = FORMAL / "slot_stand_in.sv"
-        sources = [stand_in if path.stem == "trit_slot" else path for path in sources]
+    flags = "-formal -DPROVE_NO_OVERFLOW" if top in ("tree_proof", "master_proof") else "-formal"
+    if replaced := STAND_INS.get(top):
+        stand_in = FORMAL / f"{replaced}_stand_in.sv"
+        sources = [stand_in if path.stem == f"trit_{replaced}" else path for path in sources]
     circuit = folder / "circuit.aig"
     script = f"{prepare}; {TO_CIRCUIT} {circuit}"
     yosys([*sources, FORMAL / f"{top}.sv"], top, parameters, script, flags)
@@ -50,9 +64,22 @@ def solve(proof, sources, folder, prepare, solver):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-@pytest.mark.parametrize("proof", PROOFS)
+@pytest.mark.parametrize(
+    "proof",
+    [
+        pytest.param(proof, marks=[pytest.mark.extended] * (proof in SLOW))
+        for proof in PROOFS
+        if proof != "engine"
+    ],
+)
 def test_assertions_hold(proof, tmp_path):
     assert "Property proved" in solve(proof, RTL, tmp_path, ONLY_ASSERTIONS, PROVE)
+
+
+@pytest.mark.extended
+def test_the_engine_keeps_the_rules_as_far_as_it_is_searched(tmp_path):
+    log = solve("engine", RTL, tmp_path, ONLY_ASSERTIONS, f"scorr; bmc3 -F {ENGINE_CYCLES}")
+    assert f"No output asserted in {ENGINE_CYCLES} frames" in log
 
 
 @pytest.mark.parametrize("proof", PROOFS)
@@ -76,6 +103,14 @@ def test_covers_are_reached(proof, tmp_path):
         ("stream_of_two_beats", "next_row_loses_its_start"),
         ("error", "error_is_not_sticky"),
         ("error", "last_lane_is_not_checked"),
+        ("matvec_registers", "stalled_read_data_changes"),
+        ("accelerator_registers", "write_overtakes_a_response"),
+        ("bursts", "burst_crosses_a_page"),
+        ("reader", "stalled_address_changes"),
+        ("reader", "queue_overflows"),
+        ("writer", "data_comes_before_its_burst"),
+        ("engine", "abort_leaves_reads_pending"),
+        ("engine", "abort_leaves_writes_pending"),
     ],
 )
 def test_a_seeded_fault_is_refuted(proof, fault, tmp_path):

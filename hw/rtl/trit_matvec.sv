@@ -33,132 +33,31 @@ module trit_matvec #(
   input  logic                             error_clear_i
 );
 
-  localparam int DEPTH = MAX_COLS / 64;
-  localparam int ADDRESS_BITS = $clog2(DEPTH);
-  localparam int INVALID_LATENCY = 3;  // both of trit_slot
-  localparam int SUM_LATENCY = 9;
-
-  // Not every tool has $error at elaboration, but all stop at a missing module, and name it.
-  if (MAX_COLS % 64 != 0 || MAX_COLS < 128 || MAX_COLS > 65536) begin : g_bad_max_cols
-    MAX_COLS_must_be_a_multiple_of_64_from_128_to_65536 u_stop ();
-  end
-  if (BEATS != 1 && BEATS != 2 && BEATS != 4 && BEATS != 8) begin : g_bad_beats
-    BEATS_must_be_1_2_4_or_8 u_stop ();
-  end
-
-  logic enable;  // low while a result waits: the whole pipeline holds still
-
-  logic row_ends, last_row;
-  logic [BEATS-1:0] this_row, next_row;
-  logic [ADDRESS_BITS-1:0] activation_address;
-  logic [BEATS*ADDRESS_BITS-1:0] addresses;
-
-  trit_sequencer #(
-    .DEPTH(DEPTH),
-    .BEATS(BEATS)
-  ) u_sequencer (
+  trit_core #(
+    .MAX_COLS(MAX_COLS),
+    .BEATS   (BEATS),
+    .TOKENS  (1)
+  ) u_core (
     .clk_i,
     .rst_i,
-    .enable_i            (enable),
+    .group_beats_i(2'd0),
+    .tokens_i     (1'b1),
     .job_valid_i,
     .job_ready_o,
     .job_row_beats_i,
     .job_rows_i,
     .activation_valid_i,
     .activation_ready_o,
-    .activation_address_o(activation_address),
+    .activation_i,
     .weight_valid_i,
     .weight_ready_o,
-    .addresses_o         (addresses),
-    .this_row_o          (this_row),
-    .next_row_o          (next_row),
-    .row_ends_o          (row_ends),
-    .last_row_o          (last_row)
-  );
-
-  logic [BEATS*14-1:0] sums;
-  logic [BEATS-1:0] carries, invalid;
-
-  for (genvar slot = 0; slot < BEATS; slot++) begin : g_slot
-    trit_slot #(
-      .DEPTH(DEPTH)
-    ) u_slot (
-      .clk_i,
-      .enable_i       (enable),
-      .write_i        (activation_valid_i && activation_ready_o),
-      .write_address_i(activation_address),
-      .write_data_i   (activation_i),
-      .beat_i         (weight_i[128*slot+:128]),
-      .address_i      (addresses[ADDRESS_BITS*slot+:ADDRESS_BITS]),
-      .sum_o          (sums[14*slot+:14]),
-      .carry_o        (carries[slot]),
-      .invalid_o      (invalid[slot])
-    );
-  end
-
-  logic row_ends_q3, last_row_q3, row_ends_q9, last_row_q9;
-  logic [BEATS-1:0] this_row_q3, next_row_q3, this_row_q9, next_row_q9;
-
-  trit_delay #(
-    .WIDTH (2 * BEATS + 2),
-    .CYCLES(INVALID_LATENCY)
-  ) u_flags_q3 (
-    .clk_i,
-    .rst_i,
-    .enable_i(enable),
-    .flags_i ({this_row, next_row, row_ends, last_row}),
-    .flags_o ({this_row_q3, next_row_q3, row_ends_q3, last_row_q3})
-  );
-
-  trit_delay #(
-    .WIDTH (2 * BEATS + 2),
-    .CYCLES(SUM_LATENCY - INVALID_LATENCY)
-  ) u_flags_q9 (
-    .clk_i,
-    .rst_i,
-    .enable_i(enable),
-    .flags_i ({this_row_q3, next_row_q3, row_ends_q3, last_row_q3}),
-    .flags_o ({this_row_q9, next_row_q9, row_ends_q9, last_row_q9})
-  );
-
-  // A slot that belongs to no row holds whatever was on the bus, so it cannot raise the error.
-  always_ff @(posedge clk_i) begin
-    if (rst_i) error_o <= 1'b0;
-    else if (|(invalid & (this_row_q3 | next_row_q3))) error_o <= 1'b1;
-    else if (error_clear_i) error_o <= 1'b0;
-  end
-
-  logic total_valid, total_last;
-  logic [31:0] total;
-
-  trit_accumulator #(
-    .BEATS(BEATS)
-  ) u_accumulator (
-    .clk_i,
-    .rst_i,
-    .enable_i  (enable),
-    .sums_i    (sums),
-    .carries_i (carries),
-    .this_row_i(this_row_q9),
-    .next_row_i(next_row_q9),
-    .row_ends_i(row_ends_q9),
-    .last_row_i(last_row_q9),
-    .valid_o   (total_valid),
-    .result_o  (total),
-    .last_o    (total_last)
-  );
-
-  trit_skid_buffer #(
-    .WIDTH(33)
-  ) u_results (
-    .clk_i,
-    .rst_i,
-    .valid_i(total_valid),
-    .ready_o(enable),
-    .data_i ({total_last, total}),
-    .valid_o(result_valid_o),
-    .ready_i(result_ready_i),
-    .data_o ({result_last_o, result_o})
+    .weight_i,
+    .result_valid_o,
+    .result_ready_i,
+    .result_o,
+    .result_last_o,
+    .error_o,
+    .error_clear_i
   );
 
 endmodule

@@ -44,8 +44,6 @@ module trit_registers #(
   localparam logic [3:0] REG_CYCLES = 4'd8;
 
   localparam logic [31:0] ID = 32'h5452_4901;  // "TRI", and the version of this map
-  localparam logic [1:0] OKAY = 2'b00;
-  localparam logic [1:0] SLVERR = 2'b10;
   localparam int ROW_BEATS_BITS = $clog2(MAX_COLS / 64 + 1);
 
   logic [31:0] cols_q, rows_q, cycles_q;
@@ -54,28 +52,40 @@ module trit_registers #(
   logic unused_byte_offsets;
   assign unused_byte_offsets = ^{awaddr_i[1:0], araddr_i[1:0]};
 
-  // A write is decoded once its address and data have both arrived, and taken in the next cycle.
-  // Writes are thus three cycles apart, which gives shape_ok_q time to follow the shape.
+  // Writes are three cycles apart, which gives shape_ok_q time to follow the shape.
   logic write_arrives, write_cols_q, write_rows_q, write_control_q, write_error_q;
+  logic [3:0] read_register;
+  logic [31:0] read_data;
 
-  assign write_arrives = awvalid_i && wvalid_i && !awready_o && !bvalid_o;
-  assign wready_o      = awready_o;
+  assign read_register = araddr_i[5:2];
+
+  trit_axil_slave u_slave (
+    .clk_i,
+    .rst_i,
+    .awvalid_i,
+    .awready_o,
+    .wvalid_i,
+    .wready_o,
+    .bvalid_o,
+    .bready_i,
+    .bresp_o,
+    .arvalid_i,
+    .arready_o,
+    .rvalid_o,
+    .rready_i,
+    .rdata_o,
+    .rresp_o,
+    .write_arrives_o(write_arrives),
+    .write_ok_i     (write_cols_q || write_rows_q || write_control_q || write_error_q),
+    .read_ok_i      (read_register <= REG_CYCLES),
+    .read_data_i    (read_data)
+  );
 
   always_ff @(posedge clk_i) begin
-    if (rst_i) begin
-      {awready_o, bvalid_o, write_cols_q, write_rows_q, write_control_q, write_error_q} <= '0;
-    end else begin
-      awready_o       <= write_arrives;
-      bvalid_o        <= awready_o || (bvalid_o && !bready_i);
-      write_cols_q    <= write_arrives && awaddr_i[5:2] == REG_COLS;
-      write_rows_q    <= write_arrives && awaddr_i[5:2] == REG_ROWS;
-      write_control_q <= write_arrives && awaddr_i[5:2] == REG_CONTROL;
-      write_error_q   <= write_arrives && awaddr_i[5:2] == REG_ERROR;
-    end
-
-    if (awready_o) begin
-      bresp_o <= write_cols_q || write_rows_q || write_control_q || write_error_q ? OKAY : SLVERR;
-    end
+    write_cols_q    <= write_arrives && awaddr_i[5:2] == REG_COLS;
+    write_rows_q    <= write_arrives && awaddr_i[5:2] == REG_ROWS;
+    write_control_q <= write_arrives && awaddr_i[5:2] == REG_CONTROL;
+    write_error_q   <= write_arrives && awaddr_i[5:2] == REG_ERROR;
   end
 
   always_ff @(posedge clk_i) begin
@@ -117,29 +127,18 @@ module trit_registers #(
     else if (busy_q) cycles_q <= cycles_q + 32'd1;
   end
 
-  logic [3:0] read_register;
-
-  assign read_register = araddr_i[5:2];
-  assign arready_o     = !rvalid_o;
-
-  always_ff @(posedge clk_i) begin
-    if (rst_i) rvalid_o <= 1'b0;
-    else rvalid_o <= rvalid_o ? !rready_i : arvalid_i;
-
-    if (arready_o) begin
-      rresp_o <= read_register <= REG_CYCLES ? OKAY : SLVERR;
-      case (read_register)
-        REG_ID:       rdata_o <= ID;
-        REG_MAX_COLS: rdata_o <= 32'(MAX_COLS);
-        REG_BEATS:    rdata_o <= 32'(BEATS);
-        REG_COLS:     rdata_o <= cols_q;
-        REG_ROWS:     rdata_o <= rows_q;
-        REG_STATUS:   rdata_o <= {29'd0, invalid_code_i || bad_shape_q || overrun_q, done_q, busy_q};
-        REG_ERROR:    rdata_o <= {29'd0, overrun_q, bad_shape_q, invalid_code_i};
-        REG_CYCLES:   rdata_o <= cycles_q;
-        default:      rdata_o <= '0;
-      endcase
-    end
+  always_comb begin
+    case (read_register)
+      REG_ID:       read_data = ID;
+      REG_MAX_COLS: read_data = 32'(MAX_COLS);
+      REG_BEATS:    read_data = 32'(BEATS);
+      REG_COLS:     read_data = cols_q;
+      REG_ROWS:     read_data = rows_q;
+      REG_STATUS:   read_data = {29'd0, invalid_code_i || bad_shape_q || overrun_q, done_q, busy_q};
+      REG_ERROR:    read_data = {29'd0, overrun_q, bad_shape_q, invalid_code_i};
+      REG_CYCLES:   read_data = cycles_q;
+      default:      read_data = '0;
+    endcase
   end
 
 endmodule

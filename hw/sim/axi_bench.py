@@ -1,22 +1,13 @@
 """The cocotb bench of trit_matvec_axi. It uses the ports and registers as docs/hardware.md says."""
 
-import itertools
-import logging
 import random
 import struct
 
 import cocotb
 import vectors
-from cocotb.clock import Clock
-from cocotb.triggers import ClockCycles, RisingEdge
-from cocotbext.axi import (
-    AxiLiteBus,
-    AxiLiteMaster,
-    AxiResp,
-    AxiStreamBus,
-    AxiStreamSink,
-    AxiStreamSource,
-)
+from cocotb.triggers import ClockCycles
+from cocotbext.axi import AxiResp, AxiStreamBus, AxiStreamSink, AxiStreamSource
+from common import AxiBench, bench_test, padded, random_pauses
 
 ID, MAX_COLS, BEATS, COLS, ROWS, CONTROL, STATUS, ERROR, CYCLES = range(0, 0x24, 4)
 BUSY, DONE, FAILED = 1, 2, 4
@@ -25,72 +16,26 @@ INVALID_CODE, BAD_SHAPE, OVERRUN = 1, 2, 4
 GOLDEN = vectors.load()
 INVALID = GOLDEN.pop("invalid_code")
 
-bench_test = cocotb.test(timeout_time=200, timeout_unit="us")
 
+class Bench(AxiBench):
+    CHANNELS = (*AxiBench.CHANNELS, ("m_axis_result_t", "data last"))
 
-def random_pauses(share):
-    """Runs of stalls and of none, some longer than the pipeline."""
-    while True:
-        yield from itertools.repeat(random.random() < share, random.choice((1, 1, 1, 2, 3, 20)))
-
-
-def padded(data, unit):
-    """What lies past the end of a job must not matter: here, invalid codes and -1."""
-    return data + b"\xff" * (-len(data) % unit)
-
-
-class Bench:
     def __init__(self, dut):
-        self.dut = dut
+        super().__init__(dut)
         self.beats = int(dut.BEATS.value)
-        logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
+        self.activations = self.attach(AxiStreamSource, AxiStreamBus, "s_axis_activation")
+        self.weights = self.attach(AxiStreamSource, AxiStreamBus, "s_axis_weight")
+        self.results = self.attach(AxiStreamSink, AxiStreamBus, "m_axis_result")
 
-        def attach(model, bus, prefix):
-            return model(bus.from_prefix(dut, prefix), dut.aclk, dut.aresetn, False)
-
-        self.registers = attach(AxiLiteMaster, AxiLiteBus, "s_axil")
-        self.activations = attach(AxiStreamSource, AxiStreamBus, "s_axis_activation")
-        self.weights = attach(AxiStreamSource, AxiStreamBus, "s_axis_weight")
-        self.results = attach(AxiStreamSink, AxiStreamBus, "m_axis_result")
-
-    @classmethod
-    async def power_up(cls, dut):
-        bench = cls(dut)
-        cocotb.start_soon(Clock(dut.aclk, 10, "ns").start(start_high=False))
-        await bench.reset()
-        cocotb.start_soon(bench.check_that_stalled_results_hold_still())
-        return bench
-
-    async def reset(self):
-        """For one cycle, which is all that the core may need."""
-        self.dut.aresetn.value = 0
-        await RisingEdge(self.dut.aclk)
+    def forget_transfers(self):
         for stream in (self.activations, self.weights, self.results):
             stream.clear()
-        self.dut.aresetn.value = 1
-        await RisingEdge(self.dut.aclk)
-
-    async def check_that_stalled_results_hold_still(self):
-        bus, stalled = self.results.bus, None
-        while True:
-            await RisingEdge(self.dut.aclk)
-            offer = [signal.value.binstr for signal in (bus.tvalid, bus.tdata, bus.tlast)]
-            assert stalled in (None, offer)
-            is_stalled = self.dut.aresetn.value and bus.tvalid.value and not bus.tready.value
-            stalled = offer if is_stalled else None
 
     def stall(self, inputs, results):
-        write, read = self.registers.write_if, self.registers.read_if
-        channels = (write.aw_channel, write.w_channel, write.b_channel, read.ar_channel)
-        for channel in (*channels, read.r_channel, self.activations, self.weights):
-            channel.set_pause_generator(random_pauses(inputs))
+        self.stall_bus(self.registers, inputs)
+        for stream in (self.activations, self.weights):
+            stream.set_pause_generator(random_pauses(inputs))
         self.results.set_pause_generator(random_pauses(results))
-
-    async def read(self, address):
-        return await self.registers.read_dword(address)
-
-    async def write(self, address, value):
-        await self.registers.write_dword(address, value)
 
     def queue(self, vector):
         self.activations.send_nowait(padded(vector.activations, 64))
@@ -201,6 +146,38 @@ async def bad_starts_are_refused(dut):
     assert await bench.read(ERROR) == OVERRUN
     bench.queue(vector)
     await bench.expect(vector)
+
+
+@bench_test
+async def every_bit_of_the_rows_counts(dut):
+    """A job of 2^k + 1 rows that had lost that bit would end with its first row."""
+    bench = await Bench.power_up(dut)
+    for bit in range(1, 20):
+        bench.activations.send_nowait(bytes(64 * bench.beats))
+        bench.weights.send_nowait(bytes(2 * 16 * bench.beats))
+        await bench.start(64 * bench.beats, 1 << bit | 1)
+        await ClockCycles(dut.aclk, 18 + bench.beats)
+        assert bench.weights.idle(), bit
+        assert await bench.read(STATUS) == BUSY, bit
+        await bench.reset()
+
+
+@bench_test
+async def accesses_wait_behind_an_answer_that_is_not_taken(dut):
+    bench = await Bench.power_up(dut)
+    registers = bench.registers
+    answers = (registers.write_if.b_channel, registers.read_if.r_channel)
+    for channel in answers:
+        channel.pause = True
+    writes = [cocotb.start_soon(registers.write(each, b"\7")) for each in (COLS, STATUS, ROWS)]
+    reads = [cocotb.start_soon(bench.read(each)) for each in (ID, BEATS, ID)]
+    await ClockCycles(dut.aclk, 20)
+    for channel in answers:
+        channel.pause = False
+
+    assert [await each for each in reads] == [0x54524901, bench.beats, 0x54524901]
+    assert [(await each).resp for each in writes] == [AxiResp.OKAY, AxiResp.SLVERR, AxiResp.OKAY]
+    assert (await bench.read(COLS), await bench.read(ROWS)) == (7, 7)
 
 
 @bench_test

@@ -16,12 +16,19 @@ from flows import (
 
 MOST_GENERIC_CELLS = 16_000
 MOST_XILINX_LUTS = 1_350
+MOST_ENGINE_LUTS = 3_000
 
 
 @pytest.mark.parametrize("beats", [1, 2, 4, 8])
 def test_no_multiplier_or_divider_before_mapping(beats, tmp_path):
     cells = synthesise(RTL, "trit_matvec_axi", {"BEATS": beats}, WORD_LEVEL, tmp_path)
     assert cells["$add"] >= 63 * beats
+    assert count(cells, MULTIPLIERS_AND_DIVIDERS) == 0
+
+
+def test_nor_in_an_engine(tmp_path):
+    cells = synthesise(RTL, "trit_accelerator", {"TOKENS": 4}, WORD_LEVEL, tmp_path)
+    assert cells["$add"] >= 63 * 4
     assert count(cells, MULTIPLIERS_AND_DIVIDERS) == 0
 
 
@@ -46,4 +53,11 @@ def test_xilinx_luts_and_no_dsp(max_cols, tmp_path):
     cells = synthesise(RTL, "trit_matvec", {"MAX_COLS": max_cols}, XILINX, tmp_path)
     print(f"\n{xilinx_luts(cells)} LUTs with MAX_COLS = {max_cols}: {dict(cells)}")
     assert xilinx_luts(cells) <= MOST_XILINX_LUTS
+    assert count(cells, DSP_BLOCKS) == 0
+
+
+def test_an_engine_with_its_registers(tmp_path):
+    cells = synthesise(RTL, "trit_accelerator", {}, XILINX, tmp_path)
+    print(f"\n{xilinx_luts(cells)} LUTs in an engine of one token: {dict(cells)}")
+    assert xilinx_luts(cells) <= MOST_ENGINE_LUTS
     assert count(cells, DSP_BLOCKS) == 0

@@ -1,6 +1,4 @@
-// Puts trit_matvec_axi on three pins for place and route, without letting any of it be optimised
-// away: each input comes from its own bit of a shift register, and each output is registered and
-// folded into a signature. So every path through a port is timed, from register to register.
+// trit_matvec_axi on three pins for place and route.
 module timing_wrapper #(
   parameter int MAX_COLS = 8192,
   parameter int BEATS    = 1
@@ -15,15 +13,18 @@ module timing_wrapper #(
   localparam int OUTPUTS = 77;
 
   logic [INPUTS-1:0] inputs_q;
-  logic [OUTPUTS-1:0] outputs, outputs_q, signature_q;
+  logic [OUTPUTS-1:0] outputs;
 
-  always_ff @(posedge clk_i) begin
-    inputs_q    <= {inputs_q[INPUTS-2:0], serial_i};
-    outputs_q   <= outputs;
-    signature_q <= (signature_q << 1) ^ outputs_q;
-  end
-
-  assign serial_o = signature_q[OUTPUTS-1];
+  serial_pins #(
+    .INPUTS (INPUTS),
+    .OUTPUTS(OUTPUTS)
+  ) u_pins (
+    .clk_i,
+    .serial_i,
+    .serial_o,
+    .inputs_o (inputs_q),
+    .outputs_i(outputs)
+  );
 
   trit_matvec_axi #(
     .MAX_COLS(MAX_COLS),
