@@ -211,7 +211,7 @@ typedef struct tritium_engine_options {
     uint32_t context_length; /* default: the model's */
     uint32_t batch;          /* tokens in one pass over the weights */
     const char *kernel;      /* see tritium_kernel_name; default: the best for this CPU */
-    const char *backend;     /* "cpu" (the default), "rtl" or "cuda" */
+    const char *backend;     /* "cpu" (the default), "rtl", "fpga" or "cuda" */
     const char *numerics;    /* "reference", "folded" or "intmlp"; default: the last that fits */
     const char *kv;          /* "f16" (the default), "f32" or "q8" */
     const char *head;        /* "screen" (a CPU's default, if the file has one) or "full" */

@@ -1,3 +1,5 @@
 tritium_folder_sources(tritium_core cpu)
+include(rtl/Verilator.cmake)
 add_subdirectory(rtl)
+add_subdirectory(fpga)
 add_subdirectory(cuda)

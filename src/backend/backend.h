@@ -213,7 +213,9 @@ struct tri_backend {
 
     const char *name;
     tri_device_memory *device_memory; // for the caches; NULL when they are in the host's
-    uint64_t cycles;                  // clock cycles so far, for a simulated core; otherwise 0
+    uint64_t cycles;                  // clock cycles so far, for rtl and fpga; otherwise 0
+    uint64_t starved_cycles;          // for fpga: those spent waiting for memory
+    uint64_t starts;                  // for fpga: how often the host has started it
     size_t model_layer;               // set by the caller, for messages and the observer
     tri_observer_fn *observer;        // set by the caller, or NULL
     void *observer_context;

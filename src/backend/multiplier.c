@@ -12,10 +12,10 @@ static const struct {
     const char *name;
     tri_multiplier_create_fn *create;
     const char *built_with;
-    bool takes_groups;
 } BACKENDS[] = {
-    {"cpu", tri_cpu_multiplier_create, "a C compiler", true},
-    {"rtl", RTL_CREATE, "Verilator", false},
+    {"cpu", tri_cpu_multiplier_create, "a C compiler"},
+    {"rtl", RTL_CREATE, "Verilator"},
+    {"fpga", tri_fpga_multiplier_create, "a C compiler"},
 };
 
 tritium_status tri_multiplier_create(const char *name, const tri_multiplier_setup *setup,
@@ -23,17 +23,11 @@ tritium_status tri_multiplier_create(const char *name, const tri_multiplier_setu
     *multiplier = NULL;
     for (size_t i = 0; i < TRI_COUNT(BACKENDS); i++) {
         if (name && strcmp(name, BACKENDS[i].name) != 0) continue;
-        for (size_t j = 0; j < setup->matrix_count && !BACKENDS[i].takes_groups; j++)
-            if (setup->matrices[j]->group)
-                return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                                "backend \"%s\" cannot run a model with group scales, which %s "
-                                "has; use the cpu backend",
-                                BACKENDS[i].name, setup->matrices[j]->name);
         if (BACKENDS[i].create) return BACKENDS[i].create(setup, multiplier, error);
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "backend \"%s\" is not in this build; install %s and run make again",
                         BACKENDS[i].name, BACKENDS[i].built_with);
     }
-    return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "unknown backend \"%s\"; choose cpu, rtl or cuda",
-                    name);
+    return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                    "unknown backend \"%s\"; choose cpu, rtl, fpga or cuda", name);
 }

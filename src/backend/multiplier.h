@@ -1,4 +1,4 @@
-// Where the CPU backend's ternary products run: its own kernels, or the simulated core.
+// Where the CPU backend's ternary products run: its own kernels, the simulated core, or an FPGA.
 #pragma once
 
 #include "format/beat.h"
@@ -61,13 +61,15 @@ struct tri_multiplier {
                            const tri_product *products, size_t count, const tri_fusion *fusion);
     void (*destroy)(tri_multiplier *multiplier);
     const char *name;
-    uint64_t cycles; // clock cycles so far, for a simulated core; otherwise 0
+    uint64_t cycles;                 // clock cycles so far, for rtl and fpga; otherwise 0
+    uint64_t starved_cycles, starts; // for fpga: those spent waiting for memory; its starts
 };
 
 typedef tritium_status tri_multiplier_create_fn(const tri_multiplier_setup *setup,
                                                 tri_multiplier **multiplier, tritium_error *error);
 
 tri_multiplier_create_fn tri_cpu_multiplier_create;
+tri_multiplier_create_fn tri_fpga_multiplier_create;
 tri_multiplier_create_fn tri_rtl_multiplier_create; // only with TRITIUM_HAS_RTL
 
 // By name; NULL is "cpu". One that this build or machine lacks is an error.

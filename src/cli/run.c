@@ -118,6 +118,9 @@ static json_t *reply_json(const tritium_engine *engine, const cli_prompt *prompt
                                           "still_thinking", report->still_thinking));
     const tritium_engine_options choices = cli_engine_in_force(engine);
     root = cli_json_merge(root, cli_engine_json(&choices));
+    root = cli_json_merge(
+        root, json_pack("{sI sI}", "fpga_starts", (json_int_t)engine->backend->starts,
+                        "fpga_starved_cycles", (json_int_t)engine->backend->starved_cycles));
     return cli_json_merge(
         root,
         json_pack("{sI sI sI sI sI sf sf}", "cached_tokens", (json_int_t)report->cached_tokens,
@@ -138,6 +141,16 @@ static void print_tokens(tri_buffer *line, const char *label, uint64_t count) {
                       count == 1 ? "" : "s");
 }
 
+static void print_cycles(tri_buffer *line, const tri_backend *backend, uint64_t tokens) {
+    if (!backend->cycles) return;
+    const double cycles = (double)backend->cycles;
+    tri_buffer_printf(line, "; %.0f %s cycles, %.0f a token", cycles,
+                      backend->starts ? "accelerator" : "simulated", cycles / (double)tokens);
+    if (backend->starts)
+        tri_buffer_printf(line, ", %.1f %% starved",
+                          100 * (double)backend->starved_cycles / cycles);
+}
+
 static void note_totals(const tritium_engine *engine, const tritium_generation_options *options,
                         const run_reply *reply) {
     const tritium_generation_report *report = &reply->report;
@@ -155,11 +168,7 @@ static void note_totals(const tritium_engine *engine, const tritium_generation_o
         tri_buffer_printf(&line, "; %llu of %llu drafts accepted",
                           (unsigned long long)report->accepted,
                           (unsigned long long)report->drafted);
-    const uint64_t cycles = engine->backend->cycles;
-    if (cycles)
-        tri_buffer_printf(&line, "; %llu simulated cycles, %.0f a token",
-                          (unsigned long long)cycles,
-                          (double)cycles / (double)tokens_computed(report));
+    print_cycles(&line, engine->backend, tokens_computed(report));
     if (options->temperature > 0)
         tri_buffer_printf(&line, "; seed %llu", (unsigned long long)options->seed);
     if (!line.failed)

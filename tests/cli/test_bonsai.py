@@ -108,7 +108,6 @@ def test_verify_holds_the_runtime_against_the_oracle(converted, folder):
 @pytest.mark.parametrize(
     ("flags", "phrase"),
     [
-        (("--backend", "rtl"), "group scales"),
         (("--numerics", "intmlp"), "intmlp"),
         (("--head", "screen"), "needs no screen"),
     ],

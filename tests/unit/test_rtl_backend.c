@@ -1,24 +1,11 @@
 // The simulated core behind the backend interface, against the oracle.
-#include <stdlib.h>
-
-#include "backend/multiplier.h"
-#include "base/memory.h"
-#include "base/random.h"
-#include "oracle/oracle.h"
 #include "support/check.h"
+#include "support/products.h"
 
 typedef struct rig {
     tri_pool *pool;
     tri_multiplier *backend;
 } rig;
-
-static uint64_t random_state = 5;
-
-static void *allocate(size_t count, size_t size) {
-    void *memory = tri_alloc(count, size);
-    if (!memory) check_failed(__FILE__, __LINE__, "memory");
-    return memory;
-}
 
 // Skips the test in a build that lacks the core, once it has been refused with the way out.
 static rig open_rig(size_t threads) {
@@ -40,52 +27,19 @@ static void close_rig(rig *done) {
     tri_pool_destroy(done->pool);
 }
 
-static tri_ternary random_matrix(size_t rows, size_t cols) {
-    const size_t row_beats = tri_row_beats(cols);
-    tri_beat *beats = allocate(rows * row_beats, sizeof *beats);
-    for (size_t i = 0; i < rows * row_beats; i++) {
-        const size_t used = tri_min(TRI_BEAT_COLS, cols - i % row_beats * TRI_BEAT_COLS);
-        const uint64_t nonzero = tri_random_next(&random_state) >> (TRI_BEAT_COLS - used);
-        const uint64_t sign = tri_random_next(&random_state);
-        beats[i] = (tri_beat){.pos = nonzero & ~sign, .neg = nonzero & sign};
-    }
-    return (tri_ternary){.beats = beats, .rows = rows, .cols = cols, .name = "random.weight"};
+// Multiplies matrices of these heights (0 for none) in one call, and gives the cycles that it took.
+static uint64_t check_grouped(tri_multiplier *backend, size_t tokens, size_t cols, size_t group,
+                              const size_t heights[TRI_MAX_PRODUCTS]) {
+    random_products random;
+    random_products_make(&random, tokens, cols, group, heights);
+    const uint64_t cycles = random_products_check(&random, backend);
+    random_products_free(&random);
+    return cycles;
 }
 
-// Multiplies matrices of these heights (0 for none) in one call, and gives the cycles that it took.
 static uint64_t check_products(tri_multiplier *backend, size_t tokens, size_t cols,
                                const size_t heights[TRI_MAX_PRODUCTS]) {
-    const size_t stride = tri_round_up(cols, TRI_BEAT_COLS);
-    int8_t *codes = allocate(tokens, stride);
-    for (size_t i = 0; i < tokens * stride; i++)
-        if (i % stride < cols) codes[i] = (int8_t)tri_random_next(&random_state);
-
-    tri_ternary matrices[TRI_MAX_PRODUCTS];
-    tri_product products[TRI_MAX_PRODUCTS];
-    size_t count = 0;
-    for (; count < TRI_MAX_PRODUCTS && heights[count]; count++) {
-        matrices[count] = random_matrix(heights[count], cols);
-        products[count].weights = &matrices[count];
-        products[count].sums = allocate(tokens * heights[count], sizeof(int32_t));
-        products[count].sums[0] = -1; // must be overwritten, not added to
-    }
-
-    const uint64_t before = backend->cycles;
-    const tri_codes input = {.values = codes, .tokens = tokens, .stride = stride};
-    assert_ok(backend->multiply(backend, &input, products, count, &test_error));
-
-    for (size_t i = 0; i < count; i++) {
-        const size_t rows = heights[i];
-        int32_t *expected = allocate(tokens * rows, sizeof *expected);
-        for (size_t token = 0; token < tokens; token++)
-            tri_oracle_product(&matrices[i], codes + token * stride, expected + token * rows);
-        assert_memory_equal(products[i].sums, expected, tokens * rows * sizeof *expected);
-        free(expected);
-        free(products[i].sums);
-        free((void *)matrices[i].beats);
-    }
-    free(codes);
-    return backend->cycles - before;
+    return check_grouped(backend, tokens, cols, 0, heights);
 }
 
 static void any_width_is_exact_even_beyond_the_cores_memory(void **state) {
@@ -94,6 +48,19 @@ static void any_width_is_exact_even_beyond_the_cores_memory(void **state) {
     rig core = open_rig(1);
     for (size_t i = 0; i < TRI_COUNT(widths); i++)
         check_products(core.backend, 2, widths[i], (size_t[]){3, 1, 2});
+    close_rig(&core);
+}
+
+static void groups_are_exact_and_cost_no_cycle(void **state) {
+    (void)state;
+    static const size_t widths[] = {100, 256, 8192 + 128};
+    const size_t heights[] = {3, 18, 1};
+    rig core = open_rig(2);
+    for (size_t i = 0; i < TRI_COUNT(widths); i++)
+        for (size_t group = 64; group <= 128; group += 64)
+            assert_int_equal(check_grouped(core.backend, 2, widths[i], group, heights),
+                             check_products(core.backend, 2, widths[i], heights));
+    check_grouped(core.backend, 1, 128, 64, (size_t[]){520, 0, 0});
     close_rig(&core);
 }
 
@@ -140,6 +107,7 @@ static void an_invalid_code_is_named_and_then_forgotten(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_width_is_exact_even_beyond_the_cores_memory),
+        cmocka_unit_test(groups_are_exact_and_cost_no_cycle),
         cmocka_unit_test(cycles_are_one_cores_whatever_the_threads),
         cmocka_unit_test(a_2b4t_layer_sustains_99_beats_in_100_cycles),
         cmocka_unit_test(an_invalid_code_is_named_and_then_forgotten),

@@ -149,6 +149,8 @@ static void multiply(job *j) {
     }
     cpu->setup.profile->seconds[j->stage] += tri_now() - start;
     cpu->base.cycles = multiplier->cycles;
+    cpu->base.starved_cycles = multiplier->starved_cycles;
+    cpu->base.starts = multiplier->starts;
 }
 
 static void observe(const job *j) {

@@ -4,11 +4,8 @@
 #include <cstring>
 #include <new>
 
-#include "Vtrit_matvec.h"
-
-#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
-#error "The file's bytes are copied into the simulator's words. Build with -DTRITIUM_RTL=OFF."
-#endif
+#include "Vtrit_core.h"
+#include "backend/rtl/context.h"
 
 namespace {
 
@@ -16,18 +13,11 @@ constexpr size_t beat_bytes = 16;
 constexpr size_t beat_cols = 64;
 constexpr uint64_t most_idle_cycles = 64; // in one job; far more than the pipeline is long
 
-// Left alone, a context starts a thread for each CPU.
-struct SingleThreadContext : VerilatedContext {
-    SingleThreadContext() {
-        threads(1);
-    }
-};
-
 } // namespace
 
 struct tri_rtl_core {
     SingleThreadContext context;
-    Vtrit_matvec ports{&context};
+    Vtrit_core ports{&context};
     uint64_t cycles = 0;
     bool needs_reset = true;
 
@@ -43,6 +33,7 @@ struct tri_rtl_core {
     void reset() {
         ports.job_valid_i = ports.activation_valid_i = ports.weight_valid_i = 0;
         ports.error_clear_i = 0;
+        ports.tokens_i = 1;
         ports.result_ready_i = 1;
         ports.rst_i = 1;
         tick();
@@ -52,12 +43,14 @@ struct tri_rtl_core {
     tri_rtl_outcome stream(const tri_rtl_job &job) {
         const uint64_t deadline = cycles + (job.rows + 1) * job.row_beats + most_idle_cycles;
         const auto *row = static_cast<const uint8_t *>(job.weights);
-        size_t loaded = 0, rows_sent = 0, beat = 0, results = 0;
+        size_t loaded = 0, rows_sent = 0, beat = 0, rows_done = 0, group = 0;
+        const size_t groups = job.group_beats ? job.row_beats / job.group_beats : 1;
 
+        ports.group_beats_i = job.group_beats;
         ports.job_valid_i = 1;
         ports.job_row_beats_i = job.row_beats;
         ports.job_rows_i = job.rows;
-        while (results < job.rows) {
+        while (rows_done < job.rows) {
             if (cycles == deadline) return TRI_RTL_BROKEN;
             const bool job_taken = ports.job_ready_o;
 
@@ -77,8 +70,13 @@ struct tri_rtl_core {
             }
 
             if (ports.result_valid_o) {
-                job.sums[results++] += static_cast<int32_t>(ports.result_o);
-                if (ports.result_last_o != (results == job.rows)) return TRI_RTL_BROKEN;
+                const auto sum = static_cast<int32_t>(ports.result_o);
+                if (job.group_beats)
+                    job.group_sums[rows_done * job.row_groups + group] = static_cast<int16_t>(sum);
+                else
+                    job.sums[rows_done] += sum;
+                if (++group == groups) group = 0, rows_done++;
+                if (ports.result_last_o != (rows_done == job.rows)) return TRI_RTL_BROKEN;
             }
 
             tick();

@@ -1,4 +1,4 @@
-// The Verilated hw/rtl/trit_matvec.sv, behind a C interface. One thread uses a core at a time.
+// The Verilated hw/rtl/trit_core.sv, behind a C interface. One thread uses a core at a time.
 #pragma once
 
 #include <stddef.h>
@@ -20,7 +20,10 @@ typedef struct tri_rtl_job {
     size_t rows;         // 1 to 2^20 - 1
     size_t row_beats;    // 1 to TRI_RTL_MAX_ROW_BEATS
     const int8_t *activations;
-    int32_t *sums; // each row's result is added to its entry
+    size_t group_beats;  // 1 or 2; 0 for a matrix with one scale
+    int32_t *sums;       // without groups: each row's result is added to its entry
+    int16_t *group_sums; // with them: [rows][row_groups], from the rectangle's first group
+    size_t row_groups;
 } tri_rtl_job;
 
 typedef enum tri_rtl_outcome {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/group_sums.h"
 #include "backend/multiplier.h"
 #include "backend/rtl/core.h"
 #include "base/error.h"
@@ -16,6 +17,7 @@ enum { JOB_ROWS = 512 };
 
 typedef struct worker {
     tri_rtl_core *core;
+    int16_t *group_sums; // [JOB_ROWS][the most groups of a row]
     uint64_t cycles;
     tri_rtl_outcome outcome;
     const tri_ternary *failed_on;
@@ -34,37 +36,45 @@ typedef struct request {
     const tri_product *products;
 } request;
 
-static size_t row_groups(const tri_product *product) {
+static size_t row_blocks(const tri_product *product) {
     return tri_ceil_div(product->weights->rows, JOB_ROWS);
 }
 
-// One token against one group of rows. Rows wider than the core's memory go in pieces, whose
+// One token against one block of rows. Rows wider than the core's memory go in pieces, whose
 // integer sums add up exactly.
-static void run_row_group(void *context, size_t item, size_t worker_index) {
+static void run_row_block(void *context, size_t item, size_t worker_index) {
     const request *asked = context;
     worker *self = &asked->workers[worker_index];
     const size_t token = item % asked->input->tokens;
-    size_t group = item / asked->input->tokens;
+    size_t block = item / asked->input->tokens;
     const tri_product *product = asked->products;
-    while (group >= row_groups(product)) group -= row_groups(product++);
+    while (block >= row_blocks(product)) block -= row_blocks(product++);
 
     const tri_ternary *matrix = product->weights;
     const size_t row_beats = tri_row_beats(matrix->cols);
-    const size_t first_row = group * JOB_ROWS;
+    const size_t first_row = block * JOB_ROWS;
     const int8_t *codes = asked->input->values + token * asked->input->stride;
     tri_rtl_job job = {.row_stride = row_beats * TRI_BEAT_BYTES,
                        .rows = tri_min(JOB_ROWS, matrix->rows - first_row),
-                       .sums = product->sums + token * matrix->rows + first_row};
-    memset(job.sums, 0, job.rows * sizeof *job.sums);
+                       .group_beats = matrix->group / TRI_BEAT_COLS,
+                       .row_groups = tri_row_groups(matrix->cols, matrix->group)};
+    if (!matrix->group) {
+        job.sums = product->sums + token * matrix->rows + first_row;
+        memset(job.sums, 0, job.rows * sizeof *job.sums);
+    }
 
     for (size_t beat = 0; beat < row_beats && self->outcome == TRI_RTL_DONE;
          beat += job.row_beats) {
         job.weights = matrix->beats + first_row * row_beats + beat;
         job.row_beats = tri_min(TRI_RTL_MAX_ROW_BEATS, row_beats - beat);
         job.activations = codes + beat * TRI_BEAT_COLS;
+        job.group_sums = self->group_sums + tri_row_groups(beat * TRI_BEAT_COLS, matrix->group);
         self->outcome = tri_rtl_core_run(self->core, &job, &self->cycles);
         self->failed_on = matrix;
     }
+    if (matrix->group && self->outcome == TRI_RTL_DONE)
+        tri_join_group_sums(product, asked->input, token,
+                            (tri_interval){first_row, first_row + job.rows}, self->group_sums, 1);
 }
 
 static tritium_status explain(const worker *failed, tritium_error *error) {
@@ -82,25 +92,28 @@ static tritium_status explain(const worker *failed, tritium_error *error) {
 static tritium_status multiply(tri_multiplier *multiplier, const tri_codes *input,
                                const tri_product *products, size_t count, tritium_error *error) {
     rtl_multiplier *self = (rtl_multiplier *)multiplier;
-    size_t groups = 0;
-    for (size_t i = 0; i < count; i++) groups += row_groups(&products[i]);
+    size_t blocks = 0;
+    for (size_t i = 0; i < count; i++) blocks += row_blocks(&products[i]);
 
     request asked = {.workers = self->workers, .input = input, .products = products};
-    tri_pool_run(self->pool, groups * input->tokens, run_row_group, &asked);
+    tri_pool_run(self->pool, blocks * input->tokens, run_row_block, &asked);
 
     tritium_status status = TRITIUM_OK;
     for (size_t i = 0; i < self->worker_count; i++) {
         worker *each = &self->workers[i];
         multiplier->cycles += each->cycles;
         if (each->outcome != TRI_RTL_DONE) status = explain(each, error);
-        *each = (worker){.core = each->core};
+        *each = (worker){.core = each->core, .group_sums = each->group_sums};
     }
     return status;
 }
 
 static void destroy(tri_multiplier *multiplier) {
     rtl_multiplier *self = (rtl_multiplier *)multiplier;
-    for (size_t i = 0; i < self->worker_count; i++) tri_rtl_core_destroy(self->workers[i].core);
+    for (size_t i = 0; i < self->worker_count; i++) {
+        tri_rtl_core_destroy(self->workers[i].core);
+        tri_free_aligned(self->workers[i].group_sums);
+    }
     free(self);
 }
 
@@ -113,12 +126,14 @@ tritium_status tri_rtl_multiplier_create(const tri_multiplier_setup *setup,
     self->pool = setup->pool;
 
     while (self->worker_count < threads) {
-        tri_rtl_core *core = tri_rtl_core_create();
-        if (!core) {
+        worker *made = &self->workers[self->worker_count++];
+        made->core = tri_rtl_core_create();
+        made->group_sums =
+            tri_alloc_aligned(JOB_ROWS, tri_row_beats(TRI_MAX_COLS) * sizeof(int16_t));
+        if (!made->core || !made->group_sums) {
             destroy(&self->base);
             return TRI_NO_MEMORY(error, "the simulated cores");
         }
-        self->workers[self->worker_count++].core = core;
     }
     *multiplier = &self->base;
     return TRITIUM_OK;

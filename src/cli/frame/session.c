@@ -33,7 +33,7 @@ const cli_option cli_engine_options[] = {
      .max = TRI_MAX_BATCH},
     {"kernel", 0, CLI_TEXT, FIELD(kernel), "NAME",
      .help = "one of `tritium kernels` (default: the one that it marks)", .check = check_kernel},
-    {"backend", 0, CLI_CHOICE, FIELD(backend), "cpu|rtl|cuda",
+    {"backend", 0, CLI_CHOICE, FIELD(backend), "cpu|rtl|fpga|cuda",
      .help = "where the model, or its ternary products, run (default: cpu)"},
     {"device", 0, CLI_INTEGER, FIELD(device), "N",
      .help = "which GPU the cuda backend runs on (default: 0)"},
