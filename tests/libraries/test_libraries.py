@@ -146,14 +146,17 @@ def test_pydantic_ai(url, weather):
 def test_openai_agents(url, weather):
     from agents import Agent, Runner, function_tool
 
-    def answer(**settings):
-        agent = Agent(name="guide", instructions="Be brief.", **settings)
-        return asyncio.run(Runner.run(agent, QUESTION)).final_output
+    # One event loop, because the library keeps its connections between runs.
+    with asyncio.Runner() as loop:
 
-    assert answer()
-    assert answer(tools=[function_tool(weather)])
-    assert len(weather.calls) == 1
-    assert isinstance(answer(output_type=Place), Place)
+        def answer(**settings):
+            agent = Agent(name="guide", instructions="Be brief.", **settings)
+            return loop.run(Runner.run(agent, QUESTION)).final_output
+
+        assert answer()
+        assert answer(tools=[function_tool(weather)])
+        assert len(weather.calls) == 1
+        assert isinstance(answer(output_type=Place), Place)
 
 
 def test_instructor(url):
