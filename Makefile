@@ -2,6 +2,9 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 export TRITIUM_BUILD := $(abspath $(BUILD))
+# The tests start Python hundreds of times, so it keeps its bytecode, away from the sources.
+export PYTHONPYCACHEPREFIX := $(TRITIUM_BUILD)/pycache
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: all run test test-full test-extended lint format install clean test-build
 
