@@ -137,14 +137,21 @@ def test_both_programs_compute_the_same_model(architecture, rope, ternary, flags
     assert agreement(wrong.write(ours), expected, tmp_path) < CLOSE - 0.01
 
 
-@pytest.mark.parametrize("kind, phrase", [("TQ2_0", "group scales"), ("Q4_0", "is Q4_0")])
-def test_a_dense_model_is_refused_however_it_was_quantised(kind, phrase, tmp_path):
+def with_a_dense_matrix(kind, scratch):
     model = random_model("llama")
-    model.tensors["blk.1.ffn_up.weight"] = g.dense(
-        np.random.default_rng(1).normal(size=(FFN, HIDDEN))
-    )
-    llama("quantize", model.write(tmp_path / "f16.gguf"), tmp_path / "theirs.gguf", kind, 1)
-    assert phrase in refused(tmp_path / "theirs.gguf", tmp_path)
+    values = np.random.default_rng(1).normal(size=(FFN, HIDDEN))
+    model.tensors["blk.1.ffn_up.weight"] = g.dense(values / 16)
+    llama("quantize", model.write(scratch / "f16.gguf"), scratch / "theirs.gguf", kind, 1)
+    return scratch / "theirs.gguf"
+
+
+def test_a_scale_for_each_block_is_kept(tmp_path):
+    theirs = with_a_dense_matrix("TQ2_0", tmp_path)
+    assert agreement(theirs, their_answer(theirs, tmp_path)[1], tmp_path) > CLOSE
+
+
+def test_a_type_that_is_not_ternary_is_refused(tmp_path):
+    assert "is Q4_0" in refused(with_a_dense_matrix("Q4_0", tmp_path), tmp_path)
 
 
 def test_a_relabelled_file_for_timing_loads_there_and_keeps_its_weights(tmp_path):
