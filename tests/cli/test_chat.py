@@ -135,6 +135,7 @@ def sent(chat, tmp_path):
         for keys in presses:
             terminal.type(keys)
         terminal.expect(OUTCOME)
+        (tmp_path / "sent.json").unlink(missing_ok=True)
         terminal.type(f"/save {tmp_path}/sent.json\r")
         terminal.expect("Saved")
         messages = json.loads((tmp_path / "sent.json").read_text())["messages"]
@@ -361,6 +362,24 @@ def test_a_slow_prompt_shows_how_far_it_is(chat, endless):
     terminal.expect(bar)
     terminal.press(CTRL_C)
     terminal.expect(r"\x1b\[K\n\[prompt")
+
+
+def test_another_conversation_is_replaced_only_when_asked_twice(chat, tmp_path):
+    path = Path(shutil.copy(DATA / "conversation-v1.json", tmp_path))
+    before = path.read_bytes()
+    terminal = chat(*GREEDY)
+
+    def command(line, answer):
+        terminal.type(f"{line}\r")
+        terminal.expect(answer)
+
+    command(f"/load {path}", "Loaded")
+    command(f"/save {path}", "Saved")
+    command("/clear", "A new conversation")
+    command(f"/save {path}", "holds another conversation")
+    assert path.read_bytes() == before
+    command(f"/save {path}", "Saved 0 turns")
+    assert path.read_bytes() != before
 
 
 def test_run_with_no_text_is_a_chat(chat, tiny):

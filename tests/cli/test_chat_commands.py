@@ -132,6 +132,12 @@ def test_a_file_goes_before_the_next_message_only(messages, tmp_path):
     assert [text for _, text in turns[::2]] == ["Notes.\n\nWhy?", "And?"]
 
 
+def test_a_file_that_goes_with_a_refused_message_is_said_to(chat, tmp_path):
+    (tmp_path / "long.txt").write_text("word " * 600)
+    replies, remarks = chat("/read long.txt", "Why?", "Hi")
+    assert remarks.count("from /read was dropped") == 1 and replies == chat("Hi")[0]
+
+
 # ---- Saved conversations
 
 
@@ -164,12 +170,20 @@ def test_version_1_still_loads_and_is_written_the_same(chat, tmp_path):
 def test_another_programs_messages_load(messages, tmp_path):
     theirs = [
         {"role": "developer", "content": "Be brief."},
-        {"role": "user", "content": [{"type": "text", "text": "Hi"}]},
+        {"role": "user", "name": "Ann", "content": [{"type": "text", "text": t} for t in "AB"]},
         {"role": "assistant", "content": "Hail.", "tool_calls": None},
     ]
     (tmp_path / "theirs.json").write_text(json.dumps(theirs), encoding="utf-16")
-    wanted = [("system", "Be brief."), ("user", "Hi"), ("assistant", "Hail.")]
+    wanted = [("system", "Be brief."), ("user", "Ann: A\nB"), ("assistant", "Hail.")]
     assert messages("/load theirs.json") == wanted
+
+
+def test_loading_drops_nothing_in_silence(chat, messages, tmp_path):
+    (tmp_path / "notes.txt").write_text("Notes.")
+    chat("Hi", "/save plain.json")
+    assert messages("/read notes.txt", "/load plain.json", "Why?")[2] == ("user", "Notes.\n\nWhy?")
+    assert "no system message now" in chat("/load plain.json", flags=["--system", "Be brief."])[1]
+    assert "no system message" not in chat("/load plain.json")[1]
 
 
 @pytest.mark.parametrize(
@@ -177,7 +191,9 @@ def test_another_programs_messages_load(messages, tmp_path):
     [
         ("my notes", "not valid JSON"),
         ('{"model": "m"}', "no list of `messages`"),
-        ('{"version": 2, "messages": [], "more": 1}', "version 2"),
+        ('{"version": 2, "messages": []}', "version 2"),
+        ('{"version": 1, "messages": {"hello": "Hallo"}}', "no list of `messages`"),
+        ('[{"role": "user", "content": "This?", "images": ["AAAA"]}]', "`content` of text"),
         ('[{"role": "tool", "content": "1"}]', "message 1: its role should be user"),
         ('[{"role": "user", "content": [{"type": "image_url"}]}]', "`content` of text"),
         ('[{"role": "user", "content": "Hi"}]', "no reply"),

@@ -3,7 +3,8 @@
 
 #include "cli/chat/turn.h"
 
-// Writes every turn, the forgotten ones too. It replaces no file but a saved conversation.
+// Writes every turn, the forgotten ones too. It replaces no file but a saved conversation, and in a
+// terminal another chat's only when asked twice.
 tritium_status chat_save(chat_state *chat, const char *path, tritium_error *error);
 
 // Replaces the conversation, or after a failure leaves it alone. Takes another program's messages

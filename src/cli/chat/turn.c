@@ -36,6 +36,8 @@ void chat_clear(chat_state *chat) {
     tri_conversation_remove(&chat->conversation, kept, chat->conversation.count - kept);
     tri_conversation_free(&chat->forgotten);
     tri_buffer_free(&chat->attached);
+    free(chat->file);
+    chat->file = NULL;
 }
 
 static tritium_status forget_oldest_message(chat_state *chat, tritium_error *error) {
@@ -184,12 +186,14 @@ static tritium_status answer_last(chat_state *chat, tritium_error *error) {
 }
 
 tritium_status chat_answer(chat_state *chat, const tri_buffer *message, tritium_error *error) {
+    const bool has_attachment = chat->attached.size > 0;
     cli_join_text(&chat->attached, message->data, message->size);
     TRI_TRY(tri_conversation_add(&chat->conversation, "user", &chat->attached, error));
     chat->retries = 0;
     TRI_TRY(answer_last(chat, error));
-    if (awaits_reply(chat))
-        tri_conversation_remove(&chat->conversation, chat->conversation.count - 1, 1);
+    if (!awaits_reply(chat)) return TRITIUM_OK;
+    tri_conversation_remove(&chat->conversation, chat->conversation.count - 1, 1);
+    if (has_attachment) cli_note("[The text from /read was dropped with that message.]");
     return TRITIUM_OK;
 }
 

@@ -18,6 +18,7 @@ typedef struct chat_state {
     tri_conversation conversation; // perhaps a system message, then user and assistant in turn
     tri_conversation forgotten;    // the turns before those, which no longer fit the context
     tri_buffer attached;           // text that is to go before the next message
+    char *file;                    // that /save replaces without asking, or NULL
     uint64_t retries;              // of the last reply
     bool quiet, no_wrap;
 
