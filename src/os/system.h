@@ -45,7 +45,8 @@ int tri_system_write(tri_held_file file, uint64_t offset, const uint8_t *bytes, 
 // A hint that these bytes may go to the disk now.
 void tri_system_write_back(tri_held_file file, uint64_t offset, size_t size);
 
-// Syncs the file, then moves it over `to`, which lies in `folder`, in one step.
+// Syncs the file, then moves it over `to`, which lies in `folder`, in one step. With POSIX, it
+// gets the permissions of the file that it replaces.
 int tri_system_publish(tri_held_file file, const char *from, const char *to, const char *folder);
 
 // ---- The process and the processor ----

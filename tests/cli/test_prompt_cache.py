@@ -32,6 +32,12 @@ def ask(model, *flags, question="Who?", **options):
     return json.loads(result.stdout), result.stderr.decode()
 
 
+def test_a_private_file_stays_private(tiny, cache):
+    cache.touch(0o600)
+    ask(tiny, "--prompt-cache", cache, umask=0o022)
+    assert cache.stat().st_size and cache.stat().st_mode & 0o777 == 0o600
+
+
 def test_run_reads_a_document_once(model, cache):
     cache.touch()  # as mktemp leaves it
     first, remarks = ask(model, "--prompt-cache", cache)

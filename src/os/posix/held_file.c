@@ -78,6 +78,9 @@ int tri_system_write(tri_held_file file, uint64_t offset, const uint8_t *bytes, 
 }
 
 int tri_system_publish(tri_held_file file, const char *from, const char *to, const char *folder) {
+    // A private file stays private. A file system without permissions refuses, which is harmless.
+    struct stat old;
+    if (stat(to, &old) == 0) (void)fchmod((int)file, (old.st_mode & 0777) | S_IRUSR | S_IWUSR);
     if (!tri_posix_sync((int)file)) return failure();
     const int cause = tri_system_rename(from, to);
     if (cause != 0) return cause;
