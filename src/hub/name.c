@@ -70,6 +70,7 @@ static bool take_file_or_tag(const char **text, tri_hub_name *name) {
         memcpy(name->file, part, length);
         return true;
     }
+    if (strcmp(part, "latest") == 0) return true; // Ollama's word for no tag
     for (size_t i = 0; i < length; i++) name->tag[i] = (char)toupper((unsigned char)part[i]);
     return length > 0 && repo_part_length(part) == length && !ends_like_a_file(part);
 }

@@ -141,6 +141,7 @@ def test_json_that_is_cut_off_is_warned_of_even_when_quiet(tiny, limit, phrase):
         ("--format json", """-j '{"type": "object"}'"""),
         ("--think=false", "--think off"),
         ("-ngl 99 -fa on --mlock --jinja -fa --no-display-prompt --verbose", ""),
+        ("--no-context-shift --prompt-cache-all", ""),
     ],
 )
 def test_they_mean_what_ours_do(tiny, theirs, ours):
@@ -149,6 +150,16 @@ def test_they_mean_what_ours_do(tiny, theirs, ours):
         return reply["prompt_ids"], reply["ids"], reply["kv"]
 
     assert outcome(*shlex.split(theirs), "-m", tiny) == outcome(tiny, *shlex.split(ours))
+
+
+def test_think_may_stand_alone(thinker):
+    def ids(*words):
+        return run_json("run", *BRIEF, *words)["prompt_ids"]
+
+    wanted = ids(thinker, "--think", "on", "Who?")
+    assert wanted == ids(thinker, "--think", "Who?") == ids(thinker, "Who?", "--think")
+    assert wanted == ids("--think", thinker, "Who?") == ids(thinker, "--think", "-q", "Who?")
+    assert wanted != ids(thinker, "--think", "off", "Who?")
 
 
 def test_the_model_may_be_a_flag_anywhere(tiny, prompt):

@@ -39,6 +39,12 @@ def test_one_takes_a_tag_and_a_revision_in_any_case(hub):
     assert cached_names() == [f"{BONSAI}:PQ2_0@v2"]
 
 
+def test_latest_is_no_tag(hub):
+    hub.publish(BITNET, folder_files(PACKED))
+    assert pulled("bitnet:latest") == pulled(f"hf.co/{BITNET}:latest")
+    assert cached_names() == [BITNET]
+
+
 @pytest.mark.parametrize("kind", ["file", "folder"])
 def test_a_path_of_that_name_wins(hub, tmp_path, tiny, kind):
     hub.publish(BITNET, folder_files(DATA / "tiny/divide"))

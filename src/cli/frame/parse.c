@@ -199,6 +199,7 @@ static tritium_status take_option(parser *p, size_t index, const flag *typed, co
     const cli_kind kind = option->kind;
     if (kind == CLI_FLAG && value) return MISUSE(p->error, "--%s takes no value", option->name);
     if (kind == CLI_FLAG) value = "";
+    if (!value) value = cli_implied_value(typed->text, p->words < p->end ? *p->words : NULL);
     TRI_TRY(take_value(p, "--", option->name, option->value, &value));
     value = cli_value_synonym(typed->text, value);
 

@@ -1,5 +1,6 @@
 #include "cli/frame/synonyms.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "cli/frame/command.h"
@@ -50,6 +51,8 @@ static const cli_ignored_flag IGNORED[] = {
     {"-fa|--flash-attn", "there is one kind of attention", .optional_values = "on|off|auto|1|0"},
     {"-tb|--threads-batch", "prompts use the threads of -t too", .takes_value = true},
     {"--mlock|--mmap|--no-mmap", .reason = "the model's file is always mapped"},
+    {"--no-context-shift", .reason = "a reply always ends when the context is full"},
+    {"--prompt-cache-all", .reason = "a prompt cache holds the prompt, and not the reply"},
     {"--no-warmup", .reason = "there is no warm-up"},
     {"-cb|--cont-batching", .reason = "requests always share passes"},
     {"--metrics|--embedding|--embeddings", .reason = "the server always has that route"},
@@ -75,6 +78,14 @@ const char *cli_value_synonym(const char *flag, const char *value) {
         if (cli_is_one_of(flag, VALUES[i].flags) && strcmp(value, VALUES[i].typed) == 0)
             return VALUES[i].ours;
     return value;
+}
+
+// A question or a path has other characters than an effort has.
+const char *cli_implied_value(const char *flag, const char *next) {
+    if (strcmp(flag, "--think") != 0) return NULL;
+    if (!next || next[0] == '-') return "on";
+    while (isalnum((unsigned char)*next) || *next == '-' || *next == '_') next++;
+    return *next ? "on" : NULL;
 }
 
 const char *cli_command_synonym(const char *name) {

@@ -10,6 +10,10 @@ bool cli_is_synonym(const char *flag, const char *name);
 // Our word for a value of `flag`, which is usually `value` itself.
 const char *cli_value_synonym(const char *flag, const char *value);
 
+// The value of a flag that may stand alone, as Ollama's --think does. NULL if the value is the word
+// after it, `next`, which is NULL at the end of the line.
+const char *cli_implied_value(const char *flag, const char *next);
+
 // Our name for a command, likewise.
 const char *cli_command_synonym(const char *name);
 
