@@ -26,6 +26,7 @@ _FLAG_NAMES = {
     "prompt_cache_read_only": "prompt-cache-ro",
 }
 _ONLY_FLAGS = ("draft", "prompt_cache", "prompt_cache_read_only")
+_OTHER_TOKEN_LIMITS = {"max_completion_tokens", "n_predict", "num_predict"}
 _WRONG_USAGE = 2
 _ERRORS = {"context_length_exceeded": ContextFullError, "out_of_memory": OutOfMemoryError}
 
@@ -71,6 +72,15 @@ def as_fields(options: Options) -> dict[str, Any]:
     return fields
 
 
+def _defaults_for(body: Mapping[str, Any], common: Mapping[str, Any]) -> dict[str, Any]:
+    defaults = dict(common)
+    if body.keys() & _OTHER_TOKEN_LIMITS:
+        defaults.pop("max_tokens", None)
+    if "prompt" in body and defaults.pop("logprobs", False):  # there, it counts the alternatives
+        defaults["logprobs"] = defaults.pop("top_logprobs", 0)
+    return defaults
+
+
 def _as_line(index: int, request: Request, common: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(request, Mapping):
         request = {"messages": request}
@@ -78,7 +88,8 @@ def _as_line(index: int, request: Request, common: Mapping[str, Any]) -> dict[st
         url = "/v1/completions" if "prompt" in request else "/v1/chat/completions"
         body = {key: value for key, value in request.items() if key != "custom_id"}
         request = {"custom_id": request.get("custom_id", str(index)), "url": url, "body": body}
-    body = {**common, **_c.mapping("body", request["body"])}
+    own = _c.mapping("body", request["body"])
+    body = {**_defaults_for(own, common), **own}
     if "messages" in body:
         body["messages"] = as_messages(body["messages"])
     if "tools" in body:
@@ -88,10 +99,9 @@ def _as_line(index: int, request: Request, common: Mapping[str, Any]) -> dict[st
     return {"method": "POST", **request, "body": body}
 
 
-def _own_schema(request: Request) -> _schema.SchemaClass | None:
-    body = request.get("body", request) if isinstance(request, Mapping) else None
-    schema = body.get("response_format") if isinstance(body, Mapping) else None
-    return schema if isinstance(schema, _schema.SchemaClass) else None
+def _class_of(request: Request, common: _schema.Schema | None) -> _schema.SchemaClass | None:
+    body = request.get("body", request) if isinstance(request, Mapping) else {}
+    return _schema.as_class(body.get("response_format", common))
 
 
 def _encode(index: int, request: Request, common: Mapping[str, Any]) -> bytes | Error:
@@ -104,24 +114,31 @@ def _encode(index: int, request: Request, common: Mapping[str, Any]) -> bytes | 
 # ---- Results ----
 
 
-def _as_reply(result: Mapping[str, Any], schema: _schema.Schema | None) -> BatchReply | Error:
+def _as_choice(response: Mapping[str, Any]) -> dict[str, Any]:
+    """A body from /v1/responses, in the shape of a chat's choice."""
+
+    def items(kind: str) -> list[dict[str, Any]]:
+        return [item for item in response["output"] if item["type"] == kind]
+
+    def text(kind: str) -> str:
+        return "".join(part["text"] for item in items(kind) for part in item["content"])
+
+    calls = [{"id": item["call_id"], "function": item} for item in items("function_call")]
+    message = dict(content=text("message"), reasoning_content=text("reasoning"), tool_calls=calls)
+    finish = "length" if response["incomplete_details"] else "tool_calls" if calls else "stop"
+    return {"message": message, "finish_reason": finish}
+
+
+def _as_reply(result: Mapping[str, Any], schema: _schema.SchemaClass | None) -> BatchReply | Error:
     response = result["response"]
     if result["error"]:
         ours = response and response["status_code"] >= 500
         kind = _ERRORS.get(result["error"]["code"], Error if ours else ArgumentError)
         return kind(result["error"]["message"])
     body = response["body"]
-    choice = body.get("choices", [{}])[0]
+    choice = _as_choice(body) if "output" in body else body.get("choices", [{}])[0]
     message = choice.get("message", {})
-    parts = [
-        part
-        for item in body.get("output", [])
-        if item["type"] == "message"
-        for part in item["content"]
-    ]
-    reply = BatchReply(
-        message.get("content") or choice.get("text") or "".join(part["text"] for part in parts)
-    )
+    reply = BatchReply(message.get("content") or choice.get("text", ""))
     reply.custom_id, reply.body, reply._schema = result["custom_id"], body, schema
     reply.reasoning = message.get("reasoning_content", "")
     reply.tool_calls = [
@@ -177,6 +194,6 @@ def run(
         path.write_bytes(b"".join((b"{}" if isinstance(x, Error) else x) + b"\n" for x in lines))
         results = _answer(model, flags, path, output)
     return [
-        line if isinstance(line, Error) else _as_reply(result, _own_schema(request) or schema)
+        line if isinstance(line, Error) else _as_reply(result, _class_of(request, schema))
         for request, line, result in zip(requests, lines, results, strict=True)
     ]

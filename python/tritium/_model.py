@@ -25,7 +25,7 @@ from ._errors import ContextFullError, Error, UnsupportedError
 from ._handles import Handles
 from ._options import Options
 from ._reply import BatchReply, Reply, ToolCall
-from ._schema import Tools, as_tools
+from ._schema import Tools, as_class, as_tools
 
 if TYPE_CHECKING:
     import numpy as np
@@ -434,7 +434,7 @@ class Model:
 
         reply = Reply("".join(texts))
         reply.reasoning, reply.still_thinking = "".join(thoughts), report.still_thinking
-        reply.tool_calls, reply._schema = calls, given.get("json_schema")
+        reply.tool_calls, reply._schema = calls, as_class(given.get("json_schema"))
         reply.unenforced = unenforced.decode().split(", ") if unenforced else []
         reply.tokens, reply.logprobs = tokens, logprobs if options.logprobs else None
         reply.top_logprobs = tops if options.top_logprobs else None

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ._schema import Schema, parse
+from ._schema import SchemaClass, parse
 
 
 class ToolCall(NamedTuple):
@@ -30,7 +30,7 @@ class _Answer(str):
     finish_reason: str
     """One of "stop", "length" and "tool_calls"."""
 
-    _schema: Schema | None = None
+    _schema: SchemaClass | None = None
 
     @property
     def parsed(self) -> Any:

@@ -39,8 +39,12 @@ def is_lenient(options: Mapping[str, Any]) -> bool:
     return isinstance(options.get("json_schema"), SchemaClass) if lenient is None else lenient
 
 
-def parse(text: str, schema: Schema | None) -> Any:
-    return schema.model_validate_json(text) if isinstance(schema, SchemaClass) else json.loads(text)
+def as_class(schema: object) -> SchemaClass | None:
+    return schema if isinstance(schema, SchemaClass) else None
+
+
+def parse(text: str, schema: SchemaClass | None) -> Any:
+    return json.loads(text) if schema is None else schema.model_validate_json(text)
 
 
 def _as_tool(tool: Mapping[str, Any] | SchemaClass) -> Mapping[str, Any]:

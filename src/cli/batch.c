@@ -66,6 +66,9 @@ static tritium_status resume(batch_run *run, tritium_error *error) {
     const tri_batch_counts counts = tri_batch_count(run->batch);
     if (counts.taken && !run->arguments->quiet)
         cli_note("%s already has %zu of the %zu results.", path, counts.taken, counts.requests);
+    if (counts.failed && !run->arguments->quiet)
+        cli_note("%zu of those failed, and are tried again only with another output.",
+                 counts.failed);
     return tri_journal_keep(run->output, kept, error);
 }
 

@@ -77,3 +77,25 @@ def test_tools(tritium):
         )
         result = {"role": "tool", "tool_call_id": id, "content": "Sunny"}
         assert caller.batch([[ask, first.message, result]], tools=tools) == ["It is sunny."]
+
+
+def test_common_options_suit_each_kind_of_request(model):
+    requests = [{"messages": "Hi", "max_completion_tokens": 2}, {"prompt": "Hi"}]
+    chat, completion = model.batch(requests, max_tokens=3, top_logprobs=2, ignore_eos=True)
+    assert chat.body["usage"]["completion_tokens"] == 2
+    assert len(completion.body["choices"][0]["logprobs"]["top_logprobs"]) == 3
+
+
+def test_a_response_has_its_calls_and_its_reasoning(tritium, thinker):
+    def respond(path, **body):
+        with tritium.Model(path, threads=1) as model:
+            return model.batch([{"url": "/v1/responses", "body": {"input": "Hi", **body}}])[0]
+
+    tool = {"type": "function", "name": "now"}
+    called = respond(DATA / "tools/caller.gguf", tools=[tool], tool_choice=tool)
+    assert ([call.name for call in called.tool_calls], called.finish_reason) == (
+        ["now"],
+        "tool_calls",
+    )
+    cut = respond(thinker, max_output_tokens=4, temperature=0)
+    assert cut.reasoning and cut.finish_reason == "length"

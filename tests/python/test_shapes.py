@@ -1,8 +1,10 @@
 """Pydantic classes as schemas and tools, and the shapes of message that the server takes."""
 
 import os
+import pickle
 import subprocess
 import sys
+from types import MappingProxyType
 from typing import Literal
 
 import pydantic
@@ -46,6 +48,17 @@ def test_a_class_is_a_schema_and_the_reply_an_instance(model):
     assert common.parsed == reply.parsed and isinstance(other.parsed, Score)
     with pytest.raises(pydantic.ValidationError):
         _ = model.chat("Well?", json_schema=Verdict, max_tokens=2).parsed
+
+
+def test_a_requests_own_format_is_not_parsed_as_the_common_class(model):
+    own = {"type": "json_schema", "json_schema": {"schema": {"const": 7}}}
+    (reply,) = model.batch([{"messages": "Well?", "response_format": own}], json_schema=Verdict)
+    assert reply.parsed == 7
+
+
+def test_a_reply_to_any_mapping_can_be_pickled(model):
+    reply = model.chat("Well?", json_schema=MappingProxyType({"const": 7}))
+    assert pickle.loads(pickle.dumps(reply)).parsed == 7
 
 
 def test_what_only_the_class_can_check_is_named(tritium, model):

@@ -119,6 +119,14 @@ def test_a_bad_line_is_reported_in_its_place(job):
         assert stable(after)[1:] == stable(results[1])[1:]
     assert len({result["id"] for result in results}) == 20
     assert job.run(status=1) == results and "10 of 20 requests failed" in job.remarks
+    assert "10 of those failed, and are tried again only" in job.remarks
+
+
+def test_a_numeric_id_is_never_rounded(job):
+    ids = 2**63 - 1, 2**63, str(2**63)
+    kept, refused, quoted = job.write([request(i, prompt="a") for i in ids]).run(status=1)
+    assert (kept["custom_id"], refused["custom_id"], quoted["custom_id"]) == (ids[0], None, ids[2])
+    assert "put it in quotes" in refused["error"]["message"]
 
 
 @pytest.mark.parametrize(

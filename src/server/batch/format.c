@@ -1,6 +1,7 @@
 #include "server/batch/format.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <xxhash.h>
 
@@ -74,7 +75,12 @@ bool tri_batch_read_request(const tri_batch_line *line, tri_batch_request *reque
                             tri_fault *fault) {
     *request = (tri_batch_request){0};
     if (!parse(line->text, &request->root, fault)) return false;
-    request->custom_id = tri_json_member(request->root, "custom_id");
+    json_t *id = tri_json_member(request->root, "custom_id");
+    // The parser has rounded it, so its result could not be told from its neighbours'.
+    if (json_is_real(id) && fabs(json_real_value(id)) >= 0x1p63)
+        return TRI_DENY(fault, 400, "invalid_request",
+                        "`custom_id` is too large for a number; put it in quotes");
+    request->custom_id = id;
     const json_t *method = tri_json_member(request->root, "method");
     const json_t *body = tri_json_member(request->root, "body");
     if (!json_is_object(body))
