@@ -71,7 +71,9 @@ class Runner:
 def make_messages(runner: Runner, arguments: argparse.Namespace) -> list[str]:
     chance = random.Random(0)
     instruction = runner.text_of(arguments.instruction_tokens, chance)
-    records = (" ".join(chance.choices(WORDS, k=arguments.words)) for _ in range(arguments.records))
+    # Only about so many tokens, which spares two runs of the program for each record.
+    length = round(arguments.record_tokens * len(instruction) / arguments.instruction_tokens)
+    records = (" ".join(chance.choices(WORDS, k=length))[:length] for _ in range(arguments.records))
     return [f"{instruction}\n{record}" for record in records]
 
 
@@ -119,7 +121,7 @@ def main() -> None:
     parser.add_argument("--parallel", help="for the batch (default: the command's)")
     parser.add_argument("--records", type=int, default=200)
     parser.add_argument("--instruction-tokens", type=int, default=150)
-    parser.add_argument("--words", type=int, default=12, help="in a record (default: 12)")
+    parser.add_argument("--record-tokens", type=int, default=20)
     parser.add_argument("--reply-tokens", default="16")
     parser.add_argument(
         "--sample",

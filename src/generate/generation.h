@@ -27,6 +27,7 @@ struct tritium_generation {
     // Places in the prompt, before its end, that later prompts may well go on from; or 0.
     size_t snapshot_at[4];
     bool skips_end_snapshot; // for a prompt that nothing will go on from
+    bool unhurried;          // nobody waits for its next token; alike for all that share a step
 
     tri_reasoning reasoning;
     tri_text_stream *reasoning_stream; // NULL when there can be no reasoning

@@ -47,6 +47,11 @@ static size_t next_stop(const tritium_generation *generation) {
     return stop;
 }
 
+static bool awaits_snapshot(const tritium_generation *generation) {
+    return is_reading(generation) &&
+           !(generation->skips_end_snapshot && next_stop(generation) == generation->prompt_length);
+}
+
 static void add_segment(pass *p, tritium_generation *generation) {
     p->owners[p->count] = generation;
     p->segments[p->count++] = (tri_segment){.sequence = generation->sequence,
@@ -138,6 +143,16 @@ static void plan_prompts(pass *p, tritium_generation *const *generations, size_t
     }
 }
 
+// When nobody waits, prompts fill the pass in order, so that each has its cache read in few passes.
+static void plan_prompts_in_order(pass *p, tritium_generation *const *generations, size_t count) {
+    for (size_t i = 0; i < count && p->tokens < p->engine->batch; i++) {
+        if (!is_reading(generations[i])) continue;
+        add_segment(p, generations[i]);
+        const size_t unread = next_stop(generations[i]) - generations[i]->read;
+        grow_segment(p, p->count - 1, tri_min(unread, p->engine->batch - p->tokens));
+    }
+}
+
 static size_t outputs_wanted(const tritium_generation *generation, size_t count) {
     if (is_replying(generation) || generation->options.prompt_logprobs) return count;
     return generation->read + count == generation->prompt_length &&
@@ -147,6 +162,7 @@ static size_t outputs_wanted(const tritium_generation *generation, size_t count)
 // A draft may be rejected, and the next turn may spell a prompt's last tokens another way.
 static size_t revocable_tokens(const tritium_generation *generation, size_t count) {
     if (!is_reading(generation)) return count - 1;
+    if (!awaits_snapshot(generation)) return 0;
     return tri_revocable_before(next_stop(generation) - generation->read - count);
 }
 
@@ -161,7 +177,10 @@ static pass plan_pass(tritium_generation *const *generations, size_t count) {
     pass p = {engine, tri_chooser_of(engine)->segments, tri_chooser_of(engine)->owners, 0, 0};
     plan_replies(&p, generations, count);
     const size_t replies = p.count;
-    plan_prompts(&p, generations, count);
+    if (generations[0]->unhurried)
+        plan_prompts_in_order(&p, generations, count);
+    else
+        plan_prompts(&p, generations, count);
     if (p.count == replies) plan_drafts(&p);
     for (size_t i = 0; i < p.count; i++)
         set_length(&p.segments[i], p.owners[i], p.segments[i].count);
@@ -218,11 +237,6 @@ static void settle(tritium_generation *generation) {
     tritium_sequence_truncate(generation->sequence, generation->read);
 }
 
-static bool is_due_a_snapshot(const tritium_generation *generation, size_t length) {
-    return is_reading(generation) && length == next_stop(generation) &&
-           !(length == generation->prompt_length && generation->skips_end_snapshot);
-}
-
 // False, with nothing changed, when the forward pass fails.
 static bool try_segments(const pass *p, size_t first, size_t count, tritium_error *error) {
     const float *hidden;
@@ -232,7 +246,8 @@ static bool try_segments(const pass *p, size_t first, size_t count, tritium_erro
     size_t prediction_count = 0;
     for (size_t i = first; i < first + count; i++) {
         tritium_generation *generation = p->owners[i];
-        if (is_due_a_snapshot(generation, generation->read + p->segments[i].count))
+        if (awaits_snapshot(generation) &&
+            generation->read + p->segments[i].count == next_stop(generation))
             tri_sequence_snapshot(generation->sequence);
         generation->read += p->segments[i].count;
         for (size_t back = p->segments[i].outputs; back-- > 0;)

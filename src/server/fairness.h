@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 // In a batch job nobody waits for any one reply, or goes on from it. So a request waits while
-// another reads the start that they share, and fewer snapshots are kept.
+// another reads the start that they share, prompts fill whole passes, and fewer snapshots are kept.
 typedef enum tri_scheduling { TRI_FOR_LATENCY, TRI_FOR_THROUGHPUT } tri_scheduling;
 
 // One for each request. Start from {0}.

@@ -27,6 +27,7 @@ struct tri_runner {
     tri_metrics *metrics;
     tri_cache cache;
     slot *slots;
+    slot **by_age; // the busy ones, the oldest first
     tritium_generation **batch;
     size_t busy;
     size_t usable; // fewer than all the slots while the caches' budget is tight
@@ -52,8 +53,10 @@ static tritium_status check_defaults(tri_runner *runner, const tritium_generatio
 static tritium_status set_up(tri_runner *runner, const tri_served_model *model,
                              const tri_runner *threads_from, tritium_error *error) {
     runner->slots = tri_alloc(runner->usable, sizeof *runner->slots);
+    runner->by_age = tri_alloc(runner->usable, sizeof(slot *));
     runner->batch = tri_alloc(runner->usable, sizeof(tritium_generation *));
-    if (!runner->slots || !runner->batch) return TRI_NO_MEMORY(error, "the server's slots");
+    if (!runner->slots || !runner->by_age || !runner->batch)
+        return TRI_NO_MEMORY(error, "the server's slots");
     tritium_engine_options options = model->engine;
     options.threads_from = threads_from ? threads_from->engine : NULL;
     TRI_TRY(tritium_engine_create(model->weights, &options, &runner->engine, error));
@@ -84,6 +87,7 @@ void tri_runner_destroy(tri_runner *runner) {
     tri_cache_free(&runner->cache);
     tritium_engine_destroy(runner->engine);
     free((void *)runner->batch);
+    free((void *)runner->by_age);
     free(runner->slots);
     free(runner);
 }
@@ -98,7 +102,10 @@ static void vacate(tri_runner *runner, size_t index) {
     tritium_generation_destroy(runner->slots[index].generation);
     runner->slots[index].generation = NULL;
     runner->cache.entries[index].taken = false;
-    runner->busy--;
+    size_t kept = 0;
+    for (size_t i = 0; i < runner->busy; i++)
+        if (runner->by_age[i]->generation) runner->by_age[kept++] = runner->by_age[i];
+    runner->busy = kept;
 }
 
 static void preempt(tri_runner *runner, size_t index) {
@@ -165,12 +172,13 @@ void tri_runner_start(tri_runner *runner, const tri_task *task, const tri_fair_c
         return;
     }
     if (generation->grammar) tri_fair_charge(clock, task->account, tri_now() - began);
-    generation->skips_end_snapshot = runner->aim == TRI_FOR_THROUGHPUT && task->request->n == 1 &&
+    generation->unhurried = runner->aim == TRI_FOR_THROUGHPUT;
+    generation->skips_end_snapshot = generation->unhurried && task->request->n == 1 &&
                                      prompt->count < generation->cached + TRI_LEAST_SNAPSHOT_SAVING;
     entries[index].taken = true;
     entries[index].prompt_count = prompt->count;
     runner->slots[index] = (slot){.generation = generation, .task = *task};
-    runner->busy++;
+    runner->by_age[runner->busy++] = &runner->slots[index];
     tri_metrics_add(runner->metrics, TRI_BUSY_SLOTS, 1);
 
     tritium_generation_report report = TRITIUM_INIT(tritium_generation_report);
@@ -222,8 +230,9 @@ static void collect(tri_runner *runner, size_t index, bool crowded) {
 static size_t plan_batch(tri_runner *runner, tri_fair_clock *clock) {
     size_t count = 0;
     slot *costly = NULL;
-    for (slot *at = runner->slots; at < runner->slots + runner->cache.count; at++) {
-        if (!at->generation || tri_fair_is_resting(clock, at->task.account)) continue;
+    for (size_t i = 0; i < runner->busy; i++) {
+        slot *at = runner->by_age[i];
+        if (tri_fair_is_resting(clock, at->task.account)) continue;
         if (!at->costly)
             runner->batch[count++] = at->generation;
         else if (!costly || at->last_pass < costly->last_pass)
