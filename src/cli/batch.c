@@ -38,7 +38,7 @@ typedef struct batch_run {
 
 // From a worker's thread, which cannot know whether the progress bar is up.
 static void notice(const char *message) {
-    if (tri_is_terminal(stderr)) fputs("\r\033[K", stderr);
+    if (cli_takes_escapes(stderr)) fputs("\r\033[K", stderr);
     cli_note("%s", message);
 }
 

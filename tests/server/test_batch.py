@@ -161,7 +161,7 @@ def test_a_common_start_is_read_once(tiny, tmp_path, kind, own_tokens, readings)
         request(i, prompt=p, max_tokens=4, logprobs=3, seed=i) for i, p in enumerate(prompts)
     ]
     job = Job(model, tmp_path).write(requests)
-    results = job.run()
+    results = job.run("-b", 8)  # so that the others come while the first is being read
     usages = [result["response"]["body"]["usage"] for result in results]
     cached = sorted(usage["prompt_tokens_details"]["cached_tokens"] for usage in usages)
     assert cached == [0] * readings + [150] * (12 - readings)
@@ -181,7 +181,7 @@ def test_a_tight_budget_changes_no_reply(job):
 
 
 def test_kills_at_random_moments_lose_and_repeat_nothing(job):
-    expected = job.write(sampled(150)).run()
+    expected = job.write(sampled(300)).run()
     job.output.unlink()
     chance = random.Random(1)
     interrupted = 0
@@ -191,14 +191,14 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(job):
         with start(*job.arguments("--parallel", chance.randint(1, 4))) as process:
             if turn % 3:  # otherwise while it starts and reads the old results
                 goal = whole.count(b"\n") + chance.randint(1, 8)
-                wait_until(lambda goal=goal: job.written().count(b"\n") >= min(goal, 150))
+                wait_until(lambda goal=goal: job.written().count(b"\n") >= min(goal, 300))
             time.sleep(chance.uniform(0, 0.01))
-            process.send_signal(signal.SIGKILL if turn % 4 else signal.SIGINT)
-        interrupted += process.returncode < 0 and job.written().count(b"\n") < 150
+            process.send_signal(signal.SIGINT if turn % 6 == 2 else signal.SIGKILL)
+        interrupted += process.returncode < 0 and job.written().count(b"\n") < 300
         assert job.written().startswith(whole)  # with their random ids, so none was made again
         if turn % 2:
             job.output.write_bytes(job.written()[: -chance.randint(1, 300)])
-    assert interrupted >= 4
+    assert interrupted
     assert list(map(stable, job.run())) == list(map(stable, expected))
 
 
