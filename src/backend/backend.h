@@ -156,6 +156,7 @@ typedef struct tri_backend_setup {
     size_t array_count;
     size_t device;     // which GPU
     size_t max_tokens; // of a pass
+    size_t context;    // of a sequence
     size_t widest;     // input of a projection
     size_t hidden, vocab, hadamard_block;
     tri_numerics numerics;

@@ -125,6 +125,31 @@ static void long_contexts(void **state) {
     free_made_model(model);
 }
 
+// One page stands for all of them, which saves reading a prompt.
+static void the_last_of_262144_positions(void **state) {
+    (void)state;
+    enum { POSITIONS = 262144, PAGES = POSITIONS / TRI_SPAN };
+    recipe r = *recipe_named("narrow");
+    r.config.layers = 1;
+    r.config.context = POSITIONS;
+    tritium_model *model = make_model(&r);
+    twins t = twins_open(model, NULL, NULL);
+    assert_pass(&t, {TRI_SPAN, 1, 0});
+    const float *hidden[SIDES];
+    for (size_t side = 0; side < SIDES; side++) {
+        tri_kv_cache kv = t.sequences[side][0]->kv;
+        tri_block *pages[PAGES];
+        for (size_t i = 0; i < PAGES; i++) pages[i] = kv.pages[0];
+        kv.pages = pages;
+        kv.page_count = PAGES;
+        const tri_pass_segment last = {&(tritium_token){7}, 1, 1, POSITIONS - 1, .kv = &kv};
+        assert_ok(tri_forward(&t.engines[side]->network, &last, 1, &hidden[side], &test_error));
+    }
+    assert_memory_equal(hidden[ON_GPU], hidden[ON_CPU], r.config.hidden * sizeof(float));
+    twins_close(&t);
+    free_made_model(model);
+}
+
 static void wide_heads_in_a_second_span(void **state) {
     (void)state;
     tritium_model *model = make_model(gpu_recipe_named("the widest heads"));
@@ -294,12 +319,15 @@ static void numbers_that_are_not_finite_fail_as_on_the_cpu(void **state) {
 }
 
 int main(int argc, char **argv) {
-    const int status = announce_device();
+    // It stays open, or the driver would build its context anew for each of a hundred engines.
+    tri_cuda_device *device;
+    const int status = open_device(&device);
     if (status != 0) return status;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_shape_mode_and_cache),
         cmocka_unit_test(the_longest_rotation),
         cmocka_unit_test(long_contexts),
+        cmocka_unit_test(the_last_of_262144_positions),
         cmocka_unit_test(wide_heads_in_a_second_span),
         cmocka_unit_test(going_back),
         cmocka_unit_test(the_caches_hold_the_cpus_bytes),
@@ -313,5 +341,8 @@ int main(int argc, char **argv) {
                                         .test_func = gives_the_frozen_hash,
                                         .initial_state = &frozen_hashes[i]};
     choose_tests(argc, argv);
-    return cmocka_run_group_tests(tests, NULL, NULL) + cmocka_run_group_tests(hashes, NULL, NULL);
+    const int failures =
+        cmocka_run_group_tests(tests, NULL, NULL) + cmocka_run_group_tests(hashes, NULL, NULL);
+    tri_cuda_close(device);
+    return failures;
 }

@@ -152,9 +152,8 @@ static void bad_shapes_are_refused(void **state) {
 }
 
 int main(void) {
-    const int status = announce_device();
+    const int status = open_device(&device);
     if (status != 0) return status;
-    assert_ok(tri_cuda_open(0, &device, &test_error));
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(beats_of_any_shape),     cmocka_unit_test(tiles_of_any_admitted_shape),
         cmocka_unit_test(every_batch_size),       cmocka_unit_test(the_largest_sums),

@@ -2,7 +2,7 @@
 // that the stand-in itself catches faults.
 #include <stdlib.h>
 
-#include "backend/cuda/device.h"
+#include "backend/cuda/state.h"
 #include "cuda/stand_in/stand_in.h"
 #include "cuda/twins.h"
 #include "model/sequence.h"
@@ -117,6 +117,44 @@ static void a_full_gpu_drops_snapshots_and_then_refuses(void **state) {
     assert_true(check_error_says("needs 129 MiB for a block") && check_error_says("99 MiB free"));
     assert_int_equal(sequence->length, 21);
     close_run(sequence);
+}
+
+// With these heads, attention's scratch passes 128 MiB at the 33rd page.
+static void full_caches_leave_room_for_attention(void **state) {
+    (void)state;
+    recipe r = *gpu_recipe_named("many heads to a key");
+    r.config.layers = r.config.kv_heads = 1;
+    r.config.heads = 72;
+    r.config.head_dim = TRI_MAX_HEAD_DIM;
+    r.config.context = 64 * TRI_SPAN;
+    tritium_model *model = make_model(&r);
+    stand_in.memory = 240 * MIB;
+    tritium_sequence *sequence = open_run(model, &OPTIONS);
+    size_t end = 0;
+    while (end < r.config.context &&
+           tri_kv_cache_reserve(&sequence->kv, end, end + TRI_SPAN, &test_error) == TRITIUM_OK)
+        end += TRI_SPAN;
+    assert_true(end >= 32 * TRI_SPAN);
+
+    tri_backend *backend = sequence->engine->backend;
+    const tri_pass_segment step = {TOKENS, 16, 16, end - 16, .kv = &sequence->kv};
+    stand_in.memory -= 100 * MIB; // as if graphs had taken it
+    backend->begin(backend, &step, 1);
+    assert_int_equal(tri_cuda_of(backend)->failure.status, TRITIUM_OK);
+    close_run(sequence);
+    free_made_model(model);
+}
+
+static void an_old_driver_is_named(void **state) {
+    (void)state;
+    tri_cuda_device *device;
+    stand_in.old_driver = true;
+    assert_fails(tri_cuda_open(0, &device, &test_error), TRITIUM_UNSUPPORTED,
+                 "driver supports only 10.2; upgrade it");
+    stand_in.old_driver = false;
+    stand_in.failing = "cuModuleLoadData";
+    assert_fails(tri_cuda_open(0, &device, &test_error), TRITIUM_UNSUPPORTED, "load the kernels");
+    assert_false(check_error_says("upgrade"));
 }
 
 typedef struct failure {
@@ -270,6 +308,8 @@ int main(int argc, char **argv) {
         TEST(turing_gives_the_same_bits),
         TEST(a_model_that_does_not_fit_gives_both_sizes),
         TEST(a_full_gpu_drops_snapshots_and_then_refuses),
+        TEST(full_caches_leave_room_for_attention),
+        TEST(an_old_driver_is_named),
         TEST(a_failed_start_holds_nothing),
         TEST(a_failed_pass_is_reported_and_leaves_no_trace),
         TEST(any_missing_barrier_is_caught),

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "backend/cuda/device.h"
 #include "model/head.h"
 #include "model/sequence.h"
 
@@ -104,14 +103,13 @@ const recipe *gpu_recipe_named(const char *name) {
     return gpu_recipe_at(i);
 }
 
-int announce_device(void) {
+int open_device(tri_cuda_device **device) {
     enum { SKIPPED = 77 };
-    tri_cuda_device *device;
-    if (tri_cuda_open(0, &device, &test_error) != TRITIUM_OK) {
+    if (tri_cuda_open(0, device, &test_error) != TRITIUM_OK) {
         puts(test_error.message);
-        return check_error_says("NVIDIA's driver") || check_error_says("find a GPU") ? SKIPPED : 1;
+        return check_error_says("needs NVIDIA's driver") || check_error_says("find a GPU") ? SKIPPED
+                                                                                           : 1;
     }
-    printf("device: %s\n", tri_cuda_name(device));
-    tri_cuda_close(device);
+    printf("device: %s\n", tri_cuda_name(*device));
     return 0;
 }

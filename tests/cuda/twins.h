@@ -1,6 +1,7 @@
 // The same sequences on the CPU and on the CUDA backend, taken through the same passes.
 #pragma once
 
+#include "backend/cuda/device.h"
 #include "exact/made_model.h"
 #include "exact/runs.h"
 
@@ -38,5 +39,5 @@ void twins_copy(twins *t, size_t to, size_t from, size_t count);
 const recipe *gpu_recipe_at(size_t index);
 const recipe *gpu_recipe_named(const char *name);
 
-// Says which device the tests run on. Returns 0, or the status with which to exit.
-int announce_device(void);
+// Opens the first device, and prints its name. Returns 0, or the status with which to exit.
+int open_device(tri_cuda_device **device);

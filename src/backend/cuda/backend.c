@@ -7,36 +7,43 @@
 
 // ---- The caches' blocks ----
 
-// The caches leave this much free, since graphs and attention's scratch cannot evict anything.
-enum { HEADROOM = 128 << 20 };
+static tri_cuda_backend *owner_of(tri_device_memory *blocks) {
+    return (tri_cuda_backend *)(void *)((char *)blocks - offsetof(tri_cuda_backend, blocks));
+}
 
-static tri_cuda_device *device_of(tri_device_memory *blocks) {
-    return ((tri_cuda_backend *)(void *)((char *)blocks - offsetof(tri_cuda_backend, blocks)))
-        ->device;
+// What the caches leave free with one more block, since graphs and attention's scratch cannot evict
+// anything. The scratch grows with the longest sequence, which may have every block.
+static size_t headroom(const tri_cuda_backend *cuda) {
+    enum { FOR_GRAPHS_AND_TABLES = 128 << 20 };
+    const size_t scratch = tri_cuda_most_mixture_bytes(&cuda->setup, cuda->block_count + 1);
+    return FOR_GRAPHS_AND_TABLES + scratch - tri_min(scratch, cuda->mixture_bytes);
+}
+
+static void release_block(tri_device_memory *blocks, void *data) {
+    tri_cuda_backend *cuda = owner_of(blocks);
+    tri_cuda_free(cuda->device, data);
+    cuda->block_count--;
 }
 
 static tritium_status allocate_block(tri_device_memory *blocks, size_t size, void **data,
                                      tritium_error *error) {
-    tri_cuda_device *device = device_of(blocks);
-    TRI_TRY(tri_cuda_require_room(device, size + HEADROOM, "a block of the caches and room to work",
-                                  error));
-    TRI_TRY(tri_cuda_alloc(device, size, "a block of the caches", data, error));
-    const tritium_status status = tri_cuda_fill(device, *data, 0, size, error);
+    tri_cuda_backend *cuda = owner_of(blocks);
+    TRI_TRY(tri_cuda_require_room(cuda->device, size + headroom(cuda),
+                                  "a block of the caches and room to work", error));
+    TRI_TRY(tri_cuda_alloc(cuda->device, size, "a block of the caches", data, error));
+    cuda->block_count++;
+    const tritium_status status = tri_cuda_fill(cuda->device, *data, 0, size, error);
     if (status == TRITIUM_OK) return status;
-    tri_cuda_free(device, *data);
+    release_block(blocks, *data);
     *data = NULL;
     return status;
 }
 
-static void release_block(tri_device_memory *blocks, void *data) {
-    tri_cuda_free(device_of(blocks), data);
-}
-
 static tritium_status copy_block(tri_device_memory *blocks, tri_copy_direction direction, void *to,
                                  const void *from, size_t size, tritium_error *error) {
-    const tritium_status status =
-        tri_cuda_copy(device_of(blocks), direction, to, from, size, error);
-    return direction == TRI_COPY_WITHIN ? status : tri_cuda_wait(device_of(blocks), status, error);
+    tri_cuda_device *device = owner_of(blocks)->device;
+    const tritium_status status = tri_cuda_copy(device, direction, to, from, size, error);
+    return direction == TRI_COPY_WITHIN ? status : tri_cuda_wait(device, status, error);
 }
 
 // ---- Activations and scratch ----

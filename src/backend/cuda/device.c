@@ -12,7 +12,8 @@ extern const unsigned long long tri_cuda_image[]; // kernels/kernels.cu, compile
 // cuda.h renames some of these to their current versions, such as cuMemAlloc_v2.
 // clang-format off
 #define DRIVER_FUNCTIONS(X) \
-    X(cuInit) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) \
+    X(cuInit) X(cuDriverGetVersion) X(cuGetErrorString) \
+    X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) \
     X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent) X(cuCtxPopCurrent) \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) \
     X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuLaunchKernel) \
@@ -88,6 +89,17 @@ static tritium_status find_gpu(tri_cuda_device *device, size_t index, tritium_er
     return check(device, result, "find a GPU", error);
 }
 
+// A driver that is too old says only that the image is invalid, or its PTX unsupported.
+static void blame_old_driver(const tri_cuda_device *device, tritium_error *error) {
+    int version;
+    if (device->cuDriverGetVersion(&version) != CUDA_SUCCESS || version >= CUDA_VERSION) return;
+    tri_error_prefix(error,
+                     "this build is for CUDA %d.%d, and NVIDIA's driver supports only %d.%d; "
+                     "upgrade it, or build with an older toolkit",
+                     CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10, version / 1000,
+                     version % 1000 / 10);
+}
+
 static tritium_status start(tri_cuda_device *device, size_t index, tritium_error *error) {
 #define NAME(NAME, name, arguments, threads) "tri_kernel_" #name,
     static const char *const NAMES[] = {TRI_CUDA_KERNELS(NAME)};
@@ -101,7 +113,9 @@ static tritium_status start(tri_cuda_device *device, size_t index, tritium_error
     for (size_t i = 0; i < TRI_CUDA_KERNEL_COUNT && result == CUDA_SUCCESS; i++)
         result =
             IN_CONTEXT(device, cuModuleGetFunction(&device->kernels[i], device->module, NAMES[i]));
-    return check(device, result, "load the kernels", error);
+    const tritium_status status = check(device, result, "load the kernels", error);
+    if (status == TRITIUM_UNSUPPORTED) blame_old_driver(device, error);
+    return status;
 }
 
 tritium_status tri_cuda_open(size_t index, tri_cuda_device **device, tritium_error *error) {

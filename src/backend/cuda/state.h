@@ -44,6 +44,7 @@ typedef struct tri_cuda_tokens {
 typedef struct tri_cuda_backend {
     tri_backend base;
     tri_device_memory blocks;
+    size_t block_count;
     tri_backend_setup setup;
     tri_cuda_device *device;
     tri_cuda_weights weights;
@@ -97,6 +98,8 @@ bool tri_cuda_run_listed(tri_cuda_backend *cuda, bool recurs, void *to, const vo
 
 // ---- The steps, in the order of their files ----
 
+// The most that `mixtures` can need while no sequence has more pages than this.
+size_t tri_cuda_most_mixture_bytes(const tri_backend_setup *setup, size_t pages);
 void tri_cuda_begin(tri_backend *backend, const tri_pass_segment *segments, size_t count);
 void tri_cuda_keep_outputs(tri_backend *backend, tri_activations *const *kept, size_t count);
 

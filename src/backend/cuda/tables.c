@@ -51,6 +51,13 @@ static pass_tables lay_out(const tri_cuda_mirror *mirror, const tri_pass_segment
     return t;
 }
 
+// A power of two, so that a reply needs a new graph only when its context has doubled.
+static size_t spans_for(size_t pages) {
+    size_t spans = 1;
+    while (spans < pages) spans *= 2;
+    return spans;
+}
+
 // Cuts the tokens into runs, and chooses how attention is shared out.
 static tri_cuda_tokens plan_attention(const tri_backend_setup *setup, token_tables tables,
                                       size_t count) {
@@ -62,9 +69,8 @@ static tri_cuda_tokens plan_attention(const tri_backend_setup *setup, token_tabl
         if (i + 1 < count && places[i + 1].pages == places[i].pages) continue;
         sequences++;
         tokens.positions += places[i].position + 1;
-        // A power of two, so that a reply needs a new graph only when its context has doubled.
-        while (count <= TRI_CUDA_SMALL_PASS && tokens.spans <= places[i].position / TRI_SPAN)
-            tokens.spans *= 2;
+        if (count <= TRI_CUDA_SMALL_PASS)
+            tokens.spans = tri_max(tokens.spans, spans_for(places[i].position / TRI_SPAN + 1));
     }
     tokens.many_queries = count >= 2 * sequences && tri_cuda_run_tokens(setup) > 0;
 
@@ -114,6 +120,13 @@ static size_t mixture_bytes(const tri_backend_setup *setup, const tri_cuda_token
     if (tokens->spans == 1) return 0;
     return tokens->count * setup->query_heads * tokens->spans *
            (TRI_CUDA_MIXTURE_HEAD + setup->kv.dim) * sizeof(float);
+}
+
+size_t tri_cuda_most_mixture_bytes(const tri_backend_setup *setup, size_t pages) {
+    const tri_cuda_tokens most = {
+        .count = tri_min(setup->max_tokens, TRI_CUDA_SMALL_PASS),
+        .spans = spans_for(tri_min(pages, tri_ceil_div(setup->context, TRI_SPAN)))};
+    return mixture_bytes(setup, &most);
 }
 
 // Before the first launch is listed, since it may move them.

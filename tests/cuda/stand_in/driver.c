@@ -90,6 +90,11 @@ CUresult cuInit(unsigned Flags) {
     return must_fail(__func__) ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
 }
 
+CUresult cuDriverGetVersion(int *driverVersion) {
+    *driverVersion = stand_in.old_driver ? 10020 : CUDA_VERSION;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuGetErrorString(CUresult error, const char **pStr) {
     *pStr = error == CUDA_ERROR_NO_DEVICE ? "no device" : "the stand-in refused";
     if (complaint) *pStr = complaint;
@@ -144,7 +149,8 @@ CUresult cuCtxPopCurrent(CUcontext *pctx) {
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     BEGIN(CUDA_ERROR_NO_BINARY_FOR_GPU);
-    if (memcmp(image, "\x50\xED\x55\xBA", FATBIN_MAGIC_BYTES) != 0) return CUDA_ERROR_INVALID_IMAGE;
+    if (stand_in.old_driver || memcmp(image, "\x50\xED\x55\xBA", FATBIN_MAGIC_BYTES) != 0)
+        return CUDA_ERROR_INVALID_IMAGE;
     *module = (CUmodule)image;
     stand_in.held++;
     return CUDA_SUCCESS;

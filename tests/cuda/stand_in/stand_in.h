@@ -6,9 +6,7 @@
 // - Shared and fresh memory hold poison, and end at a page that faults. So does freed memory, and
 //   the device's memory when the host touches it. A misaligned access traps.
 // - A launch must keep within the limits of every supported GPU, and get no address of the host.
-// - All the threads of a warp must meet at the same shuffle or mma, and those of a block at the
-// same
-//   barrier.
+// - All the threads of a warp must meet at one shuffle or mma, and those of a block at one barrier.
 //
 // It says nothing about nvcc's code, or speed.
 #pragma once
@@ -29,6 +27,7 @@ typedef struct stand_in_state {
     // For tests to set.
     stand_in_order order;
     bool turing;         // has only the smaller mma
+    bool old_driver;     // is for CUDA 10.2
     size_t memory;       // in bytes; 0 for plenty
     const char *failing; // the name of a driver function that is to fail, or NULL
 
