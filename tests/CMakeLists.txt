@@ -7,6 +7,9 @@ target_link_libraries(test_support PUBLIC tritium_core PkgConfig::CMOCKA)
 target_compile_definitions(test_support PUBLIC
   TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data"
   TEST_SHARED="${PROJECT_SOURCE_DIR}/../shared")
+if(CMOCKA_VERSION VERSION_GREATER_EQUAL 2) # it deprecates assertions for ones that version 1 lacks
+  target_compile_options(test_support PUBLIC -Wno-deprecated-declarations)
+endif()
 
 # Each unit/test_NAME.c is one cmocka program.
 file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)

@@ -29,8 +29,9 @@ static const shape SHAPES[] = {
 
 #define NONZERO_SHARE (37.0 / 64)
 #define LOGIT_SPREAD 3.0
+#define SPECIAL_DIMMING 8
 
-enum { SPECIAL_TOKENS = 3, SPECIAL_DIMMING = 8, NORMALS = 1 << 12 };
+enum { SPECIAL_TOKENS = 3, NORMALS = 1 << 12 };
 
 // The values from which the embedding is drawn, in BF16.
 typedef struct palette {

@@ -65,7 +65,7 @@ tritium_status tri_defaults_add_stop(tri_defaults *defaults, tritium_token token
 static tritium_status read_token(const json_t *value, const char *key, tritium_token *token,
                                  tritium_error *error) {
     const double id = json_number_value(value);
-    if (!json_is_number(value) || id != floor(id) || id >= TRI_MAX_TOKENS)
+    if (!json_is_number(value) || id != floor(id) || id >= (double)TRI_MAX_TOKENS)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s must be a token's id", key);
     *token = id < 0 ? TRI_NO_TOKEN : (tritium_token)id;
     return TRITIUM_OK;

@@ -25,7 +25,7 @@ static double seconds_a_loop(size_t threads) {
     for (size_t round = 0; round < ROUNDS; round++) {
         const double start = tri_now();
         for (size_t i = 0; i < LOOPS; i++) tri_pool_run(pool, threads, stay_busy, NULL);
-        best = fmin(best, (tri_now() - start) / LOOPS);
+        best = fmin(best, (tri_now() - start) / (double)LOOPS);
     }
     tri_pool_destroy(pool);
     return best;
@@ -49,7 +49,7 @@ static double seconds_a_product(size_t threads, double slowness) {
         const double start = tri_now();
         for (size_t i = 0; i < UNEVEN_LOOPS; i++)
             tri_pool_split(pool, TILES, GRAIN, stream_tiles, &slowness);
-        best = fmin(best, (tri_now() - start) / UNEVEN_LOOPS);
+        best = fmin(best, (tri_now() - start) / (double)UNEVEN_LOOPS);
     }
     tri_pool_destroy(pool);
     return best;

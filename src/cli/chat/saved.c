@@ -121,7 +121,7 @@ static tritium_status read_message(const json_t *message, tri_conversation *conv
 static tritium_status read_conversation(json_t *root, tri_conversation *conversation,
                                         tritium_error *error) {
     const json_t *version = tri_json_member(root, "version"), *list = tri_chat_messages(root);
-    if (json_number_value(version) > VERSION)
+    if (json_number_value(version) > (double)VERSION)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "it has version %g, and this Tritium reads version %d",
                         json_number_value(version), VERSION);

@@ -38,7 +38,7 @@ static void describe(const cli_progress *progress, uint64_t done, uint64_t total
     const double share = total > done ? (double)done / (double)total : 1.0;
     char bar[BAR_COLUMNS + 1] = "", amount[64], left[48] = "";
     memset(bar, '.', BAR_COLUMNS);
-    memset(bar, '#', (size_t)(share * BAR_COLUMNS));
+    memset(bar, '#', (size_t)(share * (double)BAR_COLUMNS));
     if (progress->unit)
         snprintf(amount, sizeof amount, "%llu of %llu %s", (unsigned long long)done,
                  (unsigned long long)total, progress->unit);

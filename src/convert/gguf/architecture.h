@@ -5,7 +5,8 @@
 #include "model/family.h"
 
 // The only ramp that every reader gives YaRN.
-enum { TRI_GGUF_YARN_BETA_FAST = 32, TRI_GGUF_YARN_BETA_SLOW = 1 };
+#define TRI_GGUF_YARN_BETA_FAST 32.0
+#define TRI_GGUF_YARN_BETA_SLOW 1.0
 
 typedef struct tri_gguf_architecture {
     const char *name;

@@ -123,7 +123,7 @@ static tritium_status read_token(const tri_gguf *file, const char *key, size_t c
     double id = TRI_NO_TOKEN;
     TRI_TRY(tri_gguf_get_number(file, key, &id, error));
     if (id == UINT32_MAX) id = TRI_NO_TOKEN;
-    if (id < TRI_NO_TOKEN || id >= (double)count)
+    if (id < (double)TRI_NO_TOKEN || id >= (double)count)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %.0f, but there are %zu tokens", key, id,
                         count);
     *token = (tritium_token)id;
@@ -291,7 +291,8 @@ static tritium_status read_sampling(const tri_gguf *file, const tri_config *conf
     }
     double top_k = defaults->top_k;
     TRI_TRY(tri_gguf_get_number(file, TOP_K_KEY, &top_k, error));
-    defaults->top_k = top_k > 0 && top_k <= MAX_TOP_K ? (uint32_t)top_k : 0; // else it cuts nothing
+    // Any other value cuts nothing.
+    defaults->top_k = top_k > 0 && top_k <= (double)MAX_TOP_K ? (uint32_t)top_k : 0;
     tri_defaults_share_changes(defaults, &published);
     // Only for thinking: a Bonsai 2.5 that we wrote has no name, and differs from Bonsai 2 in this.
     return read_presence(file, defaults, error);

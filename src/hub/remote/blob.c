@@ -5,6 +5,7 @@
 #include <nettle/nettle-meta.h>
 #include <nettle/sha1.h>
 #include <nettle/sha2.h>
+#include <nettle/version.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,7 +57,11 @@ static tritium_status check_digest(const tri_job *job, const tri_remote_file *fi
     }
     uint8_t digest[SHA256_DIGEST_SIZE];
     char hex[sizeof file->id] = "";
+#if NETTLE_VERSION_MAJOR >= 4
+    hash->digest(&state, digest);
+#else
     hash->digest(&state, hash->digest_size, digest);
+#endif
     base16_encode_update(hex, hash->digest_size, digest);
     if (strcmp(hex, file->id) == 0) return TRITIUM_OK;
     return TRI_FAIL(

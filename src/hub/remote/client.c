@@ -218,7 +218,7 @@ static double seconds_to_wait(const tri_response *response, unsigned failures) {
 
 static tritium_status wait_to_retry(const transfer *t, unsigned failures) {
     const double seconds = seconds_to_wait(t->response, failures);
-    if (seconds > MAX_WAIT_SECONDS)
+    if (seconds > (double)MAX_WAIT_SECONDS)
         return TRI_FAIL(t->error, TRITIUM_IO_ERROR,
                         "the hub is busy (HTTP %ld); try again in %.0f seconds",
                         t->response->status, seconds);

@@ -87,8 +87,9 @@ static tritium_status prepare_stages(tritium_tokenizer *tokenizer, tritium_error
     const size_t count = TRI_SECTION_COUNT(tokenizer, TRI_BLOB_STAGES, tri_text_stage);
     if (count > TRI_MAX_STAGES) return tri_blob_corrupt("its stages", error);
     for (size_t i = 0; i < count; i++) {
-        const uint32_t rules =
-            stages[i].kind == TRI_TEXT_STAGE_NORMALISE ? TRI_NORMAL_FORMS : TRI_SPLIT_RULES;
+        const uint32_t rules = stages[i].kind == TRI_TEXT_STAGE_NORMALISE
+                                   ? (uint32_t)TRI_NORMAL_FORMS
+                                   : (uint32_t)TRI_SPLIT_RULES;
         if (stages[i].kind >= TRI_TEXT_STAGE_KINDS || stages[i].rule >= rules ||
             stages[i].text[TRI_MAX_STAGE_TEXT - 1] != '\0')
             return tri_blob_corrupt("its stages", error);

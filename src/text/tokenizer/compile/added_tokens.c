@@ -28,7 +28,7 @@ tri_span tri_hf_token_name(const json_t *token) {
 }
 
 static tritium_token as_id(double number) {
-    return number >= 0 && number < TRI_MAX_TOKENS ? (tritium_token)number : TRI_NO_TOKEN;
+    return number >= 0 && number < (double)TRI_MAX_TOKENS ? (tritium_token)number : TRI_NO_TOKEN;
 }
 
 static added_token describe(const json_t *token, bool special) {
