@@ -1,5 +1,10 @@
 # Flags for all of the project's C. Instruction sets are enabled file by file, in src/kernel.
 
+# Ask the compiler: under 32-bit Raspberry Pi OS, the kernel still calls the processor aarch64.
+if(NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  message(FATAL_ERROR "Tritium needs a 64-bit system; this one builds 32-bit programs.")
+endif()
+
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
