@@ -6,7 +6,7 @@ export TRITIUM_BUILD := $(abspath $(BUILD))
 export PYTHONPYCACHEPREFIX := $(TRITIUM_BUILD)/pycache
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: all run test test-full test-extended lint format install clean test-build
+.PHONY: all run test test-full test-extended lint format install deb wheel clean test-build
 
 all:
 	@scripts/install-packages build
@@ -39,6 +39,14 @@ format:
 install: all
 	@cmake --build $(BUILD)
 	@cmake --install $(BUILD) --prefix $(PREFIX)
+
+deb: all
+	@scripts/install-packages dpkg-dev file
+	@cmake --build $(BUILD)
+	@cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
+
+wheel:
+	@scripts/build-wheel
 
 clean:
 	rm -rf $(BUILD)

@@ -16,6 +16,7 @@ endif()
 
 if(SKBUILD)
   install(TARGETS tritium_shared tritium DESTINATION tritium/_native)
+  install(FILES include/tritium.h DESTINATION tritium/_native/include)
   return()
 endif()
 
@@ -26,6 +27,10 @@ install(TARGETS tritium_shared EXPORT tritium)
 install(FILES include/tritium.h TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs/ examples TYPE DOC)
+
+if(TRITIUM_SERVER AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  install(FILES packaging/tritium.service DESTINATION lib/systemd/system)
+endif()
 
 # Both kinds of package file find the prefix from their own place, so an installation can be moved.
 set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tritium)

@@ -16,6 +16,7 @@ from ._errors import (
     OutOfMemoryError,
     UnsupportedError,
 )
+from ._files import get_include, get_library_dir
 from ._model import Model, Prompt
 from ._options import Options
 from ._reply import BatchReply, Reply, ToolCall
@@ -37,4 +38,6 @@ __all__ = [
     "ToolCall",
     "UnsupportedError",
     "convert",
+    "get_include",
+    "get_library_dir",
 ]

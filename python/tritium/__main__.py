@@ -4,13 +4,13 @@ import os
 import signal
 import sys
 
-from ._c import PROGRAM
+from ._files import PROGRAM, program_environment
 
 
 def main() -> None:
     for number in signal.SIGPIPE, signal.SIGXFSZ:  # Python ignores them, and that is inherited
         signal.signal(number, signal.SIG_DFL)
-    os.execv(PROGRAM, ["tritium", *sys.argv[1:]])
+    os.execve(PROGRAM, ["tritium", *sys.argv[1:]], program_environment())
 
 
 if __name__ == "__main__":

@@ -5,14 +5,12 @@ import operator
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from ._errors import BY_STATUS, ArgumentError, Error
+from ._files import NATIVE
 
-_NATIVE = Path(__file__).parent / "_native"
-PROGRAM = _NATIVE / "tritium"
-library = c.CDLL(str(_NATIVE / f"libtritium.{'dylib' if sys.platform == 'darwin' else 'so'}"))
+library = c.CDLL(str(NATIVE / f"libtritium.{'dylib' if sys.platform == 'darwin' else 'so'}"))
 
 ADD_BOS, SPECIAL = 1, 2
 BAD_FILE, IO_ERROR = 2, 4

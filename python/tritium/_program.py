@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from . import _c
+from ._files import PROGRAM, program_environment
 
 
 class Outcome(NamedTuple):
@@ -16,8 +17,10 @@ class Outcome(NamedTuple):
 
 def run(arguments: Sequence[_c.StrPath]) -> Outcome:
     """Progress and remarks are passed on to `sys.stderr`. The output must be short."""
-    command = [_c.PROGRAM, *arguments]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    command = [PROGRAM, *arguments]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=program_environment()
+    ) as process:
         assert process.stdout and process.stderr
         failure = ""
         try:

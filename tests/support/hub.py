@@ -47,14 +47,15 @@ def error(status, code):
 class Hub:
     """`meddle(request, answer)`, if set, may change an answer or return another."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.repos = {}  # name: {revision or commit: commit}
         self.commits = {}  # commit: {file name: content}
         self.gated = {}  # name: the token that opens it
         self.requests = []
         self.meddle = None
-        self._servers = [self._listen("hub"), self._listen("files")]
-        self.url, self.files_url = (f"http://127.0.0.1:{s.server_port}" for s in self._servers)
+        self._servers = [self._listen("hub", tls), self._listen("files", tls)]
+        scheme = "https" if tls else "http"
+        self.url, self.files_url = (f"{scheme}://127.0.0.1:{s.server_port}" for s in self._servers)
 
     def close(self):
         for server in self._servers:
@@ -138,7 +139,7 @@ class Hub:
             answer.before_cut()
         handler.close_connection = answer.cut_at is not None
 
-    def _listen(self, name):
+    def _listen(self, name, tls):
         hub = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -158,5 +159,7 @@ class Hub:
                 pass
 
         server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         return server
