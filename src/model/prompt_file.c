@@ -25,7 +25,7 @@ typedef struct header {
 
 _Static_assert(sizeof(header) == 48, "it has no padding");
 
-static const char MAGIC[8] = "TRIPROMP";
+static const char MAGIC[8] = {'T', 'R', 'I', 'P', 'R', 'O', 'M', 'P'};
 
 // Without the counts.
 static header header_for(const tritium_engine *engine) {
