@@ -100,7 +100,7 @@ static void check_result(const tri_product *product, const tri_codes *input, siz
                  input->scales[token * groups + g] * scale, y);
     }
     assert_int_equal(tri_f32_bits(product->values[at]),
-                     tri_f32_bits(product->add ? BEFORE + y : y));
+                     tri_f32_bits(product->add ? (float)BEFORE + y : y));
 }
 
 uint64_t random_products_check(const random_products *made, tri_multiplier *multiplier) {
