@@ -22,5 +22,5 @@ grep -q "golden vectors: passed" "$work/serial.log"
 
 "$tools/python" hw/litex/soc.py ecpix5 "$work/ecpix5" >"$work/ecpix5.log" 2>&1 ||
     { tail -n 40 "$work/ecpix5.log" && exit 1; }
-grep -E "Max frequency|TRELLIS_(COMB|FF):|DP16KD:" "$work/ecpix5.log"
+grep -E "Max frequency.*sys_clk" "$work/ecpix5.log" | tail -n 1 # the earlier ones are estimates
 ls -l "$work/ecpix5/tritium.bit"
