@@ -158,6 +158,13 @@ typedef struct tritium_model_options {
     size_t size;
     const char *tokenizer_path; /* replaces the file's own; for version 1, NULL looks beside it */
     uint32_t threads;           /* for the check of the weights; 0 chooses */
+    /* Where `check_all` records the large files that have passed, so as to read each only once. It
+     * is made if need be. If it is NULL or cannot be written, the file is read at every open. */
+    const char *checked_folder;
+    bool check_all; /* every checksum too, which finds damage that leaves the weights valid */
+    /* Reading a mapped file that has been cut short raises SIGBUS. This installs a handler, for the
+     * life of the process, that turns it into an error. It passes every other SIGBUS on. */
+    bool catch_sigbus;
 } tritium_model_options;
 
 typedef struct tritium_model_info {
@@ -171,7 +178,9 @@ typedef struct tritium_model_info {
     uint64_t embedding_size; /* of an embedding model's vectors; 0 for a model that generates */
 } tritium_model_info;
 
-/* Maps a .trit file and checks its header and every ternary weight. `options` may be NULL. */
+/* Maps a .trit file and checks its header and every ternary weight. `options` may be NULL.
+ * The file may then be renamed or deleted. If its bytes change, every later pass over the weights
+ * is TRITIUM_IO_ERROR. */
 TRITIUM_API tritium_status tritium_model_open(const char *path,
                                               const tritium_model_options *options,
                                               tritium_model **model, tritium_error *error);
@@ -190,6 +199,7 @@ typedef struct tritium_convert_options {
     tritium_progress_fn *progress;
     void (*notice)(void *context, const char *message); /* says what was corrected or rounded */
     void *context;
+    const char *checked_folder; /* as in tritium_model_options: a new .trit file has passed */
 } tritium_convert_options;
 
 /* Converts a Hugging Face folder, or a GGUF, W2A8 or .trit file. `destination` appears whole or not

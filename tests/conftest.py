@@ -14,6 +14,14 @@ def hangups():
         signal.signal(signal.SIGHUP, lambda *_: None)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def fixtures_cache(tmp_path_factory):
+    """For the fixtures that outlast a test, since writing a large model leaves a record there."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TRITIUM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path, monkeypatch):
     """Keeps a test away from the user's own models, and from the network."""

@@ -49,7 +49,13 @@ class tritium_chat_options(Sized):
 
 
 class tritium_model_options(Sized):
-    _fields_ = [("size", c.c_size_t), ("tokenizer_path", c.c_char_p), ("threads", c.c_uint32)]
+    _fields_ = [
+        ("size", c.c_size_t),
+        ("tokenizer_path", c.c_char_p),
+        ("threads", c.c_uint32),
+        ("checked_folder", c.c_char_p),
+        *_fields(c.c_bool, "check_all catch_sigbus"),
+    ]
 
 
 class tritium_model_info(Sized):
@@ -70,6 +76,7 @@ class tritium_convert_options(Sized):
         ("progress", Progress),
         ("notice", Notice),
         ("context", c.c_void_p),
+        ("checked_folder", c.c_char_p),
     ]
 
 

@@ -11,6 +11,19 @@ from . import _c, _program
 from ._errors import ArgumentError, FileError
 
 
+def checked_folder() -> bytes | None:
+    """Where the command, too, records the files that have passed their checksums."""
+    if chosen := os.environ.get("TRITIUM_CACHE"):
+        cache = os.path.expanduser(chosen) if chosen.startswith("~/") else chosen
+    elif caches := os.environ.get("XDG_CACHE_HOME"):
+        cache = f"{caches}/tritium"
+    elif home := os.environ.get("HOME"):
+        cache = f"{home}/.cache/tritium"
+    else:
+        return None
+    return os.fsencode(f"{cache}/checked")
+
+
 def convert(
     source: _c.StrPath,
     destination: _c.StrPath,
@@ -40,6 +53,7 @@ def convert(
         threads=_c.unsigned("threads", threads),
         progress=_c.Progress(lambda *_: not cancelled.is_set()),
         notice=_c.Notice(lambda _, message: notices.append(message)),
+        checked_folder=checked_folder(),
     )
     paths = _c.path("source", source), _c.path("destination", destination)
     # On a thread of its own, since ctypes would swallow a KeyboardInterrupt inside a callback.

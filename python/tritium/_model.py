@@ -20,7 +20,7 @@ from ._chat import (
     encoding_call,
     with_thinking,
 )
-from ._convert import resolve
+from ._convert import checked_folder, resolve
 from ._errors import ContextFullError, Error, UnsupportedError
 from ._handles import Handles
 from ._options import Options
@@ -84,8 +84,9 @@ class Model:
             **{name: _c.string(name, value) for name, value in names.items()},
             cache_bytes=_c.unsigned("cache_bytes", cache_bytes, 64),
         )
+        checks = dict(checked_folder=checked_folder(), check_all=True, catch_sigbus=True)
         opening = _c.tritium_model_options(
-            tokenizer_path=_c.path("tokenizer", tokenizer), threads=threads
+            tokenizer_path=_c.path("tokenizer", tokenizer), threads=threads, **checks
         )
         self.path = resolve(model)
         self._file = self.path.absolute()
@@ -114,7 +115,7 @@ class Model:
                 library.tritium_model_open,
                 library.tritium_model_close,
                 bytes(draft_model),
-                None,
+                c.byref(_c.tritium_model_options(**checks)),
             )
         self._engine = self._handles.create(
             library.tritium_engine_create,

@@ -8,6 +8,7 @@
 #include "cli/frame/progress.h"
 #include "cli/frame/prompt.h"
 #include "cli/frame/scan.h"
+#include "model/model.h"
 #include "model/sequence.h"
 #include "oracle/oracle.h"
 #include "os/file.h"
@@ -69,7 +70,9 @@ static tritium_status ask_oracle(tritium_engine *engine, const cli_prompt *promp
     *logits = tri_alloc(prompt->count, engine->config->vocab * sizeof **logits);
     if (!*logits) return TRI_NO_MEMORY(error, "the oracle's logits");
     const tri_oracle oracle = tri_oracle_like(engine);
-    return tri_oracle_logits(&oracle, prompt->tokens, prompt->count, *logits, error);
+    const tritium_status status =
+        tri_oracle_logits(&oracle, prompt->tokens, prompt->count, *logits, error);
+    return tri_watch_confirm(engine->model->watch, status, error);
 }
 
 static tritium_status check_output(const logits_arguments *arguments, const char *converted,

@@ -11,6 +11,7 @@
 #include "convert/trit.h"
 #include "convert/w2a8/w2a8.h"
 #include "format/trit.h"
+#include "model/integrity.h"
 #include "os/file.h"
 #include "os/path.h"
 
@@ -103,6 +104,8 @@ tritium_status tri_convert_checkpoint(tri_checkpoint *checkpoint, const char *na
     TRI_TRY(choose_sink(&job->options, &sink, error));
     tritium_status status = tri_checkpoint_arrange(checkpoint, error);
     if (status == TRITIUM_OK) status = sink(checkpoint, destination, job, error);
+    if (status == TRITIUM_OK && sink == tri_trit_export)
+        tri_record_written(destination, job->options.checked_folder);
     if (status == TRITIUM_BAD_FILE || status == TRITIUM_UNSUPPORTED)
         tri_error_prefix(error, "%s", name);
     return status;

@@ -5,6 +5,14 @@ static void close_model(void *model) {
     tritium_model_close(model);
 }
 
+static tritium_status read_rows(const tri_stream *stream, size_t first, size_t count, void *rows,
+                                tritium_error *error) {
+    const tritium_model *model = stream->source;
+    TRI_TRY(tri_watch_check(model->watch, error));
+    return tri_watch_confirm(model->watch,
+                             tri_stream_copy_mapped(stream, first, count, rows, error), error);
+}
+
 tritium_status tri_trit_import(const char *path, const tri_job *job, tri_checkpoint *checkpoint,
                                tritium_error *error) {
     const tritium_model_options options = {.size = sizeof options, .threads = job->options.threads};
@@ -24,7 +32,7 @@ tritium_status tri_trit_import(const char *path, const tri_job *job, tri_checkpo
         tri_buffer_append(&checkpoint->tokenizer, blob.data, blob.size);
     }
     for (size_t i = 0; i < file->tensor_count; i++) {
-        const tri_stream stream = {.tensor = file->tensors[i], .read = tri_stream_copy_mapped};
+        const tri_stream stream = {.tensor = file->tensors[i], .read = read_rows, .source = model};
         if (!tri_is_auxiliary(stream.tensor.name))
             TRI_TRY(tri_checkpoint_add(checkpoint, &stream, error));
     }

@@ -176,7 +176,7 @@ tritium_status tri_trit_parse(const void *bytes, size_t size, const char *name, 
 tritium_status tri_trit_open(const char *path, tri_trit *file, tritium_error *error) {
     *file = (tri_trit){0};
     tri_mapping mapping;
-    TRI_TRY(tri_mapping_open(path, &mapping, error));
+    TRI_TRY(tri_mapping_open_watched(path, &mapping, error));
     const tritium_status status = tri_trit_parse(mapping.data, mapping.size, path, file, error);
     if (status == TRITIUM_OK)
         file->mapping = mapping;

@@ -1,6 +1,7 @@
 // Fits several generations into one pass over the weights, and hands out what comes of it.
 #include "base/float_env.h"
 #include "generate/reply.h"
+#include "model/model.h"
 
 enum {
     // While anyone waits for a reply's next token, prompts fill the pass only this far, but
@@ -268,6 +269,16 @@ static void run_pass(const pass *p) {
     }
 }
 
+// The head is read after the forward pass has last looked at the model's file.
+static void confirm_pass(const pass *p) {
+    tritium_error error;
+    if (tri_watch_check(p->engine->model->watch, &error) == TRITIUM_OK) return;
+    for (size_t i = 0; i < p->count; i++) {
+        p->owners[i]->error = error;
+        fail(p->owners[i]);
+    }
+}
+
 // ---- The step ----
 
 static tritium_status check_batch(tritium_generation *const *generations, size_t count,
@@ -306,6 +317,7 @@ tritium_status tritium_step(tritium_generation *const *generations, size_t count
     const fenv_t callers = tri_use_default_fenv();
     const pass p = plan_pass(generations, count);
     run_pass(&p);
+    confirm_pass(&p);
     fesetenv(&callers);
 
     const tritium_error *first_failure = NULL;

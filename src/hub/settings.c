@@ -53,6 +53,19 @@ tritium_status tri_cache_folder(char **folder, tritium_error *error) {
     return *folder ? TRITIUM_OK : TRI_NO_MEMORY(error, "a path");
 }
 
+const char *tri_checked_folder(void) {
+    static char *folder;
+    static bool known;
+    if (known) return folder;
+    known = true;
+    char *cache;
+    if (tri_cache_folder(&cache, NULL) == TRITIUM_OK) {
+        folder = tri_format("%s/checked", cache);
+        free(cache);
+    }
+    return folder;
+}
+
 char *tri_hf_cache_folder(void) {
     const char *chosen = tri_setting("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE");
     return chosen ? tri_expand_home(chosen, "") : in_hf_home("/hub");

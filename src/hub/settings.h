@@ -7,6 +7,10 @@
 // Tritium's own cache. Release `*folder` with free.
 tritium_status tri_cache_folder(char **folder, tritium_error *error);
 
+// Its folder for tritium_model_options.checked_folder, or NULL. It lasts as long as the process.
+// The first call must not race with another.
+const char *tri_checked_folder(void);
+
 // The Hugging Face cache, which is only ever read; NULL when there is none. Release with free.
 char *tri_hf_cache_folder(void);
 

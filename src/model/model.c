@@ -91,10 +91,19 @@ static tritium_status open_tokenizer_beside(tritium_model *model, tritium_error 
     return status;
 }
 
+// A copy, so that text is encoded and decoded rightly whatever becomes of the file.
+static tritium_status copy_tokenizer(tritium_model *model, const tri_tensor *section,
+                                     tritium_error *error) {
+    tri_buffer copy = {0};
+    tri_buffer_append(&copy, section->data, section->size);
+    if (model->file.mapping.data) tri_mapping_release(section->data, section->size);
+    return tri_tokenizer_adopt(&copy, &model->tokenizer, error);
+}
+
 static tritium_status open_tokenizer(tritium_model *model, const char *path, tritium_error *error) {
     if (path) return tritium_tokenizer_open(path, &model->tokenizer, error);
     const tri_tensor *section = tri_trit_find(&model->file, TRI_SECTION_TOKENIZER);
-    if (section) return tri_tokenizer_view(section->data, section->size, &model->tokenizer, error);
+    if (section) return copy_tokenizer(model, section, error);
     if (model->file.version == 1 && model->file.mapping.data)
         return open_tokenizer_beside(model, error);
     return TRITIUM_OK;
@@ -110,15 +119,26 @@ static tritium_status interpret(tritium_model *model, const char *tokenizer_path
     return tri_vocabulary_admit(&model->config, model->tokenizer, &model->defaults, error);
 }
 
+static tritium_status read_file(tritium_model *model, const tritium_model_options *options,
+                                tritium_error *error) {
+    const tri_trit *file = &model->file;
+    TRI_TRY(check_small_tensors(file, error));
+    const tritium_status status = interpret(model, options->tokenizer_path, error);
+    if (status != TRITIUM_OK) tri_error_prefix(error, "%s", file->path);
+    TRI_TRY(status);
+    TRI_TRY(check_beats(file, options->threads, error));
+    return options->check_all ? tri_check_once(file, options->checked_folder, error) : TRITIUM_OK;
+}
+
 static tritium_status load(tritium_model *model, const tritium_model_options *given,
                            tritium_error *error) {
     tritium_model_options options = TRITIUM_INIT(tritium_model_options);
     TRI_TRY(tri_struct_import(&options, sizeof options, given, error));
-    TRI_TRY(check_small_tensors(&model->file, error));
-    const tritium_status status = interpret(model, options.tokenizer_path, error);
-    if (status == TRITIUM_OK) return check_beats(&model->file, options.threads, error);
-    tri_error_prefix(error, "%s", model->file.path);
-    return status;
+    if (model->file.mapping.watched) {
+        TRI_TRY(tri_watch_create(&model->file, &model->watch, error));
+        if (options.catch_sigbus) TRI_TRY(tri_mapping_catch_sigbus(&model->file.mapping, error));
+    }
+    return tri_watch_confirm(model->watch, read_file(model, &options, error), error);
 }
 
 // Takes `file`, even when it fails.
@@ -161,6 +181,7 @@ tritium_status tri_model_parse(const void *bytes, size_t size, const tritium_mod
 void tritium_model_close(tritium_model *model) {
     if (!model) return;
     tritium_tokenizer_close(model->tokenizer);
+    free(model->watch);
     tri_weights_free(&model->weights);
     tri_trit_close(&model->file);
     free(model);

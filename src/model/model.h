@@ -3,6 +3,7 @@
 
 #include "format/trit.h"
 #include "model/defaults.h"
+#include "model/integrity.h"
 #include "model/weights.h"
 
 struct tritium_model {
@@ -11,6 +12,7 @@ struct tritium_model {
     tri_weights weights;
     tri_defaults defaults;        // sampling, and the stop tokens
     tritium_tokenizer *tokenizer; // NULL when the file has none and none was given
+    tri_watch *watch;             // NULL when parsed from memory
 };
 
 // As tritium_model_open, for bytes that are aligned to TRI_TRIT_ALIGNMENT and outlive the model.

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "model/model.h"
 #include "model/prompt_file.h"
 
 // ---- Loading ----
@@ -115,6 +116,9 @@ tritium_status tritium_prompt_cache_save(const tritium_sequence *sequence, const
     if (count > sequence->length)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "cannot save %zu tokens of a sequence of %zu",
                         count, sequence->length);
+    // A version 1 model is identified by its bytes, which must be those that the sequence came
+    // from.
+    TRI_TRY(tri_watch_check(sequence->engine->model->watch, error));
     tri_prompt_file old;
     tritium_status status = tri_prompt_file_open(sequence->engine, path, &old, error);
     if (status != TRITIUM_OK && status != TRITIUM_BAD_FILE) return status;

@@ -210,6 +210,7 @@ static void abandon(tritium_sequence *sequence, bool written) {
 // Each segment goes on from what its sequence has computed.
 static tritium_status run_pass(tritium_engine *engine, const tri_segment *segments, size_t count,
                                const float **hidden, tritium_error *error) {
+    TRI_TRY(tri_watch_check(engine->model->watch, error));
     tritium_status status = TRITIUM_OK;
     for (size_t i = 0; i < count && status == TRITIUM_OK; i++)
         status = prepare(&segments[i], &engine->segments[i], error);
@@ -218,6 +219,7 @@ static tritium_status run_pass(tritium_engine *engine, const tri_segment *segmen
         const fenv_t callers = tri_use_default_fenv();
         status = tri_forward(&engine->network, engine->segments, count, hidden, error);
         fesetenv(&callers);
+        status = tri_watch_confirm(engine->model->watch, status, error);
     }
     for (size_t i = 0; i < count; i++) {
         if (status == TRITIUM_OK)
@@ -275,7 +277,9 @@ static tritium_status append_in_batches(tritium_sequence *sequence, const tritiu
         const float *hidden;
         TRI_TRY(tri_sequences_advance(engine, &segment, 1, &hidden, error));
         if (segment.outputs == 0) continue;
-        TRI_TRY(tri_head_logits(engine, hidden, segment.outputs, logits, error));
+        const tritium_status status =
+            tri_head_logits(engine, hidden, segment.outputs, logits, error);
+        TRI_TRY(tri_watch_confirm(engine->model->watch, status, error));
         logits += segment.outputs * engine->config->vocab;
     }
     if (count > TRI_MAX_PENDING) tri_sequence_snapshot(sequence);

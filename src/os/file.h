@@ -9,6 +9,7 @@ typedef struct tri_file_info {
     tri_file_kind kind; // of what a symbolic link leads to; TRI_MISSING when it cannot be reached
     uint64_t size;
     int64_t modified_ns;
+    int64_t status_changed_ns; // unlike modified_ns, never kept by a copy; on Windows, its creation
 } tri_file_info;
 
 tri_file_info tri_file_stat(const char *path);

@@ -7,9 +7,10 @@
 typedef struct tri_lease tri_lease;
 
 // NULL where none is to be had: only Linux grants leases, on local files that the user owns.
-tri_lease *tri_lease_take(const char *path);
+// `*has_writer` says whether that is because a program has the file open for writing.
+tri_lease *tri_lease_take(const char *path, bool *has_writer);
 
-// Whether a writer is waiting. Accepts NULL.
+// Whether a writer is waiting. One that did not wait, such as `touch`, is forgotten. Accepts NULL.
 bool tri_lease_is_contested(const tri_lease *lease);
 
 // Puts a copy of the file's bytes in place of its mapping, while other threads go on reading it.

@@ -6,13 +6,23 @@
 #include "base/error.h"
 #include "os/system.h"
 
-tritium_status tri_mapping_open(const char *path, tri_mapping *mapping, tritium_error *error) {
+static tritium_status map(const char *path, bool watched, tri_mapping *mapping,
+                          tritium_error *error) {
     *mapping = (tri_mapping){0};
-    const int cause = tri_system_map(path, mapping);
+    const int cause = tri_system_map(path, watched, mapping);
     if (cause == 0) return TRITIUM_OK;
     if (cause == EISDIR || cause == ENODEV)
         return TRI_FAIL(error, TRITIUM_IO_ERROR, "%s is %s; name a file", path,
                         cause == EISDIR ? "a folder" : "a pipe or a device");
     if (cause == ENOMEM) return TRI_NO_MEMORY(error, path);
     return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot open %s: %s", path, strerror(cause));
+}
+
+tritium_status tri_mapping_open(const char *path, tri_mapping *mapping, tritium_error *error) {
+    return map(path, false, mapping, error);
+}
+
+tritium_status tri_mapping_open_watched(const char *path, tri_mapping *mapping,
+                                        tritium_error *error) {
+    return map(path, true, mapping, error);
 }

@@ -23,8 +23,8 @@ int tri_system_make_folder(const char *path);
 // Passes each name in a folder to `add`, and stops at the first failure that it returns.
 int tri_system_list(const char *path, int (*add)(void *context, const char *name), void *context);
 
-// EISDIR for a folder and ENODEV for a pipe or a device. An empty file leaves `*mapping` alone.
-int tri_system_map(const char *path, tri_mapping *mapping);
+// EISDIR for a folder and ENODEV for a pipe or a device. `*mapping` starts as zeros.
+int tri_system_map(const char *path, bool watched, tri_mapping *mapping);
 
 // ---- A file that this process alone holds, for writing ----
 

@@ -6,10 +6,12 @@ import resource
 import shutil
 import signal
 import socket
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from support.damage import CHANGED, shrink
 from support.program import refusal, run
 from support.server import COMPLETIONS, ENDLESS_REPLY, PATIENCE, Response, parse_events, wait_until
 
@@ -110,6 +112,31 @@ def test_replacing_the_file_does_not_harm_a_running_server(serve, roomy, tmp_pat
     assert ("being overwritten" in server.log()) == (replace is copy_over)
     if model.exists():
         assert serve(model).complete("ROMEO:", echo=True, logprobs=1)["choices"] != before
+
+
+def test_touching_the_file_changes_nothing(serve, tiny, tmp_path):
+    model = shutil.copy(tiny, tmp_path / "model.trit")
+    if not grants_leases(model):
+        pytest.skip("this file system grants no leases")
+    server = serve(model)
+    before = server.text("ROMEO:")
+    subprocess.run(["touch", model], check=True)
+    wait_until(lambda: grants_leases(model))  # as it does once the server has renewed its own
+    assert server.text("ROMEO:") == before
+    assert "being overwritten" not in server.log()
+    shrink(model)
+    assert server.text("ROMEO:") == before
+
+
+def test_a_server_that_cannot_hold_a_writer_back_warns_and_then_stops(serve, tiny, tmp_path):
+    model = shutil.copy(tiny, tmp_path / "model.trit")
+    can_tell = grants_leases(model)
+    with model.open("r+b") as writer:
+        server = serve(model)
+        assert ("open for writing" in server.log()) == can_tell
+        writer.truncate(0)
+    assert server.process.wait(PATIENCE) == 1
+    assert CHANGED in server.log()
 
 
 def grants_leases(path):

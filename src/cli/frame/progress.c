@@ -4,6 +4,7 @@
 
 #include "base/size.h"
 #include "cli/frame/output.h"
+#include "hub/settings.h"
 #include "os/clock.h"
 #include "os/interrupt.h"
 #include "os/terminal.h"
@@ -90,5 +91,6 @@ tritium_convert_options cli_progress_conversion(cli_progress *progress, uint32_t
                                      .threads = threads,
                                      .progress = cli_progress_report,
                                      .notice = cli_progress_notice,
-                                     .context = progress};
+                                     .context = progress,
+                                     .checked_folder = tri_checked_folder()};
 }

@@ -28,5 +28,5 @@ void cli_progress_notice(void *context, const char *message);
 tritium_status cli_progress_step(cli_progress *progress, const char *stage, uint64_t done,
                                  uint64_t total, tritium_error *error);
 
-// Conversion options that report here, and are otherwise the defaults.
+// Conversion options that report here, and record a new file as checked in the cache.
 tritium_convert_options cli_progress_conversion(cli_progress *progress, uint32_t threads);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/frame/progress.h"
+#include "hub/settings.h"
 #include "model/engine.h"
 
 #define FIELD(name) offsetof(cli_engine_flags, name)
@@ -96,6 +97,8 @@ tritium_status cli_session_open_found(cli_session *session, tritium_error *error
     tritium_model_options options = TRITIUM_INIT(tritium_model_options);
     options.tokenizer_path = flags->tokenizer;
     options.threads = (uint32_t)flags->threads.value;
+    options.checked_folder = tri_checked_folder();
+    options.check_all = options.catch_sigbus = true;
     const tritium_status status =
         tritium_model_open(session->path, &options, &session->model, error);
     TRI_TRY(cli_blame_cache(flags, session->path, status, error));

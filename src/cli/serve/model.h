@@ -47,5 +47,5 @@ tritium_status cli_served_find(cli_served *served, const cli_served_choices *cho
                                tritium_error *error);
 void cli_served_close(cli_served *served);
 
-// Should the model's file be about to change, moves the model out of it.
+// Should the model's file be about to change, moves the model out of it. Fails if it has changed.
 tritium_status cli_served_watch(cli_served *served, tritium_error *error);

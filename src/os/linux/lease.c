@@ -1,5 +1,6 @@
 #include "os/lease.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -14,20 +15,28 @@ struct tri_lease {
     int descriptor;
 };
 
-tri_lease *tri_lease_take(const char *path) {
+// A writer is announced by a signal. SIGIO would end the process; SIGURG is ignored.
+static bool request(int descriptor) {
+    return fcntl(descriptor, F_SETSIG, SIGURG) == 0 && fcntl(descriptor, F_SETLEASE, F_RDLCK) == 0;
+}
+
+tri_lease *tri_lease_take(const char *path, bool *has_writer) {
+    *has_writer = false;
     tri_lease *lease = tri_alloc(1, sizeof *lease);
     if (!lease) return NULL;
     lease->descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    // A writer is announced by a signal. SIGIO would end the process; SIGURG is ignored.
-    if (lease->descriptor >= 0 && fcntl(lease->descriptor, F_SETSIG, SIGURG) == 0 &&
-        fcntl(lease->descriptor, F_SETLEASE, F_RDLCK) == 0)
-        return lease;
+    if (lease->descriptor >= 0 && request(lease->descriptor)) return lease;
+    *has_writer = errno == EAGAIN;
     tri_lease_release(lease);
     return NULL;
 }
 
 bool tri_lease_is_contested(const tri_lease *lease) {
-    return lease && fcntl(lease->descriptor, F_GETLEASE) != F_RDLCK;
+    if (!lease || fcntl(lease->descriptor, F_GETLEASE) == F_RDLCK) return false;
+    // Asking again fails while a writer waits. Only letting go calls off the end of the old lease.
+    if (!request(lease->descriptor)) return true;
+    fcntl(lease->descriptor, F_SETLEASE, F_UNLCK);
+    return !request(lease->descriptor);
 }
 
 tritium_status tri_lease_detach(const tri_mapping *mapping, tritium_error *error) {

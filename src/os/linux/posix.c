@@ -15,6 +15,10 @@ struct timespec tri_posix_modified(const struct stat *status) {
     return status->st_mtim;
 }
 
+struct timespec tri_posix_status_changed(const struct stat *status) {
+    return status->st_ctim;
+}
+
 bool tri_posix_sync(int descriptor) {
     return fsync(descriptor) == 0;
 }

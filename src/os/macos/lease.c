@@ -3,8 +3,9 @@
 
 #include "base/error.h"
 
-tri_lease *tri_lease_take(const char *path) {
+tri_lease *tri_lease_take(const char *path, bool *has_writer) {
     (void)path;
+    *has_writer = false;
     return NULL;
 }
 

@@ -13,6 +13,10 @@ struct timespec tri_posix_modified(const struct stat *status) {
     return status->st_mtimespec;
 }
 
+struct timespec tri_posix_status_changed(const struct stat *status) {
+    return status->st_ctimespec;
+}
+
 // fsync leaves the data in the drive's own cache, but is all that some file systems have.
 bool tri_posix_sync(int descriptor) {
     return fcntl(descriptor, F_FULLFSYNC) == 0 || fsync(descriptor) == 0;

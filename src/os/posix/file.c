@@ -10,16 +10,24 @@
 
 const char tri_path_separators[] = "/";
 
+static int64_t nanoseconds(struct timespec time) {
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
+}
+
+tri_file_info tri_posix_file_info(const struct stat *status) {
+    tri_file_info info = {.kind = TRI_SPECIAL,
+                          .size = (uint64_t)status->st_size,
+                          .modified_ns = nanoseconds(tri_posix_modified(status)),
+                          .status_changed_ns = nanoseconds(tri_posix_status_changed(status))};
+    if (S_ISREG(status->st_mode)) info.kind = TRI_REGULAR;
+    if (S_ISDIR(status->st_mode)) info.kind = TRI_FOLDER;
+    return info;
+}
+
 tri_file_info tri_file_stat(const char *path) {
     struct stat status;
     if (stat(path, &status) != 0) return (tri_file_info){.kind = TRI_MISSING};
-    tri_file_info info = {.kind = TRI_SPECIAL, .size = (uint64_t)status.st_size};
-    if (S_ISREG(status.st_mode)) info.kind = TRI_REGULAR;
-    if (S_ISDIR(status.st_mode)) info.kind = TRI_FOLDER;
-    const struct timespec modified = tri_posix_modified(&status);
-    info.modified_ns =
-        (int64_t)((uint64_t)modified.tv_sec * 1000000000 + (uint64_t)modified.tv_nsec);
-    return info;
+    return tri_posix_file_info(&status);
 }
 
 bool tri_file_is_link(const char *path) {

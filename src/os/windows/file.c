@@ -25,16 +25,29 @@ static uint64_t join_halves(DWORD high, DWORD low) {
     return (uint64_t)high << 32 | low;
 }
 
-tri_file_info tri_file_stat(const char *path) {
+static int64_t nanoseconds(FILETIME time) {
     static const uint64_t TICKS_TO_1970 = 116444736000000000; // of 100 ns, from 1601
+    return (int64_t)((join_halves(time.dwHighDateTime, time.dwLowDateTime) - TICKS_TO_1970) * 100);
+}
+
+static tri_file_info describe(tri_file_kind kind, const BY_HANDLE_FILE_INFORMATION *facts) {
+    if (kind == TRI_MISSING || kind == TRI_SPECIAL) return (tri_file_info){.kind = kind};
+    return (tri_file_info){.kind = kind,
+                           .size = join_halves(facts->nFileSizeHigh, facts->nFileSizeLow),
+                           .modified_ns = nanoseconds(facts->ftLastWriteTime),
+                           .status_changed_ns = nanoseconds(facts->ftCreationTime)};
+}
+
+tri_file_info tri_file_stat(const char *path) {
     BY_HANDLE_FILE_INFORMATION facts;
     const tri_file_kind kind = examine(path, &facts);
-    if (kind == TRI_MISSING || kind == TRI_SPECIAL) return (tri_file_info){.kind = kind};
-    const FILETIME modified = facts.ftLastWriteTime;
-    const uint64_t ticks = join_halves(modified.dwHighDateTime, modified.dwLowDateTime);
-    return (tri_file_info){.kind = kind,
-                           .size = join_halves(facts.nFileSizeHigh, facts.nFileSizeLow),
-                           .modified_ns = (int64_t)((ticks - TICKS_TO_1970) * 100)};
+    return describe(kind, &facts);
+}
+
+tri_file_info tri_mapping_stat(const tri_mapping *mapping) {
+    BY_HANDLE_FILE_INFORMATION facts;
+    const bool known = GetFileInformationByHandle((HANDLE)mapping->file, &facts);
+    return describe(known ? TRI_REGULAR : TRI_MISSING, &facts);
 }
 
 bool tri_file_is_link(const char *path) {

@@ -14,11 +14,11 @@ static int map_handle(HANDLE file, tri_mapping *mapping) {
     const void *data = MapViewOfFile(section, FILE_MAP_READ, 0, 0, 0);
     const int cause = data ? 0 : tri_win32_failure();
     CloseHandle(section);
-    if (data) *mapping = (tri_mapping){data, (size_t)size.QuadPart};
+    if (data) *mapping = (tri_mapping){.data = data, .size = (size_t)size.QuadPart};
     return cause;
 }
 
-int tri_system_map(const char *path, tri_mapping *mapping) {
+int tri_system_map(const char *path, bool watched, tri_mapping *mapping) {
     const tri_file_kind kind = tri_file_stat(path).kind;
     if (kind == TRI_FOLDER) return EISDIR;
     if (kind == TRI_SPECIAL) return ENODEV;
@@ -26,11 +26,22 @@ int tri_system_map(const char *path, tri_mapping *mapping) {
     int cause = tri_win32_open(path, GENERIC_READ, &file);
     if (cause != 0) return cause;
     cause = map_handle(file, mapping);
-    CloseHandle(file);
+    mapping->watched = watched && cause == 0;
+    mapping->file = (intptr_t)file;
+    if (mapping->watched)
+        mapping->opened = tri_mapping_stat(mapping);
+    else
+        CloseHandle(file);
     return cause;
 }
 
+tritium_status tri_mapping_catch_sigbus(tri_mapping *mapping, tritium_error *error) {
+    (void)mapping, (void)error;
+    return TRITIUM_OK;
+}
+
 void tri_mapping_close(tri_mapping *mapping) {
+    if (mapping->watched) CloseHandle((HANDLE)mapping->file);
     if (mapping->data) UnmapViewOfFile(mapping->data);
     *mapping = (tri_mapping){0};
 }

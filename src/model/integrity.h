@@ -1,0 +1,31 @@
+// Keeps a damaged or overwritten file from giving wrong results. See docs/format.md.
+#pragma once
+
+#include "format/trit.h"
+
+// ---- Damage before the file is opened
+
+// Every checksum, unless `folder` records that the file, as it is now, has passed. `folder` may be
+// NULL. A record that cannot be written only costs the next open its time, and is no error.
+tritium_status tri_check_once(const tri_trit *file, const char *folder, tritium_error *error);
+
+// Records a file that has just been written.
+void tri_record_written(const char *path, const char *folder);
+
+// ---- Changes while it is open. Threads may share a watch
+
+typedef struct tri_watch tri_watch;
+
+// `file` was opened from a path, and outlives the watch. Release `*watch` with free.
+tritium_status tri_watch_create(const tri_trit *file, tri_watch **watch, tritium_error *error);
+
+// Fails, from then on, once the file's bytes have changed. It costs one system call, unless the
+// file's times have moved: then the checksums decide. Accepts NULL.
+tritium_status tri_watch_check(tri_watch *watch, tritium_error *error);
+
+// Passes on the outcome of reading the file, unless it has changed meanwhile. That then explains
+// a failure, and spoils a success.
+tritium_status tri_watch_confirm(tri_watch *watch, tritium_status status, tritium_error *error);
+
+// For a mapping that has been replaced by a copy, after which the file no longer matters.
+void tri_watch_stop(tri_watch *watch);
