@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/encoding.h"
+
 static bool begins_with(const unsigned char *bytes, size_t size, const char *lower_case) {
     const size_t length = strlen(lower_case);
     if (size < length) return false;
@@ -18,8 +20,7 @@ const char *tri_describe_impostor(const void *bytes, size_t size) {
     if (size == 0) return "empty; download or create it again";
     if (begins_with(text, size, "version https://git-lfs"))
         return "a Git LFS pointer, not the file itself; run `git lfs pull` in its repository";
-    if (begins_with(text, size, "\xFF\xFE") || begins_with(text, size, "\xFE\xFF"))
-        return "UTF-16 text; save it as UTF-8";
+    if (tri_is_utf16(tri_encoding_of(text, size))) return "UTF-16 text; save it as UTF-8";
     while (size > 0 && isspace(*text)) {
         text++;
         size--;

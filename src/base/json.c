@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/encoding.h"
 #include "base/impostor.h"
 #include "base/json_load.h"
 #include "base/size.h"
@@ -25,8 +26,9 @@ static bool has_too_many_values(const char *text, size_t size) {
 
 static tritium_status parse(const void *text, size_t size, size_t flags, const char *what,
                             json_t **root, tritium_error *error) {
-    static const char BYTE_ORDER_MARK[3] = {'\xEF', '\xBB', '\xBF'};
-    const size_t skip = size >= 3 && memcmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+    // JSON is UTF-8 by its standard, so UTF-16 is left to be refused by name.
+    const tri_encoding encoding = tri_encoding_of(text, size);
+    const size_t skip = tri_is_utf16(encoding) ? 0 : tri_byte_order_mark_size(encoding);
     *root = NULL;
     if (has_too_many_values(text, size))
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is over the limit of %d JSON values", what,

@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/encoding.h"
 #include "base/memory.h"
 #include "base/size.h"
 #include "base/string.h"
 #include "os/file.h"
+#include "os/text.h"
 
 enum { MAX_TOKEN_FILE = 4096 };
 
@@ -81,7 +83,6 @@ const char *tri_hub_endpoint(size_t *length) {
 static tritium_status copy_token(const char *text, const char *source, char **token,
                                  tritium_error *error) {
     static const char BLANKS[] = " \t\r\n";
-    if (tri_starts_with(text, "\xEF\xBB\xBF")) text += 3;
     text += strspn(text, BLANKS);
     size_t length = 0;
     while (isgraph((unsigned char)text[length])) length++;
@@ -100,6 +101,8 @@ tritium_status tri_hub_token(char **token, char **source, tritium_error *error) 
     const char *given = tri_setting(variable, NULL);
     if (given) {
         *source = tri_format("%s", variable);
+        // As $(cat FILE) leaves it.
+        given += tri_byte_order_mark_size(tri_encoding_of(given, strlen(given)));
         return *source ? copy_token(given, variable, token, error)
                        : TRI_NO_MEMORY(error, "the token");
     }
@@ -109,6 +112,7 @@ tritium_status tri_hub_token(char **token, char **source, tritium_error *error) 
     if (!*source || tri_file_stat(*source).kind != TRI_REGULAR) return TRITIUM_OK;
     tri_buffer contents = {0};
     tritium_status status = tri_file_read(*source, MAX_TOKEN_FILE, &contents, error);
+    if (status == TRITIUM_OK) status = tri_decode_text(&contents, *source, error);
     if (status == TRITIUM_OK) status = copy_token(contents.data, *source, token, error);
     tri_buffer_free(&contents);
     return status;

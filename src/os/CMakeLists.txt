@@ -21,6 +21,10 @@ endif()
 
 tritium_folder_sources(tritium_core ${platform})
 
+if(APPLE)
+  target_link_libraries(tritium_core PUBLIC iconv) # on Linux it is in the C library
+endif()
+
 if(WIN32)
   target_compile_definitions(tritium_core PRIVATE _WIN32_WINNT=0x0A00) # Windows 10
 

@@ -10,18 +10,19 @@ from support.program import refusal, run, start
 BRIEF = ("-n", 8, "-t", 1)
 
 
-def test_a_byte_order_mark_is_dropped(tiny):
-    lines = "/system Be brief.\nHi\n"
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_input_with_a_byte_order_mark_is_read_as_its_text(tiny, encoding):
+    lines = "/system Be brief.\r\n上 😀\r\nHi\r\n"  # in UTF-16, a byte of 上 is a line feed
     plain, marked = (
-        run("chat", tiny, *BRIEF, "--temp", 0, input=lines.encode(encoding)).stdout
-        for encoding in ("utf-8", "utf-8-sig")
+        run("chat", tiny, *BRIEF, "--temp", 0, input=content).stdout
+        for content in (lines.encode(), f"\ufeff{lines}".encode(encoding))
     )
-    assert marked == plain
+    assert marked == plain != b""
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("lines", ["Hi\nThere\n", "\ufeffHi\nThere\n", "\ufeff你好\n"])
-def test_utf16_is_refused_before_any_reply(tiny, lines, encoding):
+def test_utf16_without_a_mark_is_refused_before_any_reply(tiny, encoding):
+    lines = "Hi\nThere\n"
     result = run("chat", tiny, *BRIEF, input=lines.encode(encoding), status=1)
     assert b"save it as UTF-8" in result.stderr and result.stdout == b""
 

@@ -354,7 +354,8 @@ def test_a_model_that_is_too_large_is_said_to_be_before_any_download(hub, files,
     "place", ["HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_TOKEN_PATH", "HF_HOME"]
 )
 def test_the_token_goes_to_the_hub_alone(hub, commit, model, tmp_path, monkeypatch, place):
-    (tmp_path / "token").write_text("hf_secret\r\n")
+    encoding = "utf-16" if place == "HF_HOME" else "utf-8"  # as PowerShell's `>` writes
+    (tmp_path / "token").write_text("hf_secret\r\n", encoding=encoding)
     values = {"HF_TOKEN_PATH": tmp_path / "token", "HF_HOME": tmp_path}
     monkeypatch.setenv(place, str(values.get(place, "hf_secret")))
     hub.gated[REPO] = "hf_secret"

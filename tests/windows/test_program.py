@@ -96,6 +96,14 @@ def test_a_refusal_names_its_cause(arguments, phrase):
     assert phrase in wine("tritium.exe", *arguments, status=1).stderr.decode()
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_is_read_as_its_text(tiny, encoding):
+    arguments = ("run", tiny, "-n", 1, "-t", 1, "--json")
+    result = wine("tritium.exe", *arguments, input=f"\ufeff{PROMPT}".encode(encoding))
+    expected = json.loads(run(*arguments, input=PROMPT.encode()).stdout)
+    assert json.loads(result.stdout)["prompt_ids"] == expected["prompt_ids"]
+
+
 def test_the_dll_exports_the_api_alone_and_runs_the_example(tiny):
     command = ["x86_64-w64-mingw32-objdump", "-p", BUILD / "libtritium.dll"]
     table = subprocess.check_output(command, text=True).split("Name Pointer] Table\n")[1]

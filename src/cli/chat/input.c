@@ -4,12 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/encoding.h"
 #include "base/memory.h"
 #include "base/string.h"
 #include "cli/chat/commands.h"
 #include "cli/chat/editor.h"
+#include "cli/frame/input.h"
 #include "os/interrupt.h"
 #include "os/terminal.h"
+#include "os/text.h"
 
 #define FENCE "\"\"\""
 
@@ -18,7 +21,9 @@ struct chat_input {
     tri_buffer entry;    // the editor's last, which may hold several lines
     size_t taken;        // of its bytes
     chat_lines lines;
-    bool begun; // a line has come from the pipe
+    bool begun;       // a line has come from the pipe
+    tri_buffer ahead; // what has been read from the pipe and decoded, to be used first
+    size_t used;      // of its bytes
 };
 
 tritium_status chat_input_open(const char *history_path, chat_input **input, tritium_error *error) {
@@ -32,6 +37,7 @@ void chat_input_close(chat_input *input) {
     if (!input) return;
     chat_editor_close(input->editor);
     tri_buffer_free(&input->entry);
+    tri_buffer_free(&input->ahead);
     free(input);
 }
 
@@ -39,27 +45,38 @@ bool chat_input_is_interactive(const chat_input *input) {
     return input->editor != NULL;
 }
 
+static int next_piped_byte(chat_input *input) {
+    return input->used < input->ahead.size ? (unsigned char)input->ahead.data[input->used++]
+                                           : getchar();
+}
+
+static tritium_status append_piped_line(chat_input *input, tri_buffer *text, tritium_error *error) {
+    for (int next = 0; next != '\n' && !text->failed && (next = next_piped_byte(input)) != EOF;)
+        tri_buffer_append(text, &(char){(char)next}, 1);
+    if (!ferror(stdin)) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot read standard input: %s", strerror(errno));
+}
+
+// The first line shows the encoding. UTF-16 comes from a file, and is read to its end.
+static tritium_status begin_pipe(chat_input *input, tritium_error *error) {
+    tri_buffer start = {0};
+    tritium_status status = append_piped_line(input, &start, error);
+    if (status == TRITIUM_OK && start.failed) status = TRI_NO_MEMORY(error, "standard input");
+    if (status == TRITIUM_OK && tri_is_utf16(tri_encoding_of(start.data, start.size)))
+        status = cli_read_into("-", &start, error);
+    if (status == TRITIUM_OK) status = tri_decode_text(&start, "standard input", error);
+    input->ahead = start;
+    input->begun = true;
+    return status;
+}
+
 static tritium_status read_piped_line(chat_input *input, tri_buffer *text, tritium_error *error) {
     const size_t start = text->size;
-    for (int next = 0; next != '\n' && !text->failed && (next = getchar()) != EOF;)
-        tri_buffer_append(text, &(char){(char)next}, 1);
-    if (ferror(stdin))
-        return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot read standard input: %s", strerror(errno));
-    if (text->size == start) return TRITIUM_OK;
-
-    char *line = text->data + start;
-    const size_t length = text->size - start;
-    const bool first = !input->begun;
-    input->begun = true;
-    if (strlen(line) < length ||
-        (first && (tri_starts_with(line, "\xFF\xFE") || tri_starts_with(line, "\xFE\xFF"))))
-        return TRI_FAIL(error, TRITIUM_BAD_FILE,
-                        "standard input looks like UTF-16, or is not text; save it as UTF-8");
-    if (first && tri_starts_with(line, "\xEF\xBB\xBF")) {
-        memmove(line, line + 3, length - 3);
-        tri_buffer_truncate(text, text->size - 3);
-    }
-    return TRITIUM_OK;
+    if (!input->begun) TRI_TRY(begin_pipe(input, error));
+    TRI_TRY(append_piped_line(input, text, error));
+    if (text->size == start || strlen(text->data + start) == text->size - start) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                    "standard input looks like UTF-16, or is not text; save it as UTF-8");
 }
 
 // What is left of the editor's entry, or NULL.
