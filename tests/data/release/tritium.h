@@ -1,0 +1,342 @@
+/* Tritium: a runtime for ternary (BitNet b1.58) language models.
+ *
+ *   model       a mapped .trit file; immutable, so any number of threads and engines may share it
+ *   engine      threads, kernels and scratch memory for one model
+ *   sequence    the tokens an engine has read so far, with their keys and values
+ *   generation  one reply being written onto a sequence
+ *
+ * An engine, with its sequences and generations, belongs to one thread at a time. Release handles
+ * in the reverse of the order above; every release function accepts NULL.
+ *
+ * A function that can fail returns a status and, unless `error` is NULL, describes the cause there.
+ * It refuses a NULL that it has no use for, and leaves a handle that it could not make NULL. The
+ * other functions need valid arguments. The library never prints, exits or aborts. Paths and text
+ * are UTF-8.
+ *
+ * A struct that begins with `size` may grow in later releases. Start it with TRITIUM_INIT, which
+ * sets that field and zeroes the rest. So may tritium_piece, which only the library makes. Enums
+ * may gain values. Nothing that is here will change or go.
+ */
+#ifndef TRITIUM_H
+#define TRITIUM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__) && !defined(_WIN32)
+#define TRITIUM_API __attribute__((visibility("default")))
+#else
+#define TRITIUM_API
+#endif
+
+#define TRITIUM_VERSION "0.1.0"
+
+/* tritium_engine_options options = TRITIUM_INIT(tritium_engine_options); */
+#ifdef __cplusplus
+#define TRITIUM_INIT(type)           \
+    ([] {                            \
+        type zeroed_{};              \
+        zeroed_.size = sizeof(type); \
+        return zeroed_;              \
+    }())
+#else
+#define TRITIUM_INIT(type) \
+    { .size = sizeof(type) }
+#endif
+
+/* ---- Errors and memory ---------------------------------------------------------------------- */
+
+typedef enum tritium_status {
+    TRITIUM_OK = 0,
+    TRITIUM_BAD_ARGUMENT = 1,
+    TRITIUM_BAD_FILE = 2,    /* cut off, corrupt, or at odds with itself */
+    TRITIUM_UNSUPPORTED = 3, /* well formed, but not something this build can do exactly */
+    TRITIUM_IO_ERROR = 4,
+    TRITIUM_OUT_OF_MEMORY = 5,
+    TRITIUM_CONTEXT_FULL = 6,
+    TRITIUM_OVERFLOW = 7, /* the model's activations left the range of their type */
+    TRITIUM_CANCELLED = 8
+} tritium_status;
+
+typedef struct tritium_error {
+    tritium_status status;
+    char message[1020]; /* the cause and the way out */
+} tritium_error;
+
+/* The version of the library that is loaded, which may be newer than TRITIUM_VERSION. */
+TRITIUM_API const char *tritium_version(void);
+
+/* Releases an array or a string that the library handed over. */
+TRITIUM_API void tritium_free(void *memory);
+
+/* Reports long work: `done` of `total` units of `stage`. Return false to cancel it. */
+typedef bool tritium_progress_fn(void *context, const char *stage, uint64_t done, uint64_t total);
+
+/* ---- Text ----------------------------------------------------------------------------------- */
+
+typedef int32_t tritium_token;
+typedef struct tritium_tokenizer tritium_tokenizer; /* immutable; threads may share it */
+
+enum {
+    TRITIUM_ADD_BOS = 1, /* begin as the tokenizer says a text begins, which may be with nothing */
+    TRITIUM_SPECIAL = 2  /* special tokens' names: recognised when encoding, shown when decoding */
+};
+
+/* Opens a tokenizer.json by itself. A model has its own: see tritium_model_tokenizer. */
+TRITIUM_API tritium_status tritium_tokenizer_open(const char *path, tritium_tokenizer **tokenizer,
+                                                  tritium_error *error);
+TRITIUM_API void tritium_tokenizer_close(tritium_tokenizer *tokenizer);
+
+/* Encodes any bytes. Release `*tokens` with tritium_free. */
+TRITIUM_API tritium_status tritium_tokenize(const tritium_tokenizer *tokenizer, const char *text,
+                                            size_t length, unsigned flags, tritium_token **tokens,
+                                            size_t *count, tritium_error *error);
+
+/* Gives back the very bytes, which need not be valid UTF-8, followed by a NUL that `*length` does
+ * not count. Release `*text` with tritium_free. */
+TRITIUM_API tritium_status tritium_detokenize(const tritium_tokenizer *tokenizer,
+                                              const tritium_token *tokens, size_t count,
+                                              unsigned flags, char **text, size_t *length,
+                                              tritium_error *error);
+
+/* The bytes of one token, or the name of a special one; NULL for an unknown id. Not terminated. */
+TRITIUM_API const char *tritium_token_bytes(const tritium_tokenizer *tokenizer, tritium_token token,
+                                            size_t *length);
+
+typedef struct tritium_message {
+    const char *role; /* "system", "user" or "assistant" */
+    const char *content;
+    size_t content_length;
+} tritium_message;
+
+/* Encodes a conversation up to the start of the assistant's reply. `template_name` is NULL for the
+ * model's own template. Special tokens' names inside a message stay plain text. Release `*tokens`
+ * with tritium_free. */
+TRITIUM_API tritium_status tritium_tokenize_chat(const tritium_tokenizer *tokenizer,
+                                                 const char *template_name,
+                                                 const tritium_message *messages,
+                                                 size_t message_count, tritium_token **tokens,
+                                                 size_t *count, tritium_error *error);
+
+/* ---- Models --------------------------------------------------------------------------------- */
+
+typedef struct tritium_model tritium_model;
+
+typedef struct tritium_model_options {
+    size_t size;
+    const char *tokenizer_path; /* replaces the file's own; for version 1, NULL looks beside it */
+    uint32_t threads;           /* for the check of the weights; 0 chooses */
+} tritium_model_options;
+
+typedef struct tritium_model_info {
+    size_t size;
+    const char *family; /* lives as long as the model */
+    uint32_t vocab_size;
+    uint32_t context_length;
+    uint32_t layers;
+    uint32_t hidden_size;
+    uint64_t file_bytes;
+} tritium_model_info;
+
+/* Maps a .trit file and checks its header and every ternary weight. `options` may be NULL. */
+TRITIUM_API tritium_status tritium_model_open(const char *path,
+                                              const tritium_model_options *options,
+                                              tritium_model **model, tritium_error *error);
+TRITIUM_API void tritium_model_close(tritium_model *model);
+TRITIUM_API void tritium_model_describe(const tritium_model *model, tritium_model_info *info);
+
+/* Owned by the model. NULL for a file that has no tokenizer and was given none. */
+TRITIUM_API const tritium_tokenizer *tritium_model_tokenizer(const tritium_model *model);
+
+typedef struct tritium_convert_options {
+    size_t size;
+    const char *format;       /* "trit" (the default), "gguf" or "w2a8" */
+    const char *ternary_type; /* for "gguf": "i2_s" (the default) or "tq2_0" */
+    bool no_screen;           /* leave the head's screen out: a smaller file, slower decoding */
+    uint32_t threads;         /* 0 chooses */
+    tritium_progress_fn *progress;
+    void (*notice)(void *context, const char *message); /* says what was corrected or rounded */
+    void *context;
+} tritium_convert_options;
+
+/* Converts a Hugging Face folder, or a GGUF, W2A8 or .trit file. `destination` appears whole or not
+ * at all. `options` may be NULL. */
+TRITIUM_API tritium_status tritium_convert(const char *source, const char *destination,
+                                           const tritium_convert_options *options,
+                                           tritium_error *error);
+
+/* ---- Engines and sequences ------------------------------------------------------------------ */
+
+typedef struct tritium_engine tritium_engine;
+typedef struct tritium_sequence tritium_sequence;
+
+/* Zero or NULL picks the default. A choice that cannot be honoured is an error, never a fallback.
+ * Only `numerics` and `kv` can change a logit. */
+typedef struct tritium_engine_options {
+    size_t size;
+    uint32_t threads;        /* default: physical cores, within affinity and CPU quota */
+    uint32_t context_length; /* default: the model's */
+    uint32_t batch;          /* tokens in one pass over the weights */
+    const char *kernel;      /* see tritium_kernel_name; default: the fastest */
+    const char *backend;     /* "cpu" (the default), "rtl" or "cuda" */
+    const char *numerics;    /* "reference", "folded" or "intmlp"; default: the last that fits */
+    const char *kv;          /* "f16" (the default) or "f32" */
+    const char *head;        /* "screen" (the default when the file has one) or "full" */
+} tritium_engine_options;
+
+/* The kernel sets in this build, slowest first; NULL past the last. `available`, unless NULL,
+ * learns whether this CPU can run it. */
+TRITIUM_API const char *tritium_kernel_name(size_t index, bool *available);
+
+/* `options` may be NULL. */
+TRITIUM_API tritium_status tritium_engine_create(const tritium_model *model,
+                                                 const tritium_engine_options *options,
+                                                 tritium_engine **engine, tritium_error *error);
+TRITIUM_API void tritium_engine_destroy(tritium_engine *engine);
+
+/* The options in force, with every default filled in. The strings are static. */
+TRITIUM_API void tritium_engine_describe(const tritium_engine *engine,
+                                         tritium_engine_options *options);
+
+/* A new sequence is empty, and takes memory only as it fills. */
+TRITIUM_API tritium_status tritium_sequence_create(tritium_engine *engine,
+                                                   tritium_sequence **sequence,
+                                                   tritium_error *error);
+TRITIUM_API void tritium_sequence_destroy(tritium_sequence *sequence);
+
+/* Reads `count` more tokens. `logits` receives [outputs][vocab_size] values, for the last `outputs`
+ * of them, and may be NULL when `outputs` is 0. After an error the sequence is as it was. */
+TRITIUM_API tritium_status tritium_sequence_append(tritium_sequence *sequence,
+                                                   const tritium_token *tokens, size_t count,
+                                                   float *logits, size_t outputs,
+                                                   tritium_error *error);
+
+/* The tokens read so far; valid until the sequence next changes. */
+TRITIUM_API const tritium_token *tritium_sequence_tokens(const tritium_sequence *sequence,
+                                                         size_t *count);
+
+/* Forgets all but the first `count` tokens. */
+TRITIUM_API void tritium_sequence_truncate(tritium_sequence *sequence, size_t count);
+
+/* Makes `sequence` hold the first `count` tokens of `source`, a sequence of the same engine,
+ * without computing them again. */
+TRITIUM_API tritium_status tritium_sequence_copy(tritium_sequence *sequence,
+                                                 const tritium_sequence *source, size_t count,
+                                                 tritium_error *error);
+
+/* ---- Generation ----------------------------------------------------------------------------- */
+
+typedef struct tritium_generation tritium_generation;
+
+#define TRITIUM_UNLIMITED UINT32_MAX
+#define TRITIUM_MAX_TOP_LOGPROBS 20
+
+typedef struct tritium_token_value {
+    tritium_token token;
+    float value;
+} tritium_token_value;
+
+/* Start from tritium_generation_defaults. The sampling fields apply in the order given here. */
+typedef struct tritium_generation_options {
+    size_t size;
+    uint32_t max_tokens; /* TRITIUM_UNLIMITED: until a stop, or the end of the context */
+
+    const tritium_token_value *logit_bias;
+    size_t logit_bias_count;
+    float repeat_penalty;    /* 1 is off; over the last `repeat_window` tokens, prompt included */
+    uint32_t repeat_window;  /* default 64 */
+    float frequency_penalty; /* 0 is off; over the reply so far, as OpenAI defines it */
+    float presence_penalty;  /* likewise */
+    float temperature;       /* 0 is greedy */
+    uint32_t top_k;          /* 0 is off */
+    float top_p;             /* 1 is off */
+    float min_p;             /* 0 is off */
+    uint64_t seed;           /* the same seed gives the same reply, on any machine; default 0 */
+
+    const char *const *stop; /* strings that end the reply and are not part of it */
+    size_t stop_count;
+    bool ignore_eos;
+    const char *json_schema; /* the reply is JSON that fits it; {"type":"object"} is any object */
+
+    uint32_t draft; /* most tokens guessed ahead from the context; 0 is off; never changes one */
+
+    bool logprobs;         /* score each token of the reply, under the model's plain distribution */
+    bool prompt_logprobs;  /* report and score the prompt's tokens too, before the reply's */
+    uint32_t top_logprobs; /* with each score, this many of the likeliest tokens */
+} tritium_generation_options;
+
+typedef enum tritium_finish {
+    TRITIUM_RUNNING = 0,
+    TRITIUM_FINISH_STOP = 1,   /* a stop token, a stop string, or the end of the JSON value */
+    TRITIUM_FINISH_LENGTH = 2, /* max_tokens, or the end of the context */
+    TRITIUM_FINISH_ERROR = 3
+} tritium_finish;
+
+/* One token of a generation. A stop token is reported, with no text. */
+typedef struct tritium_piece {
+    tritium_token token;
+    bool in_prompt; /* only with `prompt_logprobs`; such a piece has no text */
+    /* The text that this token releases: valid UTF-8, terminated, and empty while a character or a
+     * stop string is undecided. The last piece releases what was held back. */
+    const char *text;
+    size_t text_length;
+    float logprob;                  /* NaN when not asked for, and for the prompt's first token */
+    const tritium_token_value *top; /* likeliest first */
+    size_t top_count;
+} tritium_piece;
+
+typedef struct tritium_generation_report {
+    size_t size;
+    tritium_finish finish;
+    const tritium_error *error; /* with TRITIUM_FINISH_ERROR; lives as long as the generation */
+    uint64_t prompt_tokens;
+    uint64_t cached_tokens; /* of the prompt, those that the sequence already held */
+    uint64_t reply_tokens;
+    uint64_t drafted;
+    uint64_t accepted;
+    uint64_t head_rows_exact; /* rows of the head computed in full, over all tokens */
+} tritium_generation_report;
+
+/* Fills in the model's own sampling defaults. Set `options->size` first. */
+TRITIUM_API void tritium_generation_defaults(const tritium_model *model,
+                                             tritium_generation_options *options);
+
+/* Prepares a reply to `prompt`, which is the whole context: what `sequence` holds is kept as far as
+ * it matches. Everything passed is copied. `options` may be NULL. No work is done yet. */
+TRITIUM_API tritium_status tritium_generation_start(tritium_sequence *sequence,
+                                                    const tritium_token *prompt, size_t count,
+                                                    const tritium_generation_options *options,
+                                                    tritium_generation **generation,
+                                                    tritium_error *error);
+
+/* Ends it at any point; the sequence keeps what it has read. */
+TRITIUM_API void tritium_generation_destroy(tritium_generation *generation);
+
+/* Advances generations of one engine, each on its own sequence, by one shared pass over the
+ * weights. Replies go first, and prompts take the room that is left; finished ones are skipped.
+ * Company never changes a reply. A generation that fails ends with TRITIUM_FINISH_ERROR while the
+ * others go on, and the first such failure is returned. */
+TRITIUM_API tritium_status tritium_step(tritium_generation *const *generations, size_t count,
+                                        tritium_error *error);
+
+/* The oldest piece not yet read, or NULL. Valid until the next read or step. */
+TRITIUM_API const tritium_piece *tritium_generation_read(tritium_generation *generation);
+
+/* Steps one generation until it has a piece. `*piece` is NULL once the reply is complete. */
+TRITIUM_API tritium_status tritium_generation_next(tritium_generation *generation,
+                                                   const tritium_piece **piece,
+                                                   tritium_error *error);
+
+TRITIUM_API void tritium_generation_describe(const tritium_generation *generation,
+                                             tritium_generation_report *report);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
