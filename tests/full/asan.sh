@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The unit tests, and those of the commands and the server, under AddressSanitizer and
-# UndefinedBehaviorSanitizer.
+# UndefinedBehaviorSanitizer. Without --all, only as many as CI has time for, the parsers' first.
 set -euo pipefail
 source tests/full/support/builds.bash
 
@@ -13,14 +13,22 @@ export ASAN_OPTIONS=exitcode=99:allocator_may_return_null=1
 export UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
 export TRITIUM_BUILD=$checks/asan
 
+units=() server=(tests/server) commands=(tests/cli)
+if [[ ${1:-} != --all ]]; then
+    units=(--exclude-regex 'faults|oracle|same_bits|frozen|kernels')
+    server=(tests/server --ignore=tests/server/test_{fairness,fields}.py)
+    commands=(tests/cli/test_{fuzz,jinja,convert,gguf,grouped_gguf,tokenizer,prompt_cache,run}.py)
+fi
+
 # Two halves of about the same length.
 units_and_server() {
-    ctest --test-dir "$TRITIUM_BUILD" --output-on-failure --no-tests=error | grep -v '^ *Start '
-    "$python" -m pytest tests/server
+    ctest --test-dir "$TRITIUM_BUILD" --output-on-failure --no-tests=error "${units[@]}" |
+        grep -v '^ *Start '
+    "$python" -m pytest "${server[@]}"
 }
 
-commands() {
-    "$python" -m pytest tests/cli
+command_line() {
+    "$python" -m pytest "${commands[@]}"
 }
 
-both units_and_server commands
+both units_and_server command_line
