@@ -136,7 +136,7 @@ def main() -> None:
 
     flags = ["-n", arguments.reply_tokens, "--ignore-eos", "--temp", "1"]
     flags += ["-t", arguments.threads] if arguments.threads else []
-    result = measure(Runner(arguments.program, arguments.model, flags), arguments)
+    result = measure(Runner(arguments.program.resolve(), arguments.model, flags), arguments)
     print(json.dumps(result))
     if result["speed_up"] < arguments.at_least:
         sys.exit(f"the batch is less than {arguments.at_least:g} times as fast")
