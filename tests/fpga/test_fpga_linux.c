@@ -27,7 +27,7 @@ static struct {
     tri_fpga_port *sim;
     uint32_t *registers;
     uint8_t *memory;
-    bool unmasked, has_interrupt, is_hung;
+    bool unmasked, has_interrupt, is_hung, has_old_interrupt;
     int signals; // that will cut a poll short
 } kernel;
 
@@ -94,6 +94,10 @@ int __wrap_poll(struct pollfd *watched, nfds_t count, int milliseconds) {
         kernel.signals--;
         errno = EINTR;
         return -1;
+    }
+    if (kernel.has_old_interrupt) {
+        kernel.has_old_interrupt = kernel.unmasked = false;
+        return 1;
     }
     if (!run_device() || !kernel.unmasked) return 0;
     kernel.unmasked = false;
@@ -185,6 +189,16 @@ static void sums_come_back_whatever_signals_arrive(void **state) {
     port->close(port);
 }
 
+// A killed program leaves irq high, so the kernel counts it once more when it is next unmasked.
+static void an_interrupt_from_before_the_start_is_ignored(void **state) {
+    (void)state;
+    assert_ok(open_port(UIO, BUFFER));
+    assert_ok(tri_fpga_driver_open(&driver, port, WORK_BYTES, &test_error));
+    kernel.has_old_interrupt = true;
+    check_products(&driver, 1, 128, 0, (size_t[]){9, 0, 0});
+    port->close(port);
+}
+
 static void a_hung_device_times_out(void **state) {
     (void)state;
     assert_ok(open_port(UIO, BUFFER));
@@ -237,6 +251,7 @@ static void each_missing_part_is_named(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         LINUX_TEST(sums_come_back_whatever_signals_arrive),
+        LINUX_TEST(an_interrupt_from_before_the_start_is_ignored),
         LINUX_TEST(a_hung_device_times_out),
         LINUX_TEST(another_kind_of_device_is_not_written_to),
         LINUX_TEST(the_device_has_one_holder_at_a_time),

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -185,8 +186,21 @@ static tritium_status sync_range(int attribute, unsigned direction, size_t offse
     return TRITIUM_OK;
 }
 
+// Puts earlier stores to memory before later stores to a device's registers. C's own fences order
+// only what other processors see.
+static void order_stores_for_devices(void) {
+#if defined(__aarch64__)
+    __asm__ volatile("dmb oshst" ::: "memory");
+#elif defined(__riscv)
+    __asm__ volatile("fence w, o" ::: "memory");
+#else
+    atomic_thread_fence(memory_order_seq_cst);
+#endif
+}
+
 tritium_status tri_dma_sync_for_device(const tri_dma_buffer *buffer, size_t offset, size_t size,
                                        tritium_error *error) {
+    order_stores_for_devices(); // for a dma-coherent buffer the kernel's sync has no barrier
     return sync_range(buffer->sync_for_device, DMA_TO_DEVICE, offset, size, error);
 }
 
