@@ -61,6 +61,9 @@ add_files [make_wrapper -top -files [get_files system.bd]]
 set_property top system_wrapper [current_fileset]
 launch_runs impl_1 -to_step write_bitstream -jobs 4
 wait_on_run impl_1
+if {[get_property PROGRESS [get_runs impl_1]] ne "100%"} {
+    error "The build failed. Its logs are in tritium_kv260/tritium.runs."
+}
 if {[get_property STATS.WNS [get_runs impl_1]] < 0} {
     error "Timing is not met at $clock_mhz MHz. Lower the clock, here and in tritium.dtso."
 }

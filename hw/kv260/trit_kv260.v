@@ -3,6 +3,7 @@
 module trit_kv260 #(
   parameter TOKENS = 4
 ) (
+  (* X_INTERFACE_INFO = "xilinx.com:signal:clock:1.0 aclk CLK" *)
   (* X_INTERFACE_PARAMETER = "ASSOCIATED_BUSIF s_axil:m0_axi:m1_axi:m2_axi:m3_axi, ASSOCIATED_RESET aresetn" *)
   input  wire         aclk,
   input  wire         aresetn,
