@@ -16,8 +16,9 @@ mkdir -p "$work"
     tritium:hw:accelerator --ENGINES 2 --TOKENS 2
 dtc -q -@ -o "$work/tritium.dtbo" hw/kv260/tritium.dtso
 
-timeout 1200 "$tools/python" hw/litex/soc.py sim "$work/sim" 2>"$work/sim.log" |
-    tee "$work/serial.log"
+# Under timeout the simulator is in the background, where touching a terminal would stop it.
+timeout 1200 "$tools/python" hw/litex/soc.py sim "$work/sim" </dev/null 2>"$work/sim.log" |
+    tee "$work/serial.log" || { tail -n 40 "$work/sim.log" && exit 1; }
 grep -q "golden vectors: passed" "$work/serial.log"
 
 "$tools/python" hw/litex/soc.py ecpix5 "$work/ecpix5" >"$work/ecpix5.log" 2>&1 ||
