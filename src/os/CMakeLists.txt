@@ -22,7 +22,10 @@ endif()
 tritium_folder_sources(tritium_core ${platform})
 
 if(APPLE)
-  target_link_libraries(tritium_core PUBLIC iconv) # on Linux it is in the C library
+  target_link_libraries(tritium_core PUBLIC iconv)
+elseif(NOT WIN32)
+  find_package(Iconv REQUIRED) # in the C library, unless GNU libiconv's header comes first
+  target_link_libraries(tritium_core PUBLIC Iconv::Iconv)
 endif()
 
 if(WIN32)
