@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Cross-compiles for 64-bit ARM, and runs the gates under qemu as a Raspberry Pi 4's core, which
-# lacks the dot product of bytes, as a Pi 5's, which has it, and as one with i8mm.
+# lacks the dot product of bytes, as a Pi 5's, which has it, and as one with i8mm. Without --all, only a
+# few of the frozen hashes, which are slow to emulate.
 set -euo pipefail
 source tests/full/support/builds.bash
 
@@ -56,10 +57,18 @@ instructions_per_beat() {
         "$(awk "BEGIN { printf \"%.1f\", ($with - $without) / $beats }")" "$4"
 }
 
+# hashes COMMAND... are those of one model of each kind.
+hashes() {
+    for pattern in 'tiny/* intmlp f16' 'bonsai/qwen3/Q2_0*' 'bonsai/qwen35/PTQ1_0* f16'; do
+        gate "$@" "$tests/test_frozen_logits" "$pattern"
+    done
+}
+if [[ ${1:-} == --all ]]; then hashes() { gate "$@" "$tests/test_frozen_logits" '*/*'; }; fi
+
 pi4() {
     local cpu=(qemu-aarch64 -cpu cortex-a72)
     gate "${cpu[@]}" "$tests/test_kernels" --thin 3 --expect "scalar bitserial neon"
-    gate "${cpu[@]}" "$tests/test_frozen_logits" '* f16'
+    hashes "${cpu[@]}"
     gate "${cpu[@]}" "$tests/test_same_bits" 'threads_*' narrow
     gate "${cpu[@]}" "$tests/test_same_bits" 'several_*' hybrid
     gate "${cpu[@]}" "$tests/test_same_bits" 'batch_*' q8
@@ -79,7 +88,7 @@ pi4() {
 pi5() {
     local cpu=(qemu-aarch64 -cpu cortex-a76)
     gate "${cpu[@]}" "$tests/test_kernels" --thin 2 --expect "scalar neondot" neondot
-    gate "${cpu[@]}" "$tests/test_frozen_logits" '*/*'
+    hashes "${cpu[@]}"
     gate "${cpu[@]}" "$tests/test_oracle" 'made_*'
     gate "${cpu[@]}" "$tests/test_same_bits" 'prompts_*' narrow
     check_program neondot i8mm "${cpu[@]}" "$checks/aarch64/tritium"
@@ -90,9 +99,7 @@ matrices() {
     for only in ternary grouped; do
         gate "${newest[@]}" "$tests/test_kernels" --only $only --thin 2 --expect "scalar i8mm" i8mm
     done
-    for pattern in 'tiny/* intmlp f16' 'bonsai/qwen3/Q2_0*' 'bonsai/qwen35/PTQ1_0* f16'; do
-        gate "${newest[@]}" "$tests/test_frozen_logits" "$pattern"
-    done
+    hashes "${newest[@]}"
     check_program i8mm avx2 "${newest[@]}" "$checks/aarch64/tritium"
     instructions_per_beat i8mm 48 0 4.1
     instructions_per_beat i8mm 48 128 5.0

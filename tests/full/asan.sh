@@ -15,9 +15,9 @@ export TRITIUM_BUILD=$checks/asan
 
 units=() server=(tests/server) commands=(tests/cli)
 if [[ ${1:-} != --all ]]; then
-    units=(--exclude-regex 'faults|oracle|same_bits|frozen|kernels')
-    server=(tests/server --ignore=tests/server/test_{fairness,fields}.py)
-    commands=(tests/cli/test_{fuzz,jinja,convert,gguf,grouped_gguf,tokenizer,prompt_cache,run}.py)
+    units=(--exclude-regex 'faults|oracle|same_bits|frozen|kernels|sampling')
+    server=(tests/server/test_{apis,refusals,tools,field_cases,markdown}.py)
+    commands=(tests/cli/test_{fuzz,jinja,gguf,prompt_cache}.py)
 fi
 
 # Two halves of about the same length.
