@@ -1,5 +1,6 @@
 """The Jinja interpreter: the language against Jinja2, the marks on input, and the limits."""
 
+import random
 import re
 
 import pytest
@@ -27,6 +28,45 @@ def test_what_jinja2_refuses_is_refused_with_its_line_and_cause(source, cause):
     assert cause in error
 
 
+def assert_all_render_as_in_jinja2(source, cases):
+    answers = ask(TINY, [{"jinja": source, "variables": case} for case in cases])
+    template = compiled(source)
+    for case, answer in zip(cases, answers, strict=True):
+        assert answer.get("text", answer) == template.render(case), case
+
+
+def random_text(rng):
+    pieces = ["a", "wörd", "to", "7", "-", "-", "--", " ", " ", "\t", "\xa0", ",", "'", "_", "\n"]
+    return "".join(rng.choices(pieces, k=rng.randrange(60)))
+
+
+def test_wordwrap_breaks_where_jinja2_does():
+    rng = random.Random(1)
+    cases = [
+        {"s": random_text(rng), "width": width, "long": long, "hyphens": hyphens}
+        for width in [*range(1, 13)] * 10
+        for long in (True, False)
+        for hyphens in (True, False)
+    ]
+    assert_all_render_as_in_jinja2("{{ s | wordwrap(width, long, '|', hyphens) }}", cases)
+
+
+def test_pprint_breaks_where_jinja2_does():
+    rng = random.Random(1)
+
+    def value(depth):
+        kind = rng.randrange(4 if depth else 2)
+        if kind < 2:
+            return random_text(rng) if kind else rng.choice([None, 1.5, 10**15])
+        items = [value(depth - 1) for _ in range(rng.randrange(4))]
+        return items if kind == 2 else {random_text(rng)[:12]: item for item in items}
+
+    cases = [{"v": value(3)} for _ in range(300)]
+    assert_all_render_as_in_jinja2(
+        "{{ v | pprint }}{{ (v,) | pprint }}{{ (v, 1) | pprint }}", cases
+    )
+
+
 def test_an_error_in_a_macro_gives_the_macros_line():
     source = "{% macro m() %}\n{{ a.b }}\n{% endmacro %}\n{{ m() }}"
     assert run(source)["error"].startswith("line 2 ")
@@ -45,6 +85,7 @@ def test_an_error_in_a_macro_gives_the_macros_line():
         "d | tojson, {'a': d} | tojson(indent=1), d | string, d | list, d | dictsort",
         "'a%sb' % s, 'a{}{x}'.format(s, x=s), (s + '%d') % 1, (s + '{}').format(1)",
         "('a\n' + s) | indent(s), ('a' + s * 9) | truncate(9, true), strftime_now(s + '%Y')",
+        "('a ' + s) | wordwrap(2), ['a', (s + ' ') * 30] | pprint, ('a' + s).swapcase()",
         "[s, 'a'] | sort | map('lower') | unique | list, m(s), captured, ns.a",
     ],
 )

@@ -65,6 +65,7 @@ FAILING = [
     ("{{ nothing | length }}", "the value is none"),
     ("{{ s | items | list }}", "a dict is needed, but the value is a string"),
     ("{{ s.split('') }}", "empty separator"),
+    ("{{ s | wordwrap(0) }}", "a width of at least 1"),
     ("{{ s.replace('a') }}", "'replace' needs the argument 'new'"),
     ("{{ s | trim(sides=1) }}", "'trim' is given an argument that it does not take"),
     ("{{ '%s %s' % n }}", "does not fit its values"),

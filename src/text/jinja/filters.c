@@ -6,7 +6,9 @@
 #include "text/jinja/format.h"
 #include "text/jinja/number.h"
 #include "text/jinja/operators.h"
+#include "text/jinja/pprint.h"
 #include "text/jinja/print.h"
+#include "text/jinja/wordwrap.h"
 
 // A string that is markup if the filter's subject was.
 static tri_value like_self(const tri_call *c, tri_str s) {
@@ -58,6 +60,10 @@ static tri_value to_json(tri_jinja *j, const tri_call *c) {
         style.colon = literal(j, ": ");
     }
     return tri_string(tri_print_json(j, c->self, &style));
+}
+
+static tri_value pretty_print(tri_jinja *j, const tri_call *c) {
+    return tri_string(tri_pprint(j, c->self));
 }
 
 // ---- Strings ----
@@ -133,6 +139,27 @@ static tri_value shorten(tri_jinja *j, const tri_call *c) {
     return tri_string(out);
 }
 
+static tri_value wrap_words(tri_jinja *j, const tri_call *c) {
+    const int64_t width = tri_integer_or(j, c->argument[0], 79);
+    if (width < 1) tri_jinja_fail(j, "wordwrap needs a width of at least 1");
+    const tri_wordwrap_style style = {.width = (size_t)width,
+                                      .break_long_words = c->argument[1].kind == TRI_VALUE_ABSENT ||
+                                                          tri_value_is_true(c->argument[1]),
+                                      .break_on_hyphens = c->argument[3].kind == TRI_VALUE_ABSENT ||
+                                                          tri_value_is_true(c->argument[3])};
+    const tri_str newline =
+        tri_is_given(c->argument[2]) ? tri_value_str(j, c->argument[2]) : literal(j, "\n");
+    const tri_list lines =
+        tri_string_call(j, tri_value_str(j, c->self), "splitlines", (tri_list){0}).list;
+    tri_str out = TRI_EMPTY_STR;
+    for (size_t i = 0; i < lines.count; i++) {
+        if (i > 0) tri_str_append(j, &out, newline);
+        const tri_list wrapped = tri_wordwrap(j, lines.items[i].str, style);
+        tri_str_append(j, &out, tri_print_joined(j, wrapped, newline));
+    }
+    return tri_string(out);
+}
+
 // ---- Numbers ----
 
 // Absent where Python's float() fails.
@@ -192,6 +219,7 @@ const tri_builtin tri_value_filters[] = {
     {"d", "default_value? boolean?", or_default, 0},
     {"attr", "name", attribute, 0},
     {"tojson", "ensure_ascii? indent? separators? sort_keys?", to_json, 0},
+    {"pprint", "", pretty_print, 0},
     {"string", "", to_string, 0},
     {"safe", "", to_markup, AS_IT_IS},
     {"escape", "", to_markup, ESCAPED},
@@ -206,6 +234,7 @@ const tri_builtin tri_value_filters[] = {
     {"format", TRI_ANY_ARGUMENTS, format, 0},
     {"indent", "width? first? blank?", indent, 0},
     {"truncate", "length? killwords? end? leeway?", shorten, 0},
+    {"wordwrap", "width? break_long_words? wrapstring? break_on_hyphens?", wrap_words, 0},
     {"float", "default?", to_float, 0},
     {"int", "default? base?", to_int, 0},
     {"abs", "", absolute, 0},

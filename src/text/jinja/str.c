@@ -147,11 +147,13 @@ static bool begins_word_after(tri_case wanted, uint32_t code) {
 
 tri_str tri_str_change_case(tri_jinja *j, tri_str s, tri_case wanted) {
     tri_str out = TRI_EMPTY_STR;
-    bool begins_word = wanted != TRI_CASE_LOWER;
+    bool begins_word = wanted != TRI_CASE_LOWER && wanted != TRI_CASE_SWAPPED;
     for (size_t at = 0; at < s.size;) {
         const tri_character c = tri_str_at(s, at);
         const utf8proc_int32_t code = (utf8proc_int32_t)c.code;
-        const bool upper = wanted == TRI_CASE_UPPER || (wanted == TRI_CASE_WORDS && begins_word);
+        const bool upper =
+            wanted == TRI_CASE_UPPER || (wanted == TRI_CASE_WORDS && begins_word) ||
+            (wanted == TRI_CASE_SWAPPED && utf8proc_category(code) == UTF8PROC_CATEGORY_LL);
         const utf8proc_int32_t changed = upper         ? utf8proc_toupper(code)
                                          : begins_word ? utf8proc_totitle(code)
                                                        : utf8proc_tolower(code);

@@ -69,6 +69,7 @@ tri_str tri_str_replace(tri_jinja *j, tri_str s, tri_str old, tri_str new, int64
 typedef enum tri_case {
     TRI_CASE_LOWER,
     TRI_CASE_UPPER,
+    TRI_CASE_SWAPPED,
     TRI_CASE_CAPITAL, // the first character alone
     TRI_CASE_TITLE,   // Python's: a word begins after any character without case
     TRI_CASE_WORDS    // Jinja's: a word begins after space, a hyphen or an opening bracket

@@ -240,6 +240,7 @@ const tri_builtin tri_string_methods[] = {
     {"rstrip", "chars?", strip, TRI_STR_END},
     {"lower", "", change_case, TRI_CASE_LOWER},
     {"upper", "", change_case, TRI_CASE_UPPER},
+    {"swapcase", "", change_case, TRI_CASE_SWAPPED},
     {"capitalize", "", change_case, TRI_CASE_CAPITAL},
     {"title", "", change_case, TRI_CASE_TITLE},
     {"replace", "old new count?", replace, 0},
