@@ -103,15 +103,17 @@ static bool prepare_last_event(driver *at) {
 
 static bool read_request(void *context, const tri_served_model *model, tri_fields *fields) {
     driver *at = context;
-    tritium_error error;
-    if (tri_model_require_head(model->weights, &error) != TRITIUM_OK) {
-        tri_error_prefix(&error, "%s", model->name);
-        return TRI_REFUSE_FOR(fields->fault, "model", &error);
-    }
     at->request = tri_request_start(model);
     at->request.state = tri_alloc(1, at->api->state_size);
     if (!at->request.state) return TRI_EXHAUSTED(fields->fault);
-    return at->api->read(fields, &at->request) && tri_request_prepare(&at->request, fields->fault);
+    const bool good = at->api->read(fields, &at->request);
+    // The wrong kind of model is the cause to name, whatever else was refused.
+    tritium_error error;
+    if (!at->request.only_loads && tri_model_require_head(model->weights, &error) != TRITIUM_OK) {
+        tri_error_prefix(&error, "%s", model->name);
+        return TRI_REFUSE_FOR(fields->fault, "model", &error);
+    }
+    return good && tri_request_prepare(&at->request, fields->fault);
 }
 
 bool tri_driver_generate(const tri_api *api, tri_service *service, tri_exchange *exchange,
@@ -125,6 +127,11 @@ bool tri_driver_generate(const tri_api *api, tri_service *service, tri_exchange 
     const bool stream = at->request.stream;
     at->reply = tri_reply_create(&at->request, stream ? api->write_event : NULL);
     if (!at->reply || (stream && !prepare_last_event(at))) return TRI_EXHAUSTED(fault);
+    if (at->request.model->embeds) { // it was only to be loaded, and has no generation to queue
+        if (stream) exchange->content_type = api->stream_type;
+        api->write_whole(at->reply, &exchange->output);
+        return true;
+    }
     if (!tri_ticket_submit(service->queue, &at->request, &at->ticket, fault)) return false;
 
     // A stream's status waits until the ticket runs, so that a refusal is still a plain error.

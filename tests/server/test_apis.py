@@ -223,6 +223,20 @@ def test_a_last_message_of_the_assistants_is_continued(server):
     assert reply["content"][0]["text"] == expected["choices"][0]["message"]["content"]
 
 
+def count_tokens(server, *messages):
+    return server.post(MESSAGES + "/count_tokens", messages=messages).json()["input_tokens"]
+
+
+def test_anthropics_neighbouring_messages_of_the_user_are_one_turn(server):
+    blocks = [{"type": "text", "text": text} for text in (SYSTEM, QUESTION)]
+    assert count_tokens(server, user(SYSTEM), user(QUESTION)) == count_tokens(server, user(blocks))
+
+
+def test_an_assistants_message_with_no_blocks_does_not_continue_the_users(server):
+    empty = {"role": "assistant", "content": []}
+    assert count_tokens(server, user(QUESTION), empty) == count_tokens(server, user(QUESTION))
+
+
 def test_a_continued_message_keeps_the_line_breaks_that_follow_it(thinker):
     [line_break] = thinker.post("/tokenize", content="\n").json()["tokens"]
     messages = [user(QUESTION), {"role": "assistant", "content": "Here is a list:"}]

@@ -87,6 +87,18 @@ def test_ollama(both, expected):
     assert "embedding" not in both.post("/api/show", model="tiny").json()["capabilities"]
 
 
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("path", ["/api/generate", "/api/chat"])
+def test_ollama_may_load_an_embedding_model_but_not_prompt_it(both, path, stream):
+    loaded = both.post(path, model="embedder", stream=stream)
+    assert loaded.status == 200, loaded.body
+    reply = json.loads(loaded.body)
+    assert (reply["model"], reply["done"], reply["done_reason"]) == ("embedder", True, "load")
+    text = {"prompt": "Hi"} if path == "/api/generate" else {"messages": [user("Hi")]}
+    refused = both.post(path, model="embedder", stream=stream, **text)
+    assert refused.status == 400 and b"this is an embedding model" in refused.body
+
+
 def test_ollama_truncates_unless_told_not_to(both):
     whole, cut = (both.post("/api/embed", model="embedder", input="~" * n) for n in [511, 600])
     assert cut.json() == whole.json() and cut.json()["prompt_eval_count"] == 512

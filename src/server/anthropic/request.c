@@ -22,16 +22,17 @@ static bool read_result(tri_translation *t, const json_t *block) {
     return good;
 }
 
-// `*begun` says whether the latest message is this block's own. A tool's result has one to itself.
-static bool read_block(tri_translation *t, const char *role, json_t *block, bool *begun) {
+// In this API, neighbouring messages of one role are one turn.
+static bool join_turn(tri_translation *t, const char *role) {
+    return tri_translation_ends_with(t, role) || tri_translate_message(t, role);
+}
+
+// A tool's result has a message to itself.
+static bool read_block(tri_translation *t, const char *role, json_t *block) {
     const json_t *type = json_object_get(block, "type");
-    if (tri_json_equals(type, "tool_result")) {
-        *begun = false;
-        return read_result(t, block);
-    }
+    if (tri_json_equals(type, "tool_result")) return read_result(t, block);
     if (tri_json_equals(type, "redacted_thinking")) return true; // another model's, and unreadable
-    if (!*begun && !tri_translate_message(t, role)) return false;
-    *begun = true;
+    if (!join_turn(t, role)) return false;
     if (tri_json_equals(type, "text")) return tri_translate_text(t, json_object_get(block, "text"));
     const bool replies = strcmp(role, "assistant") == 0;
     if (replies && tri_json_equals(type, "thinking"))
@@ -54,11 +55,9 @@ static bool read_message(tri_translation *t, const json_t *message) {
     if (role == TRI_COUNT(ROLES))
         return TRI_REFUSE(t->fault, "messages", "a message needs a `role`: user or assistant");
     json_t *content = json_object_get(message, "content");
-    if (!json_is_array(content))
-        return tri_translate_message(t, ROLES[role]) && tri_translate_text(t, content);
-    bool begun = false;
+    if (!json_is_array(content)) return join_turn(t, ROLES[role]) && tri_translate_text(t, content);
     for (size_t i = 0; i < json_array_size(content); i++)
-        if (!read_block(t, ROLES[role], json_array_get(content, i), &begun)) return false;
+        if (!read_block(t, ROLES[role], json_array_get(content, i))) return false;
     return true;
 }
 
@@ -74,8 +73,7 @@ static bool read_messages(tri_fields *fields, tri_translation *t) {
         return false;
     for (size_t i = 0; i < count; i++)
         if (!read_message(t, json_array_get(messages, i))) return false;
-    return !tri_json_equals(json_object_get(json_array_get(messages, count - 1), "role"),
-                            "assistant") ||
+    return !tri_translation_ends_with(t, "assistant") ||
            (tri_request_set_chat(t->request, "continue_final_message", json_true(), t->fault) &&
             tri_request_set_chat(t->request, "add_generation_prompt", json_false(), t->fault));
 }

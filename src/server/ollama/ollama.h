@@ -5,8 +5,7 @@
 #include "server/service.h"
 
 typedef struct tri_ollama_state {
-    bool generates;  // /api/generate, not /api/chat
-    bool only_loads; // a request with no prompt asks for the model to be loaded
+    bool generates; // /api/generate, not /api/chat
 } tri_ollama_state;
 
 extern const tri_api tri_ollama_chat_api, tri_ollama_generate_api;

@@ -46,9 +46,8 @@ static long long nanoseconds(double from, double to) {
 }
 
 static void write_totals(const tri_reply *reply, tri_buffer *out) {
-    const tri_ollama_state *state = reply->request->state;
     const double first = reply->first_token > 0 ? reply->first_token : reply->ended;
-    if (state->only_loads) {
+    if (reply->request->only_loads) {
         tri_buffer_append_string(out, ",\"done_reason\":\"load\"");
         return;
     }

@@ -42,7 +42,7 @@ static bool read_common(tri_fields *fields, tri_request *request) {
 
 // The model is loaded by now. One token with no reply takes the request the usual way.
 static bool only_load(tri_fields *fields, tri_request *request) {
-    ((tri_ollama_state *)request->state)->only_loads = true;
+    request->only_loads = true;
     json_t *prompt = json_pack("[i]", 0);
     const bool good = (prompt || TRI_EXHAUSTED(fields->fault)) &&
                       tri_request_begin_completion(request, prompt, 0, fields->fault) &&

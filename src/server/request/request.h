@@ -41,8 +41,9 @@ typedef struct tri_request {
     tritium_generation_options options;
     uint32_t n;
     bool stream;
-    bool echo;   // a completion's text begins with its prompt
-    bool seeded; // `options.seed` was given
+    bool echo;       // a completion's text begins with its prompt
+    bool seeded;     // `options.seed` was given
+    bool only_loads; // the client wants the model loaded, and no text
 
     // Set by the functions below.
     bool is_chat;

@@ -30,9 +30,13 @@ bool tri_translation_begin(tri_translation *t, tri_request *request, const char 
     return made(t, json_object_set_new(request->chat, "messages", t->messages));
 }
 
+bool tri_translation_ends_with(const tri_translation *t, const char *role) {
+    return tri_json_equals(json_object_get(latest(t), "role"), role);
+}
+
 bool tri_translate_message(tri_translation *t, const char *role) {
     const bool joins = strcmp(role, "system") == 0 || strcmp(role, "assistant") == 0;
-    if (joins && tri_json_equals(json_object_get(latest(t), "role"), role)) return true;
+    if (joins && tri_translation_ends_with(t, role)) return true;
     return made(
         t, json_array_append_new(t->messages, json_pack("{ss ss}", "role", role, "content", "")));
 }

@@ -18,6 +18,8 @@ bool tri_translation_begin(tri_translation *t, tri_request *request, const char 
 // expect that. `role` is static.
 bool tri_translate_message(tri_translation *t, const char *role);
 
+bool tri_translation_ends_with(const tri_translation *t, const char *role);
+
 // These add to the latest message. `text` is a string. `content` is a string, an array of parts
 // that have a `text`, or NULL; any other part, such as an image, is refused.
 bool tri_translate_text(tri_translation *t, json_t *text);
