@@ -176,6 +176,7 @@ typedef struct tritium_model_info {
     uint32_t hidden_size;
     uint64_t file_bytes;
     uint64_t embedding_size; /* of an embedding model's vectors; 0 for a model that generates */
+    bool reasons;            /* its vocabulary has <think> and </think> */
 } tritium_model_info;
 
 /* Maps a .trit file and checks its header and every ternary weight. `options` may be NULL.
@@ -189,6 +190,11 @@ TRITIUM_API void tritium_model_describe(const tritium_model *model, tritium_mode
 
 /* Owned by the model. NULL for a file that has no tokenizer and was given none. */
 TRITIUM_API const tritium_tokenizer *tritium_model_tokenizer(const tritium_model *model);
+
+/* Refuses a token that the model has no embedding for, and names it. */
+TRITIUM_API tritium_status tritium_model_check_tokens(const tritium_model *model,
+                                                      const tritium_token *tokens, size_t count,
+                                                      tritium_error *error);
 
 typedef struct tritium_convert_options {
     size_t size;
@@ -212,6 +218,8 @@ TRITIUM_API tritium_status tritium_convert(const char *source, const char *desti
 
 typedef struct tritium_engine tritium_engine;
 typedef struct tritium_sequence tritium_sequence;
+
+#define TRITIUM_MAX_BATCH 8192
 
 /* Zero or NULL picks the default. A choice that cannot be honoured is an error, never a fallback.
  * Only `numerics` and `kv` can change a logit. */
@@ -248,6 +256,17 @@ TRITIUM_API void tritium_engine_destroy(tritium_engine *engine);
 /* The options in force, with every default filled in. The strings are static. */
 TRITIUM_API void tritium_engine_describe(const tritium_engine *engine,
                                          tritium_engine_options *options);
+
+/* Totals since the engine was made. A backend that has no such counter leaves it 0. */
+typedef struct tritium_engine_statistics {
+    size_t size;
+    uint64_t cycles;         /* "rtl" and "fpga": clock cycles */
+    uint64_t starved_cycles; /* "fpga": those spent waiting for memory */
+    uint64_t starts;         /* "fpga": how often the host has started the accelerator */
+} tritium_engine_statistics;
+
+TRITIUM_API void tritium_engine_get_statistics(const tritium_engine *engine,
+                                               tritium_engine_statistics *statistics);
 
 /* A new sequence is empty, and takes memory only as it fills. */
 TRITIUM_API tritium_status tritium_sequence_create(tritium_engine *engine,

@@ -64,6 +64,7 @@ class tritium_model_info(Sized):
         ("family", c.c_char_p),
         *_fields(c.c_uint32, "vocab_size context_length layers hidden_size"),
         *_fields(c.c_uint64, "file_bytes embedding_size"),
+        ("reasons", c.c_bool),
     ]
 
 
@@ -89,6 +90,10 @@ class tritium_engine_options(Sized):
         *_fields(c.c_void_p, "draft_model threads_from"),
         ("device", c.c_size_t),
     ]
+
+
+class tritium_engine_statistics(Sized):
+    _fields_ = [("size", c.c_size_t), *_fields(c.c_uint64, "cycles starved_cycles starts")]
 
 
 class tritium_embedding_input(c.Structure):

@@ -4,7 +4,6 @@
 #include "cli/commands.h"
 #include "cli/frame/output.h"
 #include "cli/frame/reply.h"
-#include "model/model.h"
 #include "os/interrupt.h"
 
 typedef struct chat_arguments {
@@ -86,7 +85,7 @@ static tritium_status chat(const void *data, tritium_error *error) {
     cli_session session;
     cli_template template = {0};
     tritium_status status = cli_session_open(&session, &arguments->engine, error);
-    if (status == TRITIUM_OK) status = tri_model_require_head(session.model, error);
+    if (status == TRITIUM_OK) status = cli_require_head(&session, error);
     if (status == TRITIUM_OK) status = cli_require_tokenizer(&session, error);
     if (status == TRITIUM_OK)
         status = cli_template_open(&template, arguments->template.template_name, error);

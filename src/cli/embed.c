@@ -51,7 +51,7 @@ static tritium_status add_texts(tri_embedder *embedder, const cli_session *sessi
                                 const embed_arguments *arguments, tritium_error *error) {
     const tritium_embedding_options options = {.dimensions = (uint32_t)arguments->dimensions.value,
                                                .truncate = arguments->truncate};
-    const size_t context = session->engine->context_length;
+    const size_t context = cli_engine_in_force(session->engine).context_length;
     // First of all, so that the wrong model is refused before anyone types for it.
     TRI_TRY(tri_embedder_start(embedder, session->model, context, &options, error));
     if (arguments->prompt) {

@@ -19,9 +19,10 @@ const cli_command cli_chat_command = {
 #endif
 
 #ifndef TRITIUM_HAS_SERVER
-const cli_command cli_serve_command = {.name = "serve",
-                                       .summary = "serve the OpenAI API and a chat page",
-                                       .build_option = "TRITIUM_SERVER"};
+const cli_command cli_serve_command = {
+    .name = "serve",
+    .summary = "serve OpenAI, Anthropic and Ollama APIs, and a chat page",
+    .build_option = "TRITIUM_SERVER"};
 const cli_command cli_batch_command = {
     .name = "batch", .summary = "answer a file of requests", .build_option = "TRITIUM_SERVER"};
 #endif
@@ -65,7 +66,7 @@ static int conclude(tritium_status status, tritium_error *error) {
         return EXIT_FAILURE;
     }
     fflush(stdout);
-    cli_note("tritium: %s", error->message);
+    cli_note("tritium: %s%s", error->message, cli_flag_for(error));
     return EXIT_FAILURE;
 }
 

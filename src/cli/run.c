@@ -7,8 +7,6 @@
 #include "cli/frame/prompt.h"
 #include "cli/frame/prompt_cache.h"
 #include "cli/frame/reply.h"
-#include "model/engine.h"
-#include "model/model.h"
 #include "os/clock.h"
 #include "os/terminal.h"
 
@@ -102,6 +100,12 @@ static json_t *seed_json(uint64_t seed) {
                              : json_sprintf("%llu", (unsigned long long)seed);
 }
 
+static tritium_engine_statistics statistics_of(const tritium_engine *engine) {
+    tritium_engine_statistics statistics = TRITIUM_INIT(tritium_engine_statistics);
+    tritium_engine_get_statistics(engine, &statistics);
+    return statistics;
+}
+
 static json_t *reply_json(const tritium_engine *engine, const cli_prompt *prompt, uint64_t seed,
                           const run_reply *reply) {
     const tritium_generation_report *report = &reply->report;
@@ -118,16 +122,17 @@ static json_t *reply_json(const tritium_engine *engine, const cli_prompt *prompt
                                           "still_thinking", report->still_thinking));
     const tritium_engine_options choices = cli_engine_in_force(engine);
     root = cli_json_merge(root, cli_engine_json(&choices));
-    root = cli_json_merge(
-        root, json_pack("{sI sI}", "fpga_starts", (json_int_t)engine->backend->starts,
-                        "fpga_starved_cycles", (json_int_t)engine->backend->starved_cycles));
+    const tritium_engine_statistics totals = statistics_of(engine);
+    root =
+        cli_json_merge(root, json_pack("{sI sI}", "fpga_starts", (json_int_t)totals.starts,
+                                       "fpga_starved_cycles", (json_int_t)totals.starved_cycles));
     return cli_json_merge(
         root,
         json_pack("{sI sI sI sI sI sf sf}", "cached_tokens", (json_int_t)report->cached_tokens,
                   "head_rows_exact", (json_int_t)report->head_rows_exact, "drafted",
                   (json_int_t)report->drafted, "accepted", (json_int_t)report->accepted,
-                  "rtl_cycles", (json_int_t)engine->backend->cycles, "prompt_seconds",
-                  reply->prompt_seconds, "reply_seconds", reply->reply_seconds));
+                  "rtl_cycles", (json_int_t)totals.cycles, "prompt_seconds", reply->prompt_seconds,
+                  "reply_seconds", reply->reply_seconds));
 }
 
 // Rejected drafts go through the model too, and the reply's last token does not.
@@ -141,14 +146,13 @@ static void print_tokens(tri_buffer *line, const char *label, uint64_t count) {
                       count == 1 ? "" : "s");
 }
 
-static void print_cycles(tri_buffer *line, const tri_backend *backend, uint64_t tokens) {
-    if (!backend->cycles) return;
-    const double cycles = (double)backend->cycles;
+static void print_cycles(tri_buffer *line, tritium_engine_statistics totals, uint64_t tokens) {
+    if (!totals.cycles) return;
+    const double cycles = (double)totals.cycles;
     tri_buffer_printf(line, "; %.0f %s cycles, %.0f a token", cycles,
-                      backend->starts ? "accelerator" : "simulated", cycles / (double)tokens);
-    if (backend->starts)
-        tri_buffer_printf(line, ", %.1f %% starved",
-                          100 * (double)backend->starved_cycles / cycles);
+                      totals.starts ? "accelerator" : "simulated", cycles / (double)tokens);
+    if (totals.starts)
+        tri_buffer_printf(line, ", %.1f %% starved", 100 * (double)totals.starved_cycles / cycles);
 }
 
 static void note_totals(const tritium_engine *engine, const tritium_generation_options *options,
@@ -168,12 +172,12 @@ static void note_totals(const tritium_engine *engine, const tritium_generation_o
         tri_buffer_printf(&line, "; %llu of %llu drafts accepted",
                           (unsigned long long)report->accepted,
                           (unsigned long long)report->drafted);
-    print_cycles(&line, engine->backend, tokens_computed(report));
+    print_cycles(&line, statistics_of(engine), tokens_computed(report));
     if (options->temperature > 0)
         tri_buffer_printf(&line, "; seed %llu", (unsigned long long)options->seed);
+    const tritium_engine_options choices = cli_engine_in_force(engine);
     if (!line.failed)
-        cli_note("[%s; %s, %zu threads]", line.data, engine->kernels->name,
-                 tri_pool_threads(engine->pool));
+        cli_note("[%s; %s, %u threads]", line.data, choices.kernel, (unsigned)choices.threads);
     tri_buffer_free(&line);
 }
 
@@ -190,7 +194,8 @@ static tritium_status answer(const run_arguments *arguments, tritium_engine *eng
     // Standard output holds the reply exactly, so its last line is ended on the other stream.
     const tri_buffer *text = &reply.text.answer;
     if (!arguments->json && text->size && text->data[text->size - 1] != '\n') cli_end_line();
-    if (status == TRITIUM_OK) cli_reply_note_cut(&reply.report, options, engine->context_length);
+    if (status == TRITIUM_OK)
+        cli_reply_note_cut(&reply.report, options, cli_engine_in_force(engine).context_length);
     if (status == TRITIUM_OK && arguments->json)
         status = cli_emit_json(reply_json(engine, prompt, options->seed, &reply), error);
     else if (status == TRITIUM_OK && !arguments->quiet)
@@ -215,7 +220,7 @@ static tritium_status run(const void *data, tritium_error *error) {
     const cli_prompt_chat chat = {&arguments->conversation, &template.options};
     cli_prompt prompt = {0};
     tritium_status status = cli_session_open(&session, &arguments->engine, error);
-    if (status == TRITIUM_OK) status = tri_model_require_head(session.model, error);
+    if (status == TRITIUM_OK) status = cli_require_head(&session, error);
     if (status == TRITIUM_OK)
         status = cli_sampling_make(&sampling, &session, &arguments->sampling, error);
     if (status == TRITIUM_OK)

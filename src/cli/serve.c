@@ -237,7 +237,7 @@ static const cli_option LIMITS[] = {
 
 const cli_command cli_serve_command = {
     .name = "serve",
-    .summary = "serve the OpenAI API and a chat page",
+    .summary = "serve OpenAI, Anthropic and Ollama APIs, and a chat page",
     .description =
         "Serves the APIs of OpenAI, Anthropic and Ollama, and a chat page at /. Requests "
         "share each pass over the weights, and reuse what earlier ones have read. The "

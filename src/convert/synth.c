@@ -253,9 +253,7 @@ tritium_status tri_synth(const char *shape_name, uint64_t seed, const char *dest
     const shape *size = NULL;
     for (size_t i = 0; i < TRI_COUNT(SHAPES); i++)
         if (strcmp(shape_name, SHAPES[i].name) == 0) size = &SHAPES[i];
-    if (!size)
-        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
-                        "there is no shape %s; see `tritium synth --help`", shape_name);
+    if (!size) return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "there is no shape %s", shape_name);
     tri_job job;
     palette colours;
     tri_checkpoint checkpoint = tri_checkpoint_empty();

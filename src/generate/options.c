@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/version.h"
-#include "generate/reasoning.h"
 #include "model/model.h"
 
 // With the token before them, fifteen drafted ones make a pass of sixteen.

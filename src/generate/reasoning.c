@@ -2,18 +2,6 @@
 
 #include "model/model.h"
 
-static bool find_tags(const tritium_model *model, tritium_token *open, tritium_token *close) {
-    if (!model->tokenizer) return false;
-    *open = tri_token_named(model->tokenizer, "<think>");
-    *close = tri_token_named(model->tokenizer, "</think>");
-    return (size_t)*open < model->config.vocab && (size_t)*close < model->config.vocab;
-}
-
-bool tri_model_reasons(const tritium_model *model) {
-    tritium_token open, close;
-    return find_tags(model, &open, &close);
-}
-
 static size_t leading_line_breaks(tri_span text) {
     size_t count = 0;
     while (count < text.size && text.data[count] == '\n') count++;
@@ -40,7 +28,7 @@ static void follow_prompt(tri_reasoning *reasoning, const tritium_tokenizer *tok
 tri_reasoning tri_reasoning_start(const tritium_model *model, bool split,
                                   const tritium_token *prompt, size_t count) {
     tri_reasoning reasoning = {.phase = TRI_ANSWERING};
-    if (split && find_tags(model, &reasoning.open, &reasoning.close))
+    if (split && tri_model_think_tags(model, &reasoning.open, &reasoning.close))
         follow_prompt(&reasoning, model->tokenizer, prompt, count);
     return reasoning;
 }

@@ -19,9 +19,6 @@ typedef struct tri_reasoning {
     size_t held_line_breaks; // dropped if a tag comes next
 } tri_reasoning;
 
-// Whether its vocabulary has both tags.
-bool tri_model_reasons(const tritium_model *model);
-
 // Without `split`, or without tags, the whole reply is the answer.
 tri_reasoning tri_reasoning_start(const tritium_model *model, bool split,
                                   const tritium_token *prompt, size_t count);

@@ -18,10 +18,10 @@ static tritium_status choose_sizes(tritium_engine *engine, const tritium_engine_
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                         "a context of %u is longer than the model's own; choose at most %zu",
                         options->context_length, trained);
-    if (options->batch > TRI_MAX_BATCH)
+    if (options->batch > TRITIUM_MAX_BATCH)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                         "a batch of %u is too large; choose at most %d", options->batch,
-                        TRI_MAX_BATCH);
+                        TRITIUM_MAX_BATCH);
     engine->context_length = options->context_length ? options->context_length : trained;
     engine->batch = options->batch ? options->batch : DEFAULT_BATCH;
     return TRITIUM_OK;
@@ -270,4 +270,12 @@ void tritium_engine_describe(const tritium_engine *engine, tritium_engine_option
         .device = engine->device,
     };
     tri_struct_export(options, &in_force, sizeof in_force);
+}
+
+void tritium_engine_get_statistics(const tritium_engine *engine,
+                                   tritium_engine_statistics *statistics) {
+    const tritium_engine_statistics totals = {.cycles = engine->backend->cycles,
+                                              .starved_cycles = engine->backend->starved_cycles,
+                                              .starts = engine->backend->starts};
+    tri_struct_export(statistics, &totals, sizeof totals);
 }

@@ -4,8 +4,6 @@
 #include "model/forward.h"
 #include "model/numerics.h"
 
-enum { TRI_MAX_BATCH = 8192 };
-
 struct tritium_engine {
     const tritium_model *model;
     const tri_config *config;

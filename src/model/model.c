@@ -187,6 +187,18 @@ void tritium_model_close(tritium_model *model) {
     free(model);
 }
 
+bool tri_model_think_tags(const tritium_model *model, tritium_token *open, tritium_token *close) {
+    if (!model->tokenizer) return false;
+    *open = tri_token_named(model->tokenizer, "<think>");
+    *close = tri_token_named(model->tokenizer, "</think>");
+    return (size_t)*open < model->config.vocab && (size_t)*close < model->config.vocab;
+}
+
+bool tri_model_reasons(const tritium_model *model) {
+    tritium_token open, close;
+    return tri_model_think_tags(model, &open, &close);
+}
+
 void tritium_model_describe(const tritium_model *model, tritium_model_info *info) {
     const tri_config *config = &model->config;
     const tritium_model_info ours = {.size = sizeof ours,
@@ -196,10 +208,18 @@ void tritium_model_describe(const tritium_model *model, tritium_model_info *info
                                      .layers = (uint32_t)config->layers,
                                      .hidden_size = (uint32_t)config->hidden,
                                      .file_bytes = model->file.size,
-                                     .embedding_size = config->embeds ? config->hidden : 0};
+                                     .embedding_size = config->embeds ? config->hidden : 0,
+                                     .reasons = tri_model_reasons(model)};
     tri_struct_export(info, &ours, sizeof ours);
 }
 
 const tritium_tokenizer *tritium_model_tokenizer(const tritium_model *model) {
     return model->tokenizer;
+}
+
+tritium_status tritium_model_check_tokens(const tritium_model *model, const tritium_token *tokens,
+                                          size_t count, tritium_error *error) {
+    if (!model || (!tokens && count))
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "checking tokens needs a model and tokens");
+    return tri_vocabulary_check(model, tokens, count, error);
 }

@@ -67,7 +67,7 @@ tritium_status tri_sequence_admit(const tritium_sequence *sequence, size_t kept,
                         "%zu tokens do not fit a context of %zu; shorten the text%s", kept + count,
                         engine->context_length,
                         engine->context_length < engine->config->context
-                            ? ", or raise the context length (--ctx)"
+                            ? ", or raise the context length"
                             : "");
     return tri_vocabulary_check(engine->model, tokens, count, error);
 }

@@ -112,7 +112,6 @@ tritium_status tri_oracle_logits(const tri_oracle *oracle, const tritium_token *
     if (p.overflow)
         return TRI_FAIL(error, TRITIUM_OVERFLOW,
                         "the oracle met a norm, scale, key, value or logit that is not finite%s",
-                        oracle->kv_type == TRI_KV_F16 ? "; an f32 KV cache (--kv f32) may help"
-                                                      : "");
+                        oracle->kv_type == TRI_KV_F16 ? "; try an f32 KV cache" : "");
     return TRITIUM_OK;
 }

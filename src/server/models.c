@@ -6,7 +6,6 @@
 
 #include "base/memory.h"
 #include "base/string.h"
-#include "generate/reasoning.h"
 #include "os/thread.h"
 
 typedef struct entry {
@@ -28,7 +27,7 @@ static tritium_status open_model(entry *at, size_t index, tritium_error *error) 
     tritium_model_info info = TRITIUM_INIT(tritium_model_info);
     tritium_model_describe(model->weights, &info);
     model->tokenizer = tritium_model_tokenizer(model->weights);
-    model->reasons = tri_model_reasons(model->weights);
+    model->reasons = info.reasons;
     model->embeds = info.embedding_size > 0;
     model->vocab_size = info.vocab_size;
     model->context_length =

@@ -123,7 +123,7 @@ def test_refusals_name_the_cause_and_the_way_out(tmp_path, tokenizer, jinja):
     def error(template, messages=HELLO):
         return chat(tmp_path, tokenizer, template, [messages])[0]["error"]
 
-    assert "no chat template: pick one with --template NAME (bitnet, llama3," in error(None)
+    assert "no chat template: pick a built-in template (bitnet, llama3," in error(None)
     assert "line 2 of the chat template: expected 'endif'" in error("{% if tools %}\nHi")
     assert 'the role "tool"' in error(jinja["bitnet"], [{"role": "tool", "content": ""}])
     assert "at least one message" in error(jinja["bitnet"], [])

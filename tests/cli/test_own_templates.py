@@ -156,7 +156,7 @@ def test_what_a_template_never_reads_is_noted(tiny):
             {"messages": HELLO, "continue_final_message": True, "add_generation_prompt": True},
             "cannot both",
         ),
-        ({"messages": HELLO, "chat_template": "a"}, "give it with --template"),
+        ({"messages": HELLO, "chat_template": "a"}, "separately (--template)"),
     ],
 )
 def test_a_bad_request_is_refused(tiny, request_, cause):

@@ -254,3 +254,8 @@ def test_no_control_character_reaches_a_terminal(tiny):
     assert on_a_terminal("tokenize", tiny, "--ids", ids) == "^[]0;title^G\ufffd2J^M^H^?é\t"
     assert on_a_terminal("tokenize", tiny, "--ids", ids, "--json").isascii()
     assert "^[[2J.trit" in on_a_terminal("inspect", "\x1b[2J.trit", stream="stderr")
+
+
+def test_the_command_adds_its_flag_to_the_librarys_advice(tiny):
+    message = refusal("run", tiny, "--ids", "1 2 3 4 5", "-c", 4)
+    assert "or raise the context length (--ctx)" in message

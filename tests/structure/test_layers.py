@@ -15,9 +15,27 @@ SYSTEM_HEADERS = re.compile(
 )
 
 
+ENGINE = {"kernel", "cache", "backend", "model", "oracle", "generate", "convert"}
+
+# They examine or measure the engine itself. frame/scan.c serves only them.
+DIAGNOSTIC = re.compile(r"(bench|inspect|kernels|logits|perplexity|synth|verify|frame/scan)[./]")
+
+# What the public API does not offer.
+EXCEPTIONS = {
+    ("embed.c", "model/embedder.h"),  # adds a text at a time, and reports each truncation
+    ("frame/sampling.h", "generate/options.h"),  # a struct of defaults, shared with the server
+    ("frame/session.c", "kernel/kernel.h"),  # the error for an unknown kernel
+    ("serve/model.c", "model/model.h"),  # keeps serving a model whose file is overwritten
+}
+
+
+def includes(source):
+    return re.findall(r'^\s*#\s*include\s*["<]([^">]+)', source, re.MULTILINE)
+
+
 def misplaced(folder, source):
     """The includes of a source file that its folder may not have."""
-    for header in re.findall(r'^\s*#\s*include\s*["<]([^">]+)', source, re.MULTILINE):
+    for header in includes(source):
         used = header.split("/")[0]
         from_below = used != folder and DEPTH.get(used, -1) >= DEPTH[folder]
         if from_below or ".." in header or (folder != "os" and SYSTEM_HEADERS.fullmatch(header)):
@@ -46,3 +64,27 @@ def test_a_folder_includes_only_what_is_above_it(folder):
 )
 def test_a_misplaced_include_is_found(folder, line):
     assert list(misplaced(folder, line))
+
+
+def test_only_diagnostic_commands_reach_into_the_engine():
+    cli = ROOT / "src/cli"
+    reaching = {
+        (path.relative_to(cli).as_posix(), header)
+        for path in cli.rglob("*.[ch]")
+        for header in includes(path.read_text())
+        if header.split("/")[0] in ENGINE
+    }
+    assert {pair for pair in reaching if not DIAGNOSTIC.match(pair[0])} == EXCEPTIONS
+
+
+def flags_in(folders):
+    """The command-line flags that these folders' strings name."""
+    paths = [path for folder in folders for path in (ROOT / "src" / folder).rglob("*.[ch]*")]
+    strings = re.findall(r'"(?:[^"\\\n]|\\.)*"', "\n".join(path.read_text() for path in paths))
+    return set(re.findall(r"--[a-z][a-z-]+", "\n".join(strings)))
+
+
+def test_the_librarys_errors_name_no_command_line_flag():
+    assert "--ctx" in flags_in(["cli"])
+    library = set(DEPTH) - {"hub", "server", "cli"}
+    assert flags_in(library) <= {"--quant-embd"}  # a flag of bitnet.cpp's

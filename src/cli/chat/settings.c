@@ -5,7 +5,6 @@
 #include "cli/frame/output.h"
 #include "cli/frame/parse.h"
 #include "cli/frame/synonyms.h"
-#include "generate/reasoning.h"
 
 #define REFUSE(error, ...) TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, __VA_ARGS__)
 
@@ -149,7 +148,7 @@ void chat_settings_show(const chat_settings *settings, const chat_state *chat) {
     show_text("model", settings->session->flags->model);
     cli_note("%-18s %zu tokens", "context", chat->context_length);
     show_text("system", chat_first_turn(chat) ? chat->conversation.messages->content : NULL);
-    if (tri_model_reasons(settings->session->model)) {
+    if (cli_model_info(settings->session->model).reasons) {
         show_text("think", thinking_of(chat));
         show_limit("think-budget", o->think_budget);
     }

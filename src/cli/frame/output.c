@@ -125,3 +125,17 @@ cli_size_text cli_size(uint64_t bytes) {
     snprintf(size.text, sizeof size.text, "%.*f %s", decimals, value, UNITS[unit]);
     return size;
 }
+
+const char *cli_flag_for(const tritium_error *error) {
+    static const struct {
+        const char *advice, *suffix;
+    } FLAGS[] = {{"raise the context length", " (--ctx)"},
+                 {"an f32 KV cache", " (--kv f32)"},
+                 {"pick a built-in template", " (--template)"},
+                 {"pick another built-in template", " (--template)"},
+                 {"give the template separately", " (--template)"},
+                 {"allow fewer connections", " (--max-connections)"}};
+    for (size_t i = 0; i < TRI_COUNT(FLAGS); i++)
+        if (strstr(error->message, FLAGS[i].advice)) return FLAGS[i].suffix;
+    return "";
+}

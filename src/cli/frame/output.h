@@ -55,3 +55,7 @@ typedef struct cli_size_text {
 } cli_size_text;
 
 cli_size_text cli_size(uint64_t bytes);
+
+// The library gives the way out of an error in words. This is the flag that takes it, as a suffix
+// for the message, such as " (--ctx)"; or "".
+const char *cli_flag_for(const tritium_error *error);

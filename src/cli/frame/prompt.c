@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "cli/frame/input.h"
 #include "cli/frame/parse.h"
-#include "model/model.h"
 #include "os/terminal.h"
 #include "text/chat/conversation.h"
 
@@ -173,5 +172,5 @@ tritium_status cli_prompt_read(const cli_prompt_flags *flags, const cli_session 
     if (prompt->count == 0)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                         "the prompt is empty; a model needs at least one token");
-    return tri_vocabulary_check(session->model, prompt->tokens, prompt->count, error);
+    return tritium_model_check_tokens(session->model, prompt->tokens, prompt->count, error);
 }

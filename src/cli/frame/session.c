@@ -5,7 +5,7 @@
 
 #include "cli/frame/progress.h"
 #include "hub/settings.h"
-#include "model/engine.h"
+#include "kernel/kernel.h"
 
 #define FIELD(name) offsetof(cli_engine_flags, name)
 
@@ -31,7 +31,7 @@ const cli_option cli_engine_options[] = {
      .help = "tokens of context (default, or 0: the model's)"},
     {"batch", 'b', CLI_INTEGER, FIELD(batch), "N",
      .help = "most tokens in one pass over the weights (default: 256)", .min = 1,
-     .max = TRI_MAX_BATCH},
+     .max = TRITIUM_MAX_BATCH},
     {"kernel", 0, CLI_TEXT, FIELD(kernel), "NAME",
      .help = "one of `tritium kernels` (default: the one that it marks)", .check = check_kernel},
     {"backend", 0, CLI_CHOICE, FIELD(backend), "cpu|rtl|fpga|cuda",
@@ -145,6 +145,19 @@ tritium_status cli_require_tokenizer(const cli_session *session, tritium_error *
     return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                     "%s holds no tokenizer; name a tokenizer.json with --tokenizer",
                     session->flags->model);
+}
+
+tritium_status cli_require_head(const cli_session *session, tritium_error *error) {
+    if (!cli_model_info(session->model).embedding_size) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                    "this is an embedding model, which has no head to predict text with; embed "
+                    "with it (`tritium embed`, /v1/embeddings), or choose a model that generates");
+}
+
+tritium_model_info cli_model_info(const tritium_model *model) {
+    tritium_model_info info = TRITIUM_INIT(tritium_model_info);
+    tritium_model_describe(model, &info);
+    return info;
 }
 
 tritium_engine_options cli_engine_in_force(const tritium_engine *engine) {

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "cli/frame/output.h"
-#include "generate/reasoning.h"
 #include "model/model.h"
 #include "os/file.h"
 #include "os/path.h"
@@ -27,7 +26,8 @@ static tritium_status check_template(const cli_served *served, tritium_error *er
     const tritium_status status =
         tri_chat_template_check(served->session.tokenizer, template, error);
     if (status == TRITIUM_OK || template->template_name || template->template_source) return status;
-    cli_note("Chat requests will be refused by %s: %s", served->name, error->message);
+    cli_note("Chat requests will be refused by %s: %s%s", served->name, error->message,
+             cli_flag_for(error));
     return TRITIUM_OK;
 }
 
@@ -52,8 +52,8 @@ static void keep_prompt(const void *cache, const tritium_sequence *sequence, siz
 static tritium_status describe(cli_served *served, tri_served_model *model, tritium_error *error) {
     const cli_served_choices *choices = served->choices;
     cli_session *session = &served->session;
-    const bool ignores_thinking =
-        session->model->config.embeds || (choices->several && !tri_model_reasons(session->model));
+    const tritium_model_info info = cli_model_info(session->model);
+    const bool ignores_thinking = info.embedding_size || (choices->several && !info.reasons);
     served->sampling_flags = *choices->sampling;
     if (ignores_thinking) served->sampling_flags.think_budget.given = false;
     model->weights = session->model;
@@ -64,7 +64,7 @@ static tritium_status describe(cli_served *served, tri_served_model *model, trit
     model->engine = cli_engine_choices(&served->flags);
     model->engine.draft_model = session->draft_model;
     model->engine.cache_bytes = choices->cache_bytes;
-    if (choices->several && model->engine.context_length > session->model->config.context)
+    if (choices->several && model->engine.context_length > info.context_length)
         model->engine.context_length = 0;
 
     TRI_TRY(check_think(session, model, error));
@@ -79,7 +79,7 @@ static tritium_status open_served(void *context, tri_served_model *model, tritiu
     cli_session *session = &served->session;
     tritium_status status = cli_session_open_found(session, error);
     // The flags that shape a reply are for the server's other models.
-    const bool replies = status == TRITIUM_OK && !session->model->config.embeds;
+    const bool replies = status == TRITIUM_OK && !cli_model_info(session->model).embedding_size;
     if (replies) status = cli_session_open_draft(session, error);
     if (status == TRITIUM_OK) status = cli_require_tokenizer(session, error);
     if (status == TRITIUM_OK && replies) status = check_template(served, error);

@@ -165,7 +165,7 @@ static tritium_status read_metadata(source *s, tri_checkpoint *checkpoint, triti
     if (!version)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "it has no config of its own; give the Hugging Face folder that holds it "
-                        "and config.json, or a file made with `--to w2a8`");
+                        "and config.json, or a W2A8 file that Tritium converted");
     if (!tri_json_equals(version, TRI_W2A8_VERSION))
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "its " TRI_W2A8_VERSION_KEY " is not " TRI_W2A8_VERSION "; update Tritium");

@@ -76,7 +76,7 @@ tritium_status tri_socket_reserve(uint32_t count, tritium_error *error) {
     if (setrlimit(RLIMIT_NOFILE, &limit) == 0) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_IO_ERROR,
                     "%u connections need %llu open files, more than this process may have; raise "
-                    "`ulimit -n`, or lower --max-connections",
+                    "`ulimit -n`, or allow fewer connections",
                     count, (unsigned long long)needed);
 }
 

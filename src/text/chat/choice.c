@@ -13,7 +13,7 @@ static tritium_status refuse(const char *name, tritium_error *error) {
     }
     const tritium_status status =
         TRI_FAIL(error, name ? TRITIUM_BAD_ARGUMENT : TRITIUM_UNSUPPORTED,
-                 "pick one with --template NAME (%s), or give a Jinja file", names.data);
+                 "pick a built-in template (%s), or give a Jinja file", names.data);
     tri_buffer_free(&names);
     if (name)
         tri_error_prefix(error, "there is no chat template named \"%.80s\"", name);
@@ -39,7 +39,7 @@ tritium_status tri_chat_template_source(const tritium_tokenizer *tokenizer,
     if (tri_token_named(tokenizer, built_in->end_of_turn) == TRI_NO_TOKEN)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "the chat template \"%s\" ends a turn with %s, which this model has no "
-                        "token for; pick another with --template NAME",
+                        "token for; pick another built-in template",
                         name, built_in->end_of_turn);
     *source = tri_span_of(built_in->jinja);
     return TRITIUM_OK;
