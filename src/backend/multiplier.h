@@ -65,6 +65,12 @@ struct tri_multiplier {
     uint64_t starved_cycles, starts; // for fpga: those spent waiting for memory; its starts
 };
 
+// For hardware that gives each group's sum: applies the scales to one token's sums of some rows, in
+// the order of numerics.md, and sets or adds to the product's values. The sums lie as
+// [rows][groups], each `stride` after the last.
+void tri_join_group_sums(const tri_product *product, const tri_codes *input, size_t token,
+                         tri_interval rows, const int16_t *sums, size_t stride);
+
 typedef tritium_status tri_multiplier_create_fn(const tri_multiplier_setup *setup,
                                                 tri_multiplier **multiplier, tritium_error *error);
 

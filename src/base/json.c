@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/buffer.h"
 #include "base/encoding.h"
 #include "base/impostor.h"
 #include "base/json_load.h"
@@ -94,4 +93,14 @@ json_t *tri_json_member(const json_t *object, const char *key) {
 bool tri_json_equals(const json_t *value, const char *string) {
     return json_is_string(value) && json_string_length(value) == strlen(string) &&
            strcmp(json_string_value(value), string) == 0;
+}
+
+static int append(const char *bytes, size_t size, void *context) {
+    tri_buffer *text = context;
+    tri_buffer_append(text, bytes, size);
+    return text->failed ? -1 : 0;
+}
+
+bool tri_json_append(const json_t *root, size_t flags, tri_buffer *text) {
+    return root && json_dump_callback(root, append, text, flags) == 0 && !text->failed;
 }

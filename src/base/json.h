@@ -1,8 +1,9 @@
-// JSON as people really save it, through Jansson.
+// Reads JSON as people really save it, and writes it, through Jansson.
 #pragma once
 
 #include <jansson.h>
 
+#include "base/buffer.h"
 #include "tritium.h"
 
 // A value takes a hundred times the memory of its shortest spelling, so bytes alone are no limit.
@@ -27,3 +28,7 @@ tritium_status tri_json_parse_allowing(tri_json_leniency allowed, const void *te
 json_t *tri_json_member(const json_t *object, const char *key);
 
 bool tri_json_equals(const json_t *value, const char *string);
+
+// Writes `root` as text, with the `flags` of json_dumps. False when `root` is NULL or memory
+// runs out.
+bool tri_json_append(const json_t *root, size_t flags, tri_buffer *text);

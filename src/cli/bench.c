@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
-#include "cli/bench/report.h"
+#include "cli/bench/result.h"
 #include "cli/bench/rounds.h"
 #include "cli/bench/start.h"
 #include "cli/commands.h"

@@ -1,7 +1,6 @@
 #include "convert/embedding.h"
 
 #include "base/json.h"
-#include "base/json_write.h"
 
 // The tokenizer's own EOS is Qwen's end of a turn, which these models never saw.
 #define END_OF_TEXT "<|endoftext|>"

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/json_write.h"
+#include "base/json.h"
 #include "model/config_fields.h"
 
 tri_defaults tri_defaults_standard(void) {

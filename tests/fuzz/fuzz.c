@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/json_write.h"
+#include "base/json.h"
 #include "os/file.h"
 #include "os/path.h"
 

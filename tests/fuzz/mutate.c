@@ -1,6 +1,6 @@
 // Changing bytes seldom leaves JSON valid, and Jansson gives no coverage to steer by. So where an
 // input holds JSON, at its start or as a safetensors header, most mutations change the tree.
-#include "base/json_write.h"
+#include "base/json.h"
 #include "base/random.h"
 #include "base/reader.h"
 #include "fuzz/fuzz.h"

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "backend/fpga/driver.h"
-#include "backend/group_sums.h"
 #include "base/error.h"
 #include "base/memory.h"
 

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/group_sums.h"
 #include "backend/multiplier.h"
 #include "backend/rtl/core.h"
 #include "base/error.h"

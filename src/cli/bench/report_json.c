@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "cli/bench/report.h"
+#include "cli/bench/result.h"
 #include "cli/frame/output.h"
 
 static const char *const TEST_KEYS[BENCH_TESTS] = {[BENCH_PREFILL] = "prefill",

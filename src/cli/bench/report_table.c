@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/bench/report.h"
+#include "cli/bench/result.h"
 #include "cli/frame/output.h"
 
 // A column with a number and its unit, or a dash when it was not measured.

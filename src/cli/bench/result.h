@@ -79,3 +79,8 @@ typedef struct bench_part {
 } bench_part;
 
 bench_part bench_part_at(const bench_tally *tally, size_t index);
+
+// ---- Reports: a table for people, and JSON for programs ----
+
+void bench_print_table(const bench_report *report);
+json_t *bench_report_json(const bench_report *report);

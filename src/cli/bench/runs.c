@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "cli/bench/workload.h"
+#include "cli/bench/plan.h"
 #include "model/sequence.h"
 #include "os/clock.h"
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/bench/workload.h"
+#include "cli/bench/plan.h"
 #include "os/clock.h"
 
 tritium_status bench_warm_page_cache(const char *path, tritium_error *error) {

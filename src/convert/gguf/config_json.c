@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/json_write.h"
+#include "base/json.h"
 #include "model/family.h"
 
 static json_t *rope_scaling_json(const tri_rope_config *rope) {

@@ -1,6 +1,6 @@
 #include "convert/hf/config.h"
 
-#include "base/json_write.h"
+#include "base/json.h"
 #include "base/string.h"
 
 #define NAME "config.json"

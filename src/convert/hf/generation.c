@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/json.h"
-#include "base/json_write.h"
 #include "convert/hf/folder.h"
 #include "format/trit.h"
 

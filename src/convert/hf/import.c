@@ -9,7 +9,6 @@
 #include "convert/hf/generation.h"
 #include "convert/hf/hf.h"
 #include "convert/hf/names.h"
-#include "convert/hf/pooling.h"
 #include "convert/hf/qwen35.h"
 #include "convert/hf/shards.h"
 #include "convert/hf/tokenizer.h"

@@ -1,5 +1,5 @@
 // Writes a checkpoint as W2A8 tiles in a safetensors file, with metadata to read it back exactly.
-#include "base/json_write.h"
+#include "base/json.h"
 #include "convert/rotary_order.h"
 #include "convert/w2a8/placement.h"
 #include "convert/w2a8/w2a8.h"

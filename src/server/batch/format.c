@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-#include "base/json_write.h"
+#include "base/json.h"
 #include "server/quote.h"
 #include "server/request/fields.h"
 #include "server/routes.h"

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/json_write.h"
+#include "base/json.h"
 #include "base/memory.h"
 #include "base/size.h"
 #include "os/entropy.h"

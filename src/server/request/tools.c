@@ -1,6 +1,6 @@
 // The library prompts for tools and reads the calls; it is given the same fields for both.
 #include "server/request/tools.h"
-#include "base/json_write.h"
+#include "base/json.h"
 
 // False when memory runs out.
 static bool pass_fields(tri_request *request) {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/json_write.h"
+#include "base/json.h"
 
 static bool made(const tri_translation *t, int failure) {
     return !failure || TRI_EXHAUSTED(t->fault);

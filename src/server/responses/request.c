@@ -1,4 +1,4 @@
-#include "base/json_write.h"
+#include "base/json.h"
 #include "base/size.h"
 #include "server/driver.h"
 #include "server/request/translate.h"

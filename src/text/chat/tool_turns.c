@@ -1,6 +1,6 @@
 #include "text/chat/tool_turns.h"
 
-#include "base/json_write.h"
+#include "base/json.h"
 #include "text/chat/chat.h"
 #include "text/tools/tool_set.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/json_write.h"
+#include "base/json.h"
 #include "base/memory.h"
 
 // Each schema has limits of its own, which many tools must not multiply.

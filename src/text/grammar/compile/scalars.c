@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/json_write.h"
+#include "base/json.h"
 #include "base/memory.h"
 #include "text/grammar/compile/containers.h"
 #include "text/grammar/compile/formats.h"

@@ -1,4 +1,4 @@
-#include "cli/bench/workload.h"
+#include "cli/bench/plan.h"
 
 #include <string.h>
 
