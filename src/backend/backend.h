@@ -1,5 +1,5 @@
-// A backend holds the activations of a pass and runs its steps. model/forward.c says which steps
-// make a model, and docs/numerics.md what each computes.
+// A backend holds the activations of a pass and runs its operations. model/forward.c says which
+// operations make a model, and docs/numerics.md what each computes.
 #pragma once
 
 #include "cache/kv.h"
@@ -62,7 +62,7 @@ typedef struct tri_weight_array {
     size_t size; // in bytes
 } tri_weight_array;
 
-// ---- The operands of a step ----
+// ---- The operands of an operation ----
 
 // A row of numbers for each token of the pass.
 typedef struct tri_activations tri_activations;
@@ -152,7 +152,7 @@ typedef enum tri_numerics { TRI_REFERENCE, TRI_FOLDED, TRI_INTMLP } tri_numerics
 typedef struct tri_backend_setup {
     const tri_ternary *const *matrices; // all that it will multiply
     size_t matrix_count;
-    const tri_weight_array *arrays; // all that its steps will read, some more than once
+    const tri_weight_array *arrays; // all that its operations will read, some more than once
     size_t array_count;
     size_t device;     // which GPU
     size_t max_tokens; // of a pass
@@ -173,9 +173,9 @@ typedef struct tri_backend_setup {
     tri_profile *profile; // to add to
 } tri_backend_setup;
 
-// Each backend's own state begins with this struct. A pass is `begin`, any steps, and `finish`,
-// which returns the first failure among them. `layer` counts the layers that have that kind of
-// cache.
+// Each backend's own state begins with this struct. A pass is `begin`, any operations, and
+// `finish`, which returns the first failure among them. `layer` counts the layers that have that
+// kind of cache.
 typedef struct tri_backend tri_backend;
 struct tri_backend {
     // Lives as long as the backend. NULL when memory runs out.

@@ -80,7 +80,7 @@ static tritium_status add_spare(tri_block_pool *pool, tri_block_kind kind, triti
     return TRITIUM_OK;
 }
 
-// A full device is a budget too.
+// A device that is out of memory is treated like a budget that is used up.
 static tritium_status provide_spare(tri_block_pool *pool, tri_block_kind kind,
                                     tritium_error *error) {
     while (!pool->spare[kind]) {

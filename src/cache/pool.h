@@ -1,5 +1,5 @@
-// The memory in which an engine's sequences keep their past: reference-counted blocks, under one
-// budget. A block with several holders is never written; a writer first takes one of its own.
+// The memory for an engine's KV pages and recurrent states: reference-counted blocks, under one
+// budget. A shared block is never written; a writer first takes one of its own.
 #pragma once
 
 #include "tritium.h"
@@ -26,7 +26,7 @@ struct tri_device_memory {
                            const void *from, size_t size, tritium_error *error);
 };
 
-// Gives up a block that is merely nice to have. False when there is none left.
+// Evicts a block that only saves time, such as a snapshot's. False when there is none left.
 typedef bool tri_evict_fn(void *context);
 
 // Fill in the first fields and zero the rest.

@@ -86,7 +86,7 @@ void tri_snapshots_add(tri_snapshots *snapshots, const tri_state *state,
     if (!copy) return;
     memcpy(copy, tokens, length * sizeof *copy);
 
-    // One that lies within the new one's pending tokens has nothing more to offer.
+    // A snapshot within the new one's pending tokens is redundant.
     for (size_t i = snapshots->count; i-- > 0;) {
         const tri_snapshot *old = &snapshots->entries[i];
         if (old->state.applied >= state->applied &&

@@ -52,7 +52,7 @@ static inline size_t tri_state_length(const tri_state *state) {
     return state->applied + state->pending;
 }
 
-// Another hold on a state, for at most its first `length` tokens; empty if it cannot go back so
+// A new reference to a state, for at most its first `length` tokens; empty if it cannot go back so
 // far.
 tri_state tri_state_share(const tri_state *state, size_t length);
 
@@ -83,7 +83,7 @@ typedef struct tri_snapshots {
 void tri_snapshots_add(tri_snapshots *snapshots, const tri_state *state,
                        const tritium_token *tokens, size_t limit);
 
-// A hold on the state that stands for most of these tokens; empty when none fits.
+// A reference to the state that covers most of these tokens; empty when none fits.
 tri_state tri_snapshots_find(tri_snapshots *snapshots, const tritium_token *tokens, size_t count);
 
 // Drops the least recently used, down to `limit`.

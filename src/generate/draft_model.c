@@ -7,7 +7,8 @@ static const float FIRST_HIT_RATE = 0.8F, LEARNING_RATE = 0.0625F;
 // What checking one more token adds to a pass, and the least speed-up that is worth a try.
 static const float EXTRA_TOKEN_COST = 0.15F, LEAST_GAIN = 1.05F;
 
-// Rests double in length. After the longest it gives up, since even keeping up with the text costs.
+// Each pause in drafting is twice as long as the last. After the longest, drafting stops for good,
+// since even keeping the draft model up to date takes time.
 enum { FIRST_PAUSE = 16, LONGEST_PAUSE = 64 };
 
 tri_draft_model tri_draft_model_start(void) {
@@ -82,7 +83,7 @@ static tritium_status guess(tritium_sequence *own, const tri_draft_request *r, s
     return tri_choose(chooser, 0, r->options, &history, NULL, &r->tokens[length], error);
 }
 
-// A long prompt is read one batch a step, so that the reply goes on meanwhile.
+// A long prompt is prefilled one batch a step, so that decoding goes on meanwhile.
 static tritium_status write_draft(const tri_draft_request *r, size_t *count, tritium_error *error) {
     tritium_engine *engine = r->sequence->engine->draft;
     TRI_TRY(tri_chooser_provide(engine, error));

@@ -11,7 +11,7 @@ typedef struct tri_draft_model {
     float hit_rate;
     size_t first, count; // the place and length of the last draft
     tritium_token guesses[TRI_MAX_POSITIONS];
-    size_t resume_at, pause; // it rests until the text is this long; the last rest's length
+    size_t resume_at, pause; // drafting resumes at this length; the last pause's length
 } tri_draft_model;
 
 tri_draft_model tri_draft_model_start(void);

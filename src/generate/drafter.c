@@ -13,12 +13,12 @@ static const struct {
 
 static const float LEARNING_RATE = 0.125F;
 
-// What one more token adds to a pass, as a share of a pass of one token. It errs high even for a
-// CPU on which such a pass is bound by arithmetic, because the account relies on it.
+// The cost of one more token in a pass, as a share of a one-token pass. It is an overestimate even
+// for a compute-bound CPU, so that the credit below is never too generous.
 static const float EXTRA_TOKEN_COST = 0.5F;
 
-// The account is kept in undrafted tokens. An accepted token earns one, a drafted token is paid for
-// in advance, and each token of the reply allows a little waste.
+// Credit is counted in the time to decode one token without a draft. An accepted token earns one, a
+// drafted token is charged in advance, and each token of the reply adds a small allowance.
 static const float ALLOWANCE = 0.02F;
 static const float FIRST_CREDIT = 0.5F;
 static const float MOST_CREDIT = 12;
@@ -66,7 +66,7 @@ void tri_drafter_observe(tri_drafter *drafter, const tritium_token *tokens, size
     }
 }
 
-// Replies that share a pass already split its fixed part, so an accepted token saves less.
+// A batch of replies already shares the fixed cost of a pass, so an accepted token saves less.
 static float price_among(size_t replies) {
     const float pass = 1 + EXTRA_TOKEN_COST * (float)(replies - 1);
     return EXTRA_TOKEN_COST * (float)replies / pass;

@@ -1,4 +1,4 @@
-// Guesses the next tokens: what followed the context's ending the last time it was seen.
+// Prompt-lookup drafting: guesses the tokens that followed the last earlier match of the context.
 //
 // It guesses one token ahead at every step, which costs nothing, and so learns how often a match of
 // each length is right before it spends any of a pass on one. It goes by counts, never by clocks.

@@ -141,12 +141,12 @@ static void plan_snapshots(tritium_generation *generation, size_t branch) {
     const size_t from = tri_max(generation->read, at[0]);
     at[1] = if_worth_a_snapshot(generation, from, find_last_turn(generation));
     if (!generation->sequence->has_prompt_cache) return;
-    // Nothing shows yet where a document ends and the question about it begins.
+    // It is not yet known where a shared document ends and the question about it begins.
     at[2] = if_worth_a_snapshot(generation, from, end - tri_min(end, LONG_QUESTION));
     at[3] = if_worth_a_snapshot(generation, from, end - tri_min(end, SHORT_QUESTION));
 }
 
-// Logits are not cached, so a position whose logits are wanted is read again.
+// Logits are not cached, so a position whose logits are wanted is prefilled again.
 static void reuse_prefix(tritium_generation *generation) {
     tritium_sequence *sequence = generation->sequence;
     const size_t most = generation->options.prompt_logprobs

@@ -11,7 +11,7 @@
 #include "text/stream.h"
 #include "text/tools/calls.h"
 
-// A snapshot inside a prompt cuts a pass in two, so it must save this many tokens.
+// A snapshot inside a prompt splits a prefill pass in two, so it must save this many tokens.
 enum { TRI_LEAST_SNAPSHOT_SAVING = 64 };
 
 struct tritium_generation {
@@ -24,7 +24,7 @@ struct tritium_generation {
     size_t length, prompt_length;
     size_t limit; // the length at which the reply ends
     size_t read;  // how many of them the sequence holds
-    // Places in the prompt, before its end, that later prompts may well go on from; or 0.
+    // Positions in the prompt where later prompts are likely to branch off; or 0.
     size_t snapshot_at[4];
     bool skips_end_snapshot; // for a prompt that nothing will go on from
     bool unhurried;          // nobody waits for its next token; alike for all that share a step

@@ -1,5 +1,5 @@
 // Gumbel noise that is a function of seed, position and token, so that it does not matter which
-// tokens are looked at, in what order, or in whose company.
+// tokens are looked at, in what order, or in which batch.
 #pragma once
 
 #include <string.h>

@@ -5,8 +5,8 @@
 #include "model/model.h"
 #include "os/clock.h"
 
-// Where the screen rules too little out, the full head takes over until the loss is paid off at
-// this much a token. Savings count against later losses, up to a limit.
+// When the screen has read more bytes than the full head would, the full head is used instead, and
+// that excess falls by this much a token. Savings offset later excesses, up to a limit.
 static const double REPAYMENT = 1.0 / 16;
 static const double MOST_SAVINGS = 4;
 

@@ -4,8 +4,8 @@
 #include "model/model.h"
 
 enum {
-    // While anyone waits for a reply's next token, prompts fill the pass only this far, but
-    // always get a few tokens, so neither kind of work can stall the other.
+    // While a reply is being decoded for a waiting client, prefill fills the batch only this far.
+    // It always gets a few tokens, so neither prefill nor decode can stall the other.
     SHARED_PASS = 64,
     LEAST_PROMPT_ROOM = 16,
     // Beyond this a pass is bound by arithmetic, and a drafted token costs as much as a real one.
@@ -144,7 +144,8 @@ static void plan_prompts(pass *p, tritium_generation *const *generations, size_t
     }
 }
 
-// When nobody waits, prompts fill the pass in order, so that each has its cache read in few passes.
+// When latency does not matter, prompts fill the batch one after another, so that each one's KV
+// cache is read in few passes.
 static void plan_prompts_in_order(pass *p, tritium_generation *const *generations, size_t count) {
     for (size_t i = 0; i < count && p->tokens < p->engine->batch; i++) {
         if (!is_reading(generations[i])) continue;
@@ -188,7 +189,7 @@ static pass plan_pass(tritium_generation *const *generations, size_t count) {
     return p;
 }
 
-// ---- Running. What fails together is tried again apart, so that only the culprit ends ----
+// ---- Running. A batch that fails is retried in parts, so that only the faulty reply ends ----
 
 // False, with nothing used, when the head fails.
 static bool try_predictions(tritium_engine *engine, const tri_prediction *predictions, size_t count,
@@ -269,7 +270,7 @@ static void run_pass(const pass *p) {
     }
 }
 
-// The head is read after the forward pass has last looked at the model's file.
+// The head is read after the forward pass's last check that the model's file is unchanged.
 static void confirm_pass(const pass *p) {
     tritium_error error;
     if (tri_watch_check(p->engine->model->watch, &error) == TRITIUM_OK) return;

@@ -1,4 +1,4 @@
-// The model, in the order of docs/numerics.md. Each step covers every token of the pass.
+// The model, in the order of docs/numerics.md. Each operation covers every token of the pass.
 #include "model/forward.h"
 
 #define LIST(type, ...) \

@@ -1,4 +1,4 @@
-// The forward pass: the one definition of the model, as steps for a backend.
+// The forward pass: the one definition of the model, as operations for a backend.
 #pragma once
 
 #include "model/weights.h"

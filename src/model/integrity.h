@@ -23,8 +23,8 @@ tritium_status tri_watch_create(const tri_trit *file, tri_watch **watch, tritium
 // file's times have moved: then the checksums decide. Accepts NULL.
 tritium_status tri_watch_check(tri_watch *watch, tritium_error *error);
 
-// Passes on the outcome of reading the file, unless it has changed meanwhile. That then explains
-// a failure, and spoils a success.
+// Returns the status of a read of the file, unless the file has changed meanwhile. The change is
+// then the error, whether the read failed or succeeded.
 tritium_status tri_watch_confirm(tri_watch *watch, tritium_status status, tritium_error *error);
 
 // For a mapping that has been replaced by a copy, after which the file no longer matters.

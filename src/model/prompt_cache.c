@@ -37,7 +37,7 @@ tritium_status tritium_prompt_cache_load(tritium_sequence *sequence, const char 
     sequence->has_prompt_cache = true;
     tri_prompt_file file;
     TRI_TRY(tri_prompt_file_open(sequence->engine, path, &file, error));
-    // A prompt's last token is read again for its logits, so a state beyond it is of no use.
+    // A prompt's last token is computed again for its logits, so a state beyond it is of no use.
     const tritium_status status = count ? load(&file, sequence, prompt, count - 1, error)
                                         : load(&file, sequence, file.tokens, file.count, error);
     tri_prompt_file_close(&file);
@@ -46,7 +46,7 @@ tritium_status tritium_prompt_cache_load(tritium_sequence *sequence, const char 
 
 // ---- Choosing states ----
 
-// In order of length. None serves only where another does.
+// Sorted by length. No state is made redundant by another.
 typedef struct candidates {
     tri_saved_state states[TRI_PROMPT_FILE_STATES + TRI_MAX_SNAPSHOTS + 1];
     size_t count;
@@ -82,7 +82,7 @@ static void consider_block(candidates *c, tri_state state, size_t reach) {
     consider(c, (tri_saved_state){.state = state});
 }
 
-// The last one stays. Of the others, those go that save the fewest tokens.
+// Keeps the last state, and drops those others that save the least prefill.
 static void thin_out(candidates *c) {
     while (c->count > TRI_PROMPT_FILE_STATES) {
         size_t least = 0, least_saving = length_at(c, 0);
@@ -96,7 +96,7 @@ static void thin_out(candidates *c) {
     }
 }
 
-// The old file's come first, and so win over their copies in the engine.
+// The old file's states are added first, so they are kept in place of the engine's copies.
 static void choose_states(candidates *c, const tri_prompt_file *old, size_t shared,
                           const tritium_sequence *sequence, size_t count) {
     const tri_snapshots *snapshots = &sequence->engine->snapshots;

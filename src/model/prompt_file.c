@@ -123,7 +123,7 @@ static tritium_status parse(tri_prompt_file *file, const tritium_engine *engine,
     return TRITIUM_OK;
 }
 
-// Better said now than after the long prompt has been read.
+// Report this now, rather than after a long prefill.
 static tritium_status require_folder(const char *path, tritium_error *error) {
     char *folder = tri_path_parent(path);
     if (!folder) return TRI_NO_MEMORY(error, "a path");

@@ -1,4 +1,4 @@
-"""The cache and the files that commands write: changes, kills, full disks and company."""
+"""The cache and the files that commands write: changes, kills, full disks, concurrency."""
 
 import contextlib
 import json
@@ -270,7 +270,7 @@ def test_an_output_onto_a_full_disk_keeps_the_old_file(tmp_path, tiny, command):
     assert out.read_bytes() == b"old"
 
 
-# ---- Company
+# ---- Several commands at once
 
 
 def test_a_second_pull_waits_for_the_first_and_fetches_nothing(hub, tiny):

@@ -42,7 +42,7 @@ def test_the_oracle_agrees(embedder):
 
 
 @pytest.mark.parametrize("flags", [["-b", 1], ["-b", 7], ["-t", 3], ["--kernel", "scalar"]])
-def test_a_vector_is_the_same_bits_in_any_company(embedder, flags):
+def test_a_vector_is_the_same_bits_in_any_batch(embedder, flags):
     alone = np.vstack([embed_lines(embedder, [line], "-t", 1) for line in LINES])
     order = np.random.default_rng(0).integers(len(LINES), size=40)
     together = embed_lines(embedder, [LINES[i] for i in order], "-t", 1, *flags)

@@ -91,7 +91,7 @@ static void watch_gated(void *context, size_t layer, const tri_ternary *matrix, 
     }
 }
 
-// The residual stream starts at the outlier. That also bounds the step of gate and up from below,
+// The residual stream starts at the outlier. That also bounds the scale of gate and up from below,
 // since the rms of 256 elements, the others under 1/20 of it, is under 1/12 of it.
 static void made_model_reaches_the_magnitudes_of_2b4t(void **state) {
     (void)state;

@@ -20,7 +20,7 @@ def cached(reply):
     return reply["usage"]["prompt_tokens_details"]["cached_tokens"]
 
 
-def test_replies_are_the_same_alone_and_in_company(serve, tiny):
+def test_replies_are_the_same_alone_and_in_a_batch(serve, tiny):
     requests = [
         {
             "prompt": "The king hath sent " * (1 + i % 7) + str(i % 3),

@@ -79,7 +79,7 @@ static void it_starts_again_after_a_loss(void **unused) {
     assert_true(speed(replay(300, 1, false), 0.33) >= 2);
 }
 
-static void company_makes_it_more_careful(void **unused) {
+static void a_larger_batch_makes_it_draft_less(void **unused) {
     (void)unused;
     write_text(12, 1000);
     assert_true(replay(2000, 8, false).drafted < replay(2000, 1, false).drafted / 2);
@@ -91,7 +91,7 @@ int main(void) {
         cmocka_unit_test(a_text_without_repeats_is_not_drafted),
         cmocka_unit_test(no_text_loses_more_than_the_allowance),
         cmocka_unit_test(it_starts_again_after_a_loss),
-        cmocka_unit_test(company_makes_it_more_careful),
+        cmocka_unit_test(a_larger_batch_makes_it_draft_less),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

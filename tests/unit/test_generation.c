@@ -229,7 +229,7 @@ static void leniency_is_reported_from_the_start(void **unused) {
     tritium_sequence_destroy(sequence);
 }
 
-static void company_never_changes_a_reply(void **unused) {
+static void a_reply_is_the_same_in_any_batch(void **unused) {
     (void)unused;
     tritium_generation_options options = greedy();
     options.max_tokens = 90;
@@ -534,7 +534,7 @@ static void null_is_refused_or_ignored(void **unused) {
     tritium_free(NULL);
 }
 
-static void a_step_refuses_the_wrong_company(void **unused) {
+static void a_step_refuses_a_bad_batch(void **unused) {
     (void)unused;
     tritium_sequence *ours = new_sequence(engine);
     tritium_sequence *theirs = new_sequence(full);
@@ -593,7 +593,7 @@ int main(void) {
         cmocka_unit_test(neither_the_screen_nor_drafts_change_a_reply),
         cmocka_unit_test(text_that_a_schema_forces_is_drafted),
         cmocka_unit_test(leniency_is_reported_from_the_start),
-        cmocka_unit_test(company_never_changes_a_reply),
+        cmocka_unit_test(a_reply_is_the_same_in_any_batch),
         cmocka_unit_test(a_long_prompt_does_not_stall_a_reply),
         cmocka_unit_test(the_seed_alone_decides_a_sample),
         cmocka_unit_test(the_hosts_rounding_does_not_reach_a_model_or_an_engine),
@@ -606,7 +606,7 @@ int main(void) {
         cmocka_unit_test(a_bad_prompt_is_refused_and_costs_the_sequence_nothing),
         cmocka_unit_test(bad_options_are_refused_by_name),
         cmocka_unit_test(null_is_refused_or_ignored),
-        cmocka_unit_test(a_step_refuses_the_wrong_company),
+        cmocka_unit_test(a_step_refuses_a_bad_batch),
         cmocka_unit_test(one_failure_leaves_the_others_running),
     };
     return cmocka_run_group_tests(tests, open_model, close_model);

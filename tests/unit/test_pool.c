@@ -11,16 +11,16 @@
 
 enum { MAX_ITEMS = 5000 };
 
-typedef struct tally {
+typedef struct counts {
     size_t count, threads;
     unsigned runs[MAX_ITEMS];
     size_t by_worker[TRI_MAX_THREADS];
     atomic_bool busy[TRI_MAX_THREADS];
     atomic_bool broken;
-} tally;
+} counts;
 
 static void count_item(void *context, size_t item, size_t worker) {
-    tally *t = context;
+    counts *t = context;
     if (item >= t->count || worker >= t->threads ||
         atomic_exchange_explicit(&t->busy[worker], true, memory_order_relaxed)) {
         atomic_store(&t->broken, true);
@@ -36,7 +36,7 @@ static void count_range(void *context, size_t first, size_t end, size_t worker) 
 }
 
 static void assert_each_runs_once(tri_pool *pool, size_t count) {
-    static tally t;
+    static counts t;
     t.count = count;
     t.threads = pool ? tri_pool_threads(pool) : 1;
     memset(t.runs, 0, count * sizeof *t.runs);

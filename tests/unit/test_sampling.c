@@ -123,11 +123,12 @@ static void agrees_with_the_book(head_kind kind, tri_float_type type, size_t thr
     head_rig_open(&rig, head, threads);
     uint64_t random = kind;
     for (size_t i = 0; i < TRIALS; i++) {
-        enum { COMPANY = 3 };
-        float states[COMPANY * COLS];
+        enum { BATCH_STATES = 3 };
+        float states[BATCH_STATES * COLS];
         const state_kind state = i % 2 ? STATE_GAUSSIAN : (state_kind)(i / 2 % STATE_KINDS);
-        for (size_t s = 0; s < COMPANY; s++) make_up_state(state, &random, COLS, states + s * COLS);
-        const size_t slot = i % COMPANY;
+        for (size_t s = 0; s < BATCH_STATES; s++)
+            make_up_state(state, &random, COLS, states + s * COLS);
+        const size_t slot = i % BATCH_STATES;
         static float logits[VOCAB];
         assert_ok(tri_head_logits(&rig.engine, states + slot * COLS, 1, logits, &test_error));
         trial t;
@@ -184,7 +185,7 @@ static void the_screen_spares_most_rows(void **unused) {
 }
 
 // Chooses at every position of one scan, and returns how many of them shared stage 1.
-static size_t choose_in_company(head_rig *rig, trial *t, uint64_t *random) {
+static size_t choose_in_batch(head_rig *rig, trial *t, uint64_t *random) {
     static float states[TRI_MAX_POSITIONS * COLS], logits[TRI_MAX_POSITIONS * VOCAB];
     for (size_t i = 0; i < TRI_MAX_POSITIONS; i++)
         make_up_state(STATE_GAUSSIAN, random, COLS, states + i * COLS);
@@ -206,9 +207,9 @@ static void positions_share_stage_1_only_when_many_rows_survive(void **unused) {
     t.options.top_p = 0.9F;
     for (size_t round = 0; round < 20; round++) {
         t.options.temperature = 5; // the nucleus holds most tokens
-        assert_in_range(choose_in_company(&rig, &t, &random), 8, TRI_MAX_POSITIONS - 1);
+        assert_in_range(choose_in_batch(&rig, &t, &random), 8, TRI_MAX_POSITIONS - 1);
         t.options.temperature = 0;
-        assert_int_equal(choose_in_company(&rig, &t, &random), 0);
+        assert_int_equal(choose_in_batch(&rig, &t, &random), 0);
     }
     head_rig_close(&rig);
     free_head(head);

@@ -1,5 +1,5 @@
-// Cuts attention into tasks. A prompt has queries enough to keep the threads busy, so a task walks
-// all the spans for a slice of them. Decoding has not, so each span is a task of its own and the
+// Cuts attention into tasks. Prefill has enough queries to keep the threads busy, so a task walks
+// all the spans for a slice of them. Decode has too few, so each span is a task of its own and the
 // parts are joined afterwards. Either way they are joined in the same order.
 #include <math.h>
 #include <stdlib.h>
@@ -43,7 +43,7 @@ struct tri_attention {
     size_t scratch_bytes; // the kernel's scratch, its mixtures, and its list of spans
     size_t slice_count, task_count, part_count;
 
-    // The step.
+    // The operation.
     const tri_cpu_backend *cpu;
     const float *queries;
     float *result;
@@ -70,7 +70,7 @@ void tri_attention_destroy(tri_attention *attention) {
     free(attention);
 }
 
-// Room grows with the context, by half as much again so that it seldom has to. It keeps nothing.
+// Scratch grows with the context, by half each time so that it seldom must. Its contents are lost.
 static bool reserve(room *r, size_t count, size_t size) {
     if (count * size <= r->bytes) return true;
     tri_free_aligned(r->data);

@@ -1,4 +1,4 @@
-// The CPU backend's state, and its steps, which backend.h describes. For this folder only.
+// The CPU backend's state, and its operations, which backend.h describes. For this folder only.
 #pragma once
 
 #include <stdatomic.h>
@@ -71,7 +71,7 @@ static inline tri_cpu_backend *tri_cpu_of(tri_backend *backend) {
     return (tri_cpu_backend *)backend;
 }
 
-// Ends the pass, which `cpu->failure` explains: with no tokens left, its other steps do nothing.
+// Ends the pass, which `cpu->failure` explains: with no tokens left, later operations do nothing.
 static inline void tri_cpu_give_up(tri_cpu_backend *cpu) {
     cpu->tokens = 0;
 }
@@ -79,7 +79,7 @@ static inline void tri_cpu_give_up(tri_cpu_backend *cpu) {
 // Gives up if a thread has met a value that is not finite. False once the pass has failed.
 bool tri_cpu_check(tri_cpu_backend *cpu);
 
-// ---- The steps, in the order of their files ----
+// ---- The operations, in the order of their files ----
 
 void tri_cpu_embed(tri_backend *backend, tri_activations *x, const tri_projection *table);
 tritium_status tri_cpu_head(tri_backend *backend, const tri_head_request *request,

@@ -183,7 +183,7 @@ static void keep_inputs(const task *t, size_t applied, size_t pending) {
     }
 }
 
-// ---- The step ----
+// ---- The operation ----
 
 static void run_task(void *context, size_t item, size_t worker) {
     const job *j = context;

@@ -1,5 +1,5 @@
 // Projections. With several tokens, the threads first share out the making of their codes. With
-// one, each thread makes the codes for itself, so the whole step is a single parallel loop.
+// one, each thread makes the codes for itself, so the whole operation is a single parallel loop.
 #include "backend/cpu/input.h"
 #include "backend/cpu/sparse.h"
 #include "os/clock.h"
@@ -216,7 +216,7 @@ static void project_dense(job *j) {
     tri_cpu_check(j->cpu);
 }
 
-// ---- The step ----
+// ---- The operation ----
 
 void tri_cpu_project(tri_backend *backend, const tri_target *targets, size_t count,
                      tri_input input) {

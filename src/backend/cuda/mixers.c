@@ -1,4 +1,4 @@
-// The steps that use the caches: attention, and DeltaNet's rule.
+// The operations that use the caches: attention, and DeltaNet's rule.
 #include "backend/cuda/state.h"
 
 _Static_assert(+TRI_CUDA_SPAN == +TRI_SPAN && +TRI_CUDA_KEY_TILE == +TRI_KEY_TILE &&

@@ -271,7 +271,7 @@ void tri_cuda_project_head(tri_cuda_backend *cuda, const tri_head_request *reque
         request->row_count * head->dense.cols * tri_float_size(head->dense.type);
 }
 
-// ---- The step ----
+// ---- The operation ----
 
 // Adds the target to the job, if the job's preparation serves it.
 static bool join(job *j, const tri_target *target) {

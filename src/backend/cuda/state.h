@@ -1,7 +1,7 @@
-// The CUDA backend's state, and its steps, which backend.h describes. For this folder only.
+// The CUDA backend's state, and its operations, which backend.h describes. For this folder only.
 //
-// A step only lists its launches. A pass is then one copy up (its tables), those launches, one copy
-// down (its results), and one wait.
+// An operation only lists its launches. A pass is then one copy up (its tables), those launches,
+// one copy down (its results), and one wait.
 #pragma once
 
 #include "backend/cuda/queue.h"
@@ -77,12 +77,12 @@ static inline tri_cuda_backend *tri_cuda_of(tri_backend *backend) {
     return (tri_cuda_backend *)backend;
 }
 
-// ---- For the steps (pass.c) ----
+// ---- For the operations (pass.c) ----
 
 void tri_cuda_restart(tri_cuda_backend *cuda); // with nothing listed, and no failure
 
 // Takes the outcome of a call that was given `cuda->failure`. After a failure the pass has no
-// tokens left, and its other steps do nothing.
+// tokens left, and its other operations do nothing.
 bool tri_cuda_check(tri_cuda_backend *cuda, tritium_status status);
 
 // The device's copy of an array of weights; NULL for NULL.
@@ -96,7 +96,7 @@ void tri_cuda_add(tri_cuda_backend *cuda, tri_cuda_launch launch);
 bool tri_cuda_run_listed(tri_cuda_backend *cuda, bool recurs, void *to, const void *from,
                          size_t size);
 
-// ---- The steps, in the order of their files ----
+// ---- The operations, in the order of their files ----
 
 // The most that `mixtures` can need while no sequence has more pages than this.
 size_t tri_cuda_most_mixture_bytes(const tri_backend_setup *setup, size_t pages);

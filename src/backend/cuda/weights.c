@@ -19,7 +19,7 @@ static int by_original(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-// Sorts them, and gives one place to an array that several steps use.
+// Sorts them, and gives one place to an array that several operations use.
 static void lay_out(tri_cuda_weights *weights, size_t listed) {
     resident *all = weights->residents;
     qsort(all, listed, sizeof *all, by_original);

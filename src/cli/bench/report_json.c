@@ -36,10 +36,10 @@ static json_t *samples_json(const bench_samples *samples) {
     return array;
 }
 
-static json_t *stages_json(const bench_tally *tally) {
+static json_t *stages_json(const bench_totals *totals) {
     json_t *stages = json_object();
     for (size_t i = 0; i < BENCH_PARTS; i++) {
-        const bench_part part = bench_part_at(tally, i);
+        const bench_part part = bench_part_at(totals, i);
         json_t *entry = json_object();
         set_number(&entry, "ms", part.ms);
         set_number(&entry, "share", part.share);
@@ -49,38 +49,39 @@ static json_t *stages_json(const bench_tally *tally) {
     return stages;
 }
 
-static void set_skipped(json_t **object, const bench_tally *tally) {
-    set_number(object, "up_skipped_share", bench_skipped_share(tally, tally->stages.rows_skipped));
+static void set_skipped(json_t **object, const bench_totals *totals) {
+    set_number(object, "up_skipped_share",
+               bench_skipped_share(totals, totals->stages.rows_skipped));
     set_number(object, "down_skipped_share",
-               bench_skipped_share(tally, tally->stages.columns_skipped));
+               bench_skipped_share(totals, totals->stages.columns_skipped));
 }
 
 static json_t *test_json(const bench_report *report, const bench_result *result, bench_test test) {
-    const bench_tally *tally = &result->tests[test];
+    const bench_totals *totals = &result->tests[test];
     json_t *entry = json_object();
     set_number(&entry, "tok_s", bench_speed(result, test));
-    set(&entry, "samples", samples_json(&tally->tokens_per_second));
+    set(&entry, "samples", samples_json(&totals->tokens_per_second));
     set_number(&entry, "scaling", bench_speed(result, test) / bench_speed(report->results, test));
     set_number(&entry, "against_decode",
                bench_speed(result, test) / bench_speed(result, BENCH_DECODE));
-    set_count(&entry, "tokens", tally->tokens);
-    set_count(&entry, "passes", tally->passes);
-    set_count(&entry, "parallel_loops", tally->pool.loops);
-    set_count(&entry, "drafted", tally->drafted);
-    set_count(&entry, "accepted", tally->accepted);
-    set_bytes(&entry, "bytes_per_token", bench_bytes_per_token(tally));
-    set_number(&entry, "joules_per_token", bench_joules_per_token(tally));
+    set_count(&entry, "tokens", totals->tokens);
+    set_count(&entry, "passes", totals->passes);
+    set_count(&entry, "parallel_loops", totals->pool.loops);
+    set_count(&entry, "drafted", totals->drafted);
+    set_count(&entry, "accepted", totals->accepted);
+    set_bytes(&entry, "bytes_per_token", bench_bytes_per_token(totals));
+    set_number(&entry, "joules_per_token", bench_joules_per_token(totals));
     set_number(&entry, "rows_refined_share",
-               bench_row_share(report, tally, tally->head.rows_refined));
+               bench_row_share(report, totals, totals->head.rows_refined));
     set_number(&entry, "rows_rescored_share",
-               bench_row_share(report, tally, tally->head.rows_exact));
-    set_skipped(&entry, tally);
-    set(&entry, "stages", stages_json(tally));
+               bench_row_share(report, totals, totals->head.rows_exact));
+    set_skipped(&entry, totals);
+    set(&entry, "stages", stages_json(totals));
     return entry;
 }
 
 static json_t *headline_json(const bench_report *report, const bench_result *result) {
-    const bench_tally *decode = &result->tests[BENCH_DECODE];
+    const bench_totals *decode = &result->tests[BENCH_DECODE];
     const double roofline = bench_most(&result->roofline_gb_s);
     json_t *root = cli_engine_json(&result->engine);
     set_number(&root, "decode_tok_s", bench_speed(result, BENCH_DECODE));

@@ -47,17 +47,17 @@ static void print_test_name(const bench_plan *plan, bench_test test) {
 }
 
 static void print_speed(const bench_report *report, const bench_result *result, bench_test test) {
-    const bench_tally *tally = &result->tests[test];
+    const bench_totals *totals = &result->tests[test];
     const double speed = bench_speed(result, test);
     print_test_name(report->plan, test);
     cell(7, 0, result->engine.threads, "");
     cell(9, 2, speed, "");
-    cell(9, 2, bench_least(&tally->tokens_per_second), "");
-    cell(9, 2, bench_most(&tally->tokens_per_second), "");
+    cell(9, 2, bench_least(&totals->tokens_per_second), "");
+    cell(9, 2, bench_most(&totals->tokens_per_second), "");
     cell(7, 2, speed / bench_speed(report->results, test), "x");
     cell(9, 2, speed / bench_speed(result, BENCH_DECODE), "x");
-    cell(8, 3, 100 * bench_row_share(report, tally, tally->head.rows_exact), "%");
-    cell(7, 3, bench_joules_per_token(tally), "");
+    cell(8, 3, 100 * bench_row_share(report, totals, totals->head.rows_exact), "%");
+    cell(7, 3, bench_joules_per_token(totals), "");
     putchar('\n');
 }
 
@@ -94,7 +94,7 @@ static void print_costs(const bench_report *report) {
     }
 }
 
-static void print_skipped(const bench_tally *decode) {
+static void print_skipped(const bench_totals *decode) {
     if (!decode->stages.relu2_units) return;
     printf("\nDecoding skipped %.1f %% of up's rows and %.1f %% of down's columns.\n",
            100 * bench_skipped_share(decode, decode->stages.rows_skipped),

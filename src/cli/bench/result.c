@@ -35,19 +35,19 @@ double bench_speed(const bench_result *result, bench_test test) {
     return bench_median(&result->tests[test].tokens_per_second);
 }
 
-double bench_per_token(const bench_tally *tally, double total) {
-    return tally->tokens ? total / (double)tally->tokens : NAN;
+double bench_per_token(const bench_totals *totals, double total) {
+    return totals->tokens ? total / (double)totals->tokens : NAN;
 }
 
-double bench_bytes_per_token(const bench_tally *tally) {
+double bench_bytes_per_token(const bench_totals *totals) {
     uint64_t bytes = 0;
-    for (size_t stage = 0; stage < TRI_STAGES; stage++) bytes += tally->stages.bytes[stage];
-    return bench_per_token(tally, (double)bytes);
+    for (size_t stage = 0; stage < TRI_STAGES; stage++) bytes += totals->stages.bytes[stage];
+    return bench_per_token(totals, (double)bytes);
 }
 
 // A counter that stands still, as in some virtual machines, has measured nothing.
-double bench_joules_per_token(const bench_tally *tally) {
-    return tally->joules > 0 ? bench_per_token(tally, tally->joules) : NAN;
+double bench_joules_per_token(const bench_totals *totals) {
+    return totals->joules > 0 ? bench_per_token(totals, totals->joules) : NAN;
 }
 
 double bench_decode_gb_s(const bench_result *result) {
@@ -55,35 +55,36 @@ double bench_decode_gb_s(const bench_result *result) {
            1e9;
 }
 
-double bench_row_share(const bench_report *report, const bench_tally *tally, uint64_t rows) {
-    const uint64_t all = tally->head.positions * report->vocab;
+double bench_row_share(const bench_report *report, const bench_totals *totals, uint64_t rows) {
+    const uint64_t all = totals->head.positions * report->vocab;
     return all ? (double)rows / (double)all : NAN;
 }
 
-double bench_skipped_share(const bench_tally *tally, uint64_t skipped) {
-    return tally->stages.relu2_units ? (double)skipped / (double)tally->stages.relu2_units : NAN;
+double bench_skipped_share(const bench_totals *totals, uint64_t skipped) {
+    return totals->stages.relu2_units ? (double)skipped / (double)totals->stages.relu2_units : NAN;
 }
 
-static bench_part make_part(const bench_tally *tally, const char *name, double seconds,
+static bench_part make_part(const bench_totals *totals, const char *name, double seconds,
                             double bytes) {
-    return (bench_part){name, bench_per_token(tally, 1e3 * seconds), seconds / tally->seconds,
-                        bench_per_token(tally, bytes)};
+    return (bench_part){name, bench_per_token(totals, 1e3 * seconds), seconds / totals->seconds,
+                        bench_per_token(totals, bytes)};
 }
 
-bench_part bench_part_at(const bench_tally *tally, size_t index) {
+bench_part bench_part_at(const bench_totals *totals, size_t index) {
     static const char *const NAMES[TRI_STAGES] = {[TRI_STAGE_TERNARY] = "ternary",
                                                   [TRI_STAGE_ATTENTION] = "attention",
                                                   [TRI_STAGE_RECURRENT] = "recurrent",
                                                   [TRI_STAGE_HEAD] = "head"};
     if (index < TRI_STAGES)
-        return make_part(tally, NAMES[index], tally->stages.seconds[index],
-                         (double)tally->stages.bytes[index]);
-    double other = tally->seconds;
-    for (size_t stage = 0; stage < TRI_STAGES; stage++) other -= tally->stages.seconds[stage];
+        return make_part(totals, NAMES[index], totals->stages.seconds[index],
+                         (double)totals->stages.bytes[index]);
+    double other = totals->seconds;
+    for (size_t stage = 0; stage < TRI_STAGES; stage++) other -= totals->stages.seconds[stage];
     switch (index - TRI_STAGES) {
-    case 0: return make_part(tally, "other", other, NAN);
-    case 1: return make_part(tally, "waiting", tally->pool.waiting_seconds, NAN);
-    case 2: return make_part(tally, "repeated", tally->stages.repeated_seconds, NAN);
-    default: return make_part(tally, "serial", tally->seconds - tally->pool.parallel_seconds, NAN);
+    case 0: return make_part(totals, "other", other, NAN);
+    case 1: return make_part(totals, "waiting", totals->pool.waiting_seconds, NAN);
+    case 2: return make_part(totals, "repeated", totals->stages.repeated_seconds, NAN);
+    default:
+        return make_part(totals, "serial", totals->seconds - totals->pool.parallel_seconds, NAN);
     }
 }

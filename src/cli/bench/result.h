@@ -26,19 +26,19 @@ typedef enum bench_test {
 } bench_test;
 
 // One test's speed in each run, and its totals over all of them.
-typedef struct bench_tally {
+typedef struct bench_totals {
     bench_samples tokens_per_second;
     uint64_t tokens, passes, drafted, accepted;
     double seconds, joules;
     tri_profile stages;
     tri_pool_usage pool;
     tri_head_counts head;
-} bench_tally;
+} bench_totals;
 
 // Everything for one number of threads.
 typedef struct bench_result {
     tritium_engine_options engine;
-    bench_tally tests[BENCH_TESTS];
+    bench_totals tests[BENCH_TESTS];
     bench_samples first_token_ms, open_ms;
     bench_samples roofline_gb_s;
     uint64_t roofline_bytes;
@@ -58,16 +58,16 @@ typedef struct bench_report {
 } bench_report;
 
 double bench_speed(const bench_result *result, bench_test test);
-double bench_per_token(const bench_tally *tally, double total);
-double bench_bytes_per_token(const bench_tally *tally);
-double bench_joules_per_token(const bench_tally *tally);
+double bench_per_token(const bench_totals *totals, double total);
+double bench_bytes_per_token(const bench_totals *totals);
+double bench_joules_per_token(const bench_totals *totals);
 double bench_decode_gb_s(const bench_result *result);
 
 // Of all the head's rows at all the positions, the share that `rows` makes up.
-double bench_row_share(const bench_report *report, const bench_tally *tally, uint64_t rows);
+double bench_row_share(const bench_report *report, const bench_totals *totals, uint64_t rows);
 
 // Of all the rows of up, or the columns of down, around a squared ReLU: the share of `skipped`.
-double bench_skipped_share(const bench_tally *tally, uint64_t skipped);
+double bench_skipped_share(const bench_totals *totals, uint64_t skipped);
 
 // Where a token's time goes: the engine's stages and "other" add up to the whole. The last two
 // overlap them: "waiting" is a thread's idle time inside parallel loops, "serial" the time outside.
@@ -78,7 +78,7 @@ typedef struct bench_part {
     double ms, share, bytes; // for one token
 } bench_part;
 
-bench_part bench_part_at(const bench_tally *tally, size_t index);
+bench_part bench_part_at(const bench_totals *totals, size_t index);
 
 // ---- Reports: a table for people, and JSON for programs ----
 

@@ -26,30 +26,30 @@ struct bench_runner {
 
 // ---- Counting. A test's totals are the engine's counters after it, less those before ----
 
-static void count(const bench_runner *r, size_t clients, int sign, bench_tally *tally) {
+static void count(const bench_runner *r, size_t clients, int sign, bench_totals *totals) {
     const uint64_t factor = (uint64_t)sign; // -1 wraps around, and so subtracts
     const tri_pool_usage pool = tri_pool_usage_so_far(r->engine->pool);
-    tally->seconds += sign * tri_now();
-    tally->pool.loops += factor * pool.loops;
-    tally->pool.parallel_seconds += sign * pool.parallel_seconds;
-    tally->pool.waiting_seconds += sign * pool.waiting_seconds;
-    tally->stages.repeated_seconds += sign * r->engine->profile.repeated_seconds;
-    tally->stages.relu2_units += factor * r->engine->profile.relu2_units;
-    tally->stages.rows_skipped += factor * r->engine->profile.rows_skipped;
-    tally->stages.columns_skipped += factor * r->engine->profile.columns_skipped;
+    totals->seconds += sign * tri_now();
+    totals->pool.loops += factor * pool.loops;
+    totals->pool.parallel_seconds += sign * pool.parallel_seconds;
+    totals->pool.waiting_seconds += sign * pool.waiting_seconds;
+    totals->stages.repeated_seconds += sign * r->engine->profile.repeated_seconds;
+    totals->stages.relu2_units += factor * r->engine->profile.relu2_units;
+    totals->stages.rows_skipped += factor * r->engine->profile.rows_skipped;
+    totals->stages.columns_skipped += factor * r->engine->profile.columns_skipped;
     for (size_t stage = 0; stage < TRI_STAGES; stage++) {
-        tally->stages.seconds[stage] += sign * r->engine->profile.seconds[stage];
-        tally->stages.bytes[stage] += factor * r->engine->profile.bytes[stage];
+        totals->stages.seconds[stage] += sign * r->engine->profile.seconds[stage];
+        totals->stages.bytes[stage] += factor * r->engine->profile.bytes[stage];
     }
     for (size_t i = 0; i < clients; i++) {
         tritium_generation_report report = TRITIUM_INIT(tritium_generation_report);
         tritium_generation_describe(r->generations[i], &report);
-        tally->drafted += factor * report.drafted;
-        tally->accepted += factor * report.accepted;
+        totals->drafted += factor * report.drafted;
+        totals->accepted += factor * report.accepted;
         const tri_head_counts head = tri_generation_head_counts(r->generations[i]);
-        tally->head.positions += factor * head.positions;
-        tally->head.rows_refined += factor * head.rows_refined;
-        tally->head.rows_exact += factor * head.rows_exact;
+        totals->head.positions += factor * head.positions;
+        totals->head.rows_refined += factor * head.rows_refined;
+        totals->head.rows_exact += factor * head.rows_exact;
     }
 }
 
@@ -62,15 +62,15 @@ static bool any_running(const bench_runner *r, size_t clients) {
     return false;
 }
 
-static tritium_status time_to_the_end(bench_runner *r, size_t clients, bench_tally *tally) {
+static tritium_status time_to_the_end(bench_runner *r, size_t clients, bench_totals *totals) {
     (void)tri_energy_take(r->energy);
-    count(r, clients, -1, tally);
+    count(r, clients, -1, totals);
     while (any_running(r, clients)) {
         TRI_TRY(tritium_step(r->generations, clients, r->error));
-        tally->passes++;
-        tally->joules += tri_energy_take(r->energy);
+        totals->passes++;
+        totals->joules += tri_energy_take(r->energy);
     }
-    count(r, clients, +1, tally);
+    count(r, clients, +1, totals);
     return TRITIUM_OK;
 }
 
@@ -94,11 +94,11 @@ static tritium_status start(bench_runner *r, size_t index, size_t prompt, size_t
                                     &r->generations[index], r->error);
 }
 
-static tritium_status time_prompt(bench_runner *r, size_t length, bench_tally *tally) {
+static tritium_status time_prompt(bench_runner *r, size_t length, bench_totals *totals) {
     vary(r, r->clients[0].tokens + r->plan->depth, length);
     TRI_TRY(start(r, 0, length, 1, 0));
-    tally->tokens += length;
-    return time_to_the_end(r, 1, tally);
+    totals->tokens += length;
+    return time_to_the_end(r, 1, totals);
 }
 
 // The real choice is computed, and then set aside: a random model soon repeats itself, which would
@@ -141,20 +141,20 @@ static tritium_status begin_reply(bench_runner *r, bench_test test, size_t index
 }
 
 static tritium_status time_replies(bench_runner *r, bench_test test, size_t clients,
-                                   size_t first_prompt, size_t decoded, bench_tally *tally) {
+                                   size_t first_prompt, size_t decoded, bench_totals *totals) {
     for (size_t i = 0; i < clients; i++)
         TRI_TRY(begin_reply(r, test, i, first_prompt + i, decoded));
-    tally->tokens += clients * decoded;
-    return time_to_the_end(r, clients, tally);
+    totals->tokens += clients * decoded;
+    return time_to_the_end(r, clients, totals);
 }
 
-static tritium_status run_once(bench_runner *r, bench_test test, bench_tally *tally) {
+static tritium_status run_once(bench_runner *r, bench_test test, bench_totals *totals) {
     const bench_plan *plan = r->plan;
-    if (test == BENCH_PREFILL) return time_prompt(r, plan->prompt_tokens, tally);
+    if (test == BENCH_PREFILL) return time_prompt(r, plan->prompt_tokens, totals);
     if (test == BENCH_CLIENTS)
-        return time_replies(r, test, plan->clients, 0, plan->reply_tokens, tally);
+        return time_replies(r, test, plan->clients, 0, plan->reply_tokens, totals);
     for (size_t prompt = 0; prompt < plan->prompts; prompt++)
-        TRI_TRY(time_replies(r, test, 1, prompt, plan->reply_tokens, tally));
+        TRI_TRY(time_replies(r, test, 1, prompt, plan->reply_tokens, totals));
     return TRITIUM_OK;
 }
 
@@ -167,7 +167,7 @@ static bool is_planned(const bench_plan *plan, bench_test test) {
 
 // Brings the weights' pages and the scratch memory in, and the threads up to speed.
 static tritium_status warm_up(bench_runner *r) {
-    bench_tally ignored = {0};
+    bench_totals ignored = {0};
     if (r->plan->reply_tokens)
         return time_replies(r, BENCH_DECODE, 1, 0, tri_min(r->plan->reply_tokens, 4), &ignored);
     return time_prompt(r, tri_min(r->plan->prompt_tokens, BENCH_SHORT_PROMPT), &ignored);
@@ -226,12 +226,12 @@ void bench_runner_destroy(bench_runner *r) {
 tritium_status bench_run_tests(bench_runner *r, bench_result *result) {
     for (bench_test test = 0; test < BENCH_TESTS; test++) {
         if (!is_planned(r->plan, test)) continue;
-        bench_tally *tally = &result->tests[test];
-        const uint64_t tokens = tally->tokens;
-        const double seconds = tally->seconds;
-        TRI_TRY(run_once(r, test, tally));
-        bench_add_sample(&tally->tokens_per_second,
-                         (double)(tally->tokens - tokens) / (tally->seconds - seconds));
+        bench_totals *totals = &result->tests[test];
+        const uint64_t tokens = totals->tokens;
+        const double seconds = totals->seconds;
+        TRI_TRY(run_once(r, test, totals));
+        bench_add_sample(&totals->tokens_per_second,
+                         (double)(totals->tokens - tokens) / (totals->seconds - seconds));
     }
     if (r->client_count > 0) result->kv_cache_bytes = kv_cache_bytes(r);
     return TRITIUM_OK;

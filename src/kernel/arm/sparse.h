@@ -49,22 +49,23 @@ typedef struct row_block {
 } row_block;
 
 TILE void add_block_step(const row_block *block, size_t beat, bool whole, int32_t *sums) {
-    int16x8_t tallies[8][STEP_BEATS] = {0};
+    int16x8_t accumulators[8][STEP_BEATS] = {0};
     for (size_t i = 0; i < block->count; i++) {
         prefetch((uintptr_t)(block->upcoming[i] + beat));
         const uint8x16x2_t fields = load_step_fields(block->rows[i] + beat, whole);
         const int8x16_t code = vld1q_dup_s8(block->codes + i);
         UNROLLED (size_t bit = 0; bit < 8; bit++) {
             const int8x16_t w = vreinterpretq_s8_u8(field_in_place(fields, bit));
-            tallies[bit][0] = vmlal_s8(tallies[bit][0], vget_low_s8(w), vget_low_s8(code));
-            tallies[bit][1] = vmlal_high_s8(tallies[bit][1], w, code);
+            accumulators[bit][0] =
+                vmlal_s8(accumulators[bit][0], vget_low_s8(w), vget_low_s8(code));
+            accumulators[bit][1] = vmlal_high_s8(accumulators[bit][1], w, code);
         }
     }
     UNROLLED (size_t bit = 0; bit < 8; bit++)
         UNROLLED (size_t b = 0; b < STEP_BEATS; b++) {
             int32_t *to = sums + 16 * bit + 8 * b;
-            vst1q_s32(to, vaddw_s16(vld1q_s32(to), vget_low_s16(tallies[bit][b])));
-            vst1q_s32(to + 4, vaddw_high_s16(vld1q_s32(to + 4), tallies[bit][b]));
+            vst1q_s32(to, vaddw_s16(vld1q_s32(to), vget_low_s16(accumulators[bit][b])));
+            vst1q_s32(to + 4, vaddw_high_s16(vld1q_s32(to + 4), accumulators[bit][b]));
         }
 }
 

@@ -46,7 +46,7 @@ TILE void transpose_words(bytes v[8]) {
 TILE int32_t sum_codes(const int8_t *codes, size_t cols) {
     bytes sums = splat_byte(0);
     for (size_t i = 0; i < cols; i += WIDTH)
-        sums = close_tally(sums, first_dot(sums, splat_byte(1), load_bytes(codes + i)));
+        sums = close_accumulator(sums, first_dot(sums, splat_byte(1), load_bytes(codes + i)));
     return sum_lanes(sums);
 }
 

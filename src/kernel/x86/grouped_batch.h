@@ -1,5 +1,5 @@
-// Group scales for many tokens: a panel meets them a tile at a time, and the tallies are closed at
-// the end of each group.
+// Group scales for many tokens: a panel meets them a tile at a time, and the accumulators are
+// closed at the end of each group.
 #pragma once
 
 #include "kernel/x86/groups.h"
@@ -35,18 +35,18 @@ TILE const group_term *pass_term(const grouped_pass *pass, size_t token, size_t 
 
 TILE void multiply_grouped_tile(grouped_pass *pass, size_t g, size_t tokens) {
     const size_t dots = pass->group_cols / 4;
-    bytes tally[TILE_TOKENS][PANEL_VECTORS];
+    bytes accumulator[TILE_TOKENS][PANEL_VECTORS];
     UNROLLED (size_t t = 0; t < tokens; t++)
         UNROLLED (size_t v = 0; v < PANEL_VECTORS; v++)
-            tally[t][v] = open_tally(MM(set1_epi32)(pass_term(pass, t, g)->opening));
-    add_dots(tally, pass->scratch->panel.weights[g * dots], dots,
+            accumulator[t][v] = open_accumulator(MM(set1_epi32)(pass_term(pass, t, g)->opening));
+    add_dots(accumulator, pass->scratch->panel.weights[g * dots], dots,
              pass->codes + g * pass->group_cols, pass->stride, tokens, &pass->upcoming);
     __asm__("" ::: "memory"); // or GCC loads the values before the dots, and spills them
     UNROLLED (size_t t = 0; t < tokens; t++) {
         const group_term term = *pass_term(pass, t, g);
         UNROLLED (size_t v = 0; v < PANEL_VECTORS; v++) {
             float *y = pass->values[t] + v * LANES;
-            const bytes sums = close_tally(MM(set1_epi32)(term.opening), tally[t][v]);
+            const bytes sums = close_accumulator(MM(set1_epi32)(term.opening), accumulator[t][v]);
             store(y, join_group(load(y), sums, splat(term.scale), pass->scratch->scales[g][v]));
         }
     }

@@ -1,6 +1,6 @@
-// Group scales for a prompt at 256 bits, by tables of sums. A group's sum always fits a tally,
-// which is joined to the row's values as its last entries arrive. The values keep the tokens in
-// their lanes, and are transposed once, at the end.
+// Group scales for a prompt at 256 bits, by tables of sums. A group's sum always fits an
+// accumulator, which is joined to the row's values as its last entries arrive. The values keep the
+// tokens in their lanes, and are transposed once, at the end.
 #pragma once
 
 #include "kernel/x86/grouped_single.h"
@@ -15,7 +15,7 @@ typedef struct tile_floats {
 
 typedef struct grouped_lookup_scratch {
     lookup_tables lookup;
-    bytes tallies[GROUPED_LOOKUP_ROWS];
+    bytes accumulators[GROUPED_LOOKUP_ROWS];
     float scales[BLOCK_BEATS][GROUPED_LOOKUP_ROWS]; // the weights', for each of the block's groups
     tile_floats values[GROUPED_TOKEN_TILES][GROUPED_LOOKUP_ROWS];
 } grouped_lookup_scratch;
@@ -24,31 +24,30 @@ _Static_assert(sizeof(grouped_lookup_scratch) <= TRI_TERNARY_SCRATCH, "the scrat
 
 // ---- A group's steps. Inlined, they would lose registers to their caller. ----
 
-static __attribute__((noinline)) void open_tallies(grouped_lookup_scratch *scratch, size_t step,
-                                                   size_t rows, prefetcher upcoming) {
+static __attribute__((noinline)) void
+open_accumulators(grouped_lookup_scratch *scratch, size_t step, size_t rows, prefetcher upcoming) {
     const char *tables = (const char *)scratch->lookup.tables;
     const entry_offsets *offsets = scratch->lookup.offsets[step];
-    for (bytes *tally = scratch->tallies; tally < scratch->tallies + rows;
-         tally += 8, offsets += 8) {
+    for (bytes *accumulator = scratch->accumulators; accumulator < scratch->accumulators + rows;
+         accumulator += 8, offsets += 8) {
         prefetch_next(&upcoming);
         UNROLLED (size_t i = 0; i < 8; i++)
-            tally[i] = add_row_entries(splat_byte(0), tables, offsets + i);
+            accumulator[i] = add_row_entries(splat_byte(0), tables, offsets + i);
     }
 }
 
-static __attribute__((noinline)) void join_tallies(grouped_lookup_scratch *scratch, size_t step,
-                                                   size_t rows, prefetcher upcoming,
-                                                   const float *weight_scales,
-                                                   const tile_floats *tile_scales, tile_floats *y) {
+static __attribute__((noinline)) void
+join_accumulators(grouped_lookup_scratch *scratch, size_t step, size_t rows, prefetcher upcoming,
+                  const float *weight_scales, const tile_floats *tile_scales, tile_floats *y) {
     const char *tables = (const char *)scratch->lookup.tables;
     const entry_offsets *offsets = scratch->lookup.offsets[step];
-    const bytes *tally = scratch->tallies;
+    const bytes *accumulator = scratch->accumulators;
     const tile_floats code_scales = *tile_scales;
     for (const tile_floats *end = y + rows; y < end;
-         y += 8, tally += 8, offsets += 8, weight_scales += 8) {
+         y += 8, accumulator += 8, offsets += 8, weight_scales += 8) {
         prefetch_next(&upcoming);
         UNROLLED (size_t i = 0; i < 8; i++) {
-            const bytes sums = add_row_entries(tally[i], tables, offsets + i);
+            const bytes sums = add_row_entries(accumulator[i], tables, offsets + i);
             const floats weight_scale = splat(weight_scales[i]);
             y[i].even = join_group(y[i].even, low_words(sums), code_scales.even, weight_scale);
             y[i].odd = join_group(y[i].odd, high_words(sums), code_scales.odd, weight_scale);
@@ -79,12 +78,12 @@ static void look_up_group(const tri_ternary_task *task, size_t first_token, size
         const prefetcher upcoming = block_prefetcher(task, first_token, first_beat, step);
         fill_tables(task, first_token, first_beat, step, &scratch->lookup);
         if (i == 0)
-            open_tallies(scratch, step, task->rows, upcoming);
+            open_accumulators(scratch, step, task->rows, upcoming);
         else if (i + 1 < steps)
-            add_entries(&scratch->lookup, step, task->rows, upcoming, scratch->tallies);
+            add_entries(&scratch->lookup, step, task->rows, upcoming, scratch->accumulators);
         else
-            join_tallies(scratch, step, task->rows, upcoming, scratch->scales[group], &code_scales,
-                         scratch->values[first_token / LOOKUP_TOKENS]);
+            join_accumulators(scratch, step, task->rows, upcoming, scratch->scales[group],
+                              &code_scales, scratch->values[first_token / LOOKUP_TOKENS]);
     }
 }
 

@@ -37,7 +37,8 @@ TILE size_t rows_together(size_t tokens) {
 }
 
 // One step of these rows. For one token, every other field is masked where it lies, which saves
-// shifting it. Those count 4 times too much, so they go first and the tally is then shifted down.
+// shifting it. Those count 4 times too much, so they go first and the accumulator is then shifted
+// down.
 TILE void sum_step(const tri_beat *beats, size_t row_beats, const int8_t *x, size_t stride,
                    size_t tokens, step_sums *out, size_t first_pair) {
     const size_t rows = rows_together(tokens);
@@ -57,7 +58,7 @@ TILE void sum_step(const tri_beat *beats, size_t row_beats, const int8_t *x, siz
         UNROLLED (size_t t = 0; t < tokens; t++) {
             const bytes codes = load_operand(x + t * stride + bit * WIDTH, rows);
             UNROLLED (size_t r = 0; r < rows; r++) {
-                if (two_places && i == 4) sums[r][t] = shift_tally(sums[r][t], 2);
+                if (two_places && i == 4) sums[r][t] = shift_accumulator(sums[r][t], 2);
                 sums[r][t] = i == 0 ? first_dot(zero, weights[r], codes)
                                     : dot(sums[r][t], weights[r], codes);
             }
@@ -66,7 +67,7 @@ TILE void sum_step(const tri_beat *beats, size_t row_beats, const int8_t *x, siz
     UNROLLED (size_t r = 0; r < rows; r += 2)
         UNROLLED (size_t t = 0; t < tokens; t++)
             out[t].pairs[first_pair + r / 2] = add_word_pairs(
-                MM(packs_epi32)(widen_tally(sums[r][t]), widen_tally(sums[r + 1][t])));
+                MM(packs_epi32)(widen_accumulator(sums[r][t]), widen_accumulator(sums[r + 1][t])));
 }
 
 // Joins the first `groups` groups of a step, each of `group_beats` beats, to a token's values.

@@ -9,7 +9,7 @@ enum {
     VECTOR_ROWS = WIDTH / 4,
     PANEL_ROWS = PANEL_VECTORS * VECTOR_ROWS,
     DOTS_PER_BEAT = TRI_BEAT_COLS / 4,
-    PANEL_BEATS = TALLY_LIMIT / 2 / DOTS_PER_BEAT, // as many as a tally holds
+    PANEL_BEATS = ACCUMULATOR_LIMIT / 2 / DOTS_PER_BEAT, // as many as an accumulator holds
     TILE_TOKENS = 6,
     PANEL_TOKENS = 256 // that share a panel; expanding it again for the next costs about 1 %
 };
@@ -76,8 +76,8 @@ TILE size_t next_tile(size_t tokens) {
     return tri_ceil_div(tokens, tri_ceil_div(tokens, TILE_TOKENS));
 }
 
-TILE void add_dots(bytes tally[][PANEL_VECTORS], const bytes *w, size_t dots, const int8_t *codes,
-                   size_t stride, size_t tokens, prefetcher *upcoming) {
+TILE void add_dots(bytes accumulator[][PANEL_VECTORS], const bytes *w, size_t dots,
+                   const int8_t *codes, size_t stride, size_t tokens, prefetcher *upcoming) {
     const bytes *end = w + dots * PANEL_VECTORS;
     do {
         prefetch_next(upcoming);
@@ -88,7 +88,7 @@ TILE void add_dots(bytes tally[][PANEL_VECTORS], const bytes *w, size_t dots, co
             memcpy(&four_codes, codes + t * stride, sizeof four_codes);
             const bytes x = MM(set1_epi32)(four_codes);
             UNROLLED (size_t v = 0; v < PANEL_VECTORS; v++)
-                tally[t][v] = dot(tally[t][v], weights[v], x);
+                accumulator[t][v] = dot(accumulator[t][v], weights[v], x);
         }
         codes += 4;
         w += PANEL_VECTORS;

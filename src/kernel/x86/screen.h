@@ -3,8 +3,8 @@
 
 #include "kernel/x86/dot.h"
 
-enum { TALLY_FIELDS = 4 };
-_Static_assert(31 * TALLY_FIELDS <= TALLY_LIMIT, "a tally holds its fields");
+enum { ACCUMULATOR_FIELDS = 4 };
+_Static_assert(31 * ACCUMULATOR_FIELDS <= ACCUMULATOR_LIMIT, "an accumulator holds its fields");
 
 // The codes of columns 64 * field and up, from this vector's part of a block's lines.
 TILE bytes screen_codes(const uint8_t *block, unsigned bits, int field) {
@@ -46,22 +46,22 @@ TILE screened_row row_at(const tri_screen_task *task, unsigned bits, band_walk w
 
 TILE void screen_block(screened_row *rows, size_t at, unsigned bits, const int8_t *x, size_t cols,
                        size_t vectors) {
-    UNROLLED (int first = 0; first < 8; first += TALLY_FIELDS) {
-        bytes codes[MOST_ROWS][TALLY_FIELDS];
+    UNROLLED (int first = 0; first < 8; first += ACCUMULATOR_FIELDS) {
+        bytes codes[MOST_ROWS][ACCUMULATOR_FIELDS];
         UNROLLED (size_t r = 0; r < rows_for(vectors); r++)
-            UNROLLED (int f = 0; f < TALLY_FIELDS; f++)
+            UNROLLED (int f = 0; f < ACCUMULATOR_FIELDS; f++)
                 codes[r][f] = screen_codes(rows[r].codes + at, bits, first + f);
         UNROLLED (size_t v = 0; v < vectors; v++) {
-            bytes tally[MOST_ROWS];
-            UNROLLED (int f = 0; f < TALLY_FIELDS; f++) {
+            bytes accumulator[MOST_ROWS];
+            UNROLLED (int f = 0; f < ACCUMULATOR_FIELDS; f++) {
                 const bytes inputs =
                     load_operand(x + v * cols + (first + f) * TRI_CACHE_LINE, rows_for(vectors));
                 UNROLLED (size_t r = 0; r < rows_for(vectors); r++)
-                    tally[r] = f == 0 ? first_dot(rows[r].sums[v], codes[r][f], inputs)
-                                      : dot(tally[r], codes[r][f], inputs);
+                    accumulator[r] = f == 0 ? first_dot(rows[r].sums[v], codes[r][f], inputs)
+                                            : dot(accumulator[r], codes[r][f], inputs);
             }
             UNROLLED (size_t r = 0; r < rows_for(vectors); r++)
-                rows[r].sums[v] = close_tally(rows[r].sums[v], tally[r]);
+                rows[r].sums[v] = close_accumulator(rows[r].sums[v], accumulator[r]);
         }
     }
 }

@@ -43,7 +43,8 @@ enum {
 
 // A field is masked where it lies, and so counts up to 64 times too much with VNNI, and 4 without.
 _Static_assert((int64_t)TRI_MAX_COLS * 2 * 64 * 128 <= INT32_MAX, "a lane holds every row");
-_Static_assert(HAS_VNNI || 2 * 4 * BLOCK_ROWS / DOT_ROWS <= TALLY_LIMIT, "a tally holds a block");
+_Static_assert(HAS_VNNI || 2 * 4 * BLOCK_ROWS / DOT_ROWS <= ACCUMULATOR_LIMIT,
+               "an accumulator holds a block");
 
 TILE uint8_t place_shift(size_t bit) {
     return (uint8_t)(bit / 2 % FIELD_PLACES * 2);
@@ -103,8 +104,8 @@ TILE void prefetch_step(const tri_beat *const *rows, size_t beat, size_t half) {
 TILE void add_vector(const row_block *block, const row_block *next, size_t beat, size_t count,
                      size_t half, int32_t *scratch) {
     int32_t *sums = scratch + beat * TRI_BEAT_COLS;
-    bytes tallies[8];
-    UNROLLED (size_t bit = 0; bit < 8; bit++) tallies[bit] = splat_byte(0);
+    bytes accumulators[8];
+    UNROLLED (size_t bit = 0; bit < 8; bit++) accumulators[bit] = splat_byte(0);
     for (size_t i = 0; i < BLOCK_ROWS; i += DOT_ROWS) {
         prefetch_step(next->rows + i, beat, half);
         const fields w = interleave_rows(block->rows + i, beat, count, half);
@@ -112,17 +113,18 @@ TILE void add_vector(const row_block *block, const row_block *next, size_t beat,
         UNROLLED (size_t bit = 0; bit < 8; bit++) {
             const uint8_t place = place_shift(bit);
             const bytes all = shift_right(bit % 2 ? w.odd : w.even, (uint8_t)(bit / 2 * 2 - place));
-            tallies[bit] = dot(tallies[bit], all & splat_byte(3 << place), codes);
+            accumulators[bit] = dot(accumulators[bit], all & splat_byte(3 << place), codes);
         }
     }
     UNROLLED (size_t bit = 0; bit < 8; bit++) {
         if (HAS_VNNI) {
-            add_to_lanes(sums + (8 * half + bit) * SUM_LANES, tallies[bit]);
+            add_to_lanes(sums + (8 * half + bit) * SUM_LANES, accumulators[bit]);
             continue;
         }
         UNROLLED (size_t h = 0; h < 2; h++)
-            add_to_lanes(sums + (8 * h + bit) * SUM_LANES,
-                         MM(srai_epi32)(half_of_words(tallies[bit], tallies[bit], h), 16));
+            add_to_lanes(
+                sums + (8 * h + bit) * SUM_LANES,
+                MM(srai_epi32)(half_of_words(accumulators[bit], accumulators[bit], h), 16));
     }
 }
 

@@ -122,28 +122,30 @@ TILE prefetcher block_prefetcher(const tri_ternary_task *task, size_t first_toke
                         first_token + LOOKUP_TOKENS >= task->tokens ? row_bytes : 0};
 }
 
-TILE bytes add_row_entries(bytes tally, const char *tables, const entry_offsets *offsets) {
+TILE bytes add_row_entries(bytes accumulator, const char *tables, const entry_offsets *offsets) {
     UNROLLED (size_t i = 0; i < STEP_TABLES / 4; i++) {
         // Loads bound this loop, so four offsets come in one, which the compiler must not undo.
         uint64_t four = offsets->four[i];
         __asm__("" : "+r"(four));
         const size_t at[4] = {(uint16_t)four, (uint32_t)four >> 16, (uint16_t)(four >> 32),
                               four >> 48};
-        UNROLLED (size_t j = 0; j < 4; j++) tally = add_words(tally, load_bytes(tables + at[j]));
+        UNROLLED (size_t j = 0; j < 4; j++)
+            accumulator = add_words(accumulator, load_bytes(tables + at[j]));
     }
-    return tally;
+    return accumulator;
 }
 
 // Nearly all of a prompt's time; inlined, it would lose registers to its caller.
 static __attribute__((noinline)) void add_entries(const lookup_tables *lookup, size_t step,
                                                   size_t rows, prefetcher upcoming,
-                                                  bytes *tallies) {
+                                                  bytes *accumulators) {
     const char *tables = (const char *)lookup->tables;
     const entry_offsets *offsets = lookup->offsets[step];
-    for (const bytes *end = tallies + rows; tallies < end; tallies += 8, offsets += 8) {
+    for (const bytes *end = accumulators + rows; accumulators < end;
+         accumulators += 8, offsets += 8) {
         prefetch_next(&upcoming);
         UNROLLED (size_t i = 0; i < 8; i++)
-            tallies[i] = add_row_entries(tallies[i], tables, offsets + i);
+            accumulators[i] = add_row_entries(accumulators[i], tables, offsets + i);
     }
 }
 

@@ -25,14 +25,16 @@ typedef struct panel_pass {
 } panel_pass;
 
 TILE void multiply_tile(panel_pass *pass, const int8_t *codes, size_t tokens, bytes *sums) {
-    bytes tally[TILE_TOKENS][PANEL_VECTORS];
+    bytes accumulator[TILE_TOKENS][PANEL_VECTORS];
     UNROLLED (size_t t = 0; t < tokens; t++)
         UNROLLED (size_t v = 0; v < PANEL_VECTORS; v++)
-            tally[t][v] = open_tally(sums[t * PANEL_VECTORS + v]);
-    add_dots(tally, pass->weights, pass->dots, codes, pass->code_stride, tokens, &pass->upcoming);
+            accumulator[t][v] = open_accumulator(sums[t * PANEL_VECTORS + v]);
+    add_dots(accumulator, pass->weights, pass->dots, codes, pass->code_stride, tokens,
+             &pass->upcoming);
     UNROLLED (size_t t = 0; t < tokens; t++)
         UNROLLED (size_t v = 0; v < PANEL_VECTORS; v++)
-            sums[t * PANEL_VECTORS + v] = close_tally(sums[t * PANEL_VECTORS + v], tally[t][v]);
+            sums[t * PANEL_VECTORS + v] =
+                close_accumulator(sums[t * PANEL_VECTORS + v], accumulator[t][v]);
 }
 
 // A tile's sums leave as soon as they are whole: its stores then miss the cache while the next

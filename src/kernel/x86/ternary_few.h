@@ -1,5 +1,5 @@
 // The ternary product for a few tokens: replies that share a pass, a draft, or the end of a prompt.
-// It takes the steps of the one-token kernel, with a tally in a register for each token.
+// It takes the steps of the one-token kernel, with an accumulator in a register for each token.
 #pragma once
 
 #include "kernel/x86/ternary_single.h"
@@ -12,9 +12,9 @@ enum {
     STRETCH_STEPS = STRETCH_COLS / (STEP_BEATS * TRI_BEAT_COLS)
 };
 
-// A tally starts at minus the sum of its codes. In 16 bits it may then wrap on the way, but it ends
-// as a sum of weight * code, to which each of a step's 8 dots adds two products.
-_Static_assert(STRETCH_STEPS * 8 * 2 * 128 <= INT16_MAX, "a tally holds a stretch");
+// An accumulator starts at minus the sum of its codes. In 16 bits it may then wrap on the way, but
+// it ends as a sum of weight * code, to which each of a step's 8 dots adds two products.
+_Static_assert(STRETCH_STEPS * 8 * 2 * 128 <= INT16_MAX, "an accumulator holds a stretch");
 
 // Some columns of every row, in beats.
 typedef struct stretch {
@@ -42,16 +42,16 @@ static size_t plan_stretches(const tri_ternary_task *task, stretch *stretches) {
             bytes sum = splat_byte(0);
             for (size_t at = s->first * TRI_BEAT_COLS; at < s->end * TRI_BEAT_COLS; at += WIDTH)
                 sum = dot(sum, splat_byte(1), load_bytes(x + at));
-            s->opening[t] = negate_tally(sum);
+            s->opening[t] = negate_accumulator(sum);
         }
     }
     return count;
 }
 
-// Lane t of the result is the sum of the lanes of tally t.
-TILE __m256i sum_each(const bytes tallies[FEW_TOKENS]) {
+// Lane t of the result is the sum of the lanes of accumulator t.
+TILE __m256i sum_each(const bytes accumulators[FEW_TOKENS]) {
     bytes v[FEW_TOKENS];
-    UNROLLED (size_t t = 0; t < 8; t++) v[t] = close_tally(splat_byte(0), tallies[t]);
+    UNROLLED (size_t t = 0; t < 8; t++) v[t] = close_accumulator(splat_byte(0), accumulators[t]);
     UNROLLED (size_t t = 0; t < 4; t++)
         v[t] = MM(add_epi32)(MM(unpacklo_epi32)(v[2 * t], v[2 * t + 1]),
                              MM(unpackhi_epi32)(v[2 * t], v[2 * t + 1]));
@@ -64,15 +64,15 @@ TILE __m256i sum_each(const bytes tallies[FEW_TOKENS]) {
                             _mm256_permute2x128_si256(low, high, 0x21));
 }
 
-TILE void add_few(bytes tallies[TILE_ROWS][FEW_TOKENS], const fields w[TILE_ROWS], const int8_t *x,
-                  size_t stride, size_t tokens) {
+TILE void add_few(bytes accumulators[TILE_ROWS][FEW_TOKENS], const fields w[TILE_ROWS],
+                  const int8_t *x, size_t stride, size_t tokens) {
     UNROLLED (size_t bit = 0; bit < 8; bit++) {
         bytes weights[TILE_ROWS];
         UNROLLED (size_t r = 0; r < TILE_ROWS; r++) weights[r] = field_of_bit(w[r], bit);
         UNROLLED (size_t t = 0; t < tokens; t++) {
             const bytes codes = load_operand(x + t * stride + bit * WIDTH, TILE_ROWS);
             UNROLLED (size_t r = 0; r < TILE_ROWS; r++)
-                tallies[r][t] = dot(tallies[r][t], weights[r], codes);
+                accumulators[r][t] = dot(accumulators[r][t], weights[r], codes);
         }
     }
 }
@@ -84,13 +84,13 @@ TILE void multiply_stretch(const tri_ternary_task *task, size_t row, const stret
     const size_t beats = tri_row_beats(task->cols);
     const size_t stride = tri_arranged_bytes(task->cols);
     const tri_beat *weights[TILE_ROWS];
-    bytes tallies[TILE_ROWS][FEW_TOKENS];
+    bytes accumulators[TILE_ROWS][FEW_TOKENS];
     fields next[TILE_ROWS];
     UNROLLED (size_t r = 0; r < TILE_ROWS; r++) {
         weights[r] = task->beats + tri_min(row + r, task->rows - 1) * beats;
         next[r] = load_step(weights[r] + s->first, beats - s->first);
         UNROLLED (size_t t = 0; t < FEW_TOKENS; t++)
-            tallies[r][t] = t < tokens ? s->opening[t] : splat_byte(0);
+            accumulators[r][t] = t < tokens ? s->opening[t] : splat_byte(0);
     }
 
     for (size_t b = s->first; b < s->end; b += STEP_BEATS) {
@@ -103,10 +103,10 @@ TILE void multiply_stretch(const tri_ternary_task *task, size_t row, const stret
             if (b + STEP_BEATS < s->end)
                 next[r] = load_step(weights[r] + b + STEP_BEATS, beats - b - STEP_BEATS);
         }
-        add_few(tallies, w, task->arranged + b * TRI_BEAT_COLS, stride, tokens);
+        add_few(accumulators, w, task->arranged + b * TRI_BEAT_COLS, stride, tokens);
     }
     UNROLLED (size_t r = 0; r < TILE_ROWS; r++)
-        totals[r] = _mm256_add_epi32(totals[r], sum_each(tallies[r]));
+        totals[r] = _mm256_add_epi32(totals[r], sum_each(accumulators[r]));
 }
 
 TILE void multiply_group(const tri_ternary_task task, size_t tokens) {

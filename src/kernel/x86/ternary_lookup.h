@@ -11,8 +11,8 @@ enum {
 
 // Sixteen tokens' sums, gathered in 16 bits for as long as they surely fit.
 typedef struct token_tile {
-    bytes reach; // the sum of |code| since the last flush, which no tally can pass
-    bytes tallies[LOOKUP_ROWS];
+    bytes reach; // the sum of |code| since the last flush, which no accumulator can pass
+    bytes accumulators[LOOKUP_ROWS];
 } token_tile;
 
 typedef struct lookup_scratch {
@@ -22,19 +22,19 @@ typedef struct lookup_scratch {
 
 _Static_assert(sizeof(lookup_scratch) <= TRI_TERNARY_SCRATCH, "the scratch holds the tables");
 
-TILE void add_widened(int32_t *sums, __m128i tallies) {
-    store_bytes(sums, _mm256_add_epi32(load_bytes(sums), _mm256_cvtepi16_epi32(tallies)));
+TILE void add_widened(int32_t *sums, __m128i accumulators) {
+    store_bytes(sums, _mm256_add_epi32(load_bytes(sums), _mm256_cvtepi16_epi32(accumulators)));
 }
 
-// Moves the tallies into the task's 32-bit sums.
+// Moves the accumulators into the task's 32-bit sums.
 static void flush(token_tile *tile, const tri_ternary_task *task, size_t first_token) {
     const size_t tokens = tri_min(task->tokens - first_token, LOOKUP_TOKENS);
     const size_t stride = task->out_stride;
     for (size_t row = 0; row < task->rows; row += 8) {
         bytes v[8];
         UNROLLED (size_t i = 0; i < 8; i++) {
-            v[i] = tile->tallies[row + i];
-            tile->tallies[row + i] = splat_byte(0);
+            v[i] = tile->accumulators[row + i];
+            tile->accumulators[row + i] = splat_byte(0);
         }
         transpose_words(v);
         int32_t *sums = task->sums + first_token * stride + row;
@@ -61,7 +61,7 @@ static void take_step(const tri_ternary_task *task, size_t first_token, size_t f
     tile->reach = _mm256_add_epi16(tile->reach, reach);
 
     add_entries(&scratch->lookup, step, task->rows,
-                block_prefetcher(task, first_token, first_beat, step), tile->tallies);
+                block_prefetcher(task, first_token, first_beat, step), tile->accumulators);
 }
 
 // As many rows and tokens as the scratch holds; the rows are a multiple of 16.
@@ -71,7 +71,7 @@ static void look_up(const tri_ternary_task *task) {
     for (size_t t = 0; t < task->tokens; t++)
         memset(task->sums + t * task->out_stride, 0, task->rows * sizeof *task->sums);
     for (size_t g = 0; g * LOOKUP_TOKENS < task->tokens; g++)
-        memset(&scratch->tiles[g], 0, offsetof(token_tile, tallies) + task->rows * WIDTH);
+        memset(&scratch->tiles[g], 0, offsetof(token_tile, accumulators) + task->rows * WIDTH);
 
     for (size_t b = 0; b < row_beats; b += BLOCK_BEATS) {
         const size_t beats = tri_min(row_beats - b, BLOCK_BEATS);

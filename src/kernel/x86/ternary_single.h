@@ -46,22 +46,23 @@ static void arrange_single(const tri_arrange_task *task) {
 }
 
 // How many of a byte's four fields are masked where they lie, which saves shifting them. Field p
-// then counts 4^p times too much, so each place has a tally of its own.
+// then counts 4^p times too much, so each place has an accumulator of its own.
 TILE size_t places_for(size_t tokens) {
     if (HAS_VNNI) return 4 * tokens <= REGISTERS / 2 ? 4 : 2;
     return tokens == 1 ? 2 : 1;
 }
 
-// Without VNNI the tallies are closed after two steps, which give each 16 dots of at most 2, or 8
-// of at most 8. With it they last the row: 32-bit lanes grow by 2^17 a step, for at most 2^8 steps.
-_Static_assert(8 * 8 <= TALLY_LIMIT, "a tally holds two steps");
+// Without VNNI the accumulators are closed after two steps, which give each 16 dots of at most 2,
+// or 8 of at most 8. With it they last the row: 32-bit lanes grow by 2^17 a step, for at most 2^8
+// steps.
+_Static_assert(8 * 8 <= ACCUMULATOR_LIMIT, "an accumulator holds two steps");
 
 typedef struct row_sums {
-    bytes tallies[4];
+    bytes accumulators[4];
     bytes closed;
 } row_sums;
 
-// `opens` says that the tallies may just have been closed.
+// `opens` says that the accumulators may just have been closed.
 TILE void add_step(row_sums *sums, fields w, const int8_t *x, size_t stride, size_t tokens,
                    bool opens) {
     const size_t places = places_for(tokens);
@@ -72,19 +73,20 @@ TILE void add_step(row_sums *sums, fields w, const int8_t *x, size_t stride, siz
         const bytes weights = shift_right(all, shift) & splat_byte(3 << 2 * place);
         UNROLLED (size_t t = 0; t < tokens; t++) {
             const bytes codes = load_bytes(x + t * stride + bit * WIDTH);
-            bytes *tally = &sums[t].tallies[place];
-            *tally = opens && bit == 2 * place ? first_dot(*tally, weights, codes)
-                                               : dot(*tally, weights, codes);
+            bytes *accumulator = &sums[t].accumulators[place];
+            *accumulator = opens && bit == 2 * place ? first_dot(*accumulator, weights, codes)
+                                                     : dot(*accumulator, weights, codes);
         }
     }
 }
 
-TILE void close_tallies(row_sums *sums, size_t tokens) {
+TILE void close_accumulators(row_sums *sums, size_t tokens) {
     UNROLLED (size_t t = 0; t < tokens; t++) {
-        bytes total = sums[t].tallies[0];
+        bytes total = sums[t].accumulators[0];
         UNROLLED (size_t place = 1; place < places_for(tokens); place++)
-            total = add_shifted_tally(total, sums[t].tallies[place], (uint8_t)(2 * place));
-        sums[t].closed = close_tally(sums[t].closed, total);
+            total =
+                add_shifted_accumulator(total, sums[t].accumulators[place], (uint8_t)(2 * place));
+        sums[t].closed = close_accumulator(sums[t].closed, total);
     }
 }
 
@@ -114,14 +116,14 @@ TILE void multiply_row(const tri_ternary_task *task, band_walk walk, size_t firs
         add_step(sums, w, x + b * TRI_BEAT_COLS, stride, tokens, true);
         if (b + 3 * STEP_BEATS <= beats) w = load_step(row + b + 2 * STEP_BEATS, STEP_BEATS);
         add_step(sums, second, x + (b + STEP_BEATS) * TRI_BEAT_COLS, stride, tokens, false);
-        if (!HAS_VNNI) close_tallies(sums, tokens);
+        if (!HAS_VNNI) close_accumulators(sums, tokens);
     }
     for (; b < beats; b += STEP_BEATS) {
         prefetch_bytes(upcoming + b * TRI_BEAT_BYTES, STEP_BYTES);
         add_step(sums, load_step(row + b, beats - b), x + b * TRI_BEAT_COLS, stride, tokens, true);
-        if (!HAS_VNNI) close_tallies(sums, tokens);
+        if (!HAS_VNNI) close_accumulators(sums, tokens);
     }
-    if (HAS_VNNI) close_tallies(sums, tokens);
+    if (HAS_VNNI) close_accumulators(sums, tokens);
 
     UNROLLED (size_t t = 0; t < tokens; t++)
         task->sums[(first + t) * task->out_stride + walk.row] =

@@ -170,18 +170,18 @@ typedef struct triple_pass {
 } triple_pass;
 
 // The sum never saturates, but a saturating add was an eighth faster than a plain one on a Zen 5.
-TILE bytes add_looked_up(bytes tally, bytes indices, bytes table) {
+TILE bytes add_looked_up(bytes accumulator, bytes indices, bytes table) {
     const bytes entries = _mm512_permutexvar_epi16(indices, table);
 #if DOT_IN_ASSEMBLY
-    __asm__("vpaddsw %1, %0, %0" : "+v"(tally) : "v"(entries));
-    return tally;
+    __asm__("vpaddsw %1, %0, %0" : "+v"(accumulator) : "v"(entries));
+    return accumulator;
 #else
-    return _mm512_adds_epi16(tally, entries);
+    return _mm512_adds_epi16(accumulator, entries);
 #endif
 }
 
 TILE void close_run(const triple_pass *pass, size_t row_tile, size_t tokens,
-                    bytes tally[][TILE_VECTORS]) {
+                    bytes accumulator[][TILE_VECTORS]) {
     float *y = pass->totals + row_tile * tokens * TRIPLE_TILE_ROWS;
     const float *scales = pass->scratch->scales + row_tile * TRIPLE_TILE_ROWS;
     UNROLLED (size_t v = 0; v < TILE_VECTORS; v++, y += WORD_ROWS, scales += WORD_ROWS) {
@@ -189,7 +189,7 @@ TILE void close_run(const triple_pass *pass, size_t row_tile, size_t tokens,
         const floats high_scales = load(scales + LANES);
         UNROLLED (size_t t = 0; t < tokens; t++) {
             const floats code_scale = splat(pass->terms[t].scale);
-            const bytes sums = kept(tally[t][v]);
+            const bytes sums = kept(accumulator[t][v]);
             float *low = y + t * TRIPLE_TILE_ROWS;
             store(low, join_group(load(low), low_words(sums), code_scale, low_scales));
             store(low + LANES,
@@ -209,10 +209,10 @@ TILE void look_up_tile(triple_pass *pass, size_t tokens) {
             scratch->tables[k][t] = table_of(codes + t * stride + 3 * k);
 
     for (size_t row_tile = 0; row_tile < pass->row_tiles; row_tile++) {
-        bytes tally[TILE_TOKENS][TILE_VECTORS];
+        bytes accumulator[TILE_TOKENS][TILE_VECTORS];
         UNROLLED (size_t t = 0; t < tokens; t++)
             UNROLLED (size_t v = 0; v < TILE_VECTORS; v++)
-                tally[t][v] = kept(_mm512_set1_epi16((int16_t)pass->terms[t].opening));
+                accumulator[t][v] = kept(_mm512_set1_epi16((int16_t)pass->terms[t].opening));
         size_t k = 0;
         do {
             if (k < pass->prefetches) prefetch_next(&upcoming);
@@ -222,10 +222,10 @@ TILE void look_up_tile(triple_pass *pass, size_t tokens) {
             UNROLLED (size_t t = 0; t < tokens; t++) {
                 const bytes table = load_operand(&scratch->tables[k][t], TILE_VECTORS);
                 UNROLLED (size_t v = 0; v < TILE_VECTORS; v++)
-                    tally[t][v] = add_looked_up(tally[t][v], indices[v], table);
+                    accumulator[t][v] = add_looked_up(accumulator[t][v], indices[v], table);
             }
         } while (++k < triples);
-        close_run(pass, row_tile, tokens, tally);
+        close_run(pass, row_tile, tokens, accumulator);
     }
     pass->upcoming = upcoming;
 }

@@ -116,11 +116,11 @@ static float *read_x(const tri_screen_builder *builder, size_t row, size_t worke
 // ---- Rows ----
 
 typedef struct grid {
-    float step, inverse, centre;
+    float scale, inverse, centre;
 } grid;
 
-static grid grid_of(float step, size_t stage) {
-    return (grid){step, 1 / step, tri_screen_centre(stage)};
+static grid grid_of(float scale, size_t stage) {
+    return (grid){scale, 1 / scale, tri_screen_centre(stage)};
 }
 
 static inline float nearest_code(grid g, float x) {
@@ -130,7 +130,7 @@ static inline float nearest_code(grid g, float x) {
 }
 
 static inline float residual(grid g, float x) {
-    return x - g.step * (nearest_code(g, x) - g.centre);
+    return x - g.scale * (nearest_code(g, x) - g.centre);
 }
 
 static float sum_lanes(const float lanes[LANES]) {
@@ -173,7 +173,7 @@ static grid fit_grid(const tri_screen_builder *builder, const float *x, float pe
     grid best = grid_of(fmaxf(peak / tri_screen_centre(stage), 0x1p-60F), stage);
     float least = squared_error(best, x, builder->live, builder->width);
     for (size_t trial = 1; trial < MAX_TRIALS; trial++) {
-        const grid narrower = grid_of(best.step * 0.875F, stage);
+        const grid narrower = grid_of(best.scale * 0.875F, stage);
         const float squares = squared_error(narrower, x, builder->live, builder->width);
         if (squares >= least) break;
         best = narrower;
@@ -203,7 +203,7 @@ static void fit_row(const tri_screen_builder *builder, size_t row, size_t worker
         const float norm = sqrtf(extent.squares);
         row_norm = fmaxf(row_norm, norm);
         float *facts = stage_facts(builder, stage, row);
-        facts[0] = g.step;
+        facts[0] = g.scale;
         facts[rows] = with_rounding(norm, row_norm);
         facts[2 * rows] = with_rounding(extent.peak, row_norm);
         row_norm = fmaxf(row_norm, fmaxf(facts[rows], facts[2 * rows]));

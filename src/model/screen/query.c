@@ -175,7 +175,7 @@ static void scan_rows(void *context, size_t item, size_t worker) {
                            .sums = sums,
                            .sums_stride = ROWS_PER_TASK});
 
-    const float *steps = stage->step + first;
+    const float *scales = stage->scale + first;
     for (size_t q = job.first_query; q < scanner->query_count; q++) {
         const tri_screen_query query = scanner->queries[q];
         const double centre_total = query.total * tri_screen_centre(job.stage);
@@ -185,7 +185,7 @@ static void scan_rows(void *context, size_t item, size_t worker) {
             const double before = job.stage == 0 ? query.offset : estimates[i];
             const double product =
                 centred_product(own + i, ROWS_PER_TASK, digit_count, centre_total);
-            estimates[i] = (float)(before + query.unit * steps[i] * product);
+            estimates[i] = (float)(before + query.unit * scales[i] * product);
         }
     }
 }
@@ -236,6 +236,6 @@ void tri_screen_refine(const tri_screen_scanner *scanner, size_t query, const ui
         const double product =
             centred_product(sums + i, TRI_SCREEN_MAX_REFINED, scanner->digit_count, centre_total);
         estimates[rows[i]] =
-            (float)(estimates[rows[i]] + asked->unit * stage->step[rows[i]] * product);
+            (float)(estimates[rows[i]] + asked->unit * stage->scale[rows[i]] * product);
     }
 }

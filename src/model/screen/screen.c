@@ -31,7 +31,7 @@ static bool row_in_range(const tri_screen *screen, size_t row) {
     bool good = within(norm, 0, TRI_SCREEN_MAX_NORM);
     for (size_t s = 0; s < TRI_SCREEN_STAGES; s++) {
         const tri_screen_stage *stage = &screen->stages[s];
-        good &= within(stage->step[row], 0, TRI_SCREEN_MAX_NORM) &&
+        good &= within(stage->scale[row], 0, TRI_SCREEN_MAX_NORM) &&
                 within(stage->residual_norm[row], 0, norm) &&
                 within(stage->residual_peak[row], 0, norm);
     }
@@ -102,7 +102,7 @@ static bool row_holds(const tri_screen *screen, const tri_dense *head, size_t ro
 #pragma GCC unroll 2
         for (size_t s = 0; s < TRI_SCREEN_STAGES; s++) {
             const double code = code_at(codes[s], tri_screen_bits(s), col);
-            x -= screen->stages[s].step[row] * (code - tri_screen_centre(s));
+            x -= screen->stages[s].scale[row] * (code - tri_screen_centre(s));
             left_squares[s] += x * x;
             holds &= fabs(x) <= screen->stages[s].residual_peak[row];
         }

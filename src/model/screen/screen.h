@@ -2,7 +2,7 @@
 // It rules most tokens out without reading their exact rows. docs/screen.md has the proof.
 //
 // With x = (weight - column mean) / column scale, each stage approximates what the stages before it
-// left of x, as step * (code - (2^bits - 1) / 2).
+// left of x, as scale * (code - (2^bits - 1) / 2).
 #pragma once
 
 #include "base/float.h"
@@ -28,7 +28,7 @@ static inline float tri_screen_centre(size_t stage) {
 
 typedef struct tri_screen_stage {
     const uint8_t *codes; // [rows][tri_screen_row_bytes], as kernel.h lays them out
-    const float *step;
+    const float *scale;
     const float *residual_norm; // at least the 2-norm of what this stage leaves of the row
     const float *residual_peak; // at least its largest magnitude
 } tri_screen_stage;
@@ -48,7 +48,7 @@ typedef enum tri_screen_part {
     TRI_SCREEN_COARSE,  // bytes: the codes of stage 0
     TRI_SCREEN_COLUMNS, // F32 [2][cols]: means, scales
     TRI_SCREEN_FINE,    // bytes: the codes of stage 1
-    TRI_SCREEN_ROWS,    // F32 [7][rows]: norms; then for each stage steps, residual norms and peaks
+    TRI_SCREEN_ROWS,    // F32 [7][rows]: norms; then each stage's scales, residual norms and peaks
     TRI_SCREEN_PARTS
 } tri_screen_part;
 

@@ -301,7 +301,7 @@ DEVICE double gated_sum(const tri_cuda_intmlp *a, unsigned col) {
 }
 
 // By the first warp, which has the partial sums. Returns what turns z into codes.
-DEVICE double intmlp_factor(const tri_cuda_intmlp *a, double squares, float step) {
+DEVICE double intmlp_factor(const tri_cuda_intmlp *a, double squares, float input_scale) {
     UNROLLED (unsigned distance = PARTIALS / 2; distance > 0; distance /= 2) {
         const uint64_t other = shuffle_wide((uint64_t)__double_as_longlong(squares), distance);
         squares += __longlong_as_double((long long)other);
@@ -309,19 +309,19 @@ DEVICE double intmlp_factor(const tri_cuda_intmlp *a, double squares, float step
     const uint64_t peak =
         warp_max_wide(threadIdx.x < blockDim.x / WARP ? row_totals()->peaks[threadIdx.x] : 0);
     if (threadIdx.x > 0) return 0;
-    const double gate_scale = step * a->gate_scale;
-    const double k = (gate_scale * gate_scale) * (step * a->up_scale);
+    const double gate_scale = input_scale * a->gate_scale;
+    const double k = (gate_scale * gate_scale) * (input_scale * a->up_scale);
     const double r = sqrt((k * k) * (squares / a->width) + a->eps) / k;
     const double m = fmax(__longlong_as_double((long long)peak), 1e-5 * r);
-    const float next_step = (float)(m / (127 * r));
-    if (!(fabs(r) < INFINITY && is_finite(next_step))) report(&a->alarm, TRI_CUDA_NOT_FINITE);
-    a->scales[blockIdx.y] = next_step;
+    const float next_scale = (float)(m / (127 * r));
+    if (!(fabs(r) < INFINITY && is_finite(next_scale))) report(&a->alarm, TRI_CUDA_NOT_FINITE);
+    a->scales[blockIdx.y] = next_scale;
     return 127 / m;
 }
 
 DEVICE void prepare_intmlp(const tri_cuda_intmlp *a) {
     double *staged = (double *)row_values();
-    const float step = threadIdx.x == 0 ? a->scales[blockIdx.y] : 0;
+    const float input_scale = threadIdx.x == 0 ? a->scales[blockIdx.y] : 0;
     double squares = 0;
     uint64_t peak = 0;
     UNROLLED_BY (1, unsigned first = 0; first < a->width; first += stretch_size()) {
@@ -345,7 +345,7 @@ DEVICE void prepare_intmlp(const tri_cuda_intmlp *a) {
     if (threadIdx.x % WARP == 0) row_totals()->peaks[threadIdx.x / WARP] = peak;
     barrier();
     if (threadIdx.x < WARP) {
-        const double factor = intmlp_factor(a, squares, step);
+        const double factor = intmlp_factor(a, squares, input_scale);
         if (threadIdx.x == 0) row_totals()->wide_factor = factor;
     }
     barrier();
