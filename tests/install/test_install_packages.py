@@ -22,7 +22,7 @@ class System:
 
     def __init__(self, folder):
         self.folder = folder
-        for tool in ["bash", "cut", "dpkg", "dpkg-query", "env", "grep", "touch", "tr"]:
+        for tool in ["bash", "cut", "dpkg", "dpkg-query", "env", "flock", "grep", "touch", "tr"]:
             (folder / tool).symlink_to(shutil.which(tool))
         self.add_program("apt-get", APT_GET)
         self.add_program("id", "echo 0")
