@@ -57,13 +57,13 @@ instructions_per_beat() {
         "$(awk "BEGIN { printf \"%.1f\", ($with - $without) / $beats }")" "$4"
 }
 
-# hashes COMMAND... are those of one model of each kind.
+models=('tiny/* intmlp f16' 'bonsai/qwen3/Q2_0*' 'bonsai/qwen35/PTQ1_0* f16') # one of each kind
+[[ ${1:-} == --all ]] && models=('*/*')
+
+# hashes EMULATOR...
 hashes() {
-    for pattern in 'tiny/* intmlp f16' 'bonsai/qwen3/Q2_0*' 'bonsai/qwen35/PTQ1_0* f16'; do
-        gate "$@" "$tests/test_frozen_logits" "$pattern"
-    done
+    for pattern in "${models[@]}"; do gate "$@" "$tests/test_frozen_logits" "$pattern"; done
 }
-if [[ ${1:-} == --all ]]; then hashes() { gate "$@" "$tests/test_frozen_logits" '*/*'; }; fi
 
 pi4() {
     local cpu=(qemu-aarch64 -cpu cortex-a72)
