@@ -7,10 +7,11 @@
 //   3. Add a row to the table in routes.c, with the API's shape of error. The access rules then
 //      cover it.
 // A route that generates nothing reads its body with tri_service_read_body (service.h), and gives
-// any work for the engine to tri_driver_run_job (driver.h).
+// any work for the engine to tri_driver_run_job.
 #pragma once
 
 #include "server/reply.h"
+#include "server/service.h"
 
 // The writers append to `out`, and set `out->failed` when memory runs out.
 typedef struct tri_api {
@@ -28,3 +29,14 @@ typedef struct tri_api {
     // Otherwise: called once, for the finished reply. A failure is then a plain HTTP error.
     void (*write_whole)(tri_reply *reply, tri_buffer *out);
 } tri_api;
+
+// ---- The driver ----
+
+// Reads the request, queues it, and answers with a stream or a whole reply.
+bool tri_driver_generate(const tri_api *api, tri_service *service, tri_exchange *exchange,
+                         tri_fault *fault);
+
+// Queues other work for the model's engine, such as embedding, and waits for its end. As a route
+// does, it returns false with no fault if the client has left.
+bool tri_driver_run_job(tri_service *service, tri_exchange *exchange, const tri_served_model *model,
+                        tri_server_job job, tri_fault *fault);

@@ -1,9 +1,9 @@
-#include "server/driver.h"
-
+// Takes a request from its body to its last byte of response, for any API.
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "model/model.h"
+#include "server/api.h"
 
 // Nothing announces that a client has left, so we look: often while its request runs, and seldom
 // while it waits, as hundreds may.

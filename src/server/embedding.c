@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "server/driver.h"
+#include "server/api.h"
 
 // The most that a value takes as a float and then as text, and that a vector's object adds.
 enum { VALUE_BYTES = 20, VECTOR_BYTES = 64 };

@@ -1,7 +1,8 @@
-#include "server/gzip.h"
-
+// Compressed bodies, through zlib.
 #include <strings.h>
 #include <zlib.h>
+
+#include "server/http.h"
 
 enum { GZIP_OR_ZLIB = MAX_WBITS + 32, BLOCK = 16 << 10 };
 

@@ -10,7 +10,6 @@
 #include "base/size.h"
 #include "os/clock.h"
 #include "os/socket.h"
-#include "server/gzip.h"
 
 enum {
     HEADER_BYTES = 32 << 10, // of a request; libmicrohttpd answers 431 past it

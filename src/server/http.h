@@ -26,3 +26,7 @@ tritium_status tri_http_start(const tri_http_options *options, tri_http **http,
 
 // Gives responses under way a moment to leave, then closes every connection. Accepts NULL.
 void tri_http_stop(tri_http *http);
+
+// Decompresses `body` in place, to at most `limit` bytes. `encoding` is its Content-Encoding, or
+// NULL.
+bool tri_decode_body(const char *encoding, size_t limit, tri_buffer *body, tri_fault *fault);

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "server/openai/openai.h"
-#include "server/openai/reply.h"
 #include "server/quote.h"
 #include "server/request/fields.h"
 #include "server/routes.h"

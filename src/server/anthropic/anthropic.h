@@ -3,7 +3,6 @@
 
 #include "server/api.h"
 #include "server/content_blocks.h"
-#include "server/service.h"
 
 extern const tri_api tri_anthropic_api;
 tri_route_fn tri_anthropic_messages, tri_anthropic_count_tokens; // request.c

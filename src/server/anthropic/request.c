@@ -2,7 +2,6 @@
 
 #include "base/size.h"
 #include "server/anthropic/anthropic.h"
-#include "server/driver.h"
 #include "server/request/translate.h"
 
 // Fields that cannot change an answer.

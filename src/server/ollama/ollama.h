@@ -2,7 +2,6 @@
 #pragma once
 
 #include "server/api.h"
-#include "server/service.h"
 
 typedef struct tri_ollama_state {
     bool generates; // /api/generate, not /api/chat

@@ -1,5 +1,4 @@
 #include "base/size.h"
-#include "server/driver.h"
 #include "server/ollama/ollama.h"
 #include "server/request/translate.h"
 

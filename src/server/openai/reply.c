@@ -1,7 +1,7 @@
-#include "server/openai/reply.h"
-
+// OpenAI's objects: one at the end, or a stream of server-sent events with a chunk for each token.
 #include <inttypes.h>
 
+#include "server/openai/openai.h"
 #include "server/quote.h"
 
 // ---- Choices: each function writes what has not been sent ----

@@ -1,8 +1,6 @@
 // The bodies of chat completions and completions, with the fields that vLLM and llama.cpp add.
 #include "base/size.h"
-#include "server/driver.h"
 #include "server/openai/openai.h"
-#include "server/openai/reply.h"
 
 enum { COMPLETION_TOKENS = 16 }; // OpenAI's default on the older route
 

@@ -1,12 +1,19 @@
+// Markdown from a model, as HTML that is safe to show. It is CommonMark with GitHub's tables, task
+// lists and strikethrough, except that:
+//   - raw HTML stays text;
+//   - only http, https and mailto addresses become links, and any other is shown as text;
+//   - an image becomes a link, so that showing a reply never loads anything;
+//   - every line break is kept, as verse and addresses need;
+//   - headings begin at h3, below the page's own.
+//
 // md4c parses. Its own HTML writer is not used, since that passes any address, and cannot be
 // stopped when a small text expands to gigabytes.
-#include "server/page/markdown.h"
-
 #include <md4c.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/size.h"
+#include "server/page/page.h"
 
 enum { MAX_MARKDOWN = 64 << 10, MAX_HTML = 1 << 20 };
 

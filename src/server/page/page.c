@@ -1,7 +1,5 @@
 #include "server/page/page.h"
 
-#include "server/page/markdown.h"
-
 enum { QUICK_MARKDOWN = 8 << 10 };
 
 // Nothing comes from elsewhere, nothing inline runs, and only markdown.js may parse HTML.

@@ -17,3 +17,7 @@ extern const tri_page_file tri_page_files[];
 const tri_page_file *tri_page_find(const char *path);
 
 tri_route_fn tri_page_serve_file, tri_page_render_markdown;
+
+// May add a line break to `markdown`. Refuses with a 413 a text that is too large, or whose HTML
+// would be.
+bool tri_markdown_to_html(tri_buffer *markdown, tri_buffer *html, tri_fault *fault);

@@ -4,22 +4,6 @@
 #include <stdio.h>
 
 #include "base/memory.h"
-#include "server/request/integers.h"
-#include "server/request/unsupported.h"
-
-tritium_status tri_parse_body(tri_span body, const char *what, json_t **root,
-                              tritium_error *error) {
-    *root = NULL;
-    if (!tri_may_have_huge_integers(body))
-        return tri_json_parse(body.data, body.size, what, root, error);
-    tri_buffer respelled = {0};
-    tri_respell_huge_integers(body, &respelled);
-    const tritium_status status =
-        respelled.failed ? TRI_NO_MEMORY(error, what)
-                         : tri_json_parse(respelled.data, respelled.size, what, root, error);
-    tri_buffer_free(&respelled);
-    return status;
-}
 
 // Not json_copy, which drops members silently when memory runs out.
 static bool list_unread(tri_fields *fields) {

@@ -44,6 +44,10 @@ bool tri_fields_number(tri_fields *fields, const char *key, double low, double h
 // answer refuses the request, and the rest are listed as ignored.
 bool tri_fields_finish(const tri_fields *fields);
 
+// Refuses a field that unsupported.c lists, unless it has the value that turns it off, which
+// clients often send. `*known` says whether it is listed.
+bool tri_check_unsupported(const char *key, const json_t *value, bool *known, tri_fault *fault);
+
 // Reads an array of ids below `vocab_size`. Release `*tokens` with free, even after a failure.
 bool tri_read_tokens(const json_t *array, const char *param, size_t vocab_size,
                      tritium_token **tokens, size_t *count, tri_fault *fault);

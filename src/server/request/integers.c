@@ -1,14 +1,15 @@
-#include "server/request/integers.h"
-
+// JSON sets no limit on an integer, and Jansson refuses those beyond 63 bits.
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/size.h"
+#include "server/request/fields.h"
 
 enum { SEED_DEPTH = 2 }; // Ollama has it in `options`
 
-bool tri_may_have_huge_integers(tri_span text) {
+static bool may_have_huge_integers(tri_span text) {
     enum { HUGE_DIGITS = 19 };
     size_t digits = 0;
     for (size_t i = 0; i < text.size && digits < HUGE_DIGITS; i++)
@@ -53,7 +54,9 @@ static void append_integer(tri_span token, bool is_seed, tri_buffer *out) {
     if (huge) tri_buffer_append_string(out, ".0");
 }
 
-void tri_respell_huge_integers(tri_span text, tri_buffer *out) {
+// Appends the JSON text with each such integer spelled as a real. A request's seed, of which every
+// bit counts, instead becomes the negative integer that has the same 64 bits.
+static void respell_huge_integers(tri_span text, tri_buffer *out) {
     size_t depth = 0;
     bool after_seed = false;
     while (text.size) {
@@ -68,4 +71,18 @@ void tri_respell_huge_integers(tri_span text, tri_buffer *out) {
         if (first != ':' && first > ' ') after_seed = tri_span_is(token, "\"seed\"");
         text = tri_span_from(text, token.size);
     }
+}
+
+tritium_status tri_parse_body(tri_span body, const char *what, json_t **root,
+                              tritium_error *error) {
+    *root = NULL;
+    if (!may_have_huge_integers(body))
+        return tri_json_parse(body.data, body.size, what, root, error);
+    tri_buffer respelled = {0};
+    respell_huge_integers(body, &respelled);
+    const tritium_status status =
+        respelled.failed ? TRI_NO_MEMORY(error, what)
+                         : tri_json_parse(respelled.data, respelled.size, what, root, error);
+    tri_buffer_free(&respelled);
+    return status;
 }

@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "base/size.h"
 #include "os/entropy.h"
-#include "server/request/tools.h"
 #include "text/chat/chat.h"
 #include "text/chat/messages.h"
 
@@ -100,8 +99,38 @@ static bool prepare_messages(tri_request *request, tri_fault *fault) {
            TRI_REFUSE_FOR(fault, "messages", &error);
 }
 
+// The library prompts for tools and parses the calls, so the template and the generation get the
+// same fields. False when memory runs out.
+static bool pass_tool_fields(tri_request *request) {
+    static const char *const KEYS[] = {"tools", "tool_choice", "parallel_tool_calls"};
+    json_t *fields = json_object();
+    bool good = fields != NULL;
+    for (size_t i = 0; good && i < TRI_COUNT(KEYS); i++) {
+        json_t *value = json_object_get(request->chat, KEYS[i]);
+        good = !value || !json_object_set(fields, KEYS[i], value);
+    }
+    tri_buffer text = {0};
+    good = good && !json_object_update(request->template_input, fields) &&
+           tri_json_append(fields, JSON_COMPACT, &text);
+    json_decref(fields);
+    request->options.tools = request->tools = tri_buffer_take(&text);
+    return good && request->tools;
+}
+
+static bool prepare_tools(tri_request *request, tri_fault *fault) {
+    tri_tool_set set;
+    tritium_error error;
+    if (tri_tool_set_read(&set, request->chat, &error) != TRITIUM_OK)
+        return TRI_REFUSE_FOR(fault, set.fault, &error);
+    if (set.count == 0) return true;
+    request->calls_tool = set.forced;
+    request->options.chat = request->model->template;
+    request->schema_param = request->schema ? NULL : "tools"; // of two, the message says which
+    return pass_tool_fields(request) || TRI_EXHAUSTED(fault);
+}
+
 bool tri_request_encode_chat(tri_request *request, tri_fault *fault) {
-    if (!prepare_messages(request, fault) || !tri_prepare_tools(request, fault) ||
+    if (!prepare_messages(request, fault) || !prepare_tools(request, fault) ||
         !pass_flags(request, fault) || !make_prompts(request, 1, fault))
         return false;
     json_decref(request->chat); // the request may have long to wait

@@ -1,8 +1,9 @@
-#include "server/request/unsupported.h"
-
+// Fields of OpenAI, vLLM, llama.cpp and Ollama that would change an answer in a way that this
+// server cannot. Ignoring one would give a wrong result in silence.
 #include <string.h>
 
 #include "base/size.h"
+#include "server/request/fields.h"
 
 // For `off`, a flag counts as 0 or 1, and a string, an array or an object as its length.
 static const struct {

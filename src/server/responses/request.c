@@ -1,6 +1,5 @@
 #include "base/json.h"
 #include "base/size.h"
-#include "server/driver.h"
 #include "server/request/translate.h"
 #include "server/responses/responses.h"
 

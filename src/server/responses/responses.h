@@ -3,7 +3,6 @@
 
 #include "server/api.h"
 #include "server/content_blocks.h"
-#include "server/service.h"
 
 typedef struct tri_responses_state {
     tri_buffer settings; // the members of the request that a response repeats, each after a comma
