@@ -62,6 +62,11 @@ static bool report_ignored(tri_service *service, tri_exchange *exchange,
     return true;
 }
 
+tri_mutex *tri_service_parse_lock(const tri_service *service, size_t size) {
+    if (size <= LARGE_BODY) return NULL;
+    return size > HUGE_BODY ? service->huge_body : service->large_body;
+}
+
 typedef struct reading {
     tri_service *service;
     tri_exchange *exchange;
@@ -75,8 +80,11 @@ typedef struct reading {
 static bool read_fields(reading *at, tri_fields *fields) {
     tri_models *models = at->service->models;
     const json_t *name = tri_fields_take(fields, "model");
-    if (!name && strstr(at->exchange->path, "/api/show")) // as Ollama's older clients ask
+    // Ollama's older clients say `name`.
+    if ((!name || tri_json_equals(name, "")) && strstr(at->exchange->path, "/api/show"))
         name = tri_fields_take(fields, "name");
+    if (name && !json_is_string(name) && tri_models_count(models) > 1)
+        return TRI_REFUSE(fields->fault, "model", "`model` must be a string");
     if (!tri_models_find(models, json_string_value(name), &at->model_index, fields->fault))
         return false;
     at->model = tri_models_list(models, at->model_index).loaded;
@@ -87,12 +95,11 @@ static bool read_fields(reading *at, tri_fields *fields) {
 
 static bool parse_in_turn(reading *at, tri_fault *fault) {
     const tri_buffer *body = &at->exchange->body;
-    const bool large = body->size > LARGE_BODY;
-    tri_mutex *turn = body->size > HUGE_BODY ? at->service->huge_body : at->service->large_body;
-    if (large) tri_mutex_lock(turn);
-    // The turn may have been long in coming.
-    bool good = !large || (!tri_exchange_abandoned(at->exchange) &&
-                           tri_queue_is_open(at->service->queue, fault));
+    tri_mutex *lock = tri_service_parse_lock(at->service, body->size);
+    if (lock) tri_mutex_lock(lock);
+    // During the wait for the lock, the client may have left or the server begun to stop.
+    bool good = !lock || (!tri_exchange_abandoned(at->exchange) &&
+                          tri_queue_is_open(at->service->queue, fault));
     if (good) {
         tri_metrics_add(&at->service->metrics, TRI_PARSED_BYTES, (int64_t)body->size);
         tri_ignored_fields ignored = {0};
@@ -101,9 +108,9 @@ static bool parse_in_turn(reading *at, tri_fault *fault) {
                read_fields(at, &fields);
         tri_fields_close(&fields);
     }
-    if (large) {
+    if (lock) {
         tri_heap_trim();
-        tri_mutex_unlock(turn);
+        tri_mutex_unlock(lock);
     }
     return good;
 }
@@ -112,7 +119,7 @@ bool tri_service_read_body(tri_service *service, tri_exchange *exchange, tri_bod
                            void *context, tri_fault *fault) {
     reading at = {.service = service, .exchange = exchange, .read = read, .context = context};
     bool good = parse_in_turn(&at, fault);
-    // Parsing twice is better than holding the turn, or the tree, while a model loads.
+    // Parsing twice is better than holding the lock, or the parsed JSON, while a model loads.
     if (good && !at.model)
         good = tri_models_load(service->models, at.model_index, &at.model, fault) &&
                parse_in_turn(&at, fault);

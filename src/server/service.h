@@ -27,6 +27,9 @@ tritium_status tri_service_init(tri_service *service, const tri_server_options *
                                 tritium_error *error);
 void tri_service_free(tri_service *service);
 
+// What to hold while parsing a text of this size; NULL for a small one.
+tri_mutex *tri_service_parse_lock(const tri_service *service, size_t size);
+
 // Writes the response to `exchange`. Returning false with no fault drops the connection.
 typedef bool tri_route_fn(tri_service *service, tri_exchange *exchange, tri_fault *fault);
 

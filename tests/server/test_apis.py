@@ -5,9 +5,10 @@ import re
 
 import pytest
 from support.program import DATA, ROOT, run
-from support.server import CHAT, Server, user
+from support.server import CHAT, CONTEXT, Server, user
 
 RESPONSES, MESSAGES, OLLAMA = "/v1/responses", "/v1/messages", "/api/chat"
+IGNORED = "Tritium-Ignored-Fields"
 SYSTEM, QUESTION = "Be brief.", "Who goes there?"
 SAMPLING = {"temperature": 0.8, "seed": 5}
 HOUSE = {
@@ -193,6 +194,11 @@ def test_a_response_that_is_cut_short_says_so(server):
         ({"previous_response_id": "resp_1"}, "stores no responses"),
         ({"input": [{"type": "item_reference", "id": "msg_1"}]}, "stores no responses"),
         ({"input": [user([{"type": "input_image", "image_url": "data:,"}])]}, "input_image"),
+        ({"input": [{"id": "msg_1"}]}, "stores no responses"),
+        ({"text": "json"}, "`text` must be an object"),
+        ({"reasoning": "low"}, "`reasoning` must be an object"),
+        ({"include": "message.output_text.logprobs"}, "`include` must be an array"),
+        ({"tool_choice": {"type": "allowed_tools", "mode": "auto"}}, "`allowed_tools` must be"),
         ({"tools": [{"type": "web_search"}]}, "no tools of its own"),
         ({"input": []}, "`input` must be"),
         ({"include": ["message.output_text.logprobs"]}, "/v1/chat/completions"),
@@ -202,7 +208,73 @@ def test_what_responses_cannot_do_is_named(server, fields, phrase):
     assert phrase in server.post(RESPONSES, **{"input": QUESTION} | fields).error()["message"]
 
 
+def test_a_response_repeats_its_settings_and_names_those_that_it_ignored(thinker):
+    settings = {"reasoning": {"effort": "none", "summary": "auto"}, "text": {"verbosity": "low"}}
+    harmless = {"prompt_cache_options": {"mode": "implicit"}, "max_tool_calls": 1}
+    response = thinker.post(RESPONSES, input=QUESTION, max_output_tokens=1, **settings, **harmless)
+    assert response.json().items() >= settings.items()
+    assert response.headers[IGNORED] == "summary, verbosity"
+
+
+def test_empty_instructions_make_no_system_message(server):
+    def input_tokens(**fields):
+        response = server.post(RESPONSES, input=QUESTION, max_output_tokens=1, **fields)
+        return response.json()["usage"]["input_tokens"]
+
+    assert input_tokens(instructions="") == input_tokens() < input_tokens(instructions=SYSTEM)
+    for system in ("", []):
+        counted = server.post(f"{MESSAGES}/count_tokens", messages=[user(QUESTION)], system=system)
+        assert counted.json()["input_tokens"] == input_tokens()
+
+
 # ---- Anthropic ----
+
+
+def test_a_full_context_is_told_from_the_token_limit(server):
+    ask = {"messages": [user(QUESTION)], "ignore_eos": True}
+    room = CONTEXT - count_tokens(server, user(QUESTION))
+    assert server.post(MESSAGES, max_tokens=room, **ask).json()["stop_reason"] == "max_tokens"
+    *_, last_delta, _ = events(server.post(MESSAGES, max_tokens=2 * CONTEXT, stream=True, **ask))
+    assert last_delta["delta"]["stop_reason"] == "model_context_window_exceeded"
+
+
+def test_a_system_block_within_a_message_is_a_system_message(server):
+    block = {"type": "mid_conv_system", "content": [{"type": "text", "text": SYSTEM}]}
+    within = user([block, {"type": "text", "text": QUESTION}])
+    system = {"role": "system", "content": SYSTEM}
+    assert count_tokens(server, within) == count_tokens(server, system, user(QUESTION))
+
+
+def test_thinking_is_counted_and_its_other_settings_are_named(thinker):
+    thinking = {"type": "enabled", "budget_tokens": 3, "display": "omitted"}
+    response = thinker.post(MESSAGES, messages=[user(QUESTION)], max_tokens=9, thinking=thinking)
+    usage = response.json()["usage"]
+    assert 0 < usage["output_tokens_details"]["thinking_tokens"] < usage["output_tokens"]
+    assert response.headers[IGNORED] == "display"
+
+
+def test_blocks_of_thinking_are_joined(thinker):
+    def count(*thoughts):
+        blocks = [{"type": "thinking", "thinking": thought} for thought in thoughts]
+        turn = {"role": "assistant", "content": [*blocks, {"type": "text", "text": "I"}]}
+        return count_tokens(thinker, user(QUESTION), turn)
+
+    assert count(SYSTEM, QUESTION) == count(f"{SYSTEM}\n{QUESTION}") > count(SYSTEM)
+
+
+@pytest.mark.parametrize(
+    ("fields", "phrase"),
+    [
+        ({"output_config": "json"}, "`output_config` must be an object"),
+        ({"output_config": {"effort": 3}}, "`output_config.effort` must be a string"),
+        ({"thinking": {"type": "always"}}, "enabled, adaptive or disabled"),
+        ({"thinking": {"type": "enabled", "budget_tokens": -1}}, "`budget_tokens` must be"),
+    ],
+)
+def test_anthropics_malformed_settings_are_named(thinker, fields, phrase):
+    response = thinker.post(MESSAGES, messages=[user(QUESTION)], **fields)
+    assert response.status == 400
+    assert phrase in json.loads(response.body)["error"]["message"]
 
 
 def test_a_stop_sequence_is_reported(server):
@@ -221,6 +293,8 @@ def test_a_last_message_of_the_assistants_is_continued(server):
         *messages, max_tokens=8, continue_final_message=True, add_generation_prompt=False
     )
     assert reply["content"][0]["text"] == expected["choices"][0]["message"]["content"]
+    counted = ollama_lines(server, OLLAMA, 1, messages=messages)[-1]["prompt_eval_count"]
+    assert counted == expected["usage"]["prompt_tokens"]
 
 
 def count_tokens(server, *messages):
@@ -297,8 +371,10 @@ def test_ollamas_clients_learn_of_the_model(thinker):
     (listed,) = thinker.get("/api/tags").json()["models"]
     assert listed["name"] == thinker.get("/v1/models").json()["data"][0]["id"]
     assert thinker.get("/api/ps").json()["models"] == [listed]
+    assert listed["expires_at"] > listed["modified_at"]
     shown = thinker.post("/api/show", model=listed["name"]).json()
     assert "thinking" in shown["capabilities"]
+    assert listed["capabilities"] == shown["capabilities"]
     assert shown["model_info"]["qwen35.block_count"] == 5
     assert thinker.get("/api/version").json()["version"] in run("--version").stdout.decode()
 
@@ -317,15 +393,39 @@ def test_ollamas_calls_may_come_in_several_messages(thinker):
 def test_a_raw_prompt_is_a_completion_and_no_prompt_only_loads(server):
     lines = ollama_lines(server, "/api/generate", 8, prompt="ROMEO:", raw=True)
     assert joined(lines, "response") == server.text("ROMEO:", max_tokens=8, **SAMPLING)
-    assert [line["done_reason"] for line in ollama_lines(server, OLLAMA, 8, keep_alive="5m")] == [
-        "load"
-    ]
+    assert [line["done_reason"] for line in ollama_lines(server, OLLAMA, 8)] == ["load"]
+
+
+@pytest.mark.parametrize("path", [OLLAMA, "/api/generate"])
+def test_no_prompt_and_no_time_to_keep_alive_is_answered_with_unload(server, path):
+    def reasons(*durations):
+        return {server.post(path, keep_alive=d).json()["done_reason"] for d in durations}
+
+    assert reasons(0, 0.0, "0", "0s", "0h0m") == {"unload"}
+    assert reasons(-1, 0.5, "10m", "0h5m", "") == {"load"}
+
+
+def test_what_ollamas_own_client_sends_is_understood(server):
+    def prompt_tokens(role, **fields):
+        messages = [{"role": role, "content": QUESTION, "images": None}]
+        options = {"num_predict": 1}
+        response = server.post(OLLAMA, messages=messages, options=options, stream=False, **fields)
+        assert IGNORED not in response.headers
+        return response.json()["prompt_eval_count"]
+
+    assert prompt_tokens("User", truncate=False, shift=False) == prompt_tokens("user")
+    function = {"name": "now", "parameters": {"type": "object", "properties": None}}
+    assert prompt_tokens("user", tools=[{"function": function}]) > prompt_tokens("user")
 
 
 @pytest.mark.parametrize(
     ("path", "fields", "phrase"),
     [
         (OLLAMA, {"messages": [user("a") | {"images": ["AAAA"]}]}, "text only"),
+        (OLLAMA, {"messages": [user("a") | {"images": "AAAA"}]}, "text only"),
+        (OLLAMA, {"messages": [{"role": "assistant", "tool_calls": {}}]}, "must be an array"),
+        (OLLAMA, {"messages": [user("a")], "logprobs": 5}, "true or false"),
+        ("/api/generate", {"prompt": "a", "context": 1}, "/api/chat"),
         (OLLAMA, {"messages": [{"role": "tool", "content": "a"}]}, "must answer a call"),
         (OLLAMA, {"messages": [user("a")], "options": {"mirostat": 2}}, "mirostat"),
         ("/api/generate", {"prompt": "a", "context": [1, 2]}, "/api/chat"),

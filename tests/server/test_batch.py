@@ -240,6 +240,16 @@ def test_another_jobs_output_is_left_alone(job, change, flags, phrase):
     assert job.written() == before
 
 
+def test_another_tokenizer_is_another_job(job, tmp_path):
+    tokenizer = json.loads((DATA / "tiny/packed/tokenizer.json").read_text())
+    tokenizer["model"]["merges"].pop()
+    other = tmp_path / "tokenizer.json"
+    other.write_text(json.dumps(tokenizer))
+    first = job.write(sampled(1)).run("--tokenizer", other)
+    assert job.write(sampled(2)).run("--tokenizer", other)[:1] == first
+    assert "other options" in refusal(*job.arguments())
+
+
 def test_one_job_at_a_time_and_ctrl_c_keeps_what_is_done(roomy, tmp_path):
     job = Job(roomy, tmp_path).write([*sampled(1), request("endless", **ENDLESS_REPLY)])
     with start(*job.arguments()) as process:

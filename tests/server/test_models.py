@@ -34,6 +34,7 @@ def test_an_unknown_name_is_refused_only_among_several(serve, server, tiny, thin
     error = both.post(CHAT, model="tiny", messages=[SPEAK]).error(404)
     assert (error["code"], error["param"]) == ("model_not_found", "model")
     assert '"small", "thinker"' in error["message"]
+    assert both.post(CHAT, model=["thinker"], messages=[SPEAK]).error()["param"] == "model"
     assert both.get("/v1/models/tiny").error(404)
     assert both.get("/v1/models/thinker").json()["id"] == "thinker"
     assert server.chat(SPEAK, model="gpt-4o")["model"] == "tiny"
@@ -43,6 +44,9 @@ def test_ollamas_show_takes_the_older_field_for_a_model(serve, tiny, thinker):
     both = serve(tiny, thinker)
     assert "thinking" in both.post("/api/show", name="thinker").json()["capabilities"]
     assert "thinking" not in both.post("/api/show", name="tiny").json()["capabilities"]
+    as_go_sends = both.post("/api/show", model="", name="thinker", system="", template="")
+    assert "thinking" in as_go_sends.json()["capabilities"]
+    assert "Tritium-Ignored-Fields" not in as_go_sends.headers
 
 
 def test_a_busy_model_does_not_hold_up_another(serve, server, roomy, tiny):

@@ -43,13 +43,17 @@ static void write_block(const tri_reply *reply, const tri_content_block *block, 
     tri_buffer_append_string(out, "}");
 }
 
-static void write_stop(const tri_choice *choice, tri_buffer *out) {
+static void write_stop(const tri_reply *reply, tri_buffer *out) {
     static const char *const REASONS[] = {[TRI_UNFINISHED] = "null",
                                           [TRI_FINISHED_TURN] = "\"end_turn\"",
                                           [TRI_FINISHED_STOP_STRING] = "\"stop_sequence\"",
                                           [TRI_FINISHED_LENGTH] = "\"max_tokens\"",
                                           [TRI_FINISHED_TOOL_CALLS] = "\"tool_use\""};
-    tri_buffer_printf(out, "\"stop_reason\":%s,\"stop_sequence\":", REASONS[choice->finish]);
+    const tri_choice *choice = reply->choices;
+    const bool context_full = choice->finish == TRI_FINISHED_LENGTH &&
+                              reply->usage.reply_tokens < reply->request->options.max_tokens;
+    tri_buffer_printf(out, "\"stop_reason\":%s,\"stop_sequence\":",
+                      context_full ? "\"model_context_window_exceeded\"" : REASONS[choice->finish]);
     if (choice->stop_string)
         tri_quote_string(out, choice->stop_string);
     else
@@ -61,9 +65,10 @@ static void write_usage(const tri_reply *reply, tri_buffer *out) {
     const tri_usage *usage = &reply->usage;
     tri_buffer_printf(out,
                       "\"usage\":{\"input_tokens\":%" PRIu64 ",\"cache_read_input_tokens\":%" PRIu64
-                      ",\"cache_creation_input_tokens\":0,\"output_tokens\":%" PRIu64 "}",
+                      ",\"cache_creation_input_tokens\":0,\"output_tokens\":%" PRIu64
+                      ",\"output_tokens_details\":{\"thinking_tokens\":%" PRIu64 "}}",
                       reply->request->prompts->count - usage->cached_tokens, usage->cached_tokens,
-                      usage->reply_tokens);
+                      usage->reply_tokens, usage->reasoning_tokens);
 }
 
 static void write_message(const tri_reply *reply, tri_buffer *out) {
@@ -79,7 +84,7 @@ static void write_message(const tri_reply *reply, tri_buffer *out) {
         write_block(reply, block, out);
     }
     tri_buffer_append_string(out, "],");
-    write_stop(reply->choices, out);
+    write_stop(reply, out);
     tri_buffer_append_string(out, ",");
     write_usage(reply, out);
     tri_buffer_append_string(out, "}");
@@ -135,7 +140,7 @@ void tri_anthropic_write_event(tri_reply *reply, const tri_reply_event *event, t
     } else if (event->kind == TRI_EVENT_END) {
         begin_event("message_delta", out);
         tri_buffer_append_string(out, ",\"delta\":{");
-        write_stop(reply->choices, out);
+        write_stop(reply, out);
         tri_buffer_append_string(out, "},");
         write_usage(reply, out);
         tri_buffer_append_string(out, "}\n\n");

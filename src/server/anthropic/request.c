@@ -31,6 +31,8 @@ static bool read_block(tri_translation *t, const char *role, json_t *block) {
     const json_t *type = json_object_get(block, "type");
     if (tri_json_equals(type, "tool_result")) return read_result(t, block);
     if (tri_json_equals(type, "redacted_thinking")) return true; // another model's, and unreadable
+    if (tri_json_equals(type, "mid_conv_system"))
+        return tri_translate_system(t, json_object_get(block, "content"));
     if (!join_turn(t, role)) return false;
     if (tri_json_equals(type, "text")) return tri_translate_text(t, json_object_get(block, "text"));
     const bool replies = strcmp(role, "assistant") == 0;
@@ -60,7 +62,6 @@ static bool read_message(tri_translation *t, const json_t *message) {
     return true;
 }
 
-// A last message of the assistant's is the beginning of its reply.
 static bool read_messages(tri_fields *fields, tri_translation *t) {
     json_t *system = tri_fields_take(fields, "system");
     const json_t *messages = tri_fields_take(fields, "messages");
@@ -68,13 +69,10 @@ static bool read_messages(tri_fields *fields, tri_translation *t) {
     if (count == 0)
         return TRI_REFUSE(t->fault, "messages",
                           "`messages` must be an array of at least one message");
-    if (system && !(tri_translate_message(t, "system") && tri_translate_content(t, system)))
-        return false;
+    if (!tri_translate_system(t, system)) return false;
     for (size_t i = 0; i < count; i++)
         if (!read_message(t, json_array_get(messages, i))) return false;
-    return !tri_translation_ends_with(t, "assistant") ||
-           (tri_request_set_chat(t->request, "continue_final_message", json_true(), t->fault) &&
-            tri_request_set_chat(t->request, "add_generation_prompt", json_false(), t->fault));
+    return tri_translation_end(t, true);
 }
 
 // ---- Tools, thinking and the answer's form ----
@@ -112,33 +110,30 @@ static bool read_tools(tri_fields *fields, tri_translation *t) {
 
 // In this API a model thinks only when asked, unless the server was told otherwise. "adaptive"
 // leaves it to the model.
-static bool read_thinking(tri_fields *fields, const json_t *effort, tri_request *request) {
+static bool read_thinking(tri_fields *given, const json_t *effort, tri_request *request) {
     const tri_served_model *model = request->model;
-    const json_t *given = tri_fields_take(fields, "thinking");
-    const json_t *type = json_object_get(given, "type"),
-                 *budget = tri_json_member(given, "budget_tokens");
+    const json_t *type = tri_fields_take(given, "type");
     const bool enabled = tri_json_equals(type, "enabled"),
                adaptive = tri_json_equals(type, "adaptive");
-    if ((given && !enabled && !adaptive && !tri_json_equals(type, "disabled")) ||
-        (budget && (!json_is_integer(budget) || json_integer_value(budget) < 0 ||
-                    json_integer_value(budget) > INT32_MAX)))
-        return TRI_REFUSE(
-            fields->fault, "thinking",
-            "`thinking` must have the type enabled, adaptive or disabled, and perhaps a "
-            "count as `budget_tokens`");
+    if (given->root && !enabled && !adaptive && !tri_json_equals(type, "disabled"))
+        return TRI_REFUSE(given->fault, "thinking",
+                          "`thinking` must have the type enabled, adaptive or disabled");
+    if (effort && !json_is_string(effort))
+        return TRI_REFUSE(given->fault, "output_config",
+                          "`output_config.effort` must be a string, such as \"low\"");
     tri_thinking thinking = {.param = "thinking"};
     if (enabled || (adaptive && model->reasons))
-        thinking.effort = json_is_string(effort) ? json_string_value(effort) : "on";
-    else if (model->reasons && (given || !model->think))
+        thinking.effort = effort ? json_string_value(effort) : "on";
+    else if (model->reasons && (given->root || !model->think))
         thinking.effort = "off";
-    if (!tri_request_begin_chat(request, thinking, fields->fault)) return false;
-    if (enabled && budget) request->options.think_budget = (uint32_t)json_integer_value(budget);
-    return true;
+    return tri_request_begin_chat(request, thinking, given->fault) &&
+           (!enabled ||
+            tri_fields_count(given, "budget_tokens", 0, INT32_MAX, &request->options.think_budget));
 }
 
-static bool read_format(tri_fields *fields, const json_t *config, tri_request *request) {
+static bool read_format(tri_fields *fields, tri_fields *config, tri_request *request) {
     const json_t *older = tri_fields_take(fields, "output_format"),
-                 *format = tri_json_member(config, "format");
+                 *format = tri_fields_take(config, "format");
     if (!format) format = older;
     if (!format) return true;
     const json_t *schema = json_object_get(format, "schema");
@@ -149,17 +144,29 @@ static bool read_format(tri_fields *fields, const json_t *config, tri_request *r
     return tri_request_set_schema(request, schema, false, "output_config", fields->fault);
 }
 
+// Begins the chat, since whether the model thinks decides the sampling defaults.
+static bool read_settings(tri_fields *fields, tri_request *request) {
+    tri_fields config, thinking = {0};
+    const bool good = tri_fields_open_member(&config, fields, "output_config") &&
+                      tri_fields_open_member(&thinking, fields, "thinking") &&
+                      read_thinking(&thinking, tri_fields_take(&config, "effort"), request) &&
+                      read_format(fields, &config, request) && tri_fields_finish(&config) &&
+                      tri_fields_finish(&thinking);
+    tri_fields_close(&thinking);
+    tri_fields_close(&config);
+    return good;
+}
+
 // ---- The routes ----
 
 static bool read_request(tri_fields *fields, tri_request *request) {
     for (size_t i = 0; i < TRI_COUNT(WITHOUT_EFFECT); i++)
         tri_fields_take(fields, WITHOUT_EFFECT[i]);
-    const json_t *config = tri_fields_take(fields, "output_config");
     tri_translation t;
-    return read_thinking(fields, tri_json_member(config, "effort"), request) &&
+    return read_settings(fields, request) &&
            tri_translation_begin(&t, request, "messages", fields->fault) &&
            read_messages(fields, &t) && read_tools(fields, &t) &&
-           read_format(fields, config, request) && tri_read_sampling(fields, request) &&
+           tri_read_sampling(fields, request) &&
            tri_request_set_stops(request, tri_fields_take(fields, "stop_sequences"),
                                  "stop_sequences", fields->fault) &&
            tri_fields_flag(fields, "stream", &request->stream);

@@ -1,5 +1,6 @@
 #include "server/batch/batch.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <xxhash.h>
@@ -8,6 +9,7 @@
 #include "model/model.h"
 #include "server/routes.h"
 #include "server/scheduler.h"
+#include "text/tokenizer/tokenizer.h"
 
 enum {
     WORKERS_PER_SLOT = 2, // so that a free slot finds the next request already encoded
@@ -55,6 +57,8 @@ static void describe_defaults(tri_buffer *out, const tritium_generation_options 
 static tritium_status hash_settings(const tri_served_model *model, uint64_t *hash,
                                     tritium_error *error) {
     tri_buffer text = {0};
+    const tri_span tokenizer = tri_tokenizer_blob(model->tokenizer);
+    tri_buffer_printf(&text, "%016" PRIx64, (uint64_t)XXH3_64bits(tokenizer.data, tokenizer.size));
     describe_text(&text, model->engine.numerics);
     describe_text(&text, model->engine.kv);
     describe_text(&text, model->template ? model->template->template_name : NULL);
@@ -80,11 +84,20 @@ static bool serve(tri_batch *batch, tri_batch_request *request, tri_exchange *ex
            (!exchange->output.failed || TRI_EXHAUSTED(fault));
 }
 
+static bool read_request(tri_batch *batch, const tri_batch_line *line, tri_batch_request *request,
+                         tri_fault *fault) {
+    tri_mutex *lock = tri_service_parse_lock(&batch->service, line->text.size);
+    if (lock) tri_mutex_lock(lock);
+    const bool good = tri_batch_read_request(line, request, fault);
+    if (lock) tri_mutex_unlock(lock);
+    return good;
+}
+
 static tri_batch_result answer(tri_batch *batch, const tri_batch_line *line) {
     tri_exchange exchange = tri_exchange_start(NULL, "POST", NULL, &batch->service.replies);
     tri_batch_request request;
     tri_fault fault;
-    tri_batch_outcome outcome = {.was_request = tri_batch_read_request(line, &request, &fault)};
+    tri_batch_outcome outcome = {.was_request = read_request(batch, line, &request, &fault)};
     if (!outcome.was_request || !serve(batch, &request, &exchange, &fault)) outcome.fault = &fault;
     outcome.custom_id = request.custom_id;
     outcome.body = tri_buffer_span(&exchange.output);

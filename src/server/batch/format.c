@@ -41,6 +41,8 @@ bool tri_batch_next_line(tri_batch_lines *lines, tri_batch_line *line) {
 
 // ---- Requests ----
 
+enum { MAX_LINE_BYTES = 16 << 20 };
+
 #define EXAMPLE                                                                                  \
     "{\"custom_id\": \"a\", \"method\": \"POST\", \"url\": \"/v1/chat/completions\", \"body\": " \
     "{\"messages\": [...]}}"
@@ -71,31 +73,41 @@ static bool read_url(const json_t *url, tri_batch_request *request, tri_fault *f
                                     URLS[0], URLS[1], URLS[2], URLS[3]);
 }
 
-bool tri_batch_read_request(const tri_batch_line *line, tri_batch_request *request,
-                            tri_fault *fault) {
-    *request = (tri_batch_request){0};
-    if (!parse(line->text, &request->root, fault)) return false;
-    json_t *id = tri_json_member(request->root, "custom_id");
+static bool read_members(const json_t *root, tri_batch_request *request, tri_fault *fault) {
+    json_t *id = tri_json_member(root, "custom_id");
     // The parser has rounded it, so its result could not be told from its neighbours'.
     if (json_is_real(id) && fabs(json_real_value(id)) >= 0x1p63)
         return TRI_DENY(fault, 400, "invalid_request",
                         "`custom_id` is too large for a number; put it in quotes");
-    request->custom_id = id;
-    const json_t *method = tri_json_member(request->root, "method");
-    const json_t *body = tri_json_member(request->root, "body");
+    request->custom_id = json_incref(id);
+    const json_t *method = tri_json_member(root, "method");
+    const json_t *body = tri_json_member(root, "body");
     if (!json_is_object(body))
         return TRI_DENY(fault, 400, "invalid_request",
                         "a request needs a `body` that is an object, as in " EXAMPLE);
     if (method && !tri_json_equals(method, "POST") && !tri_json_equals(method, "post"))
         return TRI_DENY(fault, 400, "invalid_request", "`method` can only be \"POST\"");
-    if (!read_url(tri_json_member(request->root, "url"), request, fault)) return false;
+    if (!read_url(tri_json_member(root, "url"), request, fault)) return false;
     if (json_is_true(json_object_get(body, "stream")))
         return TRI_DENY(fault, 400, "invalid_request", "a batch cannot stream; leave out `stream`");
     return tri_json_append(body, JSON_COMPACT, &request->body) || TRI_EXHAUSTED(fault);
 }
 
+// The parsed line is not kept, since it can take eighty times the memory of its text.
+bool tri_batch_read_request(const tri_batch_line *line, tri_batch_request *request,
+                            tri_fault *fault) {
+    *request = (tri_batch_request){0};
+    if (line->text.size > MAX_LINE_BYTES)
+        return TRI_DENY(fault, 400, "request_too_large",
+                        "it is over the limit of %d bytes for a request; split it", MAX_LINE_BYTES);
+    json_t *root;
+    const bool good = parse(line->text, &root, fault) && read_members(root, request, fault);
+    json_decref(root);
+    return good;
+}
+
 void tri_batch_request_free(tri_batch_request *request) {
-    json_decref(request->root);
+    json_decref(request->custom_id);
     tri_buffer_free(&request->body);
 }
 

@@ -24,9 +24,8 @@ typedef struct tri_batch_lines {
 bool tri_batch_next_line(tri_batch_lines *lines, tri_batch_line *line);
 
 typedef struct tri_batch_request {
-    json_t *root;
-    const json_t *custom_id; // NULL if it has none
-    const char *url;         // of a route that a batch may use
+    json_t *custom_id; // NULL if it has none
+    const char *url;   // of a route that a batch may use
     tri_buffer body;
 } tri_batch_request;
 

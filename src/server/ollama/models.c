@@ -3,6 +3,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/size.h"
 #include "server/ollama/ollama.h"
 #include "server/quote.h"
 
@@ -22,6 +23,11 @@ static void write_details(const tri_served_model *loaded, tri_buffer *out) {
         family, family);
 }
 
+static const char *capabilities(const tri_served_model *model) {
+    if (model->embeds) return "\"embedding\"";
+    return model->reasons ? "\"completion\",\"tools\",\"thinking\"" : "\"completion\",\"tools\"";
+}
+
 // Clients use the digest as a key, so it need only tell this server's models apart.
 static void write_listing(const tri_service *service, tri_model_listing model, tri_buffer *out) {
     tri_separate(out);
@@ -36,6 +42,9 @@ static void write_listing(const tri_service *service, tri_model_listing model, t
                       ",\"size_vram\":0,\"context_length\":%u,\"digest\":\"%016" PRIx64 "\",",
                       model.file_bytes, model.context_length,
                       (uint64_t)XXH64(model.name, strlen(model.name), model.file_bytes));
+    if (model.loaded) // and it stays so: hence a date that never comes
+        tri_buffer_printf(out, "\"capabilities\":[%s],\"expires_at\":\"2999-01-01T00:00:00Z\",",
+                          capabilities(model.loaded));
     write_details(model.loaded, out);
     tri_buffer_append_string(out, "}");
 }
@@ -61,14 +70,12 @@ bool tri_ollama_ps(tri_service *service, tri_exchange *exchange, tri_fault *faul
 }
 
 static bool find_model(void *found, const tri_served_model *model, tri_fields *fields) {
-    tri_fields_take(fields, "verbose");
+    // Ollama's own client always sends these, and none changes what is shown here.
+    static const char *const WITHOUT_EFFECT[] = {"name", "system", "template", "verbose"};
+    for (size_t i = 0; i < TRI_COUNT(WITHOUT_EFFECT); i++)
+        tri_fields_take(fields, WITHOUT_EFFECT[i]);
     *(const tri_served_model **)found = model;
     return true;
-}
-
-static const char *capabilities(const tri_served_model *model) {
-    if (model->embeds) return "\"embedding\"";
-    return model->reasons ? "\"completion\",\"tools\",\"thinking\"" : "\"completion\",\"tools\"";
 }
 
 bool tri_ollama_show(tri_service *service, tri_exchange *exchange, tri_fault *fault) {

@@ -5,6 +5,7 @@
 
 typedef struct tri_ollama_state {
     bool generates; // /api/generate, not /api/chat
+    bool unloads;   // it has no prompt, and a `keep_alive` of zero
 } tri_ollama_state;
 
 extern const tri_api tri_ollama_chat_api, tri_ollama_generate_api;

@@ -48,7 +48,8 @@ static long long nanoseconds(double from, double to) {
 static void write_totals(const tri_reply *reply, tri_buffer *out) {
     const double first = reply->first_token > 0 ? reply->first_token : reply->ended;
     if (reply->request->only_loads) {
-        tri_buffer_append_string(out, ",\"done_reason\":\"load\"");
+        const tri_ollama_state *state = reply->request->state;
+        tri_buffer_printf(out, ",\"done_reason\":\"%s\"", state->unloads ? "unload" : "load");
         return;
     }
     tri_buffer_printf(out,

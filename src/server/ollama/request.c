@@ -1,8 +1,17 @@
+#include <string.h>
+#include <strings.h>
+
 #include "base/size.h"
 #include "server/ollama/ollama.h"
 #include "server/request/translate.h"
 
 // ---- What both routes share ----
+
+// Clients send these for a field that is not in use.
+static bool is_empty(const json_t *value) {
+    return !value || json_is_null(value) || tri_json_equals(value, "") ||
+           (json_is_array(value) && !json_array_size(value));
+}
 
 static bool begin_chat(tri_fields *fields, tri_request *request, const char *param,
                        tri_translation *t) {
@@ -28,7 +37,13 @@ static bool read_format(tri_fields *fields, tri_request *request) {
 static bool read_common(tri_fields *fields, tri_request *request) {
     tri_fields_take(fields, "keep_alive"); // a model stays loaded
     request->stream = true;
-    if (json_is_true(tri_fields_take(fields, "logprobs")))
+    // A prompt is never cut to fit, so true is named among the ignored fields.
+    if (json_is_false(json_object_get(fields->root, "truncate")))
+        tri_fields_take(fields, "truncate");
+    if (json_is_false(json_object_get(fields->root, "shift"))) tri_fields_take(fields, "shift");
+    bool logprobs = false;
+    if (!tri_fields_flag(fields, "logprobs", &logprobs)) return false;
+    if (logprobs)
         return TRI_REFUSE(fields->fault, "logprobs",
                           "`logprobs` is supported at /v1/chat/completions, not here");
     tri_fields options;
@@ -39,9 +54,19 @@ static bool read_common(tri_fields *fields, tri_request *request) {
            tri_fields_flag(fields, "stream", &request->stream);
 }
 
-// The model is loaded by now. One token with no reply takes the request the usual way.
+// A number of seconds, or a text such as "0s" or "1h30m".
+static bool is_zero_duration(const json_t *duration) {
+    const char *text = json_string_value(duration);
+    if (text) return strchr(text, '0') && !strpbrk(text, "123456789");
+    return json_is_number(duration) && json_number_value(duration) == 0;
+}
+
+// The model is loaded by now. The request becomes a completion of one token with no reply, so
+// that the driver needs no path of its own for it.
 static bool only_load(tri_fields *fields, tri_request *request) {
     request->only_loads = true;
+    ((tri_ollama_state *)request->state)->unloads =
+        is_zero_duration(tri_fields_take(fields, "keep_alive"));
     json_t *prompt = json_pack("[i]", 0);
     const bool good = (prompt || TRI_EXHAUSTED(fields->fault)) &&
                       tri_request_begin_completion(request, prompt, 0, fields->fault) &&
@@ -66,7 +91,9 @@ static const json_t *name_of(const json_t *call) {
 }
 
 static bool read_calls(tri_translation *t, const json_t *message, open_calls *open) {
-    const json_t *calls = json_object_get(message, "tool_calls");
+    const json_t *calls = tri_json_member(message, "tool_calls");
+    if (calls && !json_is_array(calls))
+        return TRI_REFUSE(t->fault, "messages", "a message's `tool_calls` must be an array");
     if (!open->in_turn) open->count = 0;
     if (json_array_size(calls) > TRI_MAX_TOOLS - open->count)
         return TRI_REFUSE(t->fault, "messages", "a turn may hold at most %d calls", TRI_MAX_TOOLS);
@@ -108,19 +135,25 @@ static bool read_result(tri_translation *t, const json_t *message, open_calls *o
                       "assistant's message back with its `tool_calls`");
 }
 
+// Ollama takes a role in any case.
+static bool has_role(const json_t *message, const char *role) {
+    const json_t *given = json_object_get(message, "role");
+    return json_string_length(given) == strlen(role) &&
+           strcasecmp(json_string_value(given), role) == 0;
+}
+
 static bool read_message(tri_translation *t, const json_t *message, open_calls *open) {
     static const char *const ROLES[] = {"system", "user", "assistant"};
-    const json_t *role = json_object_get(message, "role");
-    if (json_array_size(json_object_get(message, "images")))
+    if (!is_empty(json_object_get(message, "images")))
         return TRI_REFUSE(t->fault, "messages",
                           "a message has `images`; this model takes text only");
-    if (tri_json_equals(role, "tool")) return read_result(t, message, open);
+    if (has_role(message, "tool")) return read_result(t, message, open);
     for (size_t i = 0; i < TRI_COUNT(ROLES); i++) {
-        if (!tri_json_equals(role, ROLES[i])) continue;
+        if (!has_role(message, ROLES[i])) continue;
         json_t *thinking = tri_json_member(message, "thinking");
         return tri_translate_message(t, ROLES[i]) &&
                tri_translate_content(t, json_object_get(message, "content")) &&
-               (!tri_json_equals(role, "assistant") ||
+               (!has_role(message, "assistant") ||
                 ((!thinking || tri_translate_reasoning(t, thinking)) &&
                  read_calls(t, message, open)));
     }
@@ -140,17 +173,17 @@ static bool read_chat(tri_fields *fields, tri_request *request) {
     for (size_t i = 0; i < json_array_size(messages); i++) {
         const json_t *message = json_array_get(messages, i);
         if (!read_message(&t, message, &open)) return false;
-        open.in_turn = tri_json_equals(json_object_get(message, "role"), "assistant");
+        open.in_turn = has_role(message, "assistant");
     }
-    return tri_request_set_chat(request, "tools", tools, fields->fault) &&
+    return tri_translation_end(&t, true) &&
+           tri_request_set_chat(request, "tools", tools, fields->fault) &&
            read_common(fields, request);
 }
 
 // ---- /api/generate ----
 
 static bool refuse_if_given(tri_fields *fields, const char *key, const char *way_out) {
-    const json_t *value = tri_fields_take(fields, key);
-    return json_string_length(value) + json_array_size(value) == 0 ||
+    return is_empty(tri_fields_take(fields, key)) ||
            TRI_REFUSE(fields->fault, key, "`%s` is not supported; %s", key, way_out);
 }
 
@@ -171,9 +204,7 @@ static bool read_generate(tri_fields *fields, tri_request *request) {
                                             fields->fault) &&
                read_common(fields, request);
     tri_translation t;
-    return begin_chat(fields, request, "prompt", &t) &&
-           (!system || tri_json_equals(system, "") ||
-            (tri_translate_message(&t, "system") && tri_translate_text(&t, system))) &&
+    return begin_chat(fields, request, "prompt", &t) && tri_translate_system(&t, system) &&
            tri_translate_message(&t, "user") && tri_translate_text(&t, prompt) &&
            read_common(fields, request);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/size.h"
 
 static bool made(const tri_translation *t, int failure) {
     return !failure || TRI_EXHAUSTED(t->fault);
@@ -30,6 +31,31 @@ bool tri_translation_begin(tri_translation *t, tri_request *request, const char 
     return made(t, json_object_set_new(request->chat, "messages", t->messages));
 }
 
+// The parts are joined once, at the end: joining each as it comes would take quadratic time.
+static bool join_reasoning(const tri_translation *t, json_t *message) {
+    const json_t *parts = json_object_get(message, "reasoning_content");
+    if (!parts) return true;
+    tri_buffer text = {0};
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        const json_t *part = json_array_get(parts, i);
+        if (i) tri_buffer_append_string(&text, "\n");
+        tri_buffer_append(&text, json_string_value(part), json_string_length(part));
+    }
+    json_t *whole = text.failed ? NULL : json_stringn(text.size ? text.data : "", text.size);
+    tri_buffer_free(&text);
+    return made(t, json_object_set_new(message, "reasoning_content", whole));
+}
+
+bool tri_translation_end(tri_translation *t, bool continues) {
+    for (size_t i = 0; i < json_array_size(t->messages); i++)
+        if (!join_reasoning(t, json_array_get(t->messages, i))) return false;
+    if (!continues || !tri_translation_ends_with(t, "assistant") ||
+        json_object_get(latest(t), "tool_calls"))
+        return true;
+    return tri_request_set_chat(t->request, "continue_final_message", json_true(), t->fault) &&
+           tri_request_set_chat(t->request, "add_generation_prompt", json_false(), t->fault);
+}
+
 bool tri_translation_ends_with(const tri_translation *t, const char *role) {
     return tri_json_equals(json_object_get(latest(t), "role"), role);
 }
@@ -37,8 +63,17 @@ bool tri_translation_ends_with(const tri_translation *t, const char *role) {
 bool tri_translate_message(tri_translation *t, const char *role) {
     const bool joins = strcmp(role, "system") == 0 || strcmp(role, "assistant") == 0;
     if (joins && tri_translation_ends_with(t, role)) return true;
+    if (json_array_size(t->messages) == TRI_MAX_MESSAGES)
+        return TRI_REFUSE(t->fault, t->param, "`%s` may hold at most %d messages", t->param,
+                          TRI_MAX_MESSAGES);
     return made(
         t, json_array_append_new(t->messages, json_pack("{ss ss}", "role", role, "content", "")));
+}
+
+bool tri_translate_system(tri_translation *t, json_t *content) {
+    const bool empty = !content || tri_json_equals(content, "") ||
+                       (json_is_array(content) && !json_array_size(content));
+    return empty || (tri_translate_message(t, "system") && tri_translate_content(t, content));
 }
 
 bool tri_translate_text(tri_translation *t, json_t *text) {
@@ -65,11 +100,8 @@ bool tri_translate_content(tri_translation *t, json_t *content) {
 }
 
 bool tri_translate_reasoning(tri_translation *t, json_t *text) {
-    if (!require_string(t, text, "reasoning")) return false;
-    const char *before = json_string_value(json_object_get(latest(t), "reasoning_content"));
-    json_t *all =
-        before ? json_sprintf("%s\n%s", before, json_string_value(text)) : json_incref(text);
-    return made(t, json_object_set_new(latest(t), "reasoning_content", all));
+    return require_string(t, text, "reasoning") &&
+           append_to(t, latest(t), "reasoning_content", json_incref(text));
 }
 
 static json_t *as_text(json_t *arguments) {
@@ -106,12 +138,15 @@ json_t *tri_named_function(json_t *name) {
 }
 
 bool tri_translate_tool(tri_translation *t, const json_t *tool, const char *schema_key) {
+    if (json_array_size(json_object_get(t->request->chat, "tools")) == TRI_MAX_TOOLS)
+        return TRI_REFUSE(t->fault, "tools", "`tools` may hold at most %d functions",
+                          TRI_MAX_TOOLS);
     json_t *entry = tri_named_function(json_object_get(tool, "name"));
     json_t *function = json_object_get(entry, "function");
     if (!append_to(t, t->request->chat, "tools", entry)) return false;
     const char *const keys[][2] = {
         {"description", "description"}, {schema_key, "parameters"}, {"strict", "strict"}};
-    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+    for (size_t i = 0; i < TRI_COUNT(keys); i++) {
         json_t *value = tri_json_member(tool, keys[i][0]);
         if (value && !made(t, json_object_set(function, keys[i][1], value))) return false;
     }

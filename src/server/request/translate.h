@@ -14,6 +14,13 @@ typedef struct tri_translation {
 bool tri_translation_begin(tri_translation *t, tri_request *request, const char *param,
                            tri_fault *fault);
 
+// Call it after the last message. With `continues`, a last message of the assistant's that makes no
+// call is the start of the reply.
+bool tri_translation_end(tri_translation *t, bool continues);
+
+// A system message with this content, unless that is empty or NULL.
+bool tri_translate_system(tri_translation *t, json_t *content);
+
 // Begins a message. Neighbouring ones of the system or the assistant become one, since templates
 // expect that. `role` is static.
 bool tri_translate_message(tri_translation *t, const char *role);

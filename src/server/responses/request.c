@@ -4,8 +4,10 @@
 #include "server/responses/responses.h"
 
 // Fields that cannot change an answer.
-static const char *const WITHOUT_EFFECT[] = {"metadata",
+static const char *const WITHOUT_EFFECT[] = {"max_tool_calls", // counts only built-in tools
+                                             "metadata",
                                              "prompt_cache_key",
+                                             "prompt_cache_options",
                                              "prompt_cache_retention",
                                              "safety_identifier",
                                              "service_tier",
@@ -57,6 +59,9 @@ static bool read_reasoning(tri_translation *t, const json_t *item) {
 static bool read_item(tri_translation *t, const json_t *item) {
     const json_t *type = tri_json_member(item, "type");
     json_t *call_id = json_object_get(item, "call_id");
+    const bool only_id = !type && !json_object_get(item, "role") && json_object_get(item, "id");
+    if (only_id || tri_json_equals(type, "item_reference"))
+        return refuse_state(t->fault, "item_reference");
     if (!type || tri_json_equals(type, "message")) return read_message(t, item);
     if (tri_json_equals(type, "reasoning")) return read_reasoning(t, item);
     if (tri_json_equals(type, "function_call"))
@@ -65,7 +70,6 @@ static bool read_item(tri_translation *t, const json_t *item) {
                                   json_object_get(item, "arguments"));
     if (tri_json_equals(type, "function_call_output"))
         return tri_translate_result(t, call_id, json_object_get(item, "output"));
-    if (tri_json_equals(type, "item_reference")) return refuse_state(t->fault, "item_reference");
     return TRI_REFUSE(
         t->fault, "input",
         "`input` has an item of the type \"%.40s\"; only messages, reasoning, function "
@@ -76,16 +80,14 @@ static bool read_item(tri_translation *t, const json_t *item) {
 static bool read_input(tri_fields *fields, tri_translation *t) {
     json_t *instructions = tri_fields_take(fields, "instructions");
     json_t *input = tri_fields_take(fields, "input");
-    if (instructions &&
-        !(tri_translate_message(t, "system") && tri_translate_text(t, instructions)))
-        return false;
+    if (!tri_translate_system(t, instructions)) return false;
     if (json_is_string(input))
         return tri_translate_message(t, "user") && tri_translate_text(t, input);
     if (!json_array_size(input))
         return TRI_REFUSE(fields->fault, "input", "`input` must be a string, or an array of items");
     for (size_t i = 0; i < json_array_size(input); i++)
         if (!read_item(t, json_array_get(input, i))) return false;
-    return true;
+    return tri_translation_end(t, false);
 }
 
 // ---- Tools and the answer's form ----
@@ -125,13 +127,13 @@ static bool read_tools(tri_fields *fields, tri_translation *t) {
     const json_t *type = json_object_get(choice, "type");
     if (tri_json_equals(type, "function"))
         return tri_translate_tool_choice(t, tri_named_function(json_object_get(choice, "name")));
-    if (tri_json_equals(type, "allowed_tools"))
+    if (tri_json_equals(type, "allowed_tools") && json_is_array(json_object_get(choice, "tools")))
         return tri_translate_tool_choice(t, allowed_tools(choice));
     return tri_request_set_chat(t->request, "tool_choice", choice, t->fault);
 }
 
 static bool read_format(tri_fields *fields, tri_request *request) {
-    const json_t *format = tri_json_member(tri_fields_take(fields, "text"), "format");
+    const json_t *format = tri_fields_take(fields, "format");
     const json_t *type = json_object_get(format, "type"),
                  *schema = tri_json_member(format, "schema");
     if (!format) return true;
@@ -146,17 +148,42 @@ static bool read_format(tri_fields *fields, tri_request *request) {
                                   "text", fields->fault);
 }
 
+static bool read_effort(tri_fields *reasoning, json_t *kwargs, tri_request *request) {
+    const json_t *effort = tri_fields_take(reasoning, "effort");
+    if (effort && !json_is_string(effort))
+        return TRI_REFUSE(reasoning->fault, "reasoning",
+                          "`reasoning.effort` must be a string, such as \"low\"");
+    const tri_thinking thinking = {json_string_value(effort), kwargs, "reasoning"};
+    return tri_request_begin_chat(request, thinking, reasoning->fault);
+}
+
+// Begins the chat, since whether the model thinks decides the sampling defaults.
+static bool read_reasoning_and_text(tri_fields *fields, tri_request *request) {
+    tri_fields reasoning, text = {0};
+    const bool good =
+        tri_fields_open_member(&reasoning, fields, "reasoning") &&
+        tri_fields_open_member(&text, fields, "text") &&
+        read_effort(&reasoning, tri_fields_take(fields, "chat_template_kwargs"), request) &&
+        read_format(&text, request) && tri_fields_finish(&reasoning) && tri_fields_finish(&text);
+    tri_fields_close(&text);
+    tri_fields_close(&reasoning);
+    return good;
+}
+
 // ---- The request ----
 
+// A response repeats these members of its request, or their defaults.
 static bool keep_settings(tri_fields *fields, tri_buffer *settings) {
     static const char *const MEMBERS[][2] = {{"instructions", "null"},
                                              {"max_output_tokens", "null"},
                                              {"metadata", "{}"},
                                              {"parallel_tool_calls", "true"},
+                                             {"reasoning", "null"},
                                              {"temperature", "null"},
                                              {"tool_choice", "\"auto\""},
                                              {"tools", "[]"},
                                              {"top_p", "null"},
+                                             {"user", "null"},
                                              {"text", "{\"format\":{\"type\":\"text\"}}"}};
     for (size_t i = 0; i < TRI_COUNT(MEMBERS); i++) {
         const json_t *value = tri_json_member(fields->root, MEMBERS[i][0]);
@@ -170,6 +197,8 @@ static bool keep_settings(tri_fields *fields, tri_buffer *settings) {
 // Its other values ask for parts that no response here has.
 static bool read_include(tri_fields *fields) {
     const json_t *include = tri_fields_take(fields, "include");
+    if (include && !json_is_array(include))
+        return TRI_REFUSE(fields->fault, "include", "`include` must be an array");
     for (size_t i = 0; i < json_array_size(include); i++)
         if (tri_json_equals(json_array_get(include, i), "message.output_text.logprobs"))
             return TRI_REFUSE(fields->fault, "include",
@@ -184,18 +213,10 @@ static bool read_request(tri_fields *fields, tri_request *request) {
     if (!read_include(fields)) return false;
     if (tri_json_equals(json_object_get(fields->root, "truncation"), "disabled"))
         tri_fields_take(fields, "truncation");
-    const json_t *effort = tri_json_member(tri_fields_take(fields, "reasoning"), "effort");
-    if (effort && !json_is_string(effort))
-        return TRI_REFUSE(fields->fault, "reasoning",
-                          "`reasoning.effort` must be a string, such as \"low\"");
-    const tri_thinking thinking = {.effort = json_string_value(effort),
-                                   .kwargs = tri_fields_take(fields, "chat_template_kwargs"),
-                                   .param = "reasoning"};
     tri_translation t;
-    return require_no_state(fields) && tri_request_begin_chat(request, thinking, fields->fault) &&
+    return require_no_state(fields) && read_reasoning_and_text(fields, request) &&
            tri_translation_begin(&t, request, "input", fields->fault) && read_input(fields, &t) &&
-           read_tools(fields, &t) && read_format(fields, request) &&
-           tri_read_sampling(fields, request) &&
+           read_tools(fields, &t) && tri_read_sampling(fields, request) &&
            tri_fields_count(fields, "max_output_tokens", 0, INT32_MAX,
                             &request->options.max_tokens) &&
            tri_fields_flag(fields, "stream", &request->stream) &&
