@@ -32,7 +32,7 @@ static unsigned saved_state(void) {
     return low;
 }
 
-// The kernels take for granted the first palette's eight tiles, of 16 lines of 64 bytes.
+// The kernels assume palette 1: eight tiles, each of 16 rows of 64 bytes.
 static bool has_amx(registers extended) {
     enum { AMX_TILE = 1 << 24, AMX_INT8 = 1 << 25, TILE_STATE = 3 << 17 };
     return has_all(extended.edx, AMX_TILE | AMX_INT8) && has_all(extended.ecx, bit_GFNI) &&
@@ -59,7 +59,7 @@ unsigned tri_cpu_features(void) {
 
 tritium_status tri_cpu_request(unsigned features, tritium_error *error) {
     const int cause = features & TRI_CPU_AMX ? tri_system_request_amx() : 0;
-    if (cause == ENOSPC)
+    if (cause == ENOSPC) // what Linux returns, although its documentation says ENOSUPP
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "the system refused AMX, because a thread's signal stack is too small for "
                         "it; give sigaltstack getauxval(AT_MINSIGSTKSZ) bytes or more, or use "
