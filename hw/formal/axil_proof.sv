@@ -1,7 +1,7 @@
-// Either set of registers keeps AXI4-Lite's rules: each access is answered once, promptly, and only
-// after it was taken, and an answer holds still until it is taken. All else about them is free.
+// Both register blocks obey AXI4-Lite: each access gets one prompt response, only after it was
+// accepted, and a response is stable until it is accepted. Their other inputs are unconstrained.
 module axil_proof #(
-  parameter int ACCELERATOR = 0  // or trit_matvec_axi's
+  parameter int ACCELERATOR = 0  // 1 for trit_accelerator's registers, 0 for trit_matvec_axi's
 ) (
   input logic         clk,
   input logic         reset_asked,
@@ -19,7 +19,7 @@ module axil_proof #(
 
   assign reset = reset_asked || !started_q;
 
-  // A master that keeps the rules: it changes a channel only when nothing waits on it.
+  // A legal master: it changes a channel only when no transfer is stalled on it.
   logic awvalid, wvalid, arvalid;
   logic [7:0] awaddr, araddr;
   logic [31:0] wdata;
@@ -61,7 +61,7 @@ module axil_proof #(
     );
   end
 
-  // What has been taken and not yet answered, and what was left waiting in the last cycle.
+  // The outstanding accesses, and the responses that were stalled in the last cycle.
   logic [1:0] addresses_q, data_q, reads_q, bresp_q;
   logic [33:0] answer_q;
   logic b_stalled_q, r_stalled_q, write_waited_q;

@@ -1,5 +1,5 @@
 // The error is raised by an invalid code in any lane, by nothing else, and stays until it is
-// cleared. Every input of the core is free.
+// cleared. Every input of the core is unconstrained.
 module error_proof (
   input logic         clk,
   input logic         reset_asked,

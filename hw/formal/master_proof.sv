@@ -1,9 +1,10 @@
-// The master keeps AXI4's rules whatever it is asked to move, and whenever it is stopped. After an
+// The master obeys AXI4 whatever it is asked to move, and whenever it is stopped. After an
 // abort or an error it issues nothing more, finishes what it has issued, and goes idle. Its queues
 // never overflow, by the assertion in trit_fifo.
 //
 // The reader and the writer are each proved alone. The whole engine is too much for the solver to
-// prove, and is searched instead. Bursts and queues are short here; bursts_proof has the 4 KB rule.
+// prove, and gets a bounded model check. Bursts and queues are short here; bursts_proof has the
+// 4 KB rule.
 module master_proof #(
   parameter int READER = 1,
   parameter int WRITER = 1   // with both, the engine
@@ -72,7 +73,7 @@ module master_proof #(
       .bresp_i   (bresp)
     );
   end else begin : g_half
-    // As in the engine, a half is disabled by a stop, and cleared once it is then idle.
+    // As in the engine, a stop disables the reader or writer, which is reset once it is idle.
     logic enable, idle;
 
     assign enable = start && !stopped_q[0];
@@ -144,8 +145,8 @@ module master_proof #(
     end
   end
 
-  // The words that bursts are owed, oldest lowest, with a 1 for each last one. A write's are owed
-  // from when its address is offered, since its data need not wait for that to be taken.
+  // A bit for each outstanding data word, oldest lowest, set on a burst's last. Write data is
+  // outstanding once its address is offered, since it need not wait for that to be accepted.
   logic [QUEUE-1:0] reads_q, writes_q;
   logic [2:0] addressed_q, written_q;  // writes that have not been answered
   logic ar_stalled_q, aw_stalled_q, w_stalled_q, new_read, new_write;
@@ -165,7 +166,7 @@ module master_proof #(
   assign reads     = arvalid && arready ? with_burst(reads_q, arlen[0]) : reads_q;
   assign writes    = new_write ? with_burst(writes_q, awlen[0]) : writes_q;
 
-  // A slave that keeps the rules.
+  // A legal slave.
   assign rvalid = r_offered && reads_q != '0;
   assign rlast  = reads_q[0];
   assign bvalid = b_offered && addressed_q != '0 && written_q != '0;

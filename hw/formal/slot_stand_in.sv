@@ -1,5 +1,5 @@
 // Takes the place of trit_slot in stream_proof, which is about what happens to sums and not about
-// their arithmetic. It has the real one's timing, and each beat simply names its own outputs.
+// their arithmetic. It has the real one's timing, and takes its outputs from the beat's bits.
 module trit_slot #(
   parameter int DEPTH = 128
 ) (

@@ -1,7 +1,7 @@
 // Under any stalls and resets, the core gives each row's or group's sum once, in order and on time.
 //
-// The core is held to a model: beats wait in a line, are added up one by one, and each finished row
-// joins a queue. The results must be exactly that queue. A sequencer of the model's own says which
+// The reference model passes beats through a delay line, adds them up one by one, and puts each
+// finished row in a queue. The results must be exactly that queue. Its own sequencer says which
 // row a beat belongs to; sequencer_proof shows that it is right.
 module stream_proof #(
   parameter int BEATS = 1
@@ -19,7 +19,7 @@ module stream_proof #(
 );
 
   localparam int DEPTH = 4;
-  localparam int BITS = 4;  // of each result are compared; the others travel with them
+  localparam int BITS = 4;  // compared in each result; the other bits take the same path
   localparam int SLOT_CYCLES = 9;
   localparam int SUM_CYCLES = 1 + $clog2(BEATS);  // a result is offered one cycle after these
 
@@ -88,7 +88,7 @@ module stream_proof #(
     .last_row_o          (last_row)
   );
 
-  // The line. Of each beat, slot_stand_in takes two bits as its sum, and the third as invalid.
+  // The delay line. slot_stand_in takes two bits of a beat as its sum, and the third as invalid.
   localparam int FLAGS = 2 * BEATS + 2;
 
   logic [3*BEATS-1:0] beats, due_beats;

@@ -30,7 +30,7 @@ PROOFS = {
 
 SLOW = {"writer"}  # left out of CI
 
-# In place of a proof, the engine has a search of every run of this many cycles.
+# The engine is not proved, but model-checked to this depth in cycles.
 ENGINE_CYCLES = 26
 
 # The module that a proof replaces with a simpler one.
@@ -77,7 +77,7 @@ def test_assertions_hold(proof, tmp_path):
 
 
 @pytest.mark.extended
-def test_the_engine_keeps_the_rules_as_far_as_it_is_searched(tmp_path):
+def test_the_engine_obeys_axi_in_a_bounded_model_check(tmp_path):
     log = solve("engine", RTL, tmp_path, ONLY_ASSERTIONS, f"scorr; bmc3 -F {ENGINE_CYCLES}")
     assert f"No output asserted in {ENGINE_CYCLES} frames" in log
 

@@ -62,7 +62,7 @@ module trit_control #(
   logic write_arrives, write_control_q, write_interrupt_q;
   logic [ENGINES-1:0] write_list_q;
   logic [2:0] read_bank, read_register;
-  logic [7:0] bank_has;  // the register that is being read
+  logic [7:0] bank_has;  // which banks have the register that is being read
   logic [32*8-1:0] bank_data;
 
   assign {read_bank, read_register} = araddr_i[7:2];

@@ -11,7 +11,7 @@ module trit_core #(
   input  logic                             clk_i,
   input  logic                             rst_i,
 
-  // Both hold still from the start of a job to its last result.
+  // Both are stable from the start of a job to its last result.
   input  logic [1:0]                       group_beats_i,  // 0: whole rows; 1 or 2 need BEATS = 1
   input  logic [TOKENS-1:0]                tokens_i,       // a bit for each in use, from bit 0 up
 
@@ -54,7 +54,7 @@ module trit_core #(
     TOKENS_must_be_1_to_4 u_stop ();
   end
 
-  logic enable;  // low while a result waits: the whole pipeline holds still
+  logic enable;  // low while a result waits: the whole pipeline stalls
 
   // One-hot: the token whose activations come next.
   logic [TOKENS-1:0] turn, turn_q, next_turn;
@@ -134,7 +134,7 @@ module trit_core #(
   logic [32*TOKENS-1:0] totals;
 
   for (genvar token = 0; token < TOKENS; token++) begin : g_token
-    logic in_use;  // the slots of a token that is not stand still, and so draw little power
+    logic in_use;  // an unused token's slots are not enabled, and so draw little power
     logic [BEATS*14-1:0] sums;
     logic [BEATS-1:0] carries;
 
@@ -175,7 +175,7 @@ module trit_core #(
     );
   end
 
-  logic unused_flags;  // the first token's serve for all
+  logic unused_flags;  // only the first token's flags are used
   assign unused_flags = ^{invalid, total_valid, total_last};
 
   // A slot that belongs to no row holds whatever was on the bus, so it cannot raise the error.

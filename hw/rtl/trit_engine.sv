@@ -12,12 +12,12 @@ module trit_engine #(
   input  logic         clk_i,
   input  logic         rst_i,
 
-  input  logic         start_i,  // heeded while idle
-  input  logic [31:0]  list_i,   // in words of 16 bytes, as all addresses are but the bus's
-  input  logic         abort_i,  // heeded while busy
+  input  logic         start_i,  // ignored unless idle
+  input  logic [31:0]  list_i,   // in 16-byte words, like every address but the bus's
+  input  logic         abort_i,  // ignored unless busy
   output logic         busy_o,
 
-  // Of the latest list.
+  // The status of the latest list.
   output logic [31:0]  position_o,  // the descriptor that it has reached
   output logic [4:0]   errors_o,    // {aborted, write, read, bad descriptor, invalid code}
   output logic [31:0]  cycles_o,

@@ -3,6 +3,8 @@
 // A job is a shape, then the activations, then the matrix exactly as it lies in a .trit file; one
 // result comes out for each row. Every stream is valid/ready, and no output depends on an input
 // within a cycle. Reset is synchronous, active high.
+//
+// A beat is 64 consecutive weights of a row, as two 64-bit planes: {neg, pos}.
 module trit_matvec #(
   parameter int MAX_COLS = 8192,  // a multiple of 64, from 128 to 65536
   parameter int BEATS    = 1      // in a weight word: 1, 2, 4 or 8

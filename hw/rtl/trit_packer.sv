@@ -9,7 +9,7 @@ module trit_packer #(
   input  logic                 clk_i,
   input  logic                 rst_i,
 
-  // Both hold still during a job.
+  // Both are stable during a job.
   input  logic                 groups_i,
   input  logic [TOKENS-1:0]    tokens_i,
 
@@ -26,7 +26,7 @@ module trit_packer #(
 
   logic [127:0] wide, wide_copies, narrow_copies, copies;
   logic [63:0] narrow;
-  logic two, four;  // sums in a result, at least
+  logic two, four;  // a result has at least that many sums
 
   assign two    = |(tokens_i >> 1);
   assign four   = |(tokens_i >> 2);
@@ -38,7 +38,7 @@ module trit_packer #(
   assign narrow_copies = four ? {2{narrow}} : two ? {4{narrow[31:0]}} : {8{narrow[15:0]}};
   assign copies        = groups_i ? narrow_copies : wide_copies;
 
-  logic [7:0] free_q, still_free;  // a bit for each 16 of the word
+  logic [7:0] free_q, still_free;  // a bit for each 16-bit part of the word
   logic word_ends;
 
   assign still_free = groups_i ? (four ? free_q << 4 : two ? free_q << 2 : free_q << 1)

@@ -9,14 +9,14 @@ module trit_reader #(
 ) (
   input  logic         clk_i,
   input  logic         rst_i,
-  input  logic         enable_i,  // while low, nothing more is asked for
-  output logic         idle_o,    // all that was asked for has come
+  input  logic         enable_i,  // while low, no read is issued
+  output logic         idle_o,    // no read is outstanding
 
   input  logic         run_valid_i,
   output logic         run_ready_o,
   input  logic [31:0]  run_address_i,    // in words
   input  logic [15:0]  run_rows_i,       // at least 1
-  input  logic [10:0]  run_row_words_i,  // likewise
+  input  logic [10:0]  run_row_words_i,  // at least 1
 
   output logic         valid_o,
   input  logic         ready_i,

@@ -32,7 +32,7 @@ module trit_registers #(
   output logic                             invalid_code_clear_o
 );
 
-  // In words.
+  // Register addresses, in 32-bit words.
   localparam logic [3:0] REG_ID = 4'd0;
   localparam logic [3:0] REG_MAX_COLS = 4'd1;
   localparam logic [3:0] REG_BEATS = 4'd2;

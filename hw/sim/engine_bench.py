@@ -54,7 +54,7 @@ class Bench(AxiBench):
         codes = b"".join(x[col : col + 64] for col in range(0, len(first), 64) for x in inputs)
 
         sums = [vector.group_sums(x, group_beats or vector.row_beats) for x in inputs]
-        assert sum(sums[0]) == sum(vector.sums)  # the oracle's
+        assert sum(sums[0]) == sum(vector.sums)  # vector.sums are the oracle's
         if tokens == 3:
             sums.append([0] * len(sums[0]))
         values = [total for result in zip(*sums, strict=True) for total in result]
