@@ -24,8 +24,8 @@ CLIENTS = 16
 TESTS = {
     "decode": "Decoding",
     "depth": f"Decoding after {DEPTH} tokens",
-    **{test: f"Prompt of {tokens} tokens" for test, tokens in PROMPT_TOKENS.items()},
-    "long": f"Prompt of 256 tokens after {LONG_DEPTH}",
+    **{test: f"Prefill of {tokens} tokens" for test, tokens in PROMPT_TOKENS.items()},
+    "long": f"Prefill of 256 tokens after {LONG_DEPTH}",
     "clients": f"{CLIENTS} replies at once, in all",
     "start": "Seconds to the first token",
 }
