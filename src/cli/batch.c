@@ -11,8 +11,8 @@
 #include "cli/serve/model.h"
 #include "os/clock.h"
 #include "os/file.h"
-#include "os/heap.h"
 #include "os/mapping.h"
+#include "os/memory.h"
 #include "os/terminal.h"
 
 enum { FAILURES_SHOWN = 10 };

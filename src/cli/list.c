@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/frame/output.h"
 #include "hub/cache.h"
-#include "hub/catalog.h"
+#include "hub/name.h"
 
 typedef struct list_arguments {
     bool available, names, json;

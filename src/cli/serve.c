@@ -7,8 +7,8 @@
 #include "cli/frame/output.h"
 #include "cli/serve/model.h"
 #include "os/clock.h"
-#include "os/heap.h"
 #include "os/interrupt.h"
+#include "os/memory.h"
 #include "server/server.h"
 
 static const double POLL_SECONDS = 0.05;

@@ -28,7 +28,7 @@ typedef struct tri_checkpoint {
     tri_buffer config_json; // Hugging Face's config.json
     tri_buffer tokenizer;   // compiled, with its chat template; empty when there is none
     tri_defaults defaults;  // sampling, and the stop tokens
-    bool embeds;            // the source has found an embedding model: see embedding.h
+    bool embeds;            // the source has found an embedding model
     tri_stream *streams;
     size_t stream_count;
 
@@ -67,6 +67,21 @@ const tri_stream *tri_checkpoint_first_grouped(const tri_checkpoint *checkpoint)
 // For a sink whose `format` has one scale for each tensor.
 tritium_status tri_checkpoint_refuse_groups(const tri_checkpoint *checkpoint, const char *format,
                                             tritium_error *error);
+
+// ---- BitNet's embedding models
+//
+// No key marks one: it is a Qwen3 whose projections have norms of their own, under names that no
+// other model uses.
+
+// Says in the config that each projection normalises its input, and that there is no head. Call it
+// before reading the tensors.
+tritium_status tri_embedding_declare_layers(tri_checkpoint *checkpoint, tritium_error *error);
+
+// Says in the config that the model embeds, and which token ends a text. Call it after reading the
+// tokenizer.
+tritium_status tri_embedding_declare_pooling(tri_checkpoint *checkpoint, tritium_error *error);
+
+// ---- Reading tensors by rows
 
 // Where the group scales begin, after `count` rows.
 static inline uint16_t *tri_stream_scales(const tri_stream *stream, const void *rows,

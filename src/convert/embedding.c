@@ -1,6 +1,6 @@
-#include "convert/embedding.h"
-
+// Completes the config of one of BitNet's embedding models.
 #include "base/json.h"
+#include "convert/checkpoint.h"
 
 // The tokenizer's own EOS is Qwen's end of a turn, which these models never saw.
 #define END_OF_TEXT "<|endoftext|>"

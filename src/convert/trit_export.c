@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "convert/trit.h"
+#include "convert/convert.h"
 #include "format/transpose.h"
 #include "model/weights.h"
 

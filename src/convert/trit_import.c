@@ -1,4 +1,4 @@
-#include "convert/trit.h"
+#include "convert/convert.h"
 #include "model/model.h"
 
 static void close_model(void *model) {

@@ -17,3 +17,16 @@ typedef struct tri_hub_name {
 
 // For a text that is not the path of anything. The error says what it is not.
 tritium_status tri_hub_name_parse(const char *text, tri_hub_name *name, tritium_error *error);
+
+// ---- Short names for the published models
+
+typedef struct tri_published_model {
+    const char *name, *repo;
+    uint64_t bytes; // of the weights that a pull downloads
+} tri_published_model;
+
+// NULL past the last.
+const tri_published_model *tri_published_at(size_t index);
+
+// The model whose short name, in any case, is `text` up to any :TAG or @REVISION; or NULL.
+const tri_published_model *tri_published_named(const char *text);

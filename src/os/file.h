@@ -29,6 +29,13 @@ tritium_status tri_file_rename(const char *from, const char *to, tritium_error *
 // Removes a file, or a folder with all it holds. Follows no link. A missing path is not an error.
 tritium_status tri_file_remove(const char *path, tritium_error *error);
 
+// Makes `path` a symbolic link to `target`. Not on Windows.
+tritium_status tri_link_make(const char *target, const char *path, tritium_error *error);
+
+// The bytes that this user may still write to the file system that holds `path`; UINT64_MAX where
+// the system does not say. Not on Windows.
+uint64_t tri_disk_free(const char *path);
+
 // Makes the folder and any missing parents.
 tritium_status tri_folder_make(const char *path, tritium_error *error);
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "os/heap.h"
+#include "os/memory.h"
 
 enum { LARGE_BODY = 64 << 10, HUGE_BODY = 512 << 10, MAX_NOTICED_BYTES = 16 << 10 };
 

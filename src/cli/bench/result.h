@@ -4,7 +4,7 @@
 #include "cli/bench/plan.h"
 #include "generate/instrument.h"
 #include "model/engine.h"
-#include "os/memory_use.h"
+#include "os/memory.h"
 
 typedef struct bench_samples {
     double values[BENCH_MAX_SAMPLES];

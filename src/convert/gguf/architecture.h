@@ -25,7 +25,7 @@ tritium_status tri_gguf_architecture_of(const tri_gguf *file, const tri_gguf_arc
 tritium_status tri_gguf_architecture_for(const tri_config *config,
                                          const tri_gguf_architecture **found, tritium_error *error);
 
-// See convert/embedding.h.
+// Whether it is one of BitNet's embedding models: see convert/checkpoint.h.
 bool tri_gguf_is_embedding_model(const tri_gguf *file, const tri_gguf_architecture *architecture);
 
 // Whether the two have the same kinds of layer.

@@ -1,4 +1,5 @@
-#include "convert/gguf/config_json.h"
+// The config.json of a model that came without one.
+#include "convert/gguf/metadata.h"
 
 #include <math.h>
 

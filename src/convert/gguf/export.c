@@ -4,12 +4,10 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "convert/gguf/gguf.h"
+#include "convert/convert.h"
+#include "convert/gguf/metadata.h"
 #include "convert/gguf/order.h"
-#include "convert/gguf/rope_freqs.h"
-#include "convert/gguf/settings.h"
 #include "convert/gguf/ternary.h"
-#include "convert/gguf/vocabulary.h"
 #include "convert/scales.h"
 
 enum { QUANTIZATION_VERSION = 2 };

@@ -6,13 +6,10 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "convert/embedding.h"
-#include "convert/gguf/gguf.h"
+#include "convert/convert.h"
 #include "convert/gguf/matrix.h"
+#include "convert/gguf/metadata.h"
 #include "convert/gguf/parts.h"
-#include "convert/gguf/rope_freqs.h"
-#include "convert/gguf/settings.h"
-#include "convert/gguf/vocabulary.h"
 
 // What is known of one tensor of the file.
 typedef struct reading {

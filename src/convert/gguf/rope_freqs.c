@@ -1,4 +1,5 @@
-#include "convert/gguf/rope_freqs.h"
+// Between llama3 RoPE scaling's parameters and GGUF's divisors.
+#include "convert/gguf/metadata.h"
 
 #include <math.h>
 

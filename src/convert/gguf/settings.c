@@ -1,10 +1,9 @@
-#include "convert/gguf/settings.h"
+// Between a model's config and the keys under its GGUF architecture's name.
+#include "convert/gguf/metadata.h"
 
 #include <float.h>
 #include <inttypes.h>
 
-#include "convert/gguf/config_json.h"
-#include "convert/gguf/rope_freqs.h"
 #include "convert/gguf/types.h"
 
 typedef struct size_key {

@@ -1,4 +1,5 @@
-#include "convert/gguf/vocabulary.h"
+// Between GGUF's keys and a checkpoint's tokenizer, chat template, stop tokens and sampling.
+#include "convert/gguf/metadata.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,4 +1,5 @@
-#include "convert/hf/config.h"
+// A folder's config.json, brought into the form that a .trit file holds.
+#include "convert/hf/folder.h"
 
 #include "base/json.h"
 #include "base/string.h"

@@ -5,7 +5,6 @@
 #include "base/impostor.h"
 #include "base/json.h"
 #include "base/string.h"
-#include "convert/hf/hf.h"
 #include "format/trit.h"
 #include "os/file.h"
 #include "os/path.h"

@@ -1,9 +1,9 @@
-#include "convert/hf/generation.h"
+// A folder's sampling defaults and stop tokens.
+#include "convert/hf/folder.h"
 
 #include <math.h>
 
 #include "base/json.h"
-#include "convert/hf/folder.h"
 #include "format/trit.h"
 
 typedef struct source {

@@ -1,17 +1,13 @@
+// Presents a Hugging Face folder as a checkpoint.
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/string.h"
-#include "convert/embedding.h"
-#include "convert/hf/config.h"
+#include "convert/convert.h"
 #include "convert/hf/folder.h"
-#include "convert/hf/generation.h"
-#include "convert/hf/hf.h"
-#include "convert/hf/names.h"
-#include "convert/hf/qwen35.h"
 #include "convert/hf/shards.h"
-#include "convert/hf/tokenizer.h"
+#include "convert/hf/tensors.h"
 #include "format/trit.h"
 
 static tritium_status read_config(const char *folder, const tri_job *job,

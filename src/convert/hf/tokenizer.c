@@ -1,5 +1,4 @@
-#include "convert/hf/tokenizer.h"
-
+// A folder's tokenizer.
 #include "convert/hf/folder.h"
 
 enum { MAX_FILE = 256 << 20 };

@@ -1,8 +1,8 @@
 // Writes a checkpoint as W2A8 tiles in a safetensors file, with metadata to read it back exactly.
 #include "base/json.h"
+#include "convert/convert.h"
 #include "convert/rotary_order.h"
 #include "convert/w2a8/placement.h"
-#include "convert/w2a8/w2a8.h"
 #include "format/w2a8.h"
 #include "os/file.h"
 

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "convert/convert.h"
 #include "convert/rotary_order.h"
 #include "convert/safetensors.h"
 #include "convert/w2a8/placement.h"
-#include "convert/w2a8/w2a8.h"
 #include "format/w2a8.h"
 #include "os/mapping.h"
 #include "text/json_span.h"

@@ -1,4 +1,5 @@
-#include "hub/remote/blob.h"
+// Finds or downloads one file of a repository, and checks it.
+#include "hub/remote/download.h"
 
 #include <errno.h>
 #include <nettle/base16.h>

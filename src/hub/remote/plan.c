@@ -1,4 +1,5 @@
-#include "hub/remote/plan.h"
+// Decides which files of a repository make up the model.
+#include "hub/remote/download.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,11 +7,8 @@
 #include "base/memory.h"
 #include "base/size.h"
 #include "base/string.h"
-#include "convert/hf/config.h"
 #include "convert/hf/folder.h"
-#include "convert/hf/hf.h"
 #include "hub/gguf_files.h"
-#include "hub/remote/blob.h"
 #include "os/file.h"
 
 enum { MAX_FILES = 1024, MAX_JSON = 16 << 20 };

@@ -6,7 +6,7 @@
 
 #include "base/string.h"
 #include "hub/entry.h"
-#include "hub/remote/source.h"
+#include "hub/remote/download.h"
 #include "os/path.h"
 
 // Not the commit, so that an edit of the model card costs nothing.

@@ -1,14 +1,13 @@
-#include "hub/remote/source.h"
+// Assembles the folder that a conversion reads.
+#include "hub/remote/download.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/string.h"
 #include "hub/entry.h"
-#include "hub/remote/blob.h"
-#include "hub/remote/room.h"
-#include "os/link.h"
 #include "os/mapping.h"
+#include "os/memory.h"
 #include "os/path.h"
 
 typedef struct folders {
@@ -58,6 +57,32 @@ static tritium_status link_own_blob(const tri_remote_file *file, const char *lin
 }
 
 // ---- The folder ----
+
+// Too little disk for the missing files and the converted one is an error. Too little memory is
+// only a notice, since the file may be meant for another machine.
+static tritium_status check_space(const tri_repository *repository, const tri_plan *plan,
+                                  const char *blobs, tritium_error *error) {
+    double download = 0, all = 0;
+    for (size_t i = 0; i < plan->count; i++) {
+        const tri_remote_file *file = &plan->files[i];
+        if (file->size == TRI_UNKNOWN_SIZE) continue;
+        all += (double)file->size;
+        download += (double)(file->size - tri_blob_bytes_at_hand(repository, file, blobs));
+    }
+    const double model = all * plan->converted_share + plan->converted_extra;
+    const double memory = (double)tri_memory_capacity(), disk = (double)tri_disk_free(blobs);
+    if (model > memory)
+        tri_job_notice(repository->job,
+                       "Warning: the model needs about %.2f GB of memory, and there are %.2f GB "
+                       "here. It would be read from the disk for every token, which is very slow",
+                       model / 1e9, memory / 1e9);
+    if (download + model <= disk) return TRITIUM_OK;
+    return TRI_FAIL(
+        error, TRITIUM_IO_ERROR,
+        "it needs about %.2f GB of disk (%.2f to download and %.2f converted), and %.2f "
+        "GB are free; free some space, or move the cache with TRITIUM_CACHE",
+        (download + model) / 1e9, download / 1e9, model / 1e9, disk / 1e9);
+}
 
 // Leaves no staging folder, and every file that can be used again among the blobs.
 static tritium_status prepare(const tri_plan *plan, folders *in, tritium_error *error) {
@@ -113,7 +138,7 @@ static void remove_unused_blobs(const tri_plan *plan, const char *blobs) {
 static tritium_status assemble(tri_repository *repository, const tri_plan *plan, folders *in,
                                tritium_error *error) {
     TRI_TRY(prepare(plan, in, error));
-    TRI_TRY(tri_check_room(repository, plan, in->blobs, error));
+    TRI_TRY(check_space(repository, plan, in->blobs, error));
     tri_job_notice(repository->job, "Fetching %s at %.12s", repository->name->repo,
                    repository->revision);
     for (size_t i = 0; i < plan->count; i++)

@@ -4,7 +4,11 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
 
+#include "base/error.h"
 #include "os/posix/posix.h"
 #include "os/system.h"
 
@@ -71,4 +75,16 @@ int tri_system_list(const char *path, int (*add)(void *context, const char *name
     } while (entry && cause == 0);
     closedir(folder);
     return cause;
+}
+
+tritium_status tri_link_make(const char *target, const char *path, tritium_error *error) {
+    if (symlink(target, path) == 0) return TRITIUM_OK;
+    return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot make the link %s: %s", path, strerror(errno));
+}
+
+// Some network and FUSE file systems report no blocks at all.
+uint64_t tri_disk_free(const char *path) {
+    struct statvfs disk;
+    if (statvfs(path, &disk) != 0 || disk.f_blocks == 0) return UINT64_MAX;
+    return (uint64_t)disk.f_bavail * disk.f_frsize;
 }

@@ -1,15 +1,94 @@
 // A held file is a descriptor under flock, or under a claim where there is no flock.
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/string.h"
 #include "os/clock.h"
-#include "os/posix/claim.h"
 #include "os/posix/posix.h"
 #include "os/system.h"
 
+// ---- Claims: locks for file systems that have no flock, such as some network mounts
+//
+// A process that wants PATH makes a file named for its host, process and descriptor in PATH.claims,
+// and then looks for others. Of two that try together, at least one sees the other and withdraws. A
+// claim whose process has died is removed by the next process from that host.
+
 static const double CLAIM_RETRY_SECONDS = 0.05;
+
+enum { MAX_HOST = 128, MAX_NAME = MAX_HOST + 32 };
+
+typedef struct claim {
+    char folder[PATH_MAX];
+    char host[MAX_HOST];
+    char name[MAX_NAME]; // HOST+PROCESS+DESCRIPTOR
+    char path[PATH_MAX + MAX_NAME];
+} claim;
+
+static bool describe(claim *c, const char *path, int descriptor) {
+    memset(c->host, 0, sizeof c->host);
+    (void)gethostname(c->host, sizeof c->host - 1);
+    if (snprintf(c->folder, sizeof c->folder, "%s" TRI_CLAIMS, path) >= PATH_MAX) return false;
+    snprintf(c->name, sizeof c->name, "%s+%ld+%d", c->host, (long)getpid(), descriptor);
+    snprintf(c->path, sizeof c->path, "%s/%s", c->folder, c->name);
+    return true;
+}
+
+// Whether another host's process still runs cannot be known, so it is taken to.
+static bool is_dead(const claim *own, const char *name) {
+    const size_t length = strlen(own->host);
+    if (strncmp(name, own->host, length) != 0 || name[length] != '+') return false;
+    const long process = strtol(name + length + 1, NULL, 10);
+    return process > 0 && kill((pid_t)process, 0) != 0 && errno == ESRCH;
+}
+
+static int check_other_claim(void *context, const char *name) {
+    const claim *own = context;
+    if (name[0] == '.' || strcmp(name, own->name) == 0) return 0;
+    if (!is_dead(own, name)) return EWOULDBLOCK;
+    char *stale = tri_format("%s/%s", own->folder, name);
+    if (stale) unlink(stale);
+    free(stale);
+    return 0;
+}
+
+static int create_claim(const claim *own) {
+    for (;;) {
+        if (mkdir(own->folder, 0777) != 0 && errno != EEXIST) return errno;
+        const int file = open(own->path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+        if (file >= 0) return close(file) == 0 ? 0 : errno;
+        // The last holder may have removed the folder between the two calls.
+        if (errno != ENOENT || tri_file_is_link(own->folder)) return errno;
+    }
+}
+
+static void remove_claim(const claim *own) {
+    if (unlink(own->path) == 0) rmdir(own->folder);
+}
+
+// 0 or an errno value: EWOULDBLOCK when another process has the claim.
+static int take_claim(const char *path, int descriptor) {
+    claim own;
+    if (!describe(&own, path, descriptor)) return ENAMETOOLONG;
+    int cause = create_claim(&own);
+    if (cause == 0) cause = tri_system_list(own.folder, check_other_claim, &own);
+    if (cause != 0) remove_claim(&own);
+    return cause;
+}
+
+// Does nothing if there is no such claim.
+static void release_claim(const char *path, int descriptor) {
+    claim own;
+    if (describe(&own, path, descriptor)) remove_claim(&own);
+}
+
+// ---- Held files
 
 // To a user, a quota that has run out is a full disk.
 static int failure(void) {
@@ -27,13 +106,13 @@ static int lock(int descriptor, const char *path, bool wait) {
     if (errno == EWOULDBLOCK || errno == EINTR) return errno;
     // File systems have many ways to say that they have no locks: ENOSYS, ENOLCK, ENOTSUP, EINVAL.
     int cause;
-    while ((cause = tri_claim_take(path, descriptor)) == EWOULDBLOCK && wait)
+    while ((cause = take_claim(path, descriptor)) == EWOULDBLOCK && wait)
         tri_sleep(CLAIM_RETRY_SECONDS);
     return cause;
 }
 
 static void unlock_and_close(int descriptor, const char *path) {
-    tri_claim_release(path, descriptor);
+    release_claim(path, descriptor);
     close(descriptor);
 }
 

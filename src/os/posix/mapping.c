@@ -1,11 +1,88 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "os/posix/bus_guard.h"
+#include "base/error.h"
 #include "os/posix/posix.h"
 #include "os/system.h"
+
+// ---- SIGBUS is caught in the mappings that ask for it. Any other goes to the previous handler
+
+enum { MAX_GUARDS = 4096 };
+
+// A signal handler can take no lock, so the guards are a fixed table. Setting `start` claims an
+// entry, which covers nothing until `size` is set.
+typedef struct tri_bus_guard {
+    _Atomic(const void *) start;
+    atomic_size_t size;
+    atomic_bool caught;
+} tri_bus_guard;
+
+static tri_bus_guard guards[MAX_GUARDS];
+static struct sigaction previous;
+
+static bool replace_with_zeros(const void *address) {
+    for (tri_bus_guard *guard = guards; guard < guards + MAX_GUARDS; guard++) {
+        const void *start = atomic_load(&guard->start);
+        const size_t size = atomic_load(&guard->size);
+        if (!start || (uintptr_t)address - (uintptr_t)start >= size) continue;
+        atomic_store(&guard->caught, true);
+        return mmap((void *)start, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+                    0) != MAP_FAILED;
+    }
+    return false;
+}
+
+static void pass_on(int number, siginfo_t *info, void *context) {
+    if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN) {
+        sigaction(number, &previous, NULL);
+        raise(number);
+    } else if (previous.sa_flags & SA_SIGINFO) {
+        previous.sa_sigaction(number, info, context);
+    } else {
+        previous.sa_handler(number);
+    }
+}
+
+static void on_sigbus(int number, siginfo_t *info, void *context) {
+    const int callers_errno = errno;
+    if (!replace_with_zeros(info->si_addr)) pass_on(number, info, context);
+    errno = callers_errno;
+}
+
+static void install(void) {
+    struct sigaction action = {.sa_sigaction = on_sigbus, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    sigemptyset(&action.sa_mask);
+    sigaction(SIGBUS, &action, &previous);
+}
+
+tritium_status tri_mapping_catch_sigbus(tri_mapping *mapping, tritium_error *error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!mapping->data) return TRITIUM_OK;
+    pthread_once(&once, install);
+    for (tri_bus_guard *entry = guards; entry < guards + MAX_GUARDS; entry++) {
+        const void *unused = NULL;
+        if (!atomic_compare_exchange_strong(&entry->start, &unused, mapping->data)) continue;
+        atomic_store(&entry->caught, false);
+        atomic_store(&entry->size, mapping->size);
+        mapping->guard = entry;
+        return TRITIUM_OK;
+    }
+    return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "%d model files are open already; close some",
+                    MAX_GUARDS);
+}
+
+static void remove_guard(tri_bus_guard *guard) {
+    if (!guard) return;
+    atomic_store(&guard->size, 0);
+    atomic_store(&guard->start, NULL);
+}
+
+// ---- Mappings
 
 static int map_descriptor(int descriptor, tri_mapping *mapping) {
     struct stat status;
@@ -34,17 +111,14 @@ int tri_system_map(const char *path, bool watched, tri_mapping *mapping) {
 
 tri_file_info tri_mapping_stat(const tri_mapping *mapping) {
     struct stat status;
-    if (tri_bus_guard_has_caught(mapping->guard) || fstat((int)mapping->file, &status) != 0)
+    const bool caught = mapping->guard && atomic_load(&mapping->guard->caught);
+    if (caught || fstat((int)mapping->file, &status) != 0)
         return (tri_file_info){.kind = TRI_MISSING};
     return tri_posix_file_info(&status);
 }
 
-tritium_status tri_mapping_catch_sigbus(tri_mapping *mapping, tritium_error *error) {
-    return tri_bus_guard_add(mapping->data, mapping->size, &mapping->guard, error);
-}
-
 void tri_mapping_close(tri_mapping *mapping) {
-    tri_bus_guard_remove(mapping->guard);
+    remove_guard(mapping->guard);
     if (mapping->watched) close((int)mapping->file);
     if (mapping->data) munmap((void *)mapping->data, mapping->size);
     *mapping = (tri_mapping){0};

@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "os/memory.h"
+#include "os/posix/posix.h"
 #include "os/system.h"
 
 static struct sigaction before[NSIG];
@@ -29,6 +31,14 @@ void tri_process_end_for_closed_pipe(void) {
 
 uint32_t tri_system_process_id(void) {
     return (uint32_t)getpid();
+}
+
+uint64_t tri_memory_capacity(void) {
+    const long pages = sysconf(_SC_PHYS_PAGES), page_size = sysconf(_SC_PAGESIZE);
+    const uint64_t physical =
+        pages > 0 && page_size > 0 ? (uint64_t)pages * (uint64_t)page_size : UINT64_MAX;
+    const uint64_t limit = tri_posix_memory_limit();
+    return limit < physical ? limit : physical;
 }
 
 int tri_system_hangup_signal(void) {

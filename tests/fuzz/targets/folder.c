@@ -1,7 +1,7 @@
 // A Hugging Face folder. The input is its safetensors file, whose metadata holds the other files.
 #include <stdlib.h>
 
-#include "convert/hf/hf.h"
+#include "convert/convert.h"
 #include "convert/safetensors.h"
 #include "fuzz/exercise.h"
 #include "os/file.h"

@@ -1,5 +1,5 @@
 // A GGUF file, converted and run.
-#include "convert/gguf/gguf.h"
+#include "convert/convert.h"
 
 #include "fuzz/exercise.h"
 

@@ -1,5 +1,5 @@
 // A W2A8 file, converted and run.
-#include "convert/w2a8/w2a8.h"
+#include "convert/convert.h"
 
 #include "fuzz/exercise.h"
 

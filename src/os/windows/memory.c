@@ -1,4 +1,4 @@
-#include "os/memory_use.h"
+#include "os/memory.h"
 
 #include "os/windows/win32.h"
 

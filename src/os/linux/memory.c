@@ -1,5 +1,6 @@
-#include "os/memory_use.h"
+#include "os/memory.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,4 +21,17 @@ tri_memory_use tri_memory_in_use(void) {
     }
     fclose(status);
     return use;
+}
+
+// glibc keeps a heap for every few threads, each as large as it ever was. musl needs no hints.
+void tri_heap_share(void) {
+#ifdef __GLIBC__
+    mallopt(M_ARENA_MAX, 1);
+#endif
+}
+
+void tri_heap_trim(void) {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }
