@@ -93,10 +93,11 @@ static tritium_status collect(batch_run *run, tritium_error *error) {
         // A total of 0 shows no bar.
         TRI_TRY(cli_progress_step(&run->progress, "answering", counts.finished,
                                   run->arguments->quiet ? 0 : counts.requests, error));
-        TRI_TRY(cli_served_watch(&run->model, error));
         tri_batch_result result;
         if (!tri_batch_take(run->batch, POLL_SECONDS, &result)) continue;
-        const tritium_status status = record(run, &result, error);
+        // A request that failed because the model's file changed is left for the next run.
+        tritium_status status = tri_batch_check_files(run->batch, error);
+        if (status == TRITIUM_OK) status = record(run, &result, error);
         tri_batch_result_free(&result);
         TRI_TRY(status);
     }

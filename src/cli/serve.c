@@ -80,26 +80,23 @@ static tritium_status announce(const tri_server *server, const tri_server_option
     return status;
 }
 
-// Sleeps a moment, and looks after the models' files.
-static tritium_status keep_watch(served_models *models, tritium_error *error) {
+static tritium_status poll_files(tri_server *server, tritium_error *error) {
     tri_sleep(POLL_SECONDS);
-    for (size_t i = 0; i < models->count; i++) TRI_TRY(cli_served_watch(&models->each[i], error));
-    return TRITIUM_OK;
+    return tri_server_check_files(server, error);
 }
 
-static tritium_status wait_for_the_end(tri_server *server, served_models *models, uint64_t grace,
-                                       tritium_error *error) {
-    while (!tri_interrupts_take()) TRI_TRY(keep_watch(models, error));
+static tritium_status serve_until_signal(tri_server *server, uint64_t grace, tritium_error *error) {
+    while (!tri_interrupts_take()) TRI_TRY(poll_files(server, error));
     if (tri_server_drain(server)) return TRITIUM_OK;
     cli_note("Stopping; running replies have %u s to finish. Interrupt again to end them now.",
              (unsigned)grace);
     const double deadline = tri_now() + (double)grace;
     while (!tri_server_drain(server) && tri_now() < deadline && !tri_interrupts_take())
-        TRI_TRY(keep_watch(models, error));
+        TRI_TRY(poll_files(server, error));
     return TRITIUM_OK;
 }
 
-static tritium_status run_server(const serve_arguments *arguments, served_models *models,
+static tritium_status run_server(const serve_arguments *arguments, const served_models *models,
                                  tritium_error *error) {
     const tri_server_options options = choose_options(arguments, models);
     tri_server *server;
@@ -108,7 +105,7 @@ static tritium_status run_server(const serve_arguments *arguments, served_models
     tri_interrupts_catch(TRI_INTERRUPT_TERMINATE);
     tritium_status status = announce(server, &options, error);
     if (status == TRITIUM_OK)
-        status = wait_for_the_end(server, models, cli_integer_or(arguments->grace, 8), error);
+        status = serve_until_signal(server, cli_integer_or(arguments->grace, 8), error);
     tri_server_stop(server);
     return status;
 }
@@ -122,6 +119,7 @@ static tritium_status find_models(const serve_arguments *arguments,
         const char *alias = i < arguments->aliases.count ? arguments->aliases.values[i] : NULL;
         TRI_TRY(
             cli_served_find(&models->each[i], choices, model, alias, &models->sources[i], error));
+        models->sources[i].takes_lease = true;
         for (size_t k = 0; k < i; k++)
             if (strcmp(models->sources[k].name, models->sources[i].name) == 0)
                 return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,

@@ -1,20 +1,22 @@
-// Keeps a mapped file from being overwritten under its reader, as `cp` would do. While a lease is
-// held, the system makes a program that opens the file for writing wait, for some tens of seconds.
+// A read lease on a watched mapping's file. While it is held, the system makes a program that opens
+// the file for writing, as `cp` does, wait for some tens of seconds. Closing the mapping ends it.
 #pragma once
 
 #include "os/mapping.h"
 
-typedef struct tri_lease tri_lease;
+typedef enum tri_lease {
+    TRI_LEASE_NONE, // only Linux grants leases, on local files that the user owns
+    TRI_LEASE_HELD,
+    TRI_LEASE_WRITER // refused, because a program has the file open for writing
+} tri_lease;
 
-// NULL where none is to be had: only Linux grants leases, on local files that the user owns.
-// `*has_writer` says whether that is because a program has the file open for writing.
-tri_lease *tri_lease_take(const char *path, bool *has_writer);
+tri_lease tri_lease_take(const tri_mapping *mapping);
 
-// Whether a writer is waiting. One that did not wait, such as `touch`, is forgotten. Accepts NULL.
-bool tri_lease_is_contested(const tri_lease *lease);
+// For a lease that is held. False for a writer that did not wait, such as `touch`.
+bool tri_lease_has_waiting_writer(const tri_mapping *mapping);
 
 // Puts a copy of the file's bytes in place of its mapping, while other threads go on reading it.
 tritium_status tri_lease_detach(const tri_mapping *mapping, tritium_error *error);
 
-// Lets the writer in. Accepts NULL.
-void tri_lease_release(tri_lease *lease);
+// Lets the writer in.
+void tri_lease_release(const tri_mapping *mapping);

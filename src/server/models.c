@@ -1,11 +1,14 @@
 #include "server/models.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/string.h"
+#include "model/model.h"
+#include "os/lease.h"
 #include "os/thread.h"
 
 typedef struct entry {
@@ -13,14 +16,59 @@ typedef struct entry {
     tri_mutex *loading;
     atomic_bool loaded;
     tri_served_model model;
+    tri_lease lease;
 } entry;
 
 struct tri_models {
+    void (*notice)(const char *message); // may be NULL
     size_t count;
     entry entries[];
 };
 
-static tritium_status open_model(entry *at, size_t index, tritium_error *error) {
+// ---- Their files. The library finds a change once it is made; a lease tells of it beforehand ----
+
+static void report_file(const tri_models *models, const entry *at, const char *before,
+                        const char *after) {
+    if (!models->notice) return;
+    char message[1024];
+    snprintf(message, sizeof message, "%s%.800s%s", before, at->model.weights->file.path, after);
+    models->notice(message);
+}
+
+static void take_lease(const tri_models *models, entry *at) {
+    at->lease = tri_lease_take(&at->model.weights->file.mapping);
+    if (at->lease == TRI_LEASE_WRITER)
+        report_file(models, at, "Warning: another program has ",
+                    " open for writing. If it changes the file, this one will stop.");
+}
+
+static tritium_status check_files(const tri_models *models, entry *at, tritium_error *error) {
+    const tritium_model *model = at->model.weights, *draft = at->model.engine.draft_model;
+    const tri_mapping *mapping = &model->file.mapping;
+    if (draft) TRI_TRY(tri_watch_check(draft->watch, error));
+    if (at->lease != TRI_LEASE_HELD || !tri_lease_has_waiting_writer(mapping))
+        return tri_watch_check(model->watch, error);
+    // The system lets the writer in after a time, which may have run out during the copy.
+    TRI_TRY(tri_watch_confirm(model->watch, tri_lease_detach(mapping, error), error));
+    tri_watch_stop(model->watch);
+    report_file(models, at, "",
+                " is being overwritten. The old model is now served from memory; restart to serve "
+                "the new one.");
+    tri_lease_release(mapping);
+    at->lease = TRI_LEASE_NONE;
+    return TRITIUM_OK;
+}
+
+tritium_status tri_models_check_files(tri_models *models, tritium_error *error) {
+    for (entry *at = models->entries; at < models->entries + models->count; at++)
+        if (atomic_load(&at->loaded)) TRI_TRY(check_files(models, at, error));
+    return TRITIUM_OK;
+}
+
+// ---- The list ----
+
+static tritium_status open_model(tri_models *models, size_t index, tritium_error *error) {
+    entry *at = &models->entries[index];
     tri_served_model *model = &at->model;
     *model = (tri_served_model){.name = at->source.name, .index = index};
     TRI_TRY(at->source.open(at->source.context, model, error));
@@ -32,6 +80,7 @@ static tritium_status open_model(entry *at, size_t index, tritium_error *error) 
     model->vocab_size = info.vocab_size;
     model->context_length =
         model->engine.context_length ? model->engine.context_length : info.context_length;
+    if (at->source.takes_lease) take_lease(models, at);
     atomic_store(&at->loaded, true);
     return TRITIUM_OK;
 }
@@ -44,13 +93,15 @@ static tritium_status add_entries(tri_models *models, const tri_model_source *so
         at->loading = tri_mutex_create();
         if (!at->loading) return TRI_NO_MEMORY(error, "the list of models");
     }
-    return count == 1 ? open_model(models->entries, 0, error) : TRITIUM_OK;
+    return count == 1 ? open_model(models, 0, error) : TRITIUM_OK;
 }
 
-tritium_status tri_models_create(const tri_model_source *sources, size_t count, tri_models **models,
+tritium_status tri_models_create(const tri_model_source *sources, size_t count,
+                                 void (*notice)(const char *message), tri_models **models,
                                  tritium_error *error) {
     *models = tri_alloc(1, sizeof **models + count * sizeof(entry));
     if (!*models) return TRI_NO_MEMORY(error, "the list of models");
+    (*models)->notice = notice;
     return add_entries(*models, sources, count, error);
 }
 
@@ -105,7 +156,7 @@ bool tri_models_load(tri_models *models, size_t index, const tri_served_model **
     tritium_error error;
     tri_mutex_lock(at->loading);
     const tritium_status status =
-        atomic_load(&at->loaded) ? TRITIUM_OK : open_model(at, index, &error);
+        atomic_load(&at->loaded) ? TRITIUM_OK : open_model(models, index, &error);
     tri_mutex_unlock(at->loading);
     if (status == TRITIUM_OUT_OF_MEMORY) return TRI_EXHAUSTED(fault);
     // The cause names paths, which are not for clients to see.

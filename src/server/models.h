@@ -48,12 +48,15 @@ typedef struct tri_model_source {
     // Called from any thread, one call at a time, until it has succeeded once.
     tritium_status (*open)(void *context, tri_served_model *model, tritium_error *error);
     void *context;
+    bool takes_lease; // so that the model is still served after `cp` overwrites its file
 } tri_model_source;
 
 typedef struct tri_models tri_models;
 
-// A single model is loaded at once. Call tri_models_destroy even after a failure; it accepts NULL.
-tritium_status tri_models_create(const tri_model_source *sources, size_t count, tri_models **models,
+// A lone model is loaded now, and each of several on its first use. `notice` may be NULL. Call
+// tri_models_destroy even after a failure; it accepts NULL.
+tritium_status tri_models_create(const tri_model_source *sources, size_t count,
+                                 void (*notice)(const char *message), tri_models **models,
                                  tritium_error *error);
 void tri_models_destroy(tri_models *models);
 
@@ -66,3 +69,7 @@ bool tri_models_find(const tri_models *models, const char *name, size_t *index, 
 // Waits while the model is loaded, if this is its first use.
 bool tri_models_load(tri_models *models, size_t index, const tri_served_model **model,
                      tri_fault *fault);
+
+// Fails once the file of a loaded model has changed. If a writer is waiting on a model's lease, it
+// first moves that model into memory. For one thread only.
+tritium_status tri_models_check_files(tri_models *models, tritium_error *error);

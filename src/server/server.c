@@ -89,6 +89,10 @@ bool tri_server_is_loopback(const tri_server *server) {
     return server->listener.loopback;
 }
 
+tritium_status tri_server_check_files(tri_server *server, tritium_error *error) {
+    return tri_models_check_files(server->service.models, error);
+}
+
 bool tri_server_drain(tri_server *server) {
     tri_queue_close(server->service.queue, false);
     return tri_queue_is_settled(server->service.queue);

@@ -45,6 +45,9 @@ tritium_status tri_server_start(const tri_server_options *options, tri_server **
 uint16_t tri_server_port(const tri_server *server);
 bool tri_server_is_loopback(const tri_server *server);
 
+// Call it several times a second: see tri_models_check_files.
+tritium_status tri_server_check_files(tri_server *server, tritium_error *error);
+
 // Answers 503 from now on, but lets running replies go on. Returns true once all are sent.
 bool tri_server_drain(tri_server *server);
 

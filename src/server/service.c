@@ -20,7 +20,8 @@ tritium_status tri_service_init(tri_service *service, const tri_server_options *
     service->noticed_mutex = tri_mutex_create();
     if (!service->queue || !service->large_body || !service->huge_body || !service->noticed_mutex)
         return TRI_NO_MEMORY(error, "the server");
-    return tri_models_create(options->models, options->model_count, &service->models, error);
+    return tri_models_create(options->models, options->model_count, options->notice,
+                             &service->models, error);
 }
 
 void tri_service_free(tri_service *service) {

@@ -2,12 +2,14 @@
 
 import json
 import random
+import shutil
 import signal
 import time
 
 import pytest
+from support.damage import CHANGED, shrink
 from support.program import DATA, refusal, run, run_json, start
-from support.server import CHAT, COMPLETIONS, ENDLESS_REPLY, user, wait_until
+from support.server import CHAT, COMPLETIONS, ENDLESS_REPLY, PATIENCE, user, wait_until
 
 
 def request(custom_id, url=COMPLETIONS, **body):
@@ -248,6 +250,21 @@ def test_another_tokenizer_is_another_job(job, tmp_path):
     first = job.write(sampled(1)).run("--tokenizer", other)
     assert job.write(sampled(2)).run("--tokenizer", other)[:1] == first
     assert "other options" in refusal(*job.arguments())
+
+
+def test_a_changed_model_stops_the_job_and_fails_no_request(roomy, tmp_path):
+    model = shutil.copy(roomy, tmp_path / "model.trit")
+    job = Job(model, tmp_path).write([*sampled(1), request("endless", **ENDLESS_REPLY)])
+    with start(*job.arguments()) as process:
+        try:
+            wait_until(lambda: job.written().endswith(b"\n"))
+            shrink(model)
+            assert process.wait(PATIENCE) == 1
+        finally:
+            process.kill()
+        assert CHANGED in process.stderr.read().decode()
+    shutil.copy(roomy, model)
+    assert [result["error"] for result in job.write(sampled(2)).run()] == [None, None]
 
 
 def test_one_job_at_a_time_and_ctrl_c_keeps_what_is_done(roomy, tmp_path):

@@ -25,7 +25,6 @@ EXCEPTIONS = {
     ("embed.c", "model/embedder.h"),  # adds a text at a time, and reports each truncation
     ("frame/sampling.h", "generate/options.h"),  # a struct of defaults, shared with the server
     ("frame/session.c", "kernel/kernel.h"),  # the error for an unknown kernel
-    ("serve/model.c", "model/model.h"),  # keeps serving a model whose file is overwritten
 }
 
 

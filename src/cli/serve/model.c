@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "cli/frame/output.h"
-#include "model/model.h"
 #include "os/file.h"
 #include "os/path.h"
 
@@ -89,16 +88,8 @@ static tritium_status open_served(void *context, tri_served_model *model, tritiu
         cli_sampling_free(&served->sampling);
         tritium_model_close(session->model);
         session->model = NULL;
-        return status;
     }
-    bool has_writer;
-    served->lease = tri_lease_take(session->path, &has_writer);
-    if (has_writer)
-        cli_note("Warning: another program has %s open for writing. If it changes the file, this "
-                 "one will stop.",
-                 session->path);
-    atomic_store(&served->open, true);
-    return TRITIUM_OK;
+    return status;
 }
 
 tritium_status cli_served_find(cli_served *served, const cli_served_choices *choices,
@@ -120,23 +111,6 @@ tritium_status cli_served_find(cli_served *served, const cli_served_choices *cho
 }
 
 void cli_served_close(cli_served *served) {
-    tri_lease_release(served->lease);
     cli_sampling_free(&served->sampling);
     cli_session_close(&served->session);
-}
-
-tritium_status cli_served_watch(cli_served *served, tritium_error *error) {
-    if (!atomic_load(&served->open)) return TRITIUM_OK;
-    const tritium_model *model = served->session.model, *draft = served->session.draft_model;
-    if (draft) TRI_TRY(tri_watch_check(draft->watch, error));
-    if (!tri_lease_is_contested(served->lease)) return tri_watch_check(model->watch, error);
-    // A writer waits only so long, and may have spoilt the copy.
-    TRI_TRY(tri_watch_confirm(model->watch, tri_lease_detach(&model->file.mapping, error), error));
-    tri_watch_stop(model->watch);
-    cli_note("%s is being overwritten. The old model is now served from memory; restart to serve "
-             "the new one.",
-             model->file.path);
-    tri_lease_release(served->lease);
-    served->lease = NULL;
-    return TRITIUM_OK;
 }

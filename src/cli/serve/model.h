@@ -1,12 +1,8 @@
-// The models of `tritium serve` and `tritium batch`: naming them, opening them, and guarding their
-// files.
+// The models of `tritium serve` and `tritium batch`: naming them and opening them.
 #pragma once
-
-#include <stdatomic.h>
 
 #include "cli/frame/prompt_cache.h"
 #include "cli/frame/sampling.h"
-#include "os/lease.h"
 #include "server/models.h"
 
 #define CLI_CACHE_BYTES_OPTION(offset)                                                            \
@@ -36,8 +32,6 @@ typedef struct cli_served {
     cli_sampling_flags sampling_flags;
     cli_session session;
     cli_sampling sampling;
-    tri_lease *lease;
-    atomic_bool open; // a connection's thread opens it, and the main one watches it
 } cli_served;
 
 // Downloads and converts MODEL if need be, but leaves opening it to the server. `alias` may be
@@ -46,6 +40,3 @@ tritium_status cli_served_find(cli_served *served, const cli_served_choices *cho
                                const char *model, const char *alias, tri_model_source *source,
                                tritium_error *error);
 void cli_served_close(cli_served *served);
-
-// Should the model's file be about to change, moves the model out of it. Fails if it has changed.
-tritium_status cli_served_watch(cli_served *served, tritium_error *error);

@@ -3,40 +3,27 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/memory.h"
 
-struct tri_lease {
-    int descriptor;
-};
-
 // A writer is announced by a signal. SIGIO would end the process; SIGURG is ignored.
-static bool request(int descriptor) {
-    return fcntl(descriptor, F_SETSIG, SIGURG) == 0 && fcntl(descriptor, F_SETLEASE, F_RDLCK) == 0;
+tri_lease tri_lease_take(const tri_mapping *mapping) {
+    const int file = (int)mapping->file;
+    if (fcntl(file, F_SETSIG, SIGURG) == 0 && fcntl(file, F_SETLEASE, F_RDLCK) == 0)
+        return TRI_LEASE_HELD;
+    return errno == EAGAIN ? TRI_LEASE_WRITER : TRI_LEASE_NONE;
 }
 
-tri_lease *tri_lease_take(const char *path, bool *has_writer) {
-    *has_writer = false;
-    tri_lease *lease = tri_alloc(1, sizeof *lease);
-    if (!lease) return NULL;
-    lease->descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (lease->descriptor >= 0 && request(lease->descriptor)) return lease;
-    *has_writer = errno == EAGAIN;
-    tri_lease_release(lease);
-    return NULL;
-}
-
-bool tri_lease_is_contested(const tri_lease *lease) {
-    if (!lease || fcntl(lease->descriptor, F_GETLEASE) == F_RDLCK) return false;
-    // Asking again fails while a writer waits. Only letting go calls off the end of the old lease.
-    if (!request(lease->descriptor)) return true;
-    fcntl(lease->descriptor, F_SETLEASE, F_UNLCK);
-    return !request(lease->descriptor);
+bool tri_lease_has_waiting_writer(const tri_mapping *mapping) {
+    if (fcntl((int)mapping->file, F_GETLEASE) == F_RDLCK) return false;
+    // Taking the lease again fails while a writer waits. If it succeeds, the system still means to
+    // break the old lease, until that is released.
+    if (tri_lease_take(mapping) != TRI_LEASE_HELD) return true;
+    tri_lease_release(mapping);
+    return tri_lease_take(mapping) != TRI_LEASE_HELD;
 }
 
 tritium_status tri_lease_detach(const tri_mapping *mapping, tritium_error *error) {
@@ -52,7 +39,6 @@ tritium_status tri_lease_detach(const tri_mapping *mapping, tritium_error *error
     return TRI_NO_MEMORY(error, "a copy of the file that is being overwritten");
 }
 
-void tri_lease_release(tri_lease *lease) {
-    if (lease && lease->descriptor >= 0) close(lease->descriptor);
-    free(lease);
+void tri_lease_release(const tri_mapping *mapping) {
+    fcntl((int)mapping->file, F_SETLEASE, F_UNLCK);
 }

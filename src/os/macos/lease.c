@@ -3,14 +3,13 @@
 
 #include "base/error.h"
 
-tri_lease *tri_lease_take(const char *path, bool *has_writer) {
-    (void)path;
-    *has_writer = false;
-    return NULL;
+tri_lease tri_lease_take(const tri_mapping *mapping) {
+    (void)mapping;
+    return TRI_LEASE_NONE;
 }
 
-bool tri_lease_is_contested(const tri_lease *lease) {
-    (void)lease;
+bool tri_lease_has_waiting_writer(const tri_mapping *mapping) {
+    (void)mapping;
     return false;
 }
 
@@ -19,6 +18,6 @@ tritium_status tri_lease_detach(const tri_mapping *mapping, tritium_error *error
     return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "this system cannot replace a mapping in place");
 }
 
-void tri_lease_release(tri_lease *lease) {
-    (void)lease;
+void tri_lease_release(const tri_mapping *mapping) {
+    (void)mapping;
 }

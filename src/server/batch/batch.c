@@ -215,6 +215,10 @@ void tri_batch_result_free(tri_batch_result *result) {
     free(result->failure);
 }
 
+tritium_status tri_batch_check_files(tri_batch *batch, tritium_error *error) {
+    return tri_models_check_files(batch->service.models, error);
+}
+
 tri_batch_counts tri_batch_count(tri_batch *batch) {
     tri_mutex_lock(batch->mutex);
     tri_batch_counts counts = batch->counts;

@@ -46,4 +46,7 @@ tritium_status tri_batch_start(tri_batch *batch, tritium_error *error);
 bool tri_batch_take(tri_batch *batch, double seconds, tri_batch_result *result);
 void tri_batch_result_free(tri_batch_result *result);
 
+// Fails once the model's file has changed.
+tritium_status tri_batch_check_files(tri_batch *batch, tritium_error *error);
+
 tri_batch_counts tri_batch_count(tri_batch *batch);
