@@ -3,9 +3,8 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "cli/bench/measure.h"
 #include "cli/bench/result.h"
-#include "cli/bench/rounds.h"
-#include "cli/bench/start.h"
 #include "cli/commands.h"
 #include "cli/frame/output.h"
 #include "model/model.h"

@@ -1,6 +1,5 @@
 // tritium chat
-#include "cli/chat/commands.h"
-#include "cli/chat/input.h"
+#include "cli/chat/chat.h"
 #include "cli/commands.h"
 #include "cli/frame/output.h"
 #include "cli/frame/reply.h"

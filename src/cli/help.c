@@ -1,5 +1,4 @@
 // tritium help
-#include "cli/frame/help.h"
 #include "cli/commands.h"
 
 typedef struct help_arguments {

@@ -4,10 +4,10 @@
 #include "base/json.h"
 #include "cache/kv.h"
 #include "cli/commands.h"
-#include "cli/frame/container.h"
+#include "cli/frame/diagnostic.h"
 #include "cli/frame/output.h"
+#include "model/engine.h"
 #include "model/model.h"
-#include "model/numerics.h"
 #include "text/chat/templates.h"
 
 typedef struct inspect_arguments {

@@ -4,10 +4,10 @@
 
 #include "base/memory.h"
 #include "cli/commands.h"
+#include "cli/frame/diagnostic.h"
 #include "cli/frame/output.h"
 #include "cli/frame/progress.h"
 #include "cli/frame/prompt.h"
-#include "cli/frame/scan.h"
 #include "model/model.h"
 #include "model/sequence.h"
 #include "oracle/oracle.h"

@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "cli/commands.h"
-#include "cli/frame/help.h"
 #include "cli/frame/input.h"
 #include "cli/frame/output.h"
 #include "cli/frame/parse.h"

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "cli/commands.h"
-#include "cli/frame/container.h"
+#include "cli/frame/diagnostic.h"
 #include "cli/frame/output.h"
 #include "cli/frame/progress.h"
 #include "cli/frame/prompt.h"

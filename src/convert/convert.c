@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/float_env.h"
-#include "base/impostor.h"
+#include "base/sniff.h"
 #include "convert/gguf/file_names.h"
 #include "convert/gguf/parts.h"
 #include "convert/hf/folder.h"

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/impostor.h"
 #include "base/memory.h"
 #include "base/reader.h"
+#include "base/sniff.h"
 
 // 0 for a type that is unknown, or narrower than a byte.
 static size_t element_size(const char *dtype) {

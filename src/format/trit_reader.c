@@ -4,9 +4,9 @@
 #include <xxhash.h>
 
 #include "base/error.h"
-#include "base/impostor.h"
 #include "base/memory.h"
 #include "base/reader.h"
+#include "base/sniff.h"
 #include "format/rules.h"
 
 // A record as it stands, before any check.

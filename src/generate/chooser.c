@@ -3,7 +3,6 @@
 #include "base/elementary.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "generate/sampler.h"
 
 enum {
     GREEDY_LEADERS = 8,

@@ -2,7 +2,7 @@
 // memory for all its generations.
 #pragma once
 
-#include "generate/penalties.h"
+#include "generate/sampler.h"
 #include "model/sequence.h"
 
 // A position of a pass whose logits are wanted: they predict the token at `position`.

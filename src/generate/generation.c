@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/version.h"
 #include "generate/options.h"
-#include "generate/reply.h"
 #include "model/model.h"
 #include "text/chat/chat.h"
 

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "generate/noise.h"
-#include "model/head.h"
 #include "os/clock.h"
 
 enum { CHUNK = TRI_SCREEN_MAX_REFINED }; // tokens in one task

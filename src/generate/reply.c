@@ -1,7 +1,7 @@
-#include "generate/reply.h"
-
+// Turns one prediction of a pass into a piece: a score for the prompt, or the reply's next token.
 #include <math.h>
 
+#include "generate/generation.h"
 #include "model/model.h"
 #include "os/clock.h"
 

@@ -1,6 +1,6 @@
 // Fits several generations into one pass over the weights, and hands out what comes of it.
 #include "base/float_env.h"
-#include "generate/reply.h"
+#include "generate/generation.h"
 #include "model/model.h"
 
 enum {

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/encoding.h"
 #include "base/memory.h"
 #include "base/size.h"
+#include "base/sniff.h"
 #include "base/string.h"
 #include "os/file.h"
 #include "os/text.h"

@@ -11,6 +11,49 @@
 
 enum { DEFAULT_BATCH = 256 };
 
+// ---- Choices ----
+
+static const char *const NUMERICS_NAMES[] = {"reference", "folded", "intmlp"};
+
+const char *tri_numerics_name(tri_numerics numerics) {
+    return NUMERICS_NAMES[numerics];
+}
+
+// What keeps a model from intmlp, or NULL.
+static const char *intmlp_obstacle(const tri_config *config, const tri_weights *weights) {
+    if (config->activation != TRI_RELU2) return "its activation is not relu2";
+    if (config->hidden > TRI_INTMLP_MAX_HIDDEN) return "its gated product may not fit 64 bits";
+    if (config->hadamard_block) return "its inputs are rotated";
+    for (size_t i = 0; i < config->layers; i++) {
+        const tri_mlp_weights *mlp = &weights->layers[i].mlp;
+        if (!mlp->sub_norm.gain) return "its MLP has no sub-norm";
+        if (mlp->down.own_norm.gain) return "its projections have their own norms";
+        if (mlp->gate.ternary.group || mlp->up.ternary.group || mlp->down.ternary.group)
+            return "it has group scales";
+    }
+    return NULL;
+}
+
+tritium_status tri_numerics_choose(const char *name, const tri_config *config,
+                                   const tri_weights *weights, tri_numerics *numerics,
+                                   tritium_error *error) {
+    const char *obstacle = intmlp_obstacle(config, weights);
+    *numerics = obstacle ? TRI_FOLDED : TRI_INTMLP;
+    if (!name) return TRITIUM_OK;
+    for (tri_numerics mode = TRI_REFERENCE; mode <= TRI_INTMLP; mode++) {
+        if (strcmp(name, NUMERICS_NAMES[mode]) != 0) continue;
+        if (mode == TRI_INTMLP && obstacle)
+            return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                            "this model cannot use numerics \"intmlp\": %s; choose folded or "
+                            "reference",
+                            obstacle);
+        *numerics = mode;
+        return TRITIUM_OK;
+    }
+    return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                    "unknown numerics \"%s\"; choose reference, folded or intmlp", name);
+}
+
 static tritium_status choose_sizes(tritium_engine *engine, const tritium_engine_options *options,
                                    tritium_error *error) {
     const size_t trained = engine->config->context;
@@ -43,6 +86,8 @@ static tritium_status choose_head(tritium_engine *engine, const char *name, trit
                         "choose the full head");
     return TRITIUM_OK;
 }
+
+// ---- Creating, destroying and describing ----
 
 static tritium_status start_caches(tritium_engine *engine, uint64_t budget, tritium_error *error) {
     const tri_config *config = engine->config;
@@ -278,4 +323,30 @@ void tritium_engine_get_statistics(const tritium_engine *engine,
                                               .starved_cycles = engine->backend->starved_cycles,
                                               .starts = engine->backend->starts};
     tri_struct_export(statistics, &totals, sizeof totals);
+}
+
+// ---- Exact logits ----
+
+static tritium_status run_head(tritium_engine *engine, const tri_head_request *request,
+                               tritium_error *error) {
+    const fenv_t callers = tri_use_default_fenv();
+    const tritium_status status = engine->backend->head(engine->backend, request, error);
+    fesetenv(&callers);
+    return status;
+}
+
+tritium_status tri_head_logits(tritium_engine *engine, const float *hidden, size_t count,
+                               float *logits, tritium_error *error) {
+    if (count == 0) return TRITIUM_OK;
+    const tri_projection *head = &engine->weights->head;
+    return run_head(
+        engine, &(tri_head_request){head, hidden, count, NULL, tri_projection_rows(head), logits},
+        error);
+}
+
+tritium_status tri_head_rows(tritium_engine *engine, const float *hidden, const uint32_t *rows,
+                             size_t row_count, float *logits, tritium_error *error) {
+    return run_head(engine,
+                    &(tri_head_request){&engine->weights->head, hidden, 1, rows, row_count, logits},
+                    error);
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "model/forward.h"
-#include "model/numerics.h"
+
+// The widest input of a gated MLP for which relu(gate)^2 * up fits an i64: (128 n)^3 < 2^63.
+enum { TRI_INTMLP_MAX_HIDDEN = 16383 };
 
 struct tritium_engine {
     const tritium_model *model;
@@ -38,3 +40,22 @@ struct tritium_engine {
 static inline bool tri_is_recurrent(const tritium_engine *engine) {
     return engine->first_state != NULL;
 }
+
+// ---- The numerics modes of docs/numerics.md ----
+
+const char *tri_numerics_name(tri_numerics numerics);
+
+// By name; NULL is the highest mode that the model allows. One that it does not is an error.
+tritium_status tri_numerics_choose(const char *name, const tri_config *config,
+                                   const tri_weights *weights, tri_numerics *numerics,
+                                   tritium_error *error);
+
+// ---- Exact logits, from the hidden states that the forward pass leaves ----
+
+// logits[count][vocab]. Fails if one of them is not finite.
+tritium_status tri_head_logits(tritium_engine *engine, const float *hidden, size_t count,
+                               float *logits, tritium_error *error);
+
+// logits[i] is that of token rows[i], for one hidden state: the same bits as above.
+tritium_status tri_head_rows(tritium_engine *engine, const float *hidden, const uint32_t *rows,
+                             size_t row_count, float *logits, tritium_error *error);

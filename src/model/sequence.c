@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/float_env.h"
 #include "base/memory.h"
-#include "model/head.h"
 #include "model/model.h"
 
 // Snapshots are kept for this many of each sequence's latest prompts and branches, within this

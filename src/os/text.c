@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/encoding.h"
+#include "base/sniff.h"
 #include "os/system.h"
 
 static void swap_byte_pairs(tri_buffer *text) {

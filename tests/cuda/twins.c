@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "model/head.h"
+#include "model/engine.h"
 #include "model/sequence.h"
 
 twins twins_open(const tritium_model *model, const char *numerics, const char *kv) {

@@ -4,7 +4,7 @@
 
 #include "exact/made_model.h"
 #include "exact/runs.h"
-#include "model/head.h"
+#include "model/engine.h"
 #include "model/sequence.h"
 #include "os/thread.h"
 

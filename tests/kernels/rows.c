@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "kernels/row_operations.h"
-#include "model/numerics.h"
+#include "model/engine.h"
 
 static const row_operation *named(const char *name) {
     size_t i = 0;

@@ -17,8 +17,10 @@ SYSTEM_HEADERS = re.compile(
 
 ENGINE = {"kernel", "cache", "backend", "model", "oracle", "generate", "convert"}
 
-# They examine or measure the engine itself. frame/scan.c serves only them.
-DIAGNOSTIC = re.compile(r"(bench|inspect|kernels|logits|perplexity|synth|verify|frame/scan)[./]")
+# They examine or measure the engine itself. frame/diagnostic.c serves only them.
+DIAGNOSTIC = re.compile(
+    r"(bench|inspect|kernels|logits|perplexity|synth|verify|frame/diagnostic)[./]"
+)
 
 # What the public API does not offer.
 EXCEPTIONS = {

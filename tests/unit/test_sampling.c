@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "generate/noise.h"
-#include "model/head.h"
+#include "model/engine.h"
 #include "support/check.h"
 #include "support/head_rig.h"
 #include "support/made_up_head.h"

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/head.h"
+#include "model/engine.h"
 #include "support/check.h"
 #include "support/head_rig.h"
 #include "support/made_up_head.h"

@@ -1,8 +1,7 @@
-#include "cli/bench/roofline.h"
-
 #include <math.h>
 
 #include "base/buffer.h"
+#include "cli/bench/measure.h"
 #include "os/clock.h"
 
 // Which grain reads fastest depends on the machine, so each pass tries them all.

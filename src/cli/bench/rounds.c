@@ -1,8 +1,4 @@
-#include "cli/bench/rounds.h"
-
-#include "cli/bench/roofline.h"
-#include "cli/bench/runs.h"
-#include "cli/bench/start.h"
+#include "cli/bench/measure.h"
 #include "cli/frame/output.h"
 
 // What one thread count keeps between its turns. All of them share one mapping of the model.

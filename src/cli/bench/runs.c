@@ -1,9 +1,7 @@
-#include "cli/bench/runs.h"
-
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "cli/bench/plan.h"
+#include "cli/bench/measure.h"
 #include "model/sequence.h"
 #include "os/clock.h"
 

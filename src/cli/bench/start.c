@@ -1,10 +1,8 @@
-#include "cli/bench/start.h"
-
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/bench/plan.h"
+#include "cli/bench/measure.h"
 #include "os/clock.h"
 
 tritium_status bench_warm_page_cache(const char *path, tritium_error *error) {

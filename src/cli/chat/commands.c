@@ -1,11 +1,9 @@
-#include "cli/chat/commands.h"
-
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/string.h"
-#include "cli/chat/saved.h"
+#include "cli/chat/chat.h"
 #include "cli/frame/input.h"
 #include "cli/frame/output.h"
 #include "cli/frame/parse.h"

@@ -1,13 +1,11 @@
-#include "cli/chat/input.h"
-
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/encoding.h"
 #include "base/memory.h"
+#include "base/sniff.h"
 #include "base/string.h"
-#include "cli/chat/commands.h"
+#include "cli/chat/chat.h"
 #include "cli/chat/editor.h"
 #include "cli/frame/input.h"
 #include "os/interrupt.h"

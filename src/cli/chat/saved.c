@@ -1,10 +1,9 @@
-#include "cli/chat/saved.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "cli/chat/chat.h"
 #include "cli/frame/input.h"
 #include "cli/frame/output.h"
 #include "os/file.h"

@@ -1,7 +1,6 @@
-#include "cli/chat/settings.h"
-
 #include <string.h>
 
+#include "cli/chat/chat.h"
 #include "cli/frame/output.h"
 #include "cli/frame/parse.h"
 #include "cli/frame/synonyms.h"

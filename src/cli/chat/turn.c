@@ -1,9 +1,8 @@
-#include "cli/chat/turn.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/size.h"
+#include "cli/chat/chat.h"
 #include "cli/frame/input.h"
 #include "cli/frame/output.h"
 #include "cli/frame/reply.h"

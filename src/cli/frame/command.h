@@ -4,6 +4,8 @@
 // Each command has a struct of arguments, which starts as zeros and is filled in through offsets.
 #pragma once
 
+#include <stdio.h>
+
 #include "base/error.h"
 #include "base/size.h"
 
@@ -125,3 +127,12 @@ size_t cli_list_all_options(const cli_command *command, cli_entry entries[CLI_MA
 
 // Whether `word` is in a list such as "this|that", which may be NULL.
 bool cli_is_one_of(const char *word, const char *list);
+
+// ---- help.c: the descriptions, as --help and as a manual page ----
+
+// `commands` ends with NULL.
+void cli_print_overview(FILE *stream, const cli_command *const *commands);
+void cli_print_help(const cli_command *command);
+
+// tritium(1), in roff.
+void cli_print_manual(const cli_command *const *commands);

@@ -1,6 +1,6 @@
-#include "cli/frame/help.h"
-
 #include <string.h>
+
+#include "cli/frame/command.h"
 
 enum { WIDTH = 80, HELP_COLUMN = 26, LABEL_CAPACITY = 96 };
 

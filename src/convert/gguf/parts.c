@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/impostor.h"
 #include "base/memory.h"
+#include "base/sniff.h"
 #include "base/string.h"
 #include "convert/gguf/file_names.h"
 #include "os/file.h"

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "base/impostor.h"
 #include "base/json.h"
+#include "base/sniff.h"
 #include "base/string.h"
 #include "format/trit.h"
 #include "os/file.h"

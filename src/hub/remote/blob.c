@@ -11,8 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/impostor.h"
 #include "base/size.h"
+#include "base/sniff.h"
 #include "base/string.h"
 #include "hub/hf_cache.h"
 #include "os/file.h"

@@ -1,4 +1,5 @@
-// Byte order marks. os/text.h decodes the text after one.
+// What the first bytes of a file say about it: its byte order mark, or that it is the wrong file.
+// os/text.h decodes the text after a mark.
 #pragma once
 
 #include <stdbool.h>
@@ -19,3 +20,7 @@ size_t tri_byte_order_mark_size(tri_encoding encoding);
 static inline bool tri_is_utf16(tri_encoding encoding) {
     return encoding == TRI_MARKED_UTF16_LE || encoding == TRI_MARKED_UTF16_BE;
 }
+
+// Recognises what a failed download or an editor leaves under a model's name, such as a web page.
+// Returns a phrase that completes "FILE is ...", with the way out; or NULL.
+const char *tri_describe_impostor(const void *bytes, size_t size);

@@ -1,10 +1,32 @@
-#include "cli/frame/scan.h"
+#include "cli/frame/diagnostic.h"
 
 #include <stdlib.h>
 
-#include "base/error.h"
+#include "base/json.h"
 #include "base/memory.h"
 #include "model/sequence.h"
+
+tritium_status cli_container_open(const cli_engine_flags *flags, tri_trit *file,
+                                  tritium_error *error) {
+    char *path;
+    TRI_TRY(cli_resolve_model(flags->model, TRI_KEEP_CACHED, (uint32_t)flags->threads.value, &path,
+                              error));
+    const tritium_status status = tri_trit_open(path, file, error);
+    free(path);
+    return status;
+}
+
+bool cli_container_is_model(const tri_trit *file) {
+    json_t *config;
+    // A config that cannot be read is left for the model's loader to refuse.
+    if (tri_json_parse(file->config, file->config_size, "config", &config, NULL) != TRITIUM_OK)
+        return true;
+    const bool is_model = tri_json_member(config, "architectures") ||
+                          tri_json_member(config, "model_type") ||
+                          tri_json_member(config, "num_hidden_layers");
+    json_decref(config);
+    return is_model;
+}
 
 tritium_status cli_scan_logits(tritium_engine *engine, const tritium_token *tokens, size_t count,
                                cli_logits_fn *visit, void *context, tritium_error *error) {

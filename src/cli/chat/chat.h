@@ -1,0 +1,118 @@
+// The parts of `tritium chat`, and the state that they share.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "cli/frame/prompt_cache.h"
+#include "cli/frame/sampling.h"
+#include "os/thread.h"
+#include "text/chat/conversation.h"
+
+typedef struct chat_state {
+    const tritium_tokenizer *tokenizer;
+    const tritium_chat_options *template;
+    const tritium_generation_options *options;
+    size_t context_length;
+    tritium_sequence *sequence;
+    cli_prompt_cache prompt_cache;
+    size_t saved_tokens;           // in that, by this chat
+    tri_conversation conversation; // perhaps a system message, then user and assistant in turn
+    tri_conversation forgotten;    // the turns before those, which no longer fit the context
+    tri_buffer attached;           // text that is to go before the next message
+    char *file;                    // that /save replaces without asking, or NULL
+    uint64_t retries;              // of the last reply
+    bool quiet, no_wrap;
+
+    tri_thread *reader; // while it runs, all of the above is its own
+    atomic_bool reader_must_stop;
+} chat_state;
+
+// ---- turn.c: fitting a turn into the context, and writing its reply ----
+
+// 1 when the conversation begins with a system message, otherwise 0.
+size_t chat_first_turn(const chat_state *chat);
+
+// Of a message and its reply each, without the forgotten ones.
+size_t chat_turns(const chat_state *chat);
+
+// NULL or empty text leaves the conversation without one.
+tritium_status chat_set_system_message(chat_state *chat, const char *text, tritium_error *error);
+
+// Keeps only the system message.
+void chat_clear(chat_state *chat);
+
+// Answers `message` after any attached text. One that can never fit, or that the template refuses,
+// is dropped with a note, not an error.
+tritium_status chat_answer(chat_state *chat, const tri_buffer *message, tritium_error *error);
+
+// Replaces the last reply, with the next seed. The old one stays if no new one is begun.
+tritium_status chat_answer_again(chat_state *chat, tritium_error *error);
+
+// While the user types, reads the conversation so far as the next prompt will spell it.
+void chat_start_reading_ahead(chat_state *chat);
+void chat_stop_reading_ahead(chat_state *chat);
+
+// ---- saved.c: a conversation in a file, as {"version": 1, "messages": [...]} ----
+
+// Writes every turn, the forgotten ones too. It replaces no file but a saved conversation, and in a
+// terminal another chat's only when asked twice.
+tritium_status chat_save(chat_state *chat, const char *path, tritium_error *error);
+
+// Replaces the conversation, or after a failure leaves it alone. Takes another program's messages
+// too, with no version or as a bare list.
+tritium_status chat_load(chat_state *chat, const char *path, tritium_error *error);
+
+// ---- settings.c: the sampling flags, which /set and /think change during the chat ----
+
+// It must not move, since the options point into it.
+typedef struct chat_settings {
+    const cli_session *session;
+    const cli_template *template;
+    cli_sampling_flags flags;
+    cli_sampling sampling;
+    json_t *texts; // those of the flags that did not come from the command line
+} chat_settings;
+
+// Each of these points `chat->options` at the result. After a failure, the two that change a
+// setting have changed nothing.
+
+// `think` is the value of --think, or NULL. Free the settings after a failure too.
+tritium_status chat_settings_start(chat_settings *settings, chat_state *chat,
+                                   const cli_session *session, const cli_template *template,
+                                   const cli_sampling_flags *flags, const char *think,
+                                   tritium_error *error);
+
+// `name` is a sampling flag's, in any spelling; the value "default" takes the flag away.
+tritium_status chat_settings_set(chat_settings *settings, chat_state *chat, const char *name,
+                                 const char *value, tritium_error *error);
+tritium_status chat_settings_think(chat_settings *settings, chat_state *chat, const char *think,
+                                   tritium_error *error);
+
+void chat_settings_show(const chat_settings *settings, const chat_state *chat);
+void chat_settings_free(chat_settings *settings);
+
+// ---- commands.c: a line is a command such as /retry, or a message for the model ----
+
+// Whether the text begins with one of the commands.
+bool chat_is_command(const char *text);
+
+// Carries out a command, or has the model answer. It may write to `line`. A command
+// that cannot be done gets a note, and is no error.
+tritium_status chat_obey(chat_state *chat, chat_settings *settings, tri_buffer *line, bool *leave,
+                         tritium_error *error);
+
+// ---- input.c: cuts what the user types, or a pipe's lines, into messages ----
+
+typedef struct chat_input chat_input;
+
+typedef enum chat_entry { CHAT_MESSAGE, CHAT_INTERRUPTED, CHAT_ENDED, CHAT_FAILED } chat_entry;
+
+// `history_path` is NULL to remember lines for this run only. Close it after a failure too.
+tritium_status chat_input_open(const char *history_path, chat_input **input, tritium_error *error);
+void chat_input_close(chat_input *input);
+
+bool chat_input_is_interactive(const chat_input *input);
+
+// Appends one line, a paste, or all the lines between two of """, without the last line's end.
+// `error` goes with CHAT_FAILED.
+chat_entry chat_input_read(chat_input *input, tri_buffer *message, tritium_error *error);
