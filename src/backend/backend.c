@@ -30,8 +30,9 @@ tritium_status tri_fail_activation(size_t layer, tritium_error *error) {
 }
 
 tritium_status tri_fail_f16_cache(size_t layer, tritium_error *error) {
-    return TRI_FAIL(error, TRITIUM_OVERFLOW,
-                    "a key or value in layer %zu does not fit f16; use an f32 KV cache", layer);
+    return TRI_FAIL_OPTION(error, TRITIUM_OVERFLOW, TRI_OPTION_F32_KV,
+                           "a key or value in layer %zu does not fit f16; use an f32 KV cache",
+                           layer);
 }
 
 tritium_status tri_fail_logit(tritium_error *error) {

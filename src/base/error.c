@@ -8,8 +8,9 @@ void tri_error_set(tritium_error *error, tritium_status status, const char *form
     error->status = status;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
+    vsnprintf(error->message, sizeof error->message - 1, format, arguments);
     va_end(arguments);
+    tri_error_set_option(error, TRI_NO_OPTION);
 }
 
 void tri_error_prefix(tritium_error *error, const char *format, ...) {
@@ -22,4 +23,5 @@ void tri_error_prefix(tritium_error *error, const char *format, ...) {
 
     const tritium_error cause = *error;
     tri_error_set(error, cause.status, "%s: %s", context, cause.message);
+    tri_error_set_option(error, tri_error_option(&cause));
 }

@@ -61,13 +61,12 @@ const tritium_token *tritium_sequence_tokens(const tritium_sequence *sequence, s
 tritium_status tri_sequence_admit(const tritium_sequence *sequence, size_t kept,
                                   const tritium_token *tokens, size_t count, tritium_error *error) {
     const tritium_engine *engine = sequence->engine;
+    const bool can_grow = engine->context_length < engine->config->context;
     if (count > engine->context_length - kept)
-        return TRI_FAIL(error, TRITIUM_CONTEXT_FULL,
-                        "%zu tokens do not fit a context of %zu; shorten the text%s", kept + count,
-                        engine->context_length,
-                        engine->context_length < engine->config->context
-                            ? ", or raise the context length"
-                            : "");
+        return TRI_FAIL_OPTION(
+            error, TRITIUM_CONTEXT_FULL, can_grow ? TRI_OPTION_CONTEXT_LENGTH : TRI_NO_OPTION,
+            "%zu tokens do not fit a context of %zu; shorten the text%s", kept + count,
+            engine->context_length, can_grow ? ", or raise the context length" : "");
     return tri_vocabulary_check(engine->model, tokens, count, error);
 }
 

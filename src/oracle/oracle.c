@@ -109,9 +109,11 @@ tritium_status tri_oracle_logits(const tri_oracle *oracle, const tritium_token *
     for (size_t i = 0; i < memory.count; i++) free(memory.held[i]);
 
     if (memory.failed) return TRI_NO_MEMORY(error, "the oracle");
+    const bool is_f16 = oracle->kv_type == TRI_KV_F16;
     if (p.overflow)
-        return TRI_FAIL(error, TRITIUM_OVERFLOW,
-                        "the oracle met a norm, scale, key, value or logit that is not finite%s",
-                        oracle->kv_type == TRI_KV_F16 ? "; try an f32 KV cache" : "");
+        return TRI_FAIL_OPTION(
+            error, TRITIUM_OVERFLOW, is_f16 ? TRI_OPTION_F32_KV : TRI_NO_OPTION,
+            "the oracle met a norm, scale, key, value or logit that is not finite%s",
+            is_f16 ? "; try an f32 KV cache" : "");
     return TRITIUM_OK;
 }

@@ -127,15 +127,12 @@ cli_size_text cli_size(uint64_t bytes) {
 }
 
 const char *cli_flag_for(const tritium_error *error) {
-    static const struct {
-        const char *advice, *suffix;
-    } FLAGS[] = {{"raise the context length", " (--ctx)"},
-                 {"an f32 KV cache", " (--kv f32)"},
-                 {"pick a built-in template", " (--template)"},
-                 {"pick another built-in template", " (--template)"},
-                 {"give the template separately", " (--template)"},
-                 {"allow fewer connections", " (--max-connections)"}};
-    for (size_t i = 0; i < TRI_COUNT(FLAGS); i++)
-        if (strstr(error->message, FLAGS[i].advice)) return FLAGS[i].suffix;
+    switch (tri_error_option(error)) {
+    case TRI_OPTION_CONTEXT_LENGTH: return " (--ctx)";
+    case TRI_OPTION_F32_KV: return " (--kv f32)";
+    case TRI_OPTION_TEMPLATE: return " (--template)";
+    case TRI_OPTION_MAX_CONNECTIONS: return " (--max-connections)";
+    case TRI_NO_OPTION: break;
+    }
     return "";
 }

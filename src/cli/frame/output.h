@@ -56,6 +56,6 @@ typedef struct cli_size_text {
 
 cli_size_text cli_size(uint64_t bytes);
 
-// The library gives the way out of an error in words. This is the flag that takes it, as a suffix
-// for the message, such as " (--ctx)"; or "".
+// The flag for the option that an error advises changing, as a suffix for its message, such as
+// " (--ctx)"; or "".
 const char *cli_flag_for(const tritium_error *error);

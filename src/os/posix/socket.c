@@ -74,10 +74,11 @@ tritium_status tri_socket_reserve(uint32_t count, tritium_error *error) {
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) return TRITIUM_OK;
     limit.rlim_cur = needed;
     if (setrlimit(RLIMIT_NOFILE, &limit) == 0) return TRITIUM_OK;
-    return TRI_FAIL(error, TRITIUM_IO_ERROR,
-                    "%u connections need %llu open files, more than this process may have; raise "
-                    "`ulimit -n`, or allow fewer connections",
-                    count, (unsigned long long)needed);
+    return TRI_FAIL_OPTION(
+        error, TRITIUM_IO_ERROR, TRI_OPTION_MAX_CONNECTIONS,
+        "%u connections need %llu open files, more than this process may have; raise "
+        "`ulimit -n`, or allow fewer connections",
+        count, (unsigned long long)needed);
 }
 
 bool tri_is_numeric_address(const char *host) {

@@ -11,9 +11,9 @@ static tritium_status refuse(const char *name, tritium_error *error) {
         tri_buffer_free(&names);
         return TRI_NO_MEMORY(error, "the names of the chat templates");
     }
-    const tritium_status status =
-        TRI_FAIL(error, name ? TRITIUM_BAD_ARGUMENT : TRITIUM_UNSUPPORTED,
-                 "pick a built-in template (%s), or give a Jinja file", names.data);
+    const tritium_status status = TRI_FAIL_OPTION(
+        error, name ? TRITIUM_BAD_ARGUMENT : TRITIUM_UNSUPPORTED, TRI_OPTION_TEMPLATE,
+        "pick a built-in template (%s), or give a Jinja file", names.data);
     tri_buffer_free(&names);
     if (name)
         tri_error_prefix(error, "there is no chat template named \"%.80s\"", name);
@@ -37,10 +37,11 @@ tritium_status tri_chat_template_source(const tritium_tokenizer *tokenizer,
     const tri_template *built_in = tri_template_named(name);
     if (!built_in) return refuse(name, error);
     if (tri_token_named(tokenizer, built_in->end_of_turn) == TRI_NO_TOKEN)
-        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                        "the chat template \"%s\" ends a turn with %s, which this model has no "
-                        "token for; pick another built-in template",
-                        name, built_in->end_of_turn);
+        return TRI_FAIL_OPTION(
+            error, TRITIUM_UNSUPPORTED, TRI_OPTION_TEMPLATE,
+            "the chat template \"%s\" ends a turn with %s, which this model has no "
+            "token for; pick another built-in template",
+            name, built_in->end_of_turn);
     *source = tri_span_of(built_in->jinja);
     return TRITIUM_OK;
 }

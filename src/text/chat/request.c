@@ -64,8 +64,9 @@ static tritium_status check(json_t *request, tritium_error *error) {
         return REFUSE(error,
                       "`continue_final_message` and `add_generation_prompt` cannot both be true");
     if (tri_json_member(request, "chat_template"))
-        return REFUSE(error,
-                      "a request cannot hold its `chat_template`; give the template separately");
+        return TRI_FAIL_OPTION(
+            error, TRITIUM_BAD_ARGUMENT, TRI_OPTION_TEMPLATE,
+            "a request cannot hold its `chat_template`; give the template separately");
     return TRITIUM_OK;
 }
 
