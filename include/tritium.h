@@ -3,20 +3,20 @@
  *   model       a mapped .trit file; immutable, so any number of threads and engines may share it
  *   tokenizer   a vocabulary and a chat template; immutable too
  *   engine      threads, kernels and scratch memory for one model
- *   sequence    the tokens an engine has read so far, with their keys, values and states
+ *   sequence    the tokens processed so far, with their KV cache and recurrent state
  *   generation  one reply being written onto a sequence
  *
  * An engine, with its sequences and generations, belongs to one thread at a time. Release handles
  * in the reverse of the order above; every release function accepts NULL.
  *
  * A function that can fail returns a status and, unless `error` is NULL, describes the cause there.
- * It refuses a NULL that it has no use for, and leaves a handle that it could not make NULL. The
+ * It refuses NULL for a required argument, and sets a handle that it could not create to NULL. The
  * other functions need valid arguments. The library never prints, exits or aborts. Paths and text
  * are UTF-8.
  *
  * A struct that begins with `size` may grow in later releases. Start it with TRITIUM_INIT, which
- * sets that field and zeroes the rest. So may tritium_piece, which only the library makes. Enums
- * may gain values. Nothing that is here will change or go.
+ * sets that field and zeroes the rest. tritium_piece, which only the library makes, may grow too.
+ * Enums may gain values. Nothing here will be changed or removed.
  */
 #ifndef TRITIUM_H
 #define TRITIUM_H
@@ -55,7 +55,7 @@ extern "C" {
 typedef enum tritium_status {
     TRITIUM_OK = 0,
     TRITIUM_BAD_ARGUMENT = 1,
-    TRITIUM_BAD_FILE = 2,    /* cut off, corrupt, or at odds with itself */
+    TRITIUM_BAD_FILE = 2,    /* cut off, corrupt or inconsistent */
     TRITIUM_UNSUPPORTED = 3, /* well formed, but not something this build can do exactly */
     TRITIUM_IO_ERROR = 4,
     TRITIUM_OUT_OF_MEMORY = 5,
@@ -84,7 +84,7 @@ typedef int32_t tritium_token;
 typedef struct tritium_tokenizer tritium_tokenizer; /* immutable; threads may share it */
 
 enum {
-    TRITIUM_ADD_BOS = 1, /* begin as the tokenizer says a text begins, which may be with nothing */
+    TRITIUM_ADD_BOS = 1, /* begin with the BOS token, if the tokenizer asks for one */
     TRITIUM_SPECIAL = 2  /* special tokens' names: recognised when encoding, shown when decoding */
 };
 
@@ -98,7 +98,7 @@ TRITIUM_API tritium_status tritium_tokenize(const tritium_tokenizer *tokenizer, 
                                             size_t length, unsigned flags, tritium_token **tokens,
                                             size_t *count, tritium_error *error);
 
-/* Gives back the very bytes, which need not be valid UTF-8, followed by a NUL that `*length` does
+/* Gives back the exact bytes, which need not be valid UTF-8, followed by a NUL that `*length` does
  * not count. Release `*text` with tritium_free. */
 TRITIUM_API tritium_status tritium_detokenize(const tritium_tokenizer *tokenizer,
                                               const tritium_token *tokens, size_t count,
@@ -108,6 +108,13 @@ TRITIUM_API tritium_status tritium_detokenize(const tritium_tokenizer *tokenizer
 /* The bytes of one token, or the name of a special one; NULL for an unknown id. Not terminated. */
 TRITIUM_API const char *tritium_token_bytes(const tritium_tokenizer *tokenizer, tritium_token token,
                                             size_t *length);
+
+/* Turns the bytes of a text file, such as a chat template, into UTF-8. A byte order mark is
+ * dropped, and UTF-16 after one is converted. UTF-16 without one is TRITIUM_BAD_FILE. Other bytes
+ * stay as they are. A NUL follows, which `*length` does not count. Release `*text` with
+ * tritium_free. */
+TRITIUM_API tritium_status tritium_decode_text(const void *bytes, size_t size, char **text,
+                                               size_t *length, tritium_error *error);
 
 typedef struct tritium_message {
     const char *role; /* "system", "user" or "assistant" */
@@ -132,7 +139,7 @@ typedef struct tritium_chat_options {
     /* Refuse images, and the tools, kwargs and messages' fields that the template never reads. */
     bool strict;
     /* The prompt is for a generation with `tools`. The request's `tool_choice` then counts, earlier
-     * calls' arguments may be JSON text, and a template that knows no tools gets them in words. */
+     * calls' arguments may be JSON text, and a template without tools gets them in the prompt. */
     bool offer_tools;
     /* The request's `messages` are read as the server reads OpenAI's: text parts are joined, a
      * `name` goes before the text, "developer" is "system", and system messages are gathered at the
@@ -196,16 +203,20 @@ TRITIUM_API tritium_status tritium_model_check_tokens(const tritium_model *model
                                                       const tritium_token *tokens, size_t count,
                                                       tritium_error *error);
 
+/* Refuses an embedding model, as tritium_generation_start would, before any prompt is prepared. */
+TRITIUM_API tritium_status tritium_model_check_generates(const tritium_model *model,
+                                                         tritium_error *error);
+
 typedef struct tritium_convert_options {
     size_t size;
     const char *format;       /* "trit" (the default), "gguf" or "w2a8" */
     const char *ternary_type; /* for "gguf": "i2_s", "tq2_0" or "q2_0"; NULL suits the model */
-    bool no_screen;           /* no tensors that only buy speed: a smaller, slower file */
+    bool no_screen;           /* omit the tensors that only add speed: a smaller, slower file */
     uint32_t threads;         /* 0 chooses */
     tritium_progress_fn *progress;
     void (*notice)(void *context, const char *message); /* says what was corrected or rounded */
     void *context;
-    const char *checked_folder; /* as in tritium_model_options: a new .trit file has passed */
+    const char *checked_folder; /* as in tritium_model_options; records a new .trit file */
 } tritium_convert_options;
 
 /* Converts a Hugging Face folder, or a GGUF, W2A8 or .trit file. `destination` appears whole or not
@@ -227,15 +238,18 @@ typedef struct tritium_engine_options {
     size_t size;
     uint32_t threads;        /* default: physical cores, within affinity and CPU quota */
     uint32_t context_length; /* default: the model's */
-    uint32_t batch;          /* tokens in one pass over the weights */
+    uint32_t batch;          /* most tokens in one forward pass */
     const char *kernel;      /* see tritium_kernel_name; default: the best for this CPU */
     const char *backend;     /* "cpu" (the default), "rtl", "fpga" or "cuda" */
     const char *numerics;    /* "reference", "folded" or "intmlp"; default: the last that fits */
     const char *kv;          /* "f16" (the default), "f32" or "q8" */
-    const char *head;        /* "screen" (a CPU's default, if the file has one) or "full" */
-    uint64_t cache_bytes; /* for the keys, values and states of all sequences; default: no limit */
-    /* A smaller model with the same vocabulary, which guesses replies' next tokens. It never
-     * changes one. It must outlive the engine, and its caches are outside `cache_bytes`. */
+    /* "screen" rules most tokens out with a low-precision copy of the output projection, and is a
+     * CPU's default if the file has one. "full" computes every logit. Both choose the same token.
+     */
+    const char *head;
+    uint64_t cache_bytes; /* for the KV caches and states of all sequences; default: no limit */
+    /* A smaller model with the same vocabulary, for speculative decoding. It never changes a reply.
+     * It must outlive the engine, and its caches take a share of `cache_bytes`. */
     const tritium_model *draft_model;
     /* Use this engine's threads instead of starting more. The two then belong to one thread at a
      * time together, and may be destroyed in either order. */
@@ -244,8 +258,13 @@ typedef struct tritium_engine_options {
 } tritium_engine_options;
 
 /* The kernel sets in this build, slowest first; NULL past the last. `available`, unless NULL,
- * learns whether this CPU can run it. */
+ * is set if this CPU can run it. */
 TRITIUM_API const char *tritium_kernel_name(size_t index, bool *available);
+
+/* The kernel set that an engine gets for the option `kernel`, which is NULL for the default. Fails
+ * as tritium_engine_create would, and lists the sets that this machine runs. `*found` is static. */
+TRITIUM_API tritium_status tritium_kernel_find(const char *kernel, const char **found,
+                                               tritium_error *error);
 
 /* `options` may be NULL. */
 TRITIUM_API tritium_status tritium_engine_create(const tritium_model *model,
@@ -274,19 +293,20 @@ TRITIUM_API tritium_status tritium_sequence_create(tritium_engine *engine,
                                                    tritium_error *error);
 TRITIUM_API void tritium_sequence_destroy(tritium_sequence *sequence);
 
-/* Reads `count` more tokens. `logits` receives [outputs][vocab_size] values, for the last `outputs`
- * of them, and may be NULL when `outputs` is 0. After an error the sequence is as it was. */
+/* Runs the model on `count` more tokens. `logits` receives [outputs][vocab_size] values, for the
+ * last `outputs` of them, and may be NULL when `outputs` is 0. An error leaves the sequence as it
+ * was. */
 TRITIUM_API tritium_status tritium_sequence_append(tritium_sequence *sequence,
                                                    const tritium_token *tokens, size_t count,
                                                    float *logits, size_t outputs,
                                                    tritium_error *error);
 
-/* The tokens read so far; valid until the sequence next changes. */
+/* The tokens processed so far; valid until the sequence next changes. */
 TRITIUM_API const tritium_token *tritium_sequence_tokens(const tritium_sequence *sequence,
                                                          size_t *count);
 
-/* Forgets all but the first `count` tokens. A recurrent model cannot go back at will, so its next
- * pass may first read again from the nearest snapshot, such as the end of an earlier prompt. */
+/* Forgets all but the first `count` tokens. A recurrent state cannot be cut back, so the next pass
+ * may first prefill again from the nearest snapshot, such as the end of an earlier prompt. */
 TRITIUM_API void tritium_sequence_truncate(tritium_sequence *sequence, size_t count);
 
 /* Makes `sequence` hold the first `count` tokens of `source`, a sequence of the same engine,
@@ -327,7 +347,7 @@ typedef struct tritium_embedding_options {
     size_t size;
     uint32_t dimensions;  /* keep this many first values, and normalise those; 0 keeps all */
     bool truncate;        /* cut the end off an input that is longer than the context */
-    size_t *token_counts; /* unless NULL, learns how many tokens of each input are read */
+    size_t *token_counts; /* unless NULL, receives the number of tokens of each input */
     tritium_progress_fn *progress; /* called after each pass, with a count of tokens */
     void *context;
 } tritium_embedding_options;
@@ -340,6 +360,15 @@ TRITIUM_API tritium_status tritium_embed(tritium_engine *engine,
                                          const tritium_embedding_input *inputs, size_t count,
                                          const tritium_embedding_options *options, float *vectors,
                                          tritium_error *error);
+
+/* The token ids that tritium_embed makes of one input; given those, it returns the same vector. So
+ * inputs can be checked as they arrive, and grouped by their length. `truncated`, unless NULL, is
+ * set if the option `truncate` cut the input. Release `*tokens` with tritium_free. */
+TRITIUM_API tritium_status tritium_tokenize_for_embedding(const tritium_engine *engine,
+                                                          const tritium_embedding_input *input,
+                                                          const tritium_embedding_options *options,
+                                                          tritium_token **tokens, size_t *count,
+                                                          bool *truncated, tritium_error *error);
 
 /* ---- Generation ----------------------------------------------------------------------------- */
 
@@ -375,7 +404,7 @@ typedef struct tritium_generation_options {
     bool ignore_eos;
     const char *json_schema; /* the reply is JSON that fits it; {"type":"object"} is any object */
 
-    uint32_t draft; /* most tokens guessed ahead from the context; 0 is off; never changes one */
+    uint32_t draft; /* most draft tokens in a pass; 0 is off; never changes the reply */
 
     bool logprobs;         /* score each token of the reply, under the model's plain distribution */
     bool prompt_logprobs;  /* report and score the prompt's tokens too, before the reply's */
@@ -387,7 +416,7 @@ typedef struct tritium_generation_options {
     uint32_t presence_window;
 
     /* Tells the reasoning, between <think> and </think>, from the answer: see tritium_piece. Stop
-     * strings and the schema then bind only the answer. A model without those tokens has none. */
+     * strings and the schema then apply only to the answer. Without those tokens, all is answer. */
     bool split_reasoning;
     uint32_t think_budget; /* with `split_reasoning`: </think> is forced after this many tokens */
 
@@ -401,7 +430,7 @@ typedef struct tritium_generation_options {
 
     /* A JSON object with OpenAI's `tools`, and perhaps `tool_choice` and `parallel_tool_calls`; the
      * request that made the prompt will do. The answer may then call those functions, and a call
-     * always fits its schema: see tritium_piece. Stop strings and `json_schema` bind the rest. */
+     * always fits its schema: see tritium_piece. Stop strings and `json_schema` cover the rest. */
     const char *tools;
 } tritium_generation_options;
 
@@ -469,11 +498,11 @@ TRITIUM_API tritium_status tritium_generation_start(tritium_sequence *sequence,
                                                     tritium_generation **generation,
                                                     tritium_error *error);
 
-/* Ends it at any point; the sequence keeps what it has read. */
+/* Ends it at any point; the sequence keeps the tokens that it has processed. */
 TRITIUM_API void tritium_generation_destroy(tritium_generation *generation);
 
-/* Advances generations of one engine, each on its own sequence, by one shared pass over the
- * weights. Replies go first, and prompts take the room that is left; finished ones are skipped.
+/* Advances generations of one engine, each on its own sequence, by one batched forward pass.
+ * Decoding goes first, and prefill takes the rest of the batch; finished ones are skipped.
  * A reply is the same whatever else is in the batch. A generation that fails ends with
  * TRITIUM_FINISH_ERROR while the others go on, and the first such failure is returned. */
 TRITIUM_API tritium_status tritium_step(tritium_generation *const *generations, size_t count,

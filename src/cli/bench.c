@@ -28,8 +28,8 @@ static tritium_status make_plan(const bench_arguments *arguments, const cli_sess
                                 bench_plan *plan, tritium_error *error) {
     cli_sampling sampling; // with no schema, it owns nothing
     TRI_TRY(cli_sampling_make(&sampling, session, &arguments->sampling, error));
-    if (!is_sampled(arguments)) sampling.options.completion.temperature = 0;
-    sampling.options.completion.seed = arguments->sampling.seed.value;
+    if (!is_sampled(arguments)) sampling.completion.temperature = 0;
+    sampling.completion.seed = arguments->sampling.seed.value;
     *plan = (bench_plan){.depth = arguments->depth.value,
                          .prompt_tokens = cli_integer_or(arguments->prompt_tokens, 128),
                          .reply_tokens = cli_integer_or(arguments->reply_tokens, 32),
@@ -40,7 +40,7 @@ static tritium_status make_plan(const bench_arguments *arguments, const cli_sess
                          .draft = arguments->draft.value,
                          .clients = arguments->clients.value,
                          .own_tokens = arguments->own_tokens,
-                         .sampling = sampling.options.completion};
+                         .sampling = sampling.completion};
     return TRITIUM_OK;
 }
 

@@ -84,7 +84,7 @@ static tritium_status chat(const void *data, tritium_error *error) {
     cli_session session;
     cli_template template = {0};
     tritium_status status = cli_session_open(&session, &arguments->engine, error);
-    if (status == TRITIUM_OK) status = cli_require_head(&session, error);
+    if (status == TRITIUM_OK) status = tritium_model_check_generates(session.model, error);
     if (status == TRITIUM_OK) status = cli_require_tokenizer(&session, error);
     if (status == TRITIUM_OK)
         status = cli_template_open(&template, arguments->template.template_name, error);

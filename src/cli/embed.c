@@ -8,7 +8,6 @@
 #include "cli/frame/output.h"
 #include "cli/frame/progress.h"
 #include "cli/frame/prompt.h"
-#include "model/embedder.h"
 
 typedef struct embed_arguments {
     cli_engine_flags engine;
@@ -18,86 +17,125 @@ typedef struct embed_arguments {
     bool truncate, json;
 } embed_arguments;
 
+typedef struct embed_job {
+    tritium_engine *engine;
+    tritium_embedding_options options;
+    tri_buffer inputs;    // of tritium_embedding_input, each with token ids that the job owns
+    size_t count, tokens; // of the inputs; and in them all
+    float *vectors;       // [count][options.dimensions]
+} embed_job;
+
+static const tritium_embedding_input *inputs_of(const embed_job *job) {
+    return (const void *)job->inputs.data;
+}
+
+static tritium_status add_text(embed_job *job, const char *text, size_t length, bool *truncated,
+                               tritium_error *error) {
+    tritium_embedding_input input = {.text = text, .length = length};
+    tritium_token *tokens;
+    size_t count;
+    TRI_TRY(tritium_tokenize_for_embedding(job->engine, &input, &job->options, &tokens, &count,
+                                           truncated, error));
+    input = (tritium_embedding_input){.tokens = tokens, .length = count};
+    tri_buffer_append(&job->inputs, &input, sizeof input);
+    if (job->inputs.failed) {
+        tritium_free(tokens);
+        return TRI_NO_MEMORY(error, "the texts");
+    }
+    job->count++;
+    job->tokens += count;
+    return TRITIUM_OK;
+}
+
 // A last line needs no line end. `name` is NULL unless there are several files to tell apart.
-static tritium_status add_lines(tri_embedder *embedder, const char *name, const char *text,
-                                size_t length, tritium_error *error) {
+static tritium_status add_lines(embed_job *job, const char *name, const char *text, size_t length,
+                                tritium_error *error) {
     for (size_t at = 0, line = 1; at < length; line++) {
         const char *end = memchr(text + at, '\n', length - at);
         const size_t size = end ? (size_t)(end - text) - at : length - at;
         const bool crlf = end && size > 0 && end[-1] == '\r';
-        const tritium_embedding_input input = {.text = text + at, .length = size - crlf};
-        const tritium_status status = tri_embedder_add(embedder, &input, error);
+        bool truncated;
+        const tritium_status status = add_text(job, text + at, size - crlf, &truncated, error);
         if (status != TRITIUM_OK) tri_error_prefix(error, "line %zu", line);
         if (status != TRITIUM_OK && name) tri_error_prefix(error, "%s", name);
         TRI_TRY(status);
-        if (embedder->texts[embedder->count - 1].truncated)
+        if (truncated)
             cli_note("Line %zu%s%s was truncated.", line, name ? " of " : "", name ? name : "");
         at += size + 1;
     }
     return TRITIUM_OK;
 }
 
-static tritium_status add_file(tri_embedder *embedder, const char *path, bool several,
+static tritium_status add_file(embed_job *job, const char *path, bool several,
                                tritium_error *error) {
     char *text;
     size_t length;
     TRI_TRY(cli_read_text(path, &text, &length, error));
-    const tritium_status status = add_lines(embedder, several ? path : NULL, text, length, error);
+    const tritium_status status = add_lines(job, several ? path : NULL, text, length, error);
     free(text);
     return status;
 }
 
-static tritium_status add_texts(tri_embedder *embedder, const cli_session *session,
-                                const embed_arguments *arguments, tritium_error *error) {
-    const tritium_embedding_options options = {.dimensions = (uint32_t)arguments->dimensions.value,
-                                               .truncate = arguments->truncate};
-    const size_t context = cli_engine_in_force(session->engine).context_length;
-    // First of all, so that the wrong model is refused before anyone types for it.
-    TRI_TRY(tri_embedder_start(embedder, session->model, context, &options, error));
+static tritium_status add_texts(embed_job *job, const embed_arguments *arguments,
+                                tritium_error *error) {
     if (arguments->prompt) {
-        const tritium_embedding_input input = {.text = arguments->prompt,
-                                               .length = strlen(arguments->prompt)};
-        TRI_TRY(tri_embedder_add(embedder, &input, error));
-        if (embedder->texts->truncated) cli_note("The text was truncated.");
+        bool truncated;
+        TRI_TRY(add_text(job, arguments->prompt, strlen(arguments->prompt), &truncated, error));
+        if (truncated) cli_note("The text was truncated.");
         return TRITIUM_OK;
     }
     const cli_texts *files = &arguments->files;
-    if (files->count == 0) return add_file(embedder, "-", false, error);
+    if (files->count == 0) return add_file(job, "-", false, error);
     for (size_t i = 0; i < files->count; i++)
-        TRI_TRY(add_file(embedder, files->values[i], files->count > 1, error));
+        TRI_TRY(add_file(job, files->values[i], files->count > 1, error));
     return TRITIUM_OK;
 }
 
-static tritium_status compute(tri_embedder *embedder, tritium_engine *engine,
-                              tritium_error *error) {
+static tritium_status start_job(embed_job *job, const cli_session *session,
+                                const embed_arguments *arguments, tritium_error *error) {
+    const uint64_t all = cli_model_info(session->model).embedding_size;
+    job->engine = session->engine;
+    job->options = (tritium_embedding_options){
+        .size = sizeof job->options,
+        .dimensions = (uint32_t)cli_integer_or(arguments->dimensions, all),
+        .truncate = arguments->truncate};
+    // With no inputs, this checks the model and the options before the user has typed anything.
+    return tritium_embed(job->engine, NULL, 0, &job->options, NULL, error);
+}
+
+static void free_job(embed_job *job) {
+    for (size_t i = 0; i < job->count; i++) tritium_free((void *)inputs_of(job)[i].tokens);
+    tri_buffer_free(&job->inputs);
+    free(job->vectors);
+}
+
+static tritium_status compute(embed_job *job, tritium_error *error) {
+    job->vectors = tri_alloc(job->count, job->options.dimensions * sizeof *job->vectors);
+    if (!job->vectors) return TRI_NO_MEMORY(error, "the vectors");
     cli_progress progress;
+    tritium_embedding_options options = job->options;
+    options.progress = cli_progress_report;
+    options.context = &progress;
     cli_progress_begin(&progress, "tokens");
-    tritium_status status = TRITIUM_OK;
-    while (status == TRITIUM_OK && embedder->done < embedder->count) {
-        status = tri_embedder_step(embedder, engine, error);
-        if (status == TRITIUM_OK)
-            status = cli_progress_step(&progress, "embedding", embedder->tokens_read,
-                                       embedder->tokens, error);
-    }
+    const tritium_status status =
+        tritium_embed(job->engine, inputs_of(job), job->count, &options, job->vectors, error);
     cli_progress_end(&progress);
     return status;
 }
 
 // Nine digits give every f32 back exactly.
-static void print_vector(const tri_embedder *embedder, size_t index, const char *separator) {
-    const float *vector = embedder->vectors + index * embedder->dimensions;
-    for (size_t i = 0; i < embedder->dimensions; i++)
-        printf("%s%.9g", i ? separator : "", (double)vector[i]);
+static void print_vector(const float *vector, size_t dimensions, const char *separator) {
+    for (size_t i = 0; i < dimensions; i++) printf("%s%.9g", i ? separator : "", (double)vector[i]);
 }
 
 // As text, since a tree of JSON would take many times the memory.
-static void print_vectors(const tri_embedder *embedder, bool json) {
+static void print_vectors(const embed_job *job, bool json) {
+    const size_t dimensions = job->options.dimensions;
     if (json)
-        printf("{\"dimensions\":%zu,\"tokens\":%zu,\"embeddings\":[", embedder->dimensions,
-               embedder->tokens);
-    for (size_t i = 0; i < embedder->count; i++) {
+        printf("{\"dimensions\":%zu,\"tokens\":%zu,\"embeddings\":[", dimensions, job->tokens);
+    for (size_t i = 0; i < job->count; i++) {
         if (json) fputs(i ? ",[" : "[", stdout);
-        print_vector(embedder, i, json ? "," : " ");
+        print_vector(job->vectors + i * dimensions, dimensions, json ? "," : " ");
         putchar(json ? ']' : '\n');
     }
     if (json) puts("]}");
@@ -106,17 +144,13 @@ static void print_vectors(const tri_embedder *embedder, bool json) {
 static tritium_status embed(const void *data, tritium_error *error) {
     const embed_arguments *arguments = data;
     cli_session session;
-    tri_embedder embedder = {0};
+    embed_job job = {0};
     tritium_status status = cli_session_open(&session, &arguments->engine, error);
-    if (status == TRITIUM_OK) status = add_texts(&embedder, &session, arguments, error);
-    if (status == TRITIUM_OK) {
-        embedder.vectors = tri_alloc(embedder.count, embedder.dimensions * sizeof(float));
-        status = embedder.vectors ? compute(&embedder, session.engine, error)
-                                  : TRI_NO_MEMORY(error, "the vectors");
-    }
-    if (status == TRITIUM_OK) print_vectors(&embedder, arguments->json);
-    free(embedder.vectors);
-    tri_embedder_free(&embedder);
+    if (status == TRITIUM_OK) status = start_job(&job, &session, arguments, error);
+    if (status == TRITIUM_OK) status = add_texts(&job, arguments, error);
+    if (status == TRITIUM_OK) status = compute(&job, error);
+    if (status == TRITIUM_OK) print_vectors(&job, arguments->json);
+    free_job(&job);
     cli_session_close(&session);
     return status;
 }

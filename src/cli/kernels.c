@@ -3,7 +3,6 @@
 
 #include "cli/commands.h"
 #include "cli/frame/output.h"
-#include "kernel/kernel.h"
 #include "os/cpu.h"
 
 typedef struct kernels_arguments {
@@ -12,8 +11,8 @@ typedef struct kernels_arguments {
 
 // The CPU may have a set that the system refuses.
 static bool runs(const char *name) {
-    const tri_kernels *found;
-    return tri_kernels_find(name, &found, NULL) == TRITIUM_OK;
+    const char *found;
+    return tritium_kernel_find(name, &found, NULL) == TRITIUM_OK;
 }
 
 static const char *verdict(const char *name, bool on_this_cpu) {
@@ -31,20 +30,20 @@ static json_t *list_as_json(void) {
 
 static tritium_status kernels(const void *data, tritium_error *error) {
     const kernels_arguments *arguments = data;
-    const tri_kernels *fastest;
-    TRI_TRY(tri_kernels_find(NULL, &fastest, error));
+    const char *fastest;
+    TRI_TRY(tritium_kernel_find(NULL, &fastest, error));
     char cpu[128];
     tri_cpu_name(cpu, sizeof cpu);
     if (arguments->json)
         return cli_emit_json(json_pack("{so ss so sI}", "kernels", list_as_json(), "default",
-                                       fastest->name, "cpu", cli_json_text(cpu), "threads",
+                                       fastest, "cpu", cli_json_text(cpu), "threads",
                                        (json_int_t)tri_default_threads()),
                              error);
     bool available;
     const char *name;
     for (size_t i = 0; (name = tritium_kernel_name(i, &available)); i++)
         printf("%-12s%s%s\n", name, verdict(name, available),
-               strcmp(name, fastest->name) == 0 ? " (the default)" : "");
+               strcmp(name, fastest) == 0 ? " (the default)" : "");
     return TRITIUM_OK;
 }
 

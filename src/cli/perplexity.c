@@ -10,7 +10,6 @@
 #include "cli/frame/progress.h"
 #include "cli/frame/prompt.h"
 #include "model/engine.h"
-#include "model/model.h"
 #include "text/tokenizer/tokenizer.h"
 
 typedef struct perplexity_arguments {
@@ -74,7 +73,7 @@ static tritium_status score_windows(score *s, const tritium_token *text, bool be
 
 static tritium_status measure(const cli_session *session, const cli_prompt *text, bool json,
                               tritium_error *error) {
-    TRI_TRY(tri_model_require_head(session->model, error));
+    TRI_TRY(tritium_model_check_generates(session->model, error));
     if (text->count < 2)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                         "the text is too short: there is no token to score after the first");

@@ -207,9 +207,8 @@ static tritium_status answer(const run_arguments *arguments, tritium_engine *eng
 
 static const tritium_generation_options *options_for(const run_arguments *arguments,
                                                      const cli_sampling *sampling, bool is_chat) {
-    if (!is_chat) return &sampling->options.completion;
-    return tri_chat_reply_options(&sampling->options,
-                                  tri_think_means_off(arguments->conversation.think));
+    if (!is_chat) return &sampling->completion;
+    return cli_sampling_for_chat(sampling, tri_think_means_off(arguments->conversation.think));
 }
 
 static tritium_status run(const void *data, tritium_error *error) {
@@ -220,7 +219,7 @@ static tritium_status run(const void *data, tritium_error *error) {
     const cli_prompt_chat chat = {&arguments->conversation, &template.options};
     cli_prompt prompt = {0};
     tritium_status status = cli_session_open(&session, &arguments->engine, error);
-    if (status == TRITIUM_OK) status = cli_require_head(&session, error);
+    if (status == TRITIUM_OK) status = tritium_model_check_generates(session.model, error);
     if (status == TRITIUM_OK)
         status = cli_sampling_make(&sampling, &session, &arguments->sampling, error);
     if (status == TRITIUM_OK)

@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "base/version.h"
-#include "generate/options.h"
 #include "model/model.h"
 #include "text/chat/chat.h"
 
@@ -161,7 +160,7 @@ tritium_status tritium_generation_start(tritium_sequence *sequence, const tritiu
                                         tritium_generation **generation, tritium_error *error) {
     if (generation) *generation = NULL;
     if (!sequence || (!prompt && count) || !generation) return TRI_GIVEN_NULL(error, __func__);
-    TRI_TRY(tri_model_require_head(sequence->engine->model, error));
+    TRI_TRY(tritium_model_check_generates(sequence->engine->model, error));
     tritium_generation *made = tri_alloc(1, sizeof *made);
     if (!made) return TRI_NO_MEMORY(error, "a generation");
     made->sequence = sequence;

@@ -64,6 +64,12 @@ static inline tritium_engine *tri_generation_engine(const tritium_generation *ge
     return generation->sequence->engine;
 }
 
+// Fills `options` from `theirs`, which may be NULL, and checks them. Pointers stay the caller's.
+tritium_status tri_generation_options_import(const tritium_model *model,
+                                             const tritium_generation_options *theirs,
+                                             tritium_generation_options *options,
+                                             tritium_error *error);
+
 // ---- From a prediction to a piece: a score for the prompt, or the reply's next token ----
 
 bool tri_is_stop_token(const tritium_generation *generation, tritium_token token);

@@ -1,10 +1,10 @@
-#include "generate/options.h"
-
+// A generation's options: the model's defaults, and the limits on what a caller may ask.
 #include <float.h>
 #include <math.h>
 
 #include "base/error.h"
 #include "base/version.h"
+#include "generate/generation.h"
 #include "model/model.h"
 
 // With the token before them, fifteen drafted ones make a pass of sixteen.
@@ -48,12 +48,6 @@ void tritium_generation_chat_defaults(const tritium_model *model, bool thinking,
                                       tritium_generation_options *options) {
     const tritium_generation_options defaults = chat_defaults_of(model, thinking);
     tri_struct_export(options, &defaults, sizeof defaults);
-}
-
-tri_reply_defaults tri_reply_defaults_of(const tritium_model *model) {
-    return (tri_reply_defaults){.completion = defaults_of(model),
-                                .thinking = chat_defaults_of(model, true),
-                                .not_thinking = chat_defaults_of(model, false)};
 }
 
 static tritium_status check_range(const char *name, float value, float low, float high,

@@ -40,10 +40,11 @@ static bool make_room(tri_embedder *embedder) {
     return texts != NULL;
 }
 
-static tritium_status add_tokens(tri_embedder *embedder, const tritium_token *tokens, size_t count,
-                                 tritium_error *error) {
+// Copies as many ids as fit the context, and ends them with the model's end token.
+static tritium_status fit_tokens(const tri_embedder *embedder, const tritium_token *tokens,
+                                 size_t count, tri_embedding_text *text, tritium_error *error) {
     const tritium_token end = embedder->model->config.end_token;
-    TRI_TRY(tri_vocabulary_check(embedder->model, tokens, count, error));
+    TRI_TRY(tritium_model_check_tokens(embedder->model, tokens, count, error));
     if (count > 0 && tokens[count - 1] == end) count--;
     const size_t kept = tri_min(count, embedder->context_length - 1);
     if (kept < count && !embedder->truncate)
@@ -51,20 +52,20 @@ static tritium_status add_tokens(tri_embedder *embedder, const tritium_token *to
                         "%zu tokens do not fit a context of %zu; split the text, or ask for it to "
                         "be truncated",
                         count + 1, embedder->context_length);
-    tritium_token *own = make_room(embedder) ? tri_alloc(kept + 1, sizeof *own) : NULL;
+    tritium_token *own = tri_alloc(kept + 1, sizeof *own);
     if (!own) return TRI_NO_MEMORY(error, "a text");
     if (kept > 0) memcpy(own, tokens, kept * sizeof *own);
     own[kept] = end;
-    embedder->texts[embedder->count++] = (tri_embedding_text){own, kept + 1, kept < count};
-    embedder->tokens += kept + 1;
+    *text = (tri_embedding_text){own, kept + 1, kept < count};
     return TRITIUM_OK;
 }
 
-tritium_status tri_embedder_add(tri_embedder *embedder, const tritium_embedding_input *input,
-                                tritium_error *error) {
+static tritium_status tokenize_input(const tri_embedder *embedder,
+                                     const tritium_embedding_input *input, tri_embedding_text *text,
+                                     tritium_error *error) {
     if (input->text ? input->tokens != NULL : !input->tokens && input->length > 0)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "it must have either text or tokens");
-    if (!input->text) return add_tokens(embedder, input->tokens, input->length, error);
+    if (!input->text) return fit_tokens(embedder, input->tokens, input->length, text, error);
     if (!embedder->model->tokenizer)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "the model holds no tokenizer; give it one, or pass token ids");
@@ -72,9 +73,17 @@ tritium_status tri_embedder_add(tri_embedder *embedder, const tritium_embedding_
     size_t count;
     TRI_TRY(tritium_tokenize(embedder->model->tokenizer, input->text, input->length,
                              TRITIUM_ADD_BOS, &tokens, &count, error));
-    const tritium_status status = add_tokens(embedder, tokens, count, error);
+    const tritium_status status = fit_tokens(embedder, tokens, count, text, error);
     tritium_free(tokens);
     return status;
+}
+
+tritium_status tri_embedder_add(tri_embedder *embedder, const tritium_embedding_input *input,
+                                tritium_error *error) {
+    if (!make_room(embedder)) return TRI_NO_MEMORY(error, "a text");
+    TRI_TRY(tokenize_input(embedder, input, &embedder->texts[embedder->count], error));
+    embedder->tokens += embedder->texts[embedder->count++].count;
+    return TRITIUM_OK;
 }
 
 void tri_embedder_stop(tri_embedder *embedder) {
@@ -157,7 +166,7 @@ tritium_status tri_embedder_step(tri_embedder *embedder, tritium_engine *engine,
     return status;
 }
 
-// ---- The public call ----
+// ---- The public calls ----
 
 static tritium_status embed_all(tri_embedder *embedder, tritium_engine *engine,
                                 const tritium_embedding_input *inputs, size_t count,
@@ -190,4 +199,23 @@ tritium_status tritium_embed(tritium_engine *engine, const tritium_embedding_inp
     if (status == TRITIUM_OK) status = embed_all(&embedder, engine, inputs, count, &options, error);
     tri_embedder_free(&embedder);
     return status;
+}
+
+tritium_status tritium_tokenize_for_embedding(const tritium_engine *engine,
+                                              const tritium_embedding_input *input,
+                                              const tritium_embedding_options *given,
+                                              tritium_token **tokens, size_t *count,
+                                              bool *truncated, tritium_error *error) {
+    if (tokens) *tokens = NULL;
+    if (!engine || !input || !tokens || !count) return TRI_GIVEN_NULL(error, __func__);
+    tritium_embedding_options options = TRITIUM_INIT(tritium_embedding_options);
+    TRI_TRY(tri_struct_import(&options, sizeof options, given, error));
+    tri_embedder embedder; // it gets no texts, so there is nothing to free
+    TRI_TRY(tri_embedder_start(&embedder, engine->model, engine->context_length, &options, error));
+    tri_embedding_text text;
+    TRI_TRY(tokenize_input(&embedder, input, &text, error));
+    *tokens = text.tokens;
+    *count = text.count;
+    if (truncated) *truncated = text.truncated;
+    return TRITIUM_OK;
 }

@@ -54,6 +54,15 @@ tritium_status tri_numerics_choose(const char *name, const tri_config *config,
                     "unknown numerics \"%s\"; choose reference, folded or intmlp", name);
 }
 
+tritium_status tritium_kernel_find(const char *kernel, const char **found, tritium_error *error) {
+    if (!found) return TRI_GIVEN_NULL(error, __func__);
+    *found = NULL;
+    const tri_kernels *kernels;
+    TRI_TRY(tri_kernels_find(kernel, &kernels, error));
+    *found = kernels->name;
+    return TRITIUM_OK;
+}
+
 static tritium_status choose_sizes(tritium_engine *engine, const tritium_engine_options *options,
                                    tritium_error *error) {
     const size_t trained = engine->config->context;

@@ -26,15 +26,18 @@ tritium_status tri_vocabulary_admit(const tri_config *config, const tritium_toke
     return TRITIUM_OK;
 }
 
-tritium_status tri_model_require_head(const tritium_model *model, tritium_error *error) {
+tritium_status tritium_model_check_generates(const tritium_model *model, tritium_error *error) {
+    if (!model) return TRI_GIVEN_NULL(error, __func__);
     if (!model->config.embeds) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                     "this is an embedding model, which has no head to predict text with; embed "
                     "with it (`tritium embed`, /v1/embeddings), or choose a model that generates");
 }
 
-tritium_status tri_vocabulary_check(const tritium_model *model, const tritium_token *tokens,
-                                    size_t count, tritium_error *error) {
+tritium_status tritium_model_check_tokens(const tritium_model *model, const tritium_token *tokens,
+                                          size_t count, tritium_error *error) {
+    if (!model || (!tokens && count))
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "checking tokens needs a model and tokens");
     for (size_t i = 0; i < count; i++) {
         if (tokens[i] >= 0 && (size_t)tokens[i] < model->config.vocab) continue;
         tri_span name;
@@ -215,11 +218,4 @@ void tritium_model_describe(const tritium_model *model, tritium_model_info *info
 
 const tritium_tokenizer *tritium_model_tokenizer(const tritium_model *model) {
     return model->tokenizer;
-}
-
-tritium_status tritium_model_check_tokens(const tritium_model *model, const tritium_token *tokens,
-                                          size_t count, tritium_error *error) {
-    if (!model || (!tokens && count))
-        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "checking tokens needs a model and tokens");
-    return tri_vocabulary_check(model, tokens, count, error);
 }

@@ -23,13 +23,6 @@ tritium_status tri_model_parse(const void *bytes, size_t size, const tritium_mod
 tritium_status tri_vocabulary_admit(const tri_config *config, const tritium_tokenizer *tokenizer,
                                     const tri_defaults *defaults, tritium_error *error);
 
-// Refuses an embedding model.
-tritium_status tri_model_require_head(const tritium_model *model, tritium_error *error);
-
-// Refuses a token that the embedding has no row for.
-tritium_status tri_vocabulary_check(const tritium_model *model, const tritium_token *tokens,
-                                    size_t count, tritium_error *error);
-
 // Finds <think> and </think>. False unless the vocabulary has both, that is, the model reasons.
 bool tri_model_think_tags(const tritium_model *model, tritium_token *open, tritium_token *close);
 bool tri_model_reasons(const tritium_model *model);

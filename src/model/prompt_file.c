@@ -118,7 +118,7 @@ static tritium_status parse(tri_prompt_file *file, const tritium_engine *engine,
     file->pages = tri_read_bytes(&reader, page_bytes);
     if (!counted || !find_states(file, engine, &reader) || reader.overrun ||
         reader.offset != reader.size ||
-        tri_vocabulary_check(engine->model, file->tokens, file->count, NULL) != TRITIUM_OK)
+        tritium_model_check_tokens(engine->model, file->tokens, file->count, NULL) != TRITIUM_OK)
         return DAMAGED(error, path, "its contents do not match its header");
     return TRITIUM_OK;
 }

@@ -67,7 +67,7 @@ tritium_status tri_sequence_admit(const tritium_sequence *sequence, size_t kept,
             error, TRITIUM_CONTEXT_FULL, can_grow ? TRI_OPTION_CONTEXT_LENGTH : TRI_NO_OPTION,
             "%zu tokens do not fit a context of %zu; shorten the text%s", kept + count,
             engine->context_length, can_grow ? ", or raise the context length" : "");
-    return tri_vocabulary_check(engine->model, tokens, count, error);
+    return tritium_model_check_tokens(engine->model, tokens, count, error);
 }
 
 // ---- Going back ----

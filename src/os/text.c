@@ -53,3 +53,17 @@ tritium_status tri_decode_text(tri_buffer *text, const char *name, tritium_error
     if (encoding == TRI_MARKED_UTF16_BE) swap_byte_pairs(text);
     return tri_is_utf16(encoding) ? decode_utf16(text, name, error) : TRITIUM_OK;
 }
+
+tritium_status tritium_decode_text(const void *bytes, size_t size, char **text, size_t *length,
+                                   tritium_error *error) {
+    if (text) *text = NULL;
+    if ((!bytes && size) || !text || !length) return TRI_GIVEN_NULL(error, __func__);
+    tri_buffer copy = {0};
+    tri_buffer_append(&copy, bytes, size);
+    const tritium_status status =
+        copy.failed ? TRI_NO_MEMORY(error, "the text") : tri_decode_text(&copy, "the text", error);
+    *length = copy.size;
+    if (status == TRITIUM_OK) *text = tri_buffer_take(&copy);
+    tri_buffer_free(&copy);
+    return status;
+}

@@ -109,7 +109,8 @@ static bool read_request(void *context, const tri_served_model *model, tri_field
     const bool good = at->api->read(fields, &at->request);
     // The wrong kind of model is the cause to name, whatever else was refused.
     tritium_error error;
-    if (!at->request.only_loads && tri_model_require_head(model->weights, &error) != TRITIUM_OK) {
+    if (!at->request.only_loads &&
+        tritium_model_check_generates(model->weights, &error) != TRITIUM_OK) {
         tri_error_prefix(&error, "%s", model->name);
         return TRI_REFUSE_FOR(fields->fault, "model", &error);
     }

@@ -1,7 +1,6 @@
 // The models of a server, by name. Any thread may ask.
 #pragma once
 
-#include "generate/options.h"
 #include "server/fault.h"
 
 // Keeps a prompt while the server is down. Both functions are NULL if nothing does.
@@ -11,6 +10,12 @@ typedef struct tri_prompt_keeper {
     void (*keep)(const void *context, const tritium_sequence *sequence, size_t count);
     const void *context;
 } tri_prompt_keeper;
+
+// The options that a request starts from, for each kind of reply.
+typedef struct tri_reply_defaults {
+    tritium_generation_options completion;
+    tritium_generation_options thinking, not_thinking; // turns of a chat
+} tri_reply_defaults;
 
 // A loaded model. It lasts, unchanged, as long as the server.
 typedef struct tri_served_model {

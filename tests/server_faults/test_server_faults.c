@@ -93,7 +93,11 @@ static tritium_status describe(void *context, tri_served_model *served, tritium_
     served->weights = model;
     served->engine = (tritium_engine_options){.size = sizeof served->engine, .threads = 1};
     served->template = template;
-    served->defaults = tri_reply_defaults_of(model);
+    tritium_generation_options options = TRITIUM_INIT(tritium_generation_options);
+    served->defaults = (tri_reply_defaults){options, options, options};
+    tritium_generation_defaults(model, &served->defaults.completion);
+    tritium_generation_chat_defaults(model, true, &served->defaults.thinking);
+    tritium_generation_chat_defaults(model, false, &served->defaults.not_thinking);
     served->seeded = true;
     return TRITIUM_OK;
 }

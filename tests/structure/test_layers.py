@@ -18,16 +18,7 @@ SYSTEM_HEADERS = re.compile(
 ENGINE = {"kernel", "cache", "backend", "model", "oracle", "generate", "convert"}
 
 # They examine or measure the engine itself. frame/diagnostic.c serves only them.
-DIAGNOSTIC = re.compile(
-    r"(bench|inspect|kernels|logits|perplexity|synth|verify|frame/diagnostic)[./]"
-)
-
-# What the public API does not offer.
-EXCEPTIONS = {
-    ("embed.c", "model/embedder.h"),  # adds a text at a time, and reports each truncation
-    ("frame/sampling.h", "generate/options.h"),  # a struct of defaults, shared with the server
-    ("frame/session.c", "kernel/kernel.h"),  # the error for an unknown kernel
-}
+DIAGNOSTIC = re.compile(r"(bench|inspect|logits|perplexity|synth|verify|frame/diagnostic)[./]")
 
 
 def includes(source):
@@ -67,15 +58,30 @@ def test_a_misplaced_include_is_found(folder, line):
     assert list(misplaced(folder, line))
 
 
+def engine_headers(path, src=ROOT / "src"):
+    """The engine's headers that a file includes, itself or through other headers."""
+    seen, waiting = set(), includes(path.read_text())
+    while waiting:
+        header = waiting.pop()
+        if header not in seen and header.split("/")[0] not in ENGINE and (src / header).is_file():
+            waiting += includes((src / header).read_text())
+        seen.add(header)
+    return {header for header in seen if header.split("/")[0] in ENGINE}
+
+
 def test_only_diagnostic_commands_reach_into_the_engine():
     cli = ROOT / "src/cli"
-    reaching = {
-        (path.relative_to(cli).as_posix(), header)
-        for path in cli.rglob("*.[ch]")
-        for header in includes(path.read_text())
-        if header.split("/")[0] in ENGINE
-    }
-    assert {pair for pair in reaching if not DIAGNOSTIC.match(pair[0])} == EXCEPTIONS
+    files = [path.relative_to(cli).as_posix() for path in cli.rglob("*.[ch]")]
+    reaching = {(file, header) for file in files for header in engine_headers(cli / file)}
+    assert ("inspect.c", "model/model.h") in reaching
+    assert {pair for pair in reaching if not DIAGNOSTIC.match(pair[0])} == set()
+
+
+def test_an_indirect_include_is_found(tmp_path):
+    (tmp_path / "command.c").write_text('#include "first.h"\n')
+    (tmp_path / "first.h").write_text('#include "second.h"\n#include <stdio.h>\n')
+    (tmp_path / "second.h").write_text('#include "first.h"\n#include "model/engine.h"\n')
+    assert engine_headers(tmp_path / "command.c", tmp_path) == {"model/engine.h"}
 
 
 def flags_in(folders):

@@ -36,8 +36,8 @@ static tritium_status apply(chat_settings *settings, chat_state *chat, bool thin
     tritium_status status = cli_sampling_make(&fresh, settings->session, &settings->flags, error);
     cli_sampling_use_template(&fresh, settings->template);
     if (status == TRITIUM_OK)
-        status = try_options(settings->session->engine,
-                             tri_chat_reply_options(&fresh.options, thinking_off), error);
+        status = try_options(settings->session->engine, cli_sampling_for_chat(&fresh, thinking_off),
+                             error);
     // Neither a schema's file nor a new seed is to be taken again at the next change.
     if (status == TRITIUM_OK && fresh.schema) {
         settings->flags.json_schema = fresh.schema;
@@ -49,7 +49,7 @@ static tritium_status apply(chat_settings *settings, chat_state *chat, bool thin
     }
     cli_sampling_free(&settings->sampling);
     settings->sampling = fresh;
-    chat->options = tri_chat_reply_options(&settings->sampling.options, thinking_off);
+    chat->options = cli_sampling_for_chat(&settings->sampling, thinking_off);
     settings->flags.seed = (cli_integer){chat->options->seed, true};
     return TRITIUM_OK;
 }

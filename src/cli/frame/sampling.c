@@ -77,7 +77,11 @@ static void overlay(tritium_generation_options *o, const cli_sampling_flags *fla
 
 tritium_status cli_sampling_make(cli_sampling *sampling, const cli_session *session,
                                  const cli_sampling_flags *flags, tritium_error *error) {
-    *sampling = (cli_sampling){.options = tri_reply_defaults_of(session->model)};
+    const tritium_generation_options empty = TRITIUM_INIT(tritium_generation_options);
+    *sampling = (cli_sampling){.completion = empty, .thinking = empty, .not_thinking = empty};
+    tritium_generation_defaults(session->model, &sampling->completion);
+    tritium_generation_chat_defaults(session->model, true, &sampling->thinking);
+    tritium_generation_chat_defaults(session->model, false, &sampling->not_thinking);
     const char *schema = flags->json_schema;
     if (schema && schema[strspn(schema, " \t\r\n")] != '{') {
         size_t length;
@@ -86,9 +90,8 @@ tritium_status cli_sampling_make(cli_sampling *sampling, const cli_session *sess
     }
     const uint64_t seed =
         cli_integer_or(flags->seed, tri_entropy() % 1000000000); // short enough to retype
-    tri_reply_defaults *all = &sampling->options;
-    tritium_generation_options *const each[] = {&all->completion, &all->thinking,
-                                                &all->not_thinking};
+    tritium_generation_options *const each[] = {&sampling->completion, &sampling->thinking,
+                                                &sampling->not_thinking};
     for (size_t i = 0; i < TRI_COUNT(each); i++) {
         overlay(each[i], flags);
         each[i]->seed = seed;
@@ -104,5 +107,5 @@ void cli_sampling_free(cli_sampling *sampling) {
 }
 
 void cli_sampling_use_template(cli_sampling *sampling, const cli_template *template) {
-    sampling->options.thinking.chat = sampling->options.not_thinking.chat = &template->options;
+    sampling->thinking.chat = sampling->not_thinking.chat = &template->options;
 }

@@ -5,7 +5,6 @@
 
 #include "cli/frame/progress.h"
 #include "hub/settings.h"
-#include "kernel/kernel.h"
 
 #define FIELD(name) offsetof(cli_engine_flags, name)
 
@@ -19,8 +18,8 @@
 static tritium_status check_kernel(const char *name, tritium_error *error) {
     for (size_t i = 0; tritium_kernel_name(i, NULL); i++)
         if (strcmp(name, tritium_kernel_name(i, NULL)) == 0) return TRITIUM_OK;
-    const tri_kernels *kernels;
-    return tri_kernels_find(name, &kernels, error);
+    const char *found;
+    return tritium_kernel_find(name, &found, error);
 }
 
 const cli_option cli_model_options[] = {CLI_THREADS_OPTION(FIELD(threads)), TOKENIZER_OPTION, {0}};
@@ -145,13 +144,6 @@ tritium_status cli_require_tokenizer(const cli_session *session, tritium_error *
     return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                     "%s holds no tokenizer; name a tokenizer.json with --tokenizer",
                     session->flags->model);
-}
-
-tritium_status cli_require_head(const cli_session *session, tritium_error *error) {
-    if (!cli_model_info(session->model).embedding_size) return TRITIUM_OK;
-    return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
-                    "this is an embedding model, which has no head to predict text with; embed "
-                    "with it (`tritium embed`, /v1/embeddings), or choose a model that generates");
 }
 
 tritium_model_info cli_model_info(const tritium_model *model) {

@@ -72,9 +72,6 @@ void cli_session_close(cli_session *session);
 // Fails, with the way out, when the model has no tokenizer.
 tritium_status cli_require_tokenizer(const cli_session *session, tritium_error *error);
 
-// Fails, with the way out, for an embedding model.
-tritium_status cli_require_head(const cli_session *session, tritium_error *error);
-
 tritium_model_info cli_model_info(const tritium_model *model);
 
 tritium_engine_options cli_engine_choices(const cli_engine_flags *flags);

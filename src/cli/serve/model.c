@@ -69,7 +69,8 @@ static tritium_status describe(cli_served *served, tri_served_model *model, trit
     TRI_TRY(check_think(session, model, error));
     TRI_TRY(cli_sampling_make(&served->sampling, session, &served->sampling_flags, error));
     cli_sampling_use_template(&served->sampling, choices->template);
-    model->defaults = served->sampling.options;
+    const cli_sampling *made = &served->sampling;
+    model->defaults = (tri_reply_defaults){made->completion, made->thinking, made->not_thinking};
     return TRITIUM_OK;
 }
 

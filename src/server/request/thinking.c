@@ -97,7 +97,8 @@ bool tri_request_begin_chat(tri_request *request, tri_thinking thinking, tri_fau
     if (status == TRITIUM_OK && variables.kwargs &&
         json_object_set(request->template_input, KWARGS, variables.kwargs))
         status = TRI_NO_MEMORY(&error, "the template's variables");
-    request->options = *tri_chat_reply_options(&model->defaults, tri_thinking_is_off(&variables));
+    request->options =
+        tri_thinking_is_off(&variables) ? model->defaults.not_thinking : model->defaults.thinking;
     tri_conversation_free(&variables);
     return status == TRITIUM_OK || TRI_REFUSE_FOR(fault, thinking.param, &error);
 }
