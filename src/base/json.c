@@ -129,8 +129,8 @@ static tritium_status parse(const void *text, size_t size, size_t flags, const c
                  &out_of_memory);
     if (*root) return TRITIUM_OK;
     if (out_of_memory) return TRI_NO_MEMORY(error, what);
-    const char *impostor = tri_describe_impostor(text, size);
-    if (impostor) return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", what, impostor);
+    const char *wrong_file = tri_describe_wrong_file(text, size);
+    if (wrong_file) return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", what, wrong_file);
     return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is not valid JSON: %s (line %d, column %d)", what,
                     cause.text, cause.line, cause.column);
 }

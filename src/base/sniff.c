@@ -29,7 +29,7 @@ static bool begins_with(const unsigned char *bytes, size_t size, const char *low
     return true;
 }
 
-const char *tri_describe_impostor(const void *bytes, size_t size) {
+const char *tri_describe_wrong_file(const void *bytes, size_t size) {
     const unsigned char *text = bytes;
     if (size == 0) return "empty; download or create it again";
     if (begins_with(text, size, "version https://git-lfs"))

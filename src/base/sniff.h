@@ -23,4 +23,4 @@ static inline bool tri_is_utf16(tri_encoding encoding) {
 
 // Recognises what a failed download or an editor leaves under a model's name, such as a web page.
 // Returns a phrase that completes "FILE is ...", with the way out; or NULL.
-const char *tri_describe_impostor(const void *bytes, size_t size);
+const char *tri_describe_wrong_file(const void *bytes, size_t size);

@@ -66,7 +66,7 @@ static tritium_status ask_oracle(tritium_engine *engine, const cli_prompt *promp
                                  tritium_error *error) {
     // The oracle has no context of its own, so it is held to the engine's.
     const tritium_sequence empty = {.engine = engine};
-    TRI_TRY(tri_sequence_admit(&empty, 0, prompt->tokens, prompt->count, error));
+    TRI_TRY(tri_sequence_check_tokens(&empty, 0, prompt->tokens, prompt->count, error));
     *logits = tri_alloc(prompt->count, engine->config->vocab * sizeof **logits);
     if (!*logits) return TRI_NO_MEMORY(error, "the oracle's logits");
     const tri_oracle oracle = tri_oracle_like(engine);

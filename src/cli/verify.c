@@ -114,7 +114,7 @@ static tritium_status verify(const void *data, tritium_error *error) {
     TRI_TRY(cli_container_open(&arguments->engine, &file, error));
     verdicts v = {.json = arguments->json, .passed = json_array()};
     tritium_status status =
-        cli_blame_cache(&arguments->engine, file.path, check_file(&file, &v, error), error);
+        cli_advise_removal(&arguments->engine, file.path, check_file(&file, &v, error), error);
     const bool is_model = cli_container_is_model(&file);
     tri_trit_close(&file);
 

@@ -62,7 +62,7 @@ static tritium_status drop_tied_copy(tri_checkpoint *checkpoint, const tri_strea
                                      tritium_error *error) {
     tri_stream *copy = named(checkpoint, TRI_HEAD_NAME);
     if (!copy || !checkpoint->config.tied_head) return TRITIUM_OK;
-    if (tri_slot_admit(&embedding->slot, &copy->tensor, NULL) != TRITIUM_OK)
+    if (tri_slot_check(&embedding->slot, &copy->tensor, NULL) != TRITIUM_OK)
         return tri_slot_refuse_head(error);
     float *values = tri_alloc(2 * checkpoint->config.hidden, sizeof *values);
     if (!values) return TRI_NO_MEMORY(error, "a row of the head");
@@ -89,8 +89,8 @@ static tritium_status fill_slots(tri_checkpoint *checkpoint, const tri_slot *slo
     TRI_TRY(tri_named_sort(streams, checkpoint->stream_count, sizeof *streams, error));
     for (size_t i = 0; i < count; i++) {
         tri_stream *stream = named(checkpoint, slots[i].name);
-        if (!stream) return tri_slot_admit(&slots[i], NULL, error);
-        TRI_TRY(tri_slot_admit(&slots[i], &stream->tensor, error));
+        if (!stream) return tri_slot_check(&slots[i], NULL, error);
+        TRI_TRY(tri_slot_check(&slots[i], &stream->tensor, error));
         stream->slot = slots[i];
         if (stream->tensor.dtype != TRI_DTYPE_TERNARY) stream->tensor.scale = 1;
     }
@@ -107,7 +107,7 @@ static tritium_status admit_vocabulary(const tri_checkpoint *checkpoint, tritium
     tritium_tokenizer *tokenizer = NULL;
     if (blob->size) TRI_TRY(tri_tokenizer_view(blob->data, blob->size, &tokenizer, error));
     const tritium_status status =
-        tri_vocabulary_admit(&checkpoint->config, tokenizer, &checkpoint->defaults, error);
+        tri_check_vocabulary(&checkpoint->config, tokenizer, &checkpoint->defaults, error);
     tritium_tokenizer_close(tokenizer);
     return status;
 }

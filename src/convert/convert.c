@@ -60,7 +60,7 @@ static const char *describe_stranger(const tri_mapping *file) {
         return "no model by itself; for a Hugging Face model, name its folder";
     if (begins_with(file, 0, "PK\3\4"))
         return "a zip or PyTorch archive; unpack it, or save the model as safetensors";
-    const char *impostor = tri_describe_impostor(file->data, file->size);
+    const char *impostor = tri_describe_wrong_file(file->data, file->size);
     return impostor ? impostor : "not a .trit, GGUF or W2A8 file, nor a Hugging Face folder";
 }
 

@@ -134,7 +134,7 @@ tritium_status tri_safetensors_parse(const void *bytes, size_t size, const char 
     const tritium_status status = read_file(&reader, file, error);
     if (status == TRITIUM_OK) return status;
     // Only now, since a header's length can begin like a byte order mark.
-    const char *impostor = reader.offset <= 8 ? tri_describe_impostor(bytes, size) : NULL;
+    const char *impostor = reader.offset <= 8 ? tri_describe_wrong_file(bytes, size) : NULL;
     if (impostor) return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", name, impostor);
     tri_error_prefix(error, "%s", name);
     return status;

@@ -162,7 +162,7 @@ tritium_status tri_trit_parse(const void *bytes, size_t size, const char *name, 
                               tritium_error *error) {
     *file = (tri_trit){0};
     if (size == 0 || memcmp(bytes, TRI_TRIT_MAGIC, tri_min(size, sizeof TRI_TRIT_MAGIC - 1)) != 0) {
-        const char *impostor = tri_describe_impostor(bytes, size);
+        const char *impostor = tri_describe_wrong_file(bytes, size);
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", name,
                         impostor ? impostor : "not a .trit file; `tritium convert` makes one");
     }

@@ -26,12 +26,12 @@ static void lay_out(tri_chooser *chooser, tritium_engine *engine, tri_layout *la
 }
 
 tritium_status tri_chooser_provide(tritium_engine *engine, tritium_error *error) {
-    if (engine->lent_scratch) return TRITIUM_OK;
+    if (engine->chooser) return TRITIUM_OK;
     tri_layout measured = {0};
     lay_out(&(tri_chooser){0}, engine, &measured);
-    engine->lent_scratch = tri_alloc_aligned(measured.size, 1);
-    if (!engine->lent_scratch) return TRI_NO_MEMORY(error, "sampling");
-    lay_out(tri_chooser_of(engine), engine, &(tri_layout){.block = engine->lent_scratch});
+    engine->chooser = tri_alloc_aligned(measured.size, 1);
+    if (!engine->chooser) return TRI_NO_MEMORY(error, "sampling");
+    lay_out(tri_chooser_of(engine), engine, &(tri_layout){.block = engine->chooser});
     return TRITIUM_OK;
 }
 
@@ -40,11 +40,11 @@ tritium_status tri_choose(tri_chooser *chooser, size_t slot,
                           const uint64_t *mask, tritium_token *token, tritium_error *error) {
     tri_logits *logits = &chooser->logits;
     const bool plain = options->temperature == 0 && !tri_penalties_in_use(options);
-    tri_logits_open(logits, slot, mask, plain ? GREEDY_LEADERS : TRI_MAX_LEADERS);
+    tri_logits_open(logits, slot, mask, plain ? GREEDY_LEADERS : TRI_MAX_TOP_LIST);
     tri_penalties_request(logits, options, history);
     TRI_TRY(tri_logits_fetch(logits, error));
     tri_penalties_apply(logits->ceilings, options, history, chooser->occurrences);
-    tri_logits_list_leaders(logits);
+    tri_logits_list_top(logits);
     return tri_sample(logits, options, history->length, token, error);
 }
 
@@ -69,7 +69,7 @@ static void sum_run(void *context, size_t run, size_t worker) {
 tri_logprobs tri_score(tri_chooser *chooser, size_t slot, tritium_token token, size_t top_count) {
     tri_logits *logits = &chooser->logits;
     tri_logits_open(logits, slot, NULL, tri_max(top_count, 1));
-    tri_logits_list_leaders(logits);
+    tri_logits_list_top(logits);
 
     softmax job = {logits->values + slot * logits->vocab, logits->vocab, logits->listed[0].value,
                    chooser->partial_sums};

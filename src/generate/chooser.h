@@ -28,7 +28,7 @@ typedef struct tri_chooser {
 tritium_status tri_chooser_provide(tritium_engine *engine, tritium_error *error);
 
 static inline tri_chooser *tri_chooser_of(const tritium_engine *engine) {
-    return engine->lent_scratch;
+    return engine->chooser;
 }
 
 // The token after `history`, from the position `slot` of those that tri_logits_load has read.

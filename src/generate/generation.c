@@ -50,7 +50,7 @@ static tritium_status start_grammar(tritium_generation *generation,
     if (schema && !generation->calls)
         TRI_TRY(tri_grammar_create(schema, strlen(schema), generation->options.lenient_schema,
                                    model->tokenizer, &generation->grammar, error));
-    if (!tri_generation_is_bound(generation)) return TRITIUM_OK;
+    if (!tri_generation_is_constrained(generation)) return TRITIUM_OK;
     for (tritium_token token = 0; (size_t)token < model->config.vocab; token++)
         if (tri_is_stop_token(generation, token))
             tri_buffer_append(&generation->stop_tokens, &token, sizeof token);
@@ -101,7 +101,7 @@ static tritium_status adopt_prompt(tritium_generation *generation, const tritium
     if (count == 0)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                         "the prompt is empty; a reply needs at least one token before it");
-    TRI_TRY(tri_sequence_admit(generation->sequence, 0, prompt, count, error));
+    TRI_TRY(tri_sequence_check_tokens(generation->sequence, 0, prompt, count, error));
     const size_t room = tri_generation_engine(generation)->context_length - count;
     generation->limit = count + tri_min(generation->options.max_tokens, room);
     generation->tokens = tri_alloc(generation->limit, sizeof *generation->tokens);
@@ -118,7 +118,7 @@ static tritium_status adopt_prompt(tritium_generation *generation, const tritium
 // Where the prompt's last turn begins: after the last but one token that ends a turn.
 static size_t find_last_turn(const tritium_generation *generation) {
     size_t seen = 0;
-    for (size_t at = generation->prompt_length; at > generation->read; at--)
+    for (size_t at = generation->prompt_length; at > generation->computed; at--)
         if (tri_is_stop_token(generation, generation->tokens[at - 1]) && ++seen == 2) return at;
     return 0;
 }
@@ -135,8 +135,8 @@ static void plan_snapshots(tritium_generation *generation, size_t branch) {
     enum { SHORT_QUESTION = 64, LONG_QUESTION = 512 };
     const size_t end = generation->prompt_length;
     size_t *at = generation->snapshot_at;
-    at[0] = if_worth_a_snapshot(generation, generation->read, branch);
-    const size_t from = tri_max(generation->read, at[0]);
+    at[0] = if_worth_a_snapshot(generation, generation->computed, branch);
+    const size_t from = tri_max(generation->computed, at[0]);
     at[1] = if_worth_a_snapshot(generation, from, find_last_turn(generation));
     if (!generation->sequence->has_prompt_cache) return;
     // It is not yet known where a shared document ends and the question about it begins.
@@ -151,7 +151,7 @@ static void reuse_prefix(tritium_generation *generation) {
                             ? 0
                             : tri_min(sequence->length, generation->prompt_length - 1);
     const size_t kept = tri_common_prefix(sequence->tokens, most, generation->tokens, most);
-    generation->cached = generation->read = tri_sequence_rewind(sequence, kept);
+    generation->cached = generation->computed = tri_sequence_rewind(sequence, kept);
     if (tri_is_recurrent(sequence->engine)) plan_snapshots(generation, kept);
 }
 

@@ -22,12 +22,12 @@ struct tritium_generation {
     // The prompt, then the reply; during a pass, a draft may follow.
     tritium_token *tokens;
     size_t length, prompt_length;
-    size_t limit; // the length at which the reply ends
-    size_t read;  // how many of them the sequence holds
+    size_t limit;    // the length at which the reply ends
+    size_t computed; // how many of them the sequence holds
     // Positions in the prompt where later prompts are likely to branch off; or 0.
     size_t snapshot_at[4];
     bool skips_end_snapshot; // for a prompt that nothing will go on from
-    bool unhurried;          // nobody waits for its next token; alike for all that share a step
+    bool for_throughput;     // nobody waits for its next token; alike for all that share a step
 
     tri_reasoning reasoning;
     tri_text_stream *reasoning_stream; // NULL when there can be no reasoning
@@ -44,7 +44,7 @@ struct tritium_generation {
     tri_drafter drafter;
     tri_draft_model draft_model;
     // Recent bytes read by the screen beyond a full head's, in units of one full head.
-    double screen_debt;
+    double screen_excess;
     tri_pieces pieces;
 
     tri_generation_hooks hooks;
@@ -56,7 +56,7 @@ struct tritium_generation {
     tri_head_counts head;
 };
 
-static inline bool tri_generation_is_bound(const tritium_generation *generation) {
+static inline bool tri_generation_is_constrained(const tritium_generation *generation) {
     return generation->grammar || generation->calls;
 }
 

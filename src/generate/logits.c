@@ -44,7 +44,7 @@ void tri_logits_init(tri_logits *logits, tritium_engine *engine, tri_layout *lay
 // A row's codes, and the numbers read with them.
 static size_t stage_row_bytes(const tri_logits *logits, size_t stage) {
     return tri_screen_row_bytes(logits->engine->config->hidden, tri_screen_bits(stage)) +
-           (TRI_SCREEN_STAGE_FACTS + 1) * sizeof(float);
+           (TRI_SCREEN_STAGE_STATS + 1) * sizeof(float);
 }
 
 double tri_logits_cost(const tri_logits *logits) {
@@ -125,10 +125,10 @@ static void open_chunk(void *context, size_t chunk, size_t worker) {
         for (size_t row = first; row < end; row++)
             if (!(job->mask[row / 64] >> row % 64 & 1)) ceilings[row] = -INFINITY;
 
-    tri_leaders *leaders = &logits->leaders[worker];
+    tri_top_list *leaders = &logits->leaders[worker];
     for (size_t row = first; row < end; row++)
         if (values[row] >= leaders->bar && ceilings[row] > -INFINITY)
-            tri_leaders_offer(leaders, (tritium_token_value){(tritium_token)row, values[row]});
+            tri_top_list_offer(leaders, (tritium_token_value){(tritium_token)row, values[row]});
 }
 
 void tri_logits_open(tri_logits *logits, size_t position, const uint64_t *mask,
@@ -141,13 +141,13 @@ void tri_logits_open(tri_logits *logits, size_t position, const uint64_t *mask,
     if (logits->sharing_stage_1)
         logits->counts.rows_refined = logits->vocab / logits->sharing_stage_1;
 
-    tri_leaders *leaders = logits->leaders;
+    tri_top_list *leaders = logits->leaders;
     const size_t threads = thread_count(logits);
     for (size_t worker = 0; worker < threads; worker++)
-        tri_leaders_reset(&leaders[worker], leader_count);
+        tri_top_list_reset(&leaders[worker], leader_count);
     for_each_chunk(logits, open_chunk, &(opening){logits, mask});
     for (size_t worker = 1; worker < threads; worker++)
-        tri_leaders_merge(leaders, &leaders[worker]);
+        tri_top_list_merge(leaders, &leaders[worker]);
     for (size_t i = 0; i < leaders->count; i++)
         tri_logits_request(logits, leaders->entries[i].token);
 }
@@ -185,7 +185,7 @@ static void list_token(tri_logits *logits, tritium_token token) {
     logits->ceilings[token] = -INFINITY;
 }
 
-void tri_logits_list_leaders(tri_logits *logits) {
+void tri_logits_list_top(tri_logits *logits) {
     for (size_t i = 0; i < logits->leaders->count; i++)
         list_token(logits, logits->leaders->entries[i].token);
     tri_rank(logits->listed, logits->listed_count);

@@ -40,8 +40,8 @@ typedef struct tri_logits {
     tri_head_counts counts;
 
     // Scratch.
-    tri_leaders *leaders; // [threads]; the first ends up with the best of all
-    uint32_t *found;      // [vocab]
+    tri_top_list *leaders; // [threads]; the first ends up with the best of all
+    uint32_t *found;       // [vocab]
     struct tri_findings *findings;
     uint32_t *requested; // [vocab]
     size_t requested_count;
@@ -61,10 +61,10 @@ void tri_logits_open(tri_logits *logits, size_t position, const uint64_t *mask,
                      size_t leader_count);
 
 // After tri_logits_fetch, the ceiling of each token requested is its logit, or -infinity if it is
-// masked. Until tri_logits_list_leaders, the caller may change it to any value below infinity.
+// masked. Until tri_logits_list_top, the caller may change it to any value below infinity.
 void tri_logits_request(tri_logits *logits, tritium_token token);
 tritium_status tri_logits_fetch(tri_logits *logits, tritium_error *error);
-void tri_logits_list_leaders(tri_logits *logits);
+void tri_logits_list_top(tri_logits *logits);
 
 // Lists at least the tokens that `need` names. Its levels are above -infinity.
 tritium_status tri_logits_list(tri_logits *logits, const tri_need *need, tritium_error *error);

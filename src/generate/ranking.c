@@ -13,13 +13,13 @@ void tri_rank(tritium_token_value *entries, size_t count) {
     qsort(entries, count, sizeof *entries, compare_ranks);
 }
 
-void tri_leaders_reset(tri_leaders *leaders, size_t capacity) {
+void tri_top_list_reset(tri_top_list *leaders, size_t capacity) {
     leaders->count = 0;
     leaders->capacity = capacity;
     leaders->bar = -FLT_MAX;
 }
 
-void tri_leaders_offer(tri_leaders *leaders, tritium_token_value entry) {
+void tri_top_list_offer(tri_top_list *leaders, tritium_token_value entry) {
     tritium_token_value *entries = leaders->entries;
     if (leaders->count < leaders->capacity)
         leaders->count++;
@@ -31,7 +31,7 @@ void tri_leaders_offer(tri_leaders *leaders, tritium_token_value entry) {
     if (leaders->count == leaders->capacity) leaders->bar = entries[leaders->count - 1].value;
 }
 
-void tri_leaders_merge(tri_leaders *leaders, const tri_leaders *others) {
+void tri_top_list_merge(tri_top_list *leaders, const tri_top_list *others) {
     for (size_t i = 0; i < others->count && others->entries[i].value >= leaders->bar; i++)
-        tri_leaders_offer(leaders, others->entries[i]);
+        tri_top_list_offer(leaders, others->entries[i]);
 }

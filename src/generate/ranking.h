@@ -9,16 +9,16 @@ static inline bool tri_ranks_before(tritium_token_value a, tritium_token_value b
 
 void tri_rank(tritium_token_value *entries, size_t count);
 
-enum { TRI_MAX_LEADERS = 64 };
+enum { TRI_MAX_TOP_LIST = 64 };
 
 // The best few of the entries offered, in order, whatever order they came in.
-typedef struct tri_leaders {
+typedef struct tri_top_list {
     size_t count, capacity;
     float bar; // nothing below it can enter
-    tritium_token_value entries[TRI_MAX_LEADERS];
-} tri_leaders;
+    tritium_token_value entries[TRI_MAX_TOP_LIST];
+} tri_top_list;
 
-// `capacity` is 1 to TRI_MAX_LEADERS.
-void tri_leaders_reset(tri_leaders *leaders, size_t capacity);
-void tri_leaders_offer(tri_leaders *leaders, tritium_token_value entry);
-void tri_leaders_merge(tri_leaders *leaders, const tri_leaders *others);
+// `capacity` is 1 to TRI_MAX_TOP_LIST.
+void tri_top_list_reset(tri_top_list *leaders, size_t capacity);
+void tri_top_list_offer(tri_top_list *leaders, tritium_token_value entry);
+void tri_top_list_merge(tri_top_list *leaders, const tri_top_list *others);

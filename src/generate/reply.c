@@ -22,13 +22,14 @@ static bool is_in_prompt(const tri_prediction *prediction) {
 
 bool tri_prediction_is_wanted(const tri_prediction *prediction) {
     const tritium_generation *generation = prediction->generation;
-    return generation->finish == TRITIUM_RUNNING && prediction->position <= generation->read &&
+    return generation->finish == TRITIUM_RUNNING && prediction->position <= generation->computed &&
            prediction->position < generation->limit;
 }
 
 bool tri_prediction_needs_full_head(const tri_prediction *prediction) {
     const tritium_generation *generation = prediction->generation;
-    return is_in_prompt(prediction) || generation->options.logprobs || generation->screen_debt > 0;
+    return is_in_prompt(prediction) || generation->options.logprobs ||
+           generation->screen_excess > 0;
 }
 
 static void count_head_work(tritium_generation *generation, const tri_logits *logits) {
@@ -36,10 +37,10 @@ static void count_head_work(tritium_generation *generation, const tri_logits *lo
     generation->head.rows_refined += logits->counts.rows_refined;
     generation->head.rows_exact += logits->counts.rows_exact;
     if (logits->screened)
-        generation->screen_debt =
-            fmax(generation->screen_debt + tri_logits_cost(logits) - 1, -MOST_SAVINGS);
-    else if (generation->screen_debt > 0)
-        generation->screen_debt -= REPAYMENT;
+        generation->screen_excess =
+            fmax(generation->screen_excess + tri_logits_cost(logits) - 1, -MOST_SAVINGS);
+    else if (generation->screen_excess > 0)
+        generation->screen_excess -= REPAYMENT;
 }
 
 static void set_bit(uint64_t *mask, tritium_token token, bool allowed) {
@@ -79,7 +80,7 @@ static tritium_status choose_token(tritium_generation *generation, size_t slot,
         return TRITIUM_OK;
     }
     tri_chooser *chooser = tri_chooser_of(tri_generation_engine(generation));
-    const bool bound = tri_generation_is_bound(generation);
+    const bool bound = tri_generation_is_constrained(generation);
     if (bound) {
         const double began = tri_now();
         TRI_TRY(mask_tokens(generation, chooser->mask, error));
@@ -98,10 +99,10 @@ static tritium_status choose_token(tritium_generation *generation, size_t slot,
 // Appends the token, and keeps the rest of a draft only if the draft foresaw it.
 static void append_token(tritium_generation *generation, tritium_token token) {
     const size_t position = generation->length++;
-    const bool accepted = position < generation->read && generation->tokens[position] == token;
+    const bool accepted = position < generation->computed && generation->tokens[position] == token;
     generation->tokens[position] = token;
     generation->accepted += accepted;
-    if (!accepted) generation->read = position;
+    if (!accepted) generation->computed = position;
     if (generation->options.draft > 0)
         tri_drafter_observe(&generation->drafter, generation->tokens, generation->length, accepted);
 }

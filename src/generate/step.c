@@ -24,11 +24,11 @@ static bool is_running(const tritium_generation *generation) {
 }
 
 static bool is_replying(const tritium_generation *generation) {
-    return is_running(generation) && generation->read >= generation->prompt_length;
+    return is_running(generation) && generation->computed >= generation->prompt_length;
 }
 
 static bool is_reading(const tritium_generation *generation) {
-    return is_running(generation) && generation->read < generation->prompt_length;
+    return is_running(generation) && generation->computed < generation->prompt_length;
 }
 
 // Ends it with the failure that `generation->error` describes.
@@ -43,7 +43,7 @@ static void fail(tritium_generation *generation) {
 static size_t next_stop(const tritium_generation *generation) {
     size_t stop = generation->prompt_length;
     for (size_t i = 0; i < TRI_COUNT(generation->snapshot_at); i++)
-        if (generation->snapshot_at[i] > generation->read)
+        if (generation->snapshot_at[i] > generation->computed)
             stop = tri_min(stop, generation->snapshot_at[i]);
     return stop;
 }
@@ -56,7 +56,7 @@ static bool awaits_snapshot(const tritium_generation *generation) {
 static void add_segment(pass *p, tritium_generation *generation) {
     p->owners[p->count] = generation;
     p->segments[p->count++] = (tri_segment){.sequence = generation->sequence,
-                                            .tokens = generation->tokens + generation->read};
+                                            .tokens = generation->tokens + generation->computed};
 }
 
 static void grow_segment(pass *p, size_t index, size_t tokens) {
@@ -102,7 +102,7 @@ static size_t write_draft(tritium_generation *generation, size_t room, size_t re
     if (hooks->draft)
         return hooks->draft(hooks->context, length - generation->prompt_length,
                             generation->tokens + length, most);
-    if (tri_generation_is_bound(generation) && generation->reasoning.phase == TRI_ANSWERING) {
+    if (tri_generation_is_constrained(generation) && generation->reasoning.phase == TRI_ANSWERING) {
         tritium_token *draft = generation->tokens + length;
         const size_t forced = generation->calls
                                   ? tri_calls_draft(generation->calls, draft, most)
@@ -137,7 +137,7 @@ static void plan_prompts(pass *p, tritium_generation *const *generations, size_t
     for (bool grew = true; grew;) {
         grew = false;
         for (size_t i = first; i < p->count && p->tokens < capacity; i++) {
-            if (p->owners[i]->read + p->segments[i].count == next_stop(p->owners[i])) continue;
+            if (p->owners[i]->computed + p->segments[i].count == next_stop(p->owners[i])) continue;
             grow_segment(p, i, 1);
             grew = true;
         }
@@ -150,14 +150,14 @@ static void plan_prompts_in_order(pass *p, tritium_generation *const *generation
     for (size_t i = 0; i < count && p->tokens < p->engine->batch; i++) {
         if (!is_reading(generations[i])) continue;
         add_segment(p, generations[i]);
-        const size_t unread = next_stop(generations[i]) - generations[i]->read;
+        const size_t unread = next_stop(generations[i]) - generations[i]->computed;
         grow_segment(p, p->count - 1, tri_min(unread, p->engine->batch - p->tokens));
     }
 }
 
 static size_t outputs_wanted(const tritium_generation *generation, size_t count) {
     if (is_replying(generation) || generation->options.prompt_logprobs) return count;
-    return generation->read + count == generation->prompt_length &&
+    return generation->computed + count == generation->prompt_length &&
            generation->limit > generation->prompt_length;
 }
 
@@ -165,7 +165,7 @@ static size_t outputs_wanted(const tritium_generation *generation, size_t count)
 static size_t revocable_tokens(const tritium_generation *generation, size_t count) {
     if (!is_reading(generation)) return count - 1;
     if (!awaits_snapshot(generation)) return 0;
-    return tri_revocable_before(next_stop(generation) - generation->read - count);
+    return tri_revocable_before(next_stop(generation) - generation->computed - count);
 }
 
 static void set_length(tri_segment *segment, const tritium_generation *generation, size_t count) {
@@ -179,7 +179,7 @@ static pass plan_pass(tritium_generation *const *generations, size_t count) {
     pass p = {engine, tri_chooser_of(engine)->segments, tri_chooser_of(engine)->owners, 0, 0};
     plan_replies(&p, generations, count);
     const size_t replies = p.count;
-    if (generations[0]->unhurried)
+    if (generations[0]->for_throughput)
         plan_prompts_in_order(&p, generations, count);
     else
         plan_prompts(&p, generations, count);
@@ -235,8 +235,8 @@ static void settle(tritium_generation *generation) {
     if (is_replying(generation) && generation->length == generation->limit)
         generation->finish = TRITIUM_FINISH_LENGTH; // there was no room for a reply
     if (generation->length > generation->prompt_length)
-        generation->read = tri_min(generation->read, generation->length - 1);
-    tritium_sequence_truncate(generation->sequence, generation->read);
+        generation->computed = tri_min(generation->computed, generation->length - 1);
+    tritium_sequence_truncate(generation->sequence, generation->computed);
 }
 
 // False, with nothing changed, when the forward pass fails.
@@ -249,11 +249,12 @@ static bool try_segments(const pass *p, size_t first, size_t count, tritium_erro
     for (size_t i = first; i < first + count; i++) {
         tritium_generation *generation = p->owners[i];
         if (awaits_snapshot(generation) &&
-            generation->read + p->segments[i].count == next_stop(generation))
+            generation->computed + p->segments[i].count == next_stop(generation))
             tri_sequence_snapshot(generation->sequence);
-        generation->read += p->segments[i].count;
+        generation->computed += p->segments[i].count;
         for (size_t back = p->segments[i].outputs; back-- > 0;)
-            predictions[prediction_count++] = (tri_prediction){generation, generation->read - back};
+            predictions[prediction_count++] =
+                (tri_prediction){generation, generation->computed - back};
     }
     use_predictions(p->engine, predictions, prediction_count, hidden);
     for (size_t i = first; i < first + count; i++) settle(p->owners[i]);
@@ -300,8 +301,9 @@ static tritium_status check_batch(tritium_generation *const *generations, size_t
 
 static void check_sequence(tritium_generation *generation) {
     const tritium_sequence *sequence = generation->sequence;
-    if (sequence->length == generation->read &&
-        memcmp(sequence->tokens, generation->tokens, generation->read * sizeof(tritium_token)) == 0)
+    if (sequence->length == generation->computed &&
+        memcmp(sequence->tokens, generation->tokens,
+               generation->computed * sizeof(tritium_token)) == 0)
         return;
     tri_error_set(&generation->error, TRITIUM_BAD_ARGUMENT,
                   "the sequence was changed while a generation was using it; start a new one");

@@ -111,7 +111,7 @@ static tritium_status start_caches(tritium_engine *engine, uint64_t budget, trit
                          .device = engine->backend->device_memory};
     engine->snapshots.pool = &engine->blocks;
     if (state_bytes == 0) return TRITIUM_OK;
-    return tri_block_data_create(&engine->blocks, TRI_RECURRENT_STATE, &engine->first_state, error);
+    return tri_block_data_create(&engine->blocks, TRI_RECURRENT_STATE, &engine->zero_state, error);
 }
 
 static size_t list_matrices(const tritium_engine *engine, const tri_ternary **matrices) {
@@ -297,10 +297,10 @@ tritium_status tritium_engine_create(const tritium_model *model,
 void tritium_engine_destroy(tritium_engine *engine) {
     while (engine) {
         tritium_engine *draft = engine->draft;
-        tri_free_aligned(engine->lent_scratch);
+        tri_free_aligned(engine->chooser);
         tri_snapshots_trim(&engine->snapshots, 0);
         tri_block_pool_free(&engine->blocks);
-        tri_block_data_destroy(&engine->blocks, engine->first_state);
+        tri_block_data_destroy(&engine->blocks, engine->zero_state);
         free(engine->segments);
         if (engine->backend) engine->backend->destroy(engine->backend);
         tri_pool_destroy(engine->pool);

@@ -31,14 +31,14 @@ struct tritium_engine {
     tri_kv_shape kv_shape;
     tri_block_pool blocks;
     tri_snapshots snapshots;
-    void *first_state; // zeros; NULL in a model without recurrent state
+    void *zero_state; // zeros; NULL in a model without recurrent state
 
     // One block from tri_alloc_aligned, or NULL. The engine's user makes it; the engine frees it.
-    void *lent_scratch;
+    void *chooser;
 };
 
 static inline bool tri_is_recurrent(const tritium_engine *engine) {
-    return engine->first_state != NULL;
+    return engine->zero_state != NULL;
 }
 
 // ---- The numerics modes of docs/numerics.md ----

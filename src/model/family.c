@@ -202,7 +202,7 @@ static bool has_form(tri_dtype dtype, tri_form form) {
     return false;
 }
 
-tritium_status tri_slot_admit(const tri_slot *slot, const tri_tensor *tensor,
+tritium_status tri_slot_check(const tri_slot *slot, const tri_tensor *tensor,
                               tritium_error *error) {
     static const char *const FORMS[] = {[TRI_FORM_FLOATS] = "F32, BF16 or F16",
                                         [TRI_FORM_F32] = "F32",

@@ -83,7 +83,7 @@ tritium_status tri_slots_list(const tri_config *config, tri_slot **slots, size_t
                               tritium_error *error);
 
 // Whether `tensor`, which may be NULL, has the type and shape that the slot needs.
-tritium_status tri_slot_admit(const tri_slot *slot, const tri_tensor *tensor, tritium_error *error);
+tritium_status tri_slot_check(const tri_slot *slot, const tri_tensor *tensor, tritium_error *error);
 
 // The place of a head that is not tied, which the copy of a tied one takes too.
 #define TRI_HEAD_NAME "lm_head.weight"

@@ -11,7 +11,7 @@
 // Below this, starting threads takes longer than the check that they would share.
 enum { SMALL_FILE = 16 << 20 };
 
-tritium_status tri_vocabulary_admit(const tri_config *config, const tritium_tokenizer *tokenizer,
+tritium_status tri_check_vocabulary(const tri_config *config, const tritium_tokenizer *tokenizer,
                                     const tri_defaults *defaults, tritium_error *error) {
     // Fine-tunes add a pad token, and often leave the embedding as it was.
     if (tokenizer && tri_tokenizer_trained_size(tokenizer) > config->vocab)
@@ -119,7 +119,7 @@ static tritium_status interpret(tritium_model *model, const char *tokenizer_path
     TRI_TRY(tri_weights_bind(file, &model->config, &model->weights, error));
     TRI_TRY(read_defaults(model, error));
     TRI_TRY(open_tokenizer(model, tokenizer_path, error));
-    return tri_vocabulary_admit(&model->config, model->tokenizer, &model->defaults, error);
+    return tri_check_vocabulary(&model->config, model->tokenizer, &model->defaults, error);
 }
 
 static tritium_status read_file(tritium_model *model, const tritium_model_options *options,

@@ -20,7 +20,7 @@ tritium_status tri_model_parse(const void *bytes, size_t size, const tritium_mod
                                tritium_model **model, tritium_error *error);
 
 // Every token that the tokenizer, which may be NULL, or the defaults name has a row in the model.
-tritium_status tri_vocabulary_admit(const tri_config *config, const tritium_tokenizer *tokenizer,
+tritium_status tri_check_vocabulary(const tri_config *config, const tritium_tokenizer *tokenizer,
                                     const tri_defaults *defaults, tritium_error *error);
 
 // Finds <think> and </think>. False unless the vocabulary has both, that is, the model reasons.

@@ -58,8 +58,9 @@ const tritium_token *tritium_sequence_tokens(const tritium_sequence *sequence, s
     return sequence->tokens;
 }
 
-tritium_status tri_sequence_admit(const tritium_sequence *sequence, size_t kept,
-                                  const tritium_token *tokens, size_t count, tritium_error *error) {
+tritium_status tri_sequence_check_tokens(const tritium_sequence *sequence, size_t kept,
+                                         const tritium_token *tokens, size_t count,
+                                         tritium_error *error) {
     const tritium_engine *engine = sequence->engine;
     const bool can_grow = engine->context_length < engine->config->context;
     if (count > engine->context_length - kept)
@@ -159,7 +160,7 @@ static tritium_status own_state(const tri_segment *segment, tri_state_update *up
     if (taken != TRITIUM_OK && !is_unshared(state)) return taken;
     if (taken != TRITIUM_OK) *own = tri_block_share(state->block);
     const size_t most = tri_min(state->pending + segment->count, TRI_MAX_PENDING);
-    *update = (tri_state_update){.before = state->block ? state->block->data : engine->first_state,
+    *update = (tri_state_update){.before = state->block ? state->block->data : engine->zero_state,
                                  .after = (*own)->data,
                                  .replayed = state->pending,
                                  .pending = tri_min(segment->revocable, most)};
@@ -245,7 +246,8 @@ tritium_status tri_sequences_advance(tritium_engine *engine, const tri_segment *
                                      size_t count, const float **hidden, tritium_error *error) {
     size_t tokens = 0;
     for (const tri_segment *s = segments; s < segments + count; s++) {
-        TRI_TRY(tri_sequence_admit(s->sequence, s->sequence->length, s->tokens, s->count, error));
+        TRI_TRY(tri_sequence_check_tokens(s->sequence, s->sequence->length, s->tokens, s->count,
+                                          error));
         tokens += s->count;
     }
     if (count == 0 || tokens < count || tokens > engine->batch)
@@ -294,7 +296,7 @@ tritium_status tritium_sequence_append(tritium_sequence *sequence, const tritium
     if (outputs > 0 && !logits)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "logits are asked for, but have no buffer");
     const size_t length = sequence->length;
-    TRI_TRY(tri_sequence_admit(sequence, length, tokens, count, error));
+    TRI_TRY(tri_sequence_check_tokens(sequence, length, tokens, count, error));
     const tritium_status status =
         append_in_batches(sequence, tokens, count, logits, outputs, error);
     if (status != TRITIUM_OK) tritium_sequence_truncate(sequence, length);

@@ -15,8 +15,9 @@ struct tritium_sequence {
 };
 
 // Whether these tokens may follow the first `kept`: they are in the vocabulary and fit the context.
-tritium_status tri_sequence_admit(const tritium_sequence *sequence, size_t kept,
-                                  const tritium_token *tokens, size_t count, tritium_error *error);
+tritium_status tri_sequence_check_tokens(const tritium_sequence *sequence, size_t kept,
+                                         const tritium_token *tokens, size_t count,
+                                         tritium_error *error);
 
 static inline size_t tri_common_prefix(const tritium_token *a, size_t a_count,
                                        const tritium_token *b, size_t b_count) {

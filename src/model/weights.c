@@ -156,7 +156,7 @@ void tri_weights_list_arrays(const tri_weights *weights, const tri_config *confi
 static tritium_status admit_all(const binding *bind, size_t *narrow_gains, tritium_error *error) {
     for (size_t i = 0; i < bind->slot_count; i++) {
         const tri_tensor *tensor = take(bind, bind->slots[i].name);
-        TRI_TRY(tri_slot_admit(&bind->slots[i], tensor, error));
+        TRI_TRY(tri_slot_check(&bind->slots[i], tensor, error));
         if (tensor->shape.ndim == 1 && tensor->dtype != TRI_DTYPE_F32)
             *narrow_gains += tensor->shape.dims[0];
     }

@@ -146,7 +146,7 @@ bool tri_runner_holds_back(const tri_runner *runner, const tri_request *request)
     const tri_prompt *prompt = request->prompts;
     for (size_t i = 0; i < runner->cache.count; i++) {
         const tritium_generation *other = runner->slots[i].generation;
-        if (other && other->read < other->prompt_length &&
+        if (other && other->computed < other->prompt_length &&
             tri_common_prefix(other->tokens, other->prompt_length, prompt->tokens, prompt->count) >=
                 other->cached + least)
             return true;
@@ -172,8 +172,8 @@ void tri_runner_start(tri_runner *runner, const tri_task *task, const tri_fair_c
         return;
     }
     if (generation->grammar) tri_fair_charge(clock, task->account, tri_now() - began);
-    generation->unhurried = runner->aim == TRI_FOR_THROUGHPUT;
-    generation->skips_end_snapshot = generation->unhurried && task->request->n == 1 &&
+    generation->for_throughput = runner->aim == TRI_FOR_THROUGHPUT;
+    generation->skips_end_snapshot = generation->for_throughput && task->request->n == 1 &&
                                      prompt->count < generation->cached + TRI_LEAST_SNAPSHOT_SAVING;
     entries[index].taken = true;
     entries[index].prompt_count = prompt->count;

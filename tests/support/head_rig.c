@@ -39,7 +39,7 @@ void head_rig_open(head_rig *rig, tri_dense head, size_t threads) {
 }
 
 void head_rig_close(head_rig *rig) {
-    tri_free_aligned(rig->engine.lent_scratch);
+    tri_free_aligned(rig->engine.chooser);
     rig->engine.backend->destroy(rig->engine.backend);
     tri_pool_destroy(rig->engine.pool);
     for (size_t part = 0; part < TRI_SCREEN_PARTS; part++) tri_free_aligned(rig->parts[part]);

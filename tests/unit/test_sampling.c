@@ -89,10 +89,10 @@ static void make_up_trial(trial *t, uint64_t *random, const float *logits) {
     o->logit_bias = t->biases;
     o->logit_bias_count = (size_t)PICK(random, 0, 0, BIASES);
 
-    tri_leaders likeliest;
-    tri_leaders_reset(&likeliest, TRI_MAX_LEADERS);
+    tri_top_list likeliest;
+    tri_top_list_reset(&likeliest, TRI_MAX_TOP_LIST);
     for (tritium_token token = 0; token < VOCAB; token++)
-        tri_leaders_offer(&likeliest, (tritium_token_value){token, logits[token]});
+        tri_top_list_offer(&likeliest, (tritium_token_value){token, logits[token]});
     for (size_t i = 0; i < HISTORY; i++) {
         const uint64_t bits = tri_random_next(random);
         t->history[i] = i % 4 ? likeliest.entries[bits % 64].token : (tritium_token)(bits % VOCAB);

@@ -132,7 +132,7 @@ static void verify_catches_each_false_number_and_code(void **unused) {
     head_rig rig;
     head_rig_open(&rig, head, 2);
     const tri_screen *screen = &rig.weights.screen;
-    for (size_t fact = 0; fact < TRI_SCREEN_ROW_FACTS; fact++) {
+    for (size_t fact = 0; fact < TRI_SCREEN_ROW_STATS; fact++) {
         float *number = (float *)rig.parts[TRI_SCREEN_ROWS] + fact * ROWS + 333;
         const float true_value = *number;
         *number *= 0.8F;
@@ -155,7 +155,7 @@ static void binding_refuses_numbers_out_of_range(void **unused) {
     const void *const *parts = (const void *const *)rig.parts;
     tri_screen screen;
     static const float bad[] = {NAN, INFINITY, -1, 1e20F};
-    for (size_t i = 0; i < TRI_COUNT(bad) * TRI_SCREEN_ROW_FACTS; i++) {
+    for (size_t i = 0; i < TRI_COUNT(bad) * TRI_SCREEN_ROW_STATS; i++) {
         float *number = (float *)rig.parts[TRI_SCREEN_ROWS] + i / TRI_COUNT(bad) * ROWS + 7;
         const float true_value = *number;
         *number = bad[i % TRI_COUNT(bad)];

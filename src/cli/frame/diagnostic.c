@@ -34,7 +34,7 @@ tritium_status cli_scan_logits(tritium_engine *engine, const tritium_token *toke
     TRI_TRY(tritium_sequence_create(engine, &sequence, error));
     const size_t batch = tri_min(engine->batch, count);
     float *logits = tri_alloc(batch, engine->config->vocab * sizeof *logits);
-    tritium_status status = logits ? tri_sequence_admit(sequence, 0, tokens, count, error)
+    tritium_status status = logits ? tri_sequence_check_tokens(sequence, 0, tokens, count, error)
                                    : TRI_NO_MEMORY(error, "the logits; try a smaller --batch");
     for (size_t first = 0; first < count && status == TRITIUM_OK; first += batch) {
         const size_t part = tri_min(batch, count - first);

@@ -62,8 +62,8 @@ tritium_status cli_resolve_model(const char *model, tri_freshness freshness, uin
     return status;
 }
 
-tritium_status cli_blame_cache(const cli_engine_flags *flags, const char *path,
-                               tritium_status status, tritium_error *error) {
+tritium_status cli_advise_removal(const cli_engine_flags *flags, const char *path,
+                                  tritium_status status, tritium_error *error) {
     const bool is_cached = strcmp(flags->model, path) != 0;
     if (status != TRITIUM_BAD_FILE || !is_cached || flags->tokenizer) return status;
     const tritium_error cause = *error;
@@ -100,7 +100,7 @@ tritium_status cli_session_open_found(cli_session *session, tritium_error *error
     options.check_all = options.catch_sigbus = true;
     const tritium_status status =
         tritium_model_open(session->path, &options, &session->model, error);
-    TRI_TRY(cli_blame_cache(flags, session->path, status, error));
+    TRI_TRY(cli_advise_removal(flags, session->path, status, error));
     session->tokenizer = tritium_model_tokenizer(session->model);
     return TRITIUM_OK;
 }

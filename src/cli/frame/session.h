@@ -49,8 +49,8 @@ tritium_status cli_resolve_model(const char *model, tri_freshness freshness, uin
 
 // Passes on the outcome of reading MODEL's file at `path`. The cache cannot see damage inside a
 // tensor, and would offer that file again, so the error gains the way to be rid of it.
-tritium_status cli_blame_cache(const cli_engine_flags *flags, const char *path,
-                               tritium_status status, tritium_error *error);
+tritium_status cli_advise_removal(const cli_engine_flags *flags, const char *path,
+                                  tritium_status status, tritium_error *error);
 
 // Opens the model alone. `flags` must outlive the session. Close it after a failure too.
 tritium_status cli_session_open_model(cli_session *session, const cli_engine_flags *flags,

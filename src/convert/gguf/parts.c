@@ -32,7 +32,7 @@ tritium_status tri_gguf_require_whole(const tri_gguf *file, tritium_error *error
 static tritium_status open_file(const char *path, tri_mapping *mapping, tri_gguf *file,
                                 tritium_error *error) {
     TRI_TRY(tri_mapping_open(path, mapping, error));
-    const char *impostor = tri_describe_impostor(mapping->data, mapping->size);
+    const char *impostor = tri_describe_wrong_file(mapping->data, mapping->size);
     if (impostor) return TRI_FAIL(error, TRITIUM_BAD_FILE, "it is %s", impostor);
     return tri_gguf_parse(mapping->data, mapping->size, file, error);
 }

@@ -26,7 +26,7 @@ tritium_status tri_hf_read_file(const char *folder, const char *name, size_t lim
     tritium_status status = TRITIUM_OK;
     if (tri_file_stat(path).kind != TRI_MISSING) status = tri_file_read(path, limit, text, error);
     free(path);
-    const char *impostor = text->data ? tri_describe_impostor(text->data, text->size) : NULL;
+    const char *impostor = text->data ? tri_describe_wrong_file(text->data, text->size) : NULL;
     if (impostor) return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", name, impostor);
     return status;
 }

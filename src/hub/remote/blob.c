@@ -82,7 +82,7 @@ static tritium_status check(const tri_job *job, const tri_remote_file *file, con
             : TRI_FAIL(error, TRITIUM_BAD_FILE,
                        "%s came with %zu bytes, but the hub announced %llu; try again", file->name,
                        content.size, (unsigned long long)file->size);
-    const char *impostor = tri_describe_impostor(content.data, content.size);
+    const char *impostor = tri_describe_wrong_file(content.data, content.size);
     if (status == TRITIUM_BAD_FILE && impostor)
         status = TRI_FAIL(error, TRITIUM_BAD_FILE, "what came as %s is %s", file->name, impostor);
     tri_mapping_close(&content);

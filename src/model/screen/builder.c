@@ -23,7 +23,7 @@ struct tri_screen_builder {
     float *scale;    // [width]
     float *inverse;  // [width]: 1 / scale, and 0 in the padding
     float *live;     // [width]: 1, and 0 in the padding
-    float *facts;    // [TRI_SCREEN_ROW_FACTS][rows]
+    float *facts;    // [TRI_SCREEN_ROW_STATS][rows]
     float *scratch;  // [threads][width]
     double *moments; // [BANDS]{sums[width], sums of squares[width]}
 };
@@ -188,7 +188,7 @@ static float with_rounding(float size, float row_norm) {
 }
 
 static float *stage_facts(const tri_screen_builder *builder, size_t stage, size_t row) {
-    return builder->facts + (1 + TRI_SCREEN_STAGE_FACTS * stage) * builder->head.rows + row;
+    return builder->facts + (1 + TRI_SCREEN_STAGE_STATS * stage) * builder->head.rows + row;
 }
 
 static void fit_row(const tri_screen_builder *builder, size_t row, size_t worker) {
@@ -240,7 +240,7 @@ tritium_status tri_screen_builder_create(const tri_head_source *head, tri_pool *
         .scale = tri_alloc(width, sizeof(float)),
         .inverse = tri_alloc(width, sizeof(float)),
         .live = tri_alloc(width, sizeof(float)),
-        .facts = tri_alloc(head->rows, TRI_SCREEN_ROW_FACTS * sizeof(float)),
+        .facts = tri_alloc(head->rows, TRI_SCREEN_ROW_STATS * sizeof(float)),
         .scratch = tri_alloc(width, (pool ? tri_pool_threads(pool) : 1) * sizeof(float)),
         .moments = tri_alloc(width, sizeof(double) * 2 * BANDS)};
     const tritium_status status = fit(made, error);

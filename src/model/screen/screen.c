@@ -13,7 +13,7 @@ tri_screen_tensor tri_screen_describe(tri_screen_part part, size_t head_rows, si
     if (part == TRI_SCREEN_COLUMNS)
         return (tri_screen_tensor){"screen.columns", true, 2, head_cols, head_cols * sizeof(float)};
     if (part == TRI_SCREEN_ROWS)
-        return (tri_screen_tensor){"screen.rows", true, TRI_SCREEN_ROW_FACTS, head_rows,
+        return (tri_screen_tensor){"screen.rows", true, TRI_SCREEN_ROW_STATS, head_rows,
                                    head_rows * sizeof(float)};
     const bool coarse = part == TRI_SCREEN_COARSE;
     const size_t bytes = tri_screen_row_bytes(head_cols, tri_screen_bits(coarse ? 0 : 1));
@@ -60,7 +60,7 @@ tritium_status tri_screen_bind(const void *const parts[TRI_SCREEN_PARTS], size_t
                         .column_scale = columns + head_cols,
                         .row_norm = facts};
     for (size_t s = 0; s < TRI_SCREEN_STAGES; s++) {
-        const float *own = facts + (1 + TRI_SCREEN_STAGE_FACTS * s) * head_rows;
+        const float *own = facts + (1 + TRI_SCREEN_STAGE_STATS * s) * head_rows;
         bound.stages[s] = (tri_screen_stage){parts[s == 0 ? TRI_SCREEN_COARSE : TRI_SCREEN_FINE],
                                              own, own + head_rows, own + 2 * head_rows};
     }

@@ -10,8 +10,8 @@
 
 enum {
     TRI_SCREEN_STAGES = 2,
-    TRI_SCREEN_STAGE_FACTS = 3, // numbers kept for each row and stage
-    TRI_SCREEN_ROW_FACTS = 1 + TRI_SCREEN_STAGES * TRI_SCREEN_STAGE_FACTS
+    TRI_SCREEN_STAGE_STATS = 3, // numbers kept for each row and stage
+    TRI_SCREEN_ROW_STATS = 1 + TRI_SCREEN_STAGES * TRI_SCREEN_STAGE_STATS
 };
 
 #define TRI_SCREEN_MAX_VALUE 0x1p30F // of a weight or an activation
