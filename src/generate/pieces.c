@@ -13,7 +13,7 @@ static size_t record_count(const tri_pieces *pieces) {
 }
 
 tritium_status tri_pieces_add(tri_pieces *pieces, tritium_token token, tri_piece_kind kind,
-                              const tri_buffer *text, const tri_call_news *call,
+                              const tri_buffer *text, const tri_call_delta *call,
                               const tri_logprobs *scores, tritium_error *error) {
     if (pieces->read == record_count(pieces)) {
         tri_buffer_truncate(&pieces->records, 0);

@@ -19,7 +19,7 @@ typedef enum tri_piece_kind {
 
 // `text`, `call` and `scores` may be NULL. A call's name is not copied.
 tritium_status tri_pieces_add(tri_pieces *pieces, tritium_token token, tri_piece_kind kind,
-                              const tri_buffer *text, const tri_call_news *call,
+                              const tri_buffer *text, const tri_call_delta *call,
                               const tri_logprobs *scores, tritium_error *error);
 
 // The oldest, or NULL. Valid until the next call of any of these.

@@ -116,20 +116,20 @@ static bool push_part(tri_text_stream *stream, tri_reply_part part, tri_buffer *
 
 // Takes the calls out of a part of the answer, and leaves the words.
 static tritium_status take_calls(tritium_generation *generation, tri_reply_part *part, bool last,
-                                 tri_call_news *call, tritium_error *error) {
+                                 tri_call_delta *call, tritium_error *error) {
     tri_buffer *bytes = &generation->answer_bytes;
     tri_buffer_truncate(bytes, 0);
     for (size_t i = 0; i < part->line_breaks; i++) tri_buffer_append_string(bytes, "\n");
     if (part->text.size > 0) tri_buffer_append(bytes, part->text.data, part->text.size);
     if (bytes->failed) return TRI_NO_MEMORY(error, "the reply");
     TRI_TRY(tri_calls_read(generation->calls, tri_buffer_span(bytes), last, call, error));
-    *part = (tri_reply_part){.text = call->words};
+    *part = (tri_reply_part){.text = call->content};
     return TRITIUM_OK;
 }
 
 // Leaves in `generation->text` what the token releases, and decides whether the reply ends with it.
 static tritium_status release_text(tritium_generation *generation, tritium_token token,
-                                   tri_piece_kind *kind, tri_call_news *call,
+                                   tri_piece_kind *kind, tri_call_delta *call,
                                    tritium_error *error) {
     const tritium_model *model = tri_generation_engine(generation)->model;
     bool stopped = !generation->options.ignore_eos && tri_is_stop_token(generation, token);
@@ -155,8 +155,8 @@ static tritium_status release_text(tritium_generation *generation, tritium_token
     bool cut = push_part(stream, part, &generation->text);
     if (!cut && (stopped || full || closes || call->name))
         cut = tri_text_stream_finish(stream, &generation->text);
-    if (cut) *call = (tri_call_news){0};
-    if (stopped && generation->calls && tri_calls_whole(generation->calls) > 0)
+    if (cut) *call = (tri_call_delta){0};
+    if (stopped && generation->calls && tri_calls_completed(generation->calls) > 0)
         generation->finish = TRITIUM_FINISH_CALLS;
     else if (stopped || cut)
         generation->finish = TRITIUM_FINISH_STOP;
@@ -183,7 +183,7 @@ tritium_status tri_prediction_use(const tri_prediction *prediction, size_t slot,
     if (options->logprobs) scores = tri_score(chooser, slot, token, options->top_logprobs);
     append_token(generation, token);
     tri_piece_kind kind;
-    tri_call_news call = {0};
+    tri_call_delta call = {0};
     TRI_TRY(release_text(generation, token, &kind, &call, error));
     return tri_pieces_add(&generation->pieces, token, kind, &generation->text, &call,
                           options->logprobs ? &scores : NULL, error);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/json.h"
 #include "base/size.h"
 
 typedef struct tri_span {
@@ -27,6 +28,13 @@ static inline tri_span tri_span_of(const char *text) {
 
 static inline tri_span tri_buffer_span(const tri_buffer *buffer) {
     return (tri_span){buffer->data ? buffer->data : "", buffer->size};
+}
+
+// Empty for anything but a string.
+static inline tri_span tri_json_span(const json_t *string) {
+    return json_is_string(string)
+               ? (tri_span){json_string_value(string), json_string_length(string)}
+               : tri_span_of("");
 }
 
 static inline tri_span tri_span_from(tri_span span, size_t start) {

@@ -15,7 +15,7 @@
 #include "text/chat/templates.h"
 #include "text/grammar/grammar.h"
 #include "text/jinja/jinja.h"
-#include "text/json_span.h"
+#include "text/span.h"
 #include "text/tokenizer/blob.h"
 
 static tritium_error error;

@@ -64,12 +64,12 @@ static tri_calls *start(setting how) {
 
 // Notes the words, and each call as " [NAME]ARGUMENTS".
 static tritium_status note(tri_calls *calls, tri_span text, bool last, tri_buffer *notes) {
-    tri_call_news news;
-    TRI_TRY(tri_calls_read(calls, text, last, &news, &test_error));
-    tri_buffer_append(notes, news.words.data, news.words.size);
-    if (news.name) tri_buffer_printf(notes, " [%s]", news.name);
-    tri_buffer_append(notes, news.arguments.data, news.arguments.size);
-    json_t *valid = json_stringn(news.arguments.data, news.arguments.size);
+    tri_call_delta delta;
+    TRI_TRY(tri_calls_read(calls, text, last, &delta, &test_error));
+    tri_buffer_append(notes, delta.content.data, delta.content.size);
+    if (delta.name) tri_buffer_printf(notes, " [%s]", delta.name);
+    tri_buffer_append(notes, delta.arguments.data, delta.arguments.size);
+    json_t *valid = json_stringn(delta.arguments.data, delta.arguments.size);
     assert_non_null(valid);
     json_decref(valid);
     return TRITIUM_OK;
@@ -209,7 +209,7 @@ static void random_walks_give_whole_calls(void **state) {
             const tritium_token token = draw_token(mask, VOCAB, &seed);
             assert_ok(note(calls, tri_token_text(tokenizer, token), false, &notes));
         }
-        if (tri_calls_whole(calls)) {
+        if (tri_calls_completed(calls)) {
             json_t *arguments = json_loads(strchr(tri_buffer_span(&notes).data, '{'),
                                            JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
             whole++;

@@ -1,7 +1,7 @@
 // The value of --template, a built-in chat template's name or a Jinja file; and that of --think.
 #pragma once
 
-#include "text/chat/thinking.h"
+#include "text/chat/conversation.h"
 
 #define CLI_TEMPLATE_OPTION(offset)                                                          \
     {                                                                                        \

@@ -9,7 +9,7 @@
 #include "convert/w2a8/placement.h"
 #include "format/w2a8.h"
 #include "os/mapping.h"
-#include "text/json_span.h"
+#include "text/span.h"
 #include "text/utf8.h"
 
 typedef struct source {

@@ -1,4 +1,4 @@
-#include "text/chat/thinking.h"
+#include "text/chat/conversation.h"
 
 #include "base/size.h"
 #include "server/request/request.h"

@@ -6,9 +6,7 @@
 #include "base/version.h"
 #include "text/chat/messages.h"
 #include "text/chat/templates.h"
-#include "text/chat/tool_turns.h"
 #include "text/jinja/jinja.h"
-#include "text/tokenizer/added.h"
 #include "text/tokenizer/encode.h"
 #include "text/utf8.h"
 
@@ -153,14 +151,14 @@ tritium_status tri_chat_encode(const tritium_tokenizer *tokenizer,
     *count = 0;
     tri_span source;
     TRI_TRY(tri_chat_template_source(tokenizer, options, &source, error));
-    json_t *fitted = NULL;
+    json_t *adapted = NULL;
     tritium_status status = TRITIUM_OK;
     if (options && options->offer_tools)
-        status = tri_chat_fit_tools(source, request, &fitted, error);
+        status = tri_chat_adapt_tools(source, request, &adapted, error);
     if (status == TRITIUM_OK)
         status = make_prompt(tokenizer, source, options && options->strict,
-                             fitted ? fitted : request, text, tokens, count, error);
-    json_decref(fitted);
+                             adapted ? adapted : request, text, tokens, count, error);
+    json_decref(adapted);
     return status;
 }
 

@@ -59,3 +59,12 @@ tritium_status tri_chat_encode(const tritium_tokenizer *tokenizer,
 // The special token that the template writes after a reply, or TRI_NO_TOKEN. Only memory can fail.
 tritium_status tri_chat_end_of_turn(const tritium_tokenizer *tokenizer, tri_span source,
                                     tritium_token *token, tritium_error *error);
+
+// ---- Tools (tool_turns.c) ----
+
+// Rewrites a request's tools, earlier calls and their results for its template. A template that
+// supports tools gets those that may be called, and arguments as objects. For any other, they all
+// become plain messages. `request` is not changed. Release `*adapted` with json_decref, after a
+// failure too.
+tritium_status tri_chat_adapt_tools(tri_span source, json_t *request, json_t **adapted,
+                                    tritium_error *error);

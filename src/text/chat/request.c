@@ -1,7 +1,7 @@
 // From a request to a template's variables, as transformers' apply_chat_template sets them.
 #include "text/chat/chat.h"
 #include "text/jinja/jinja.h"
-#include "text/json_span.h"
+#include "text/span.h"
 
 #define REFUSE(error, ...) TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, __VA_ARGS__)
 

@@ -1,13 +1,12 @@
-#include "text/chat/tool_turns.h"
-
+// Puts a request's tools, earlier calls and results in the form that its template can render.
 #include "base/json.h"
 #include "text/chat/chat.h"
 #include "text/tools/tool_set.h"
 
-#define REFUSE(f, flaw) \
-    TRI_FAIL((f)->error, TRITIUM_BAD_ARGUMENT, "`messages[%zu]` %s", (f)->index, flaw)
+#define REFUSE(a, problem) \
+    TRI_FAIL((a)->error, TRITIUM_BAD_ARGUMENT, "`messages[%zu]` %s", (a)->index, problem)
 
-typedef struct fitter {
+typedef struct adapter {
     bool native; // the template knows tools
     tri_call_form form;
     json_t *turns;
@@ -15,10 +14,10 @@ typedef struct fitter {
     const json_t *calls; // of the assistant's last message
     size_t results;      // since that message
     tritium_error *error;
-} fitter;
+} adapter;
 
-static tritium_status check_memory(const fitter *f, bool allocated) {
-    return allocated ? TRITIUM_OK : TRI_NO_MEMORY(f->error, "the conversation");
+static tritium_status check_memory(const adapter *a, bool allocated) {
+    return allocated ? TRITIUM_OK : TRI_NO_MEMORY(a->error, "the conversation");
 }
 
 static bool has_role(const json_t *message, const char *role) {
@@ -38,21 +37,21 @@ static json_t *copy_of(json_t *object) {
 }
 
 // Frees `text`.
-static tritium_status set_content(const fitter *f, json_t *turn, tri_buffer *text) {
+static tritium_status set_content(const adapter *a, json_t *turn, tri_buffer *text) {
     const tri_span span = tri_buffer_span(text);
     const bool set =
         !text->failed &&
         !json_object_set_new(turn, "content", json_stringn_nocheck(span.data, span.size));
     tri_buffer_free(text);
-    return check_memory(f, set);
+    return check_memory(a, set);
 }
 
-static tritium_status read_content(const fitter *f, const json_t *turn, tri_span *text) {
+static tritium_status read_content(const adapter *a, const json_t *turn, tri_span *text) {
     const json_t *content = tri_json_member(turn, "content");
     *text = tri_json_span(content);
     return !content || json_is_string(content)
                ? TRITIUM_OK
-               : REFUSE(f, "must have a string as its `content`, to go with tools");
+               : REFUSE(a, "must have a string as its `content`, to go with tools");
 }
 
 // ---- Calls ----
@@ -70,31 +69,31 @@ static json_t *arguments_object(json_t *given) {
     return json_pack("{sO}", "arguments", given);
 }
 
-static tritium_status pass_calls(const fitter *f, json_t *turn) {
+static tritium_status pass_calls(const adapter *a, json_t *turn) {
     json_t *calls = json_array();
     bool good = !json_object_set_new(turn, "tool_calls", calls) &&
                 (tri_json_member(turn, "content") ||
                  !json_object_set_new(turn, "content", json_string("")));
-    for (size_t i = 0; good && i < json_array_size(f->calls); i++) {
-        json_t *given = json_array_get(f->calls, i), *call = copy_of(given);
+    for (size_t i = 0; good && i < json_array_size(a->calls); i++) {
+        json_t *given = json_array_get(a->calls, i), *call = copy_of(given);
         good =
             !json_array_append_new(calls, call) &&
             !json_object_set_new(call, "function", copy_of(json_object_get(given, "function"))) &&
             !json_object_set_new(json_object_get(call, "function"), "arguments",
                                  arguments_object(tri_function_member(given, "arguments")));
     }
-    return check_memory(f, good);
+    return check_memory(a, good);
 }
 
 // In the form that the model is held to when it makes a call.
-static tritium_status write_calls(const fitter *f, json_t *turn) {
-    const bool wrapped = f->form == TRI_CALL_WRAPPED;
-    tri_span words;
-    TRI_TRY(read_content(f, turn, &words));
+static tritium_status write_calls(const adapter *a, json_t *turn) {
+    const bool wrapped = a->form == TRI_CALL_WRAPPED;
+    tri_span content;
+    TRI_TRY(read_content(a, turn, &content));
     tri_buffer text = {0};
-    tri_buffer_append(&text, words.data, words.size);
-    for (size_t i = 0; i < json_array_size(f->calls); i++) {
-        const json_t *call = json_array_get(f->calls, i);
+    tri_buffer_append(&text, content.data, content.size);
+    for (size_t i = 0; i < json_array_size(a->calls); i++) {
+        const json_t *call = json_array_get(a->calls, i);
         const json_t *arguments = tri_function_member(call, "arguments");
         const tri_span given =
             json_string_length(arguments) ? tri_json_span(arguments) : tri_span_of("{}");
@@ -109,93 +108,93 @@ static tritium_status write_calls(const fitter *f, json_t *turn) {
         tri_buffer_append_string(&text, wrapped ? "}\n</tool_call>" : "}");
     }
     json_object_del(turn, "tool_calls");
-    return set_content(f, turn, &text);
+    return set_content(a, turn, &text);
 }
 
-static tritium_status fit_calls(fitter *f, json_t *turn) {
-    f->calls = tri_json_member(turn, "tool_calls");
-    f->results = 0;
-    if (f->calls && !json_is_array(f->calls))
-        return REFUSE(f, "has `tool_calls` that are not an array");
-    for (size_t i = 0; i < json_array_size(f->calls); i++) {
-        const json_t *call = json_array_get(f->calls, i);
+static tritium_status adapt_calls(adapter *a, json_t *turn) {
+    a->calls = tri_json_member(turn, "tool_calls");
+    a->results = 0;
+    if (a->calls && !json_is_array(a->calls))
+        return REFUSE(a, "has `tool_calls` that are not an array");
+    for (size_t i = 0; i < json_array_size(a->calls); i++) {
+        const json_t *call = json_array_get(a->calls, i);
         const json_t *arguments = tri_function_member(call, "arguments");
         if (!json_is_string(tri_function_member(call, "name")) ||
             (arguments && !json_is_string(arguments) && !json_is_object(arguments)))
-            return REFUSE(f, "has `tool_calls` without a `function.name`, or with "
+            return REFUSE(a, "has `tool_calls` without a `function.name`, or with "
                              "`function.arguments` that are neither JSON text nor an object");
     }
-    if (json_array_size(f->calls) == 0) return TRITIUM_OK;
-    return f->native ? pass_calls(f, turn) : write_calls(f, turn);
+    if (json_array_size(a->calls) == 0) return TRITIUM_OK;
+    return a->native ? pass_calls(a, turn) : write_calls(a, turn);
 }
 
 // ---- Results ----
 
 // The index of the call that it answers, or the number of calls. Without an id, it is `otherwise`.
-static size_t answered_call(const fitter *f, const json_t *result, size_t otherwise) {
+static size_t answered_call(const adapter *a, const json_t *result, size_t otherwise) {
     const json_t *id = tri_json_member(result, "tool_call_id");
-    if (!id) return tri_min(otherwise, json_array_size(f->calls));
-    for (size_t i = 0; i < tri_min(json_array_size(f->calls), TRI_MAX_TOOLS); i++)
-        if (json_equal(json_object_get(json_array_get(f->calls, i), "id"), id)) return i;
-    return json_array_size(f->calls);
+    if (!id) return tri_min(otherwise, json_array_size(a->calls));
+    for (size_t i = 0; i < tri_min(json_array_size(a->calls), TRI_MAX_TOOLS); i++)
+        if (json_equal(json_object_get(json_array_get(a->calls, i), "id"), id)) return i;
+    return json_array_size(a->calls);
 }
 
 // Templates write no ids, so the last turn goes before any results of later calls.
-static tritium_status keep_in_order(const fitter *f, json_t *turn, size_t call) {
-    const size_t last = json_array_size(f->turns) - 1;
+static tritium_status keep_in_order(const adapter *a, json_t *turn, size_t call) {
+    const size_t last = json_array_size(a->turns) - 1;
     size_t place = last;
-    for (; last - place < tri_min(f->results, TRI_MAX_TOOLS); place--) {
-        const json_t *earlier = json_array_get(f->turns, place - 1);
-        if (!has_role(earlier, "tool") || answered_call(f, earlier, 0) <= call) break;
+    for (; last - place < tri_min(a->results, TRI_MAX_TOOLS); place--) {
+        const json_t *earlier = json_array_get(a->turns, place - 1);
+        if (!has_role(earlier, "tool") || answered_call(a, earlier, 0) <= call) break;
     }
-    return check_memory(f, place == last || (!json_array_insert(f->turns, place, turn) &&
-                                             !json_array_remove(f->turns, last + 1)));
+    return check_memory(a, place == last || (!json_array_insert(a->turns, place, turn) &&
+                                             !json_array_remove(a->turns, last + 1)));
 }
 
-static tritium_status write_result(const fitter *f, json_t *turn, size_t call) {
-    const json_t *name = tri_function_member(json_array_get(f->calls, call), "name");
+static tritium_status write_result(const adapter *a, json_t *turn, size_t call) {
+    const json_t *name = tri_function_member(json_array_get(a->calls, call), "name");
     tri_span result;
-    TRI_TRY(read_content(f, turn, &result));
+    TRI_TRY(read_content(a, turn, &result));
     tri_buffer text = {0};
     tri_buffer_printf(&text, "Result of %s: ", json_string_value(name));
     tri_buffer_append(&text, result.data, result.size);
     json_object_clear(turn);
     if (json_object_set_new(turn, "role", json_string("user"))) text.failed = true;
-    return set_content(f, turn, &text);
+    return set_content(a, turn, &text);
 }
 
-static tritium_status fit_result(fitter *f, json_t *turn) {
-    const size_t call = answered_call(f, turn, f->results);
-    if (call == json_array_size(f->calls))
-        return REFUSE(f, "needs the `tool_call_id` of a call in the assistant's last message");
-    TRI_TRY(f->native ? keep_in_order(f, turn, call) : write_result(f, turn, call));
-    f->results++;
+static tritium_status adapt_result(adapter *a, json_t *turn) {
+    const size_t call = answered_call(a, turn, a->results);
+    if (call == json_array_size(a->calls))
+        return REFUSE(a, "needs the `tool_call_id` of a call in the assistant's last message");
+    TRI_TRY(a->native ? keep_in_order(a, turn, call) : write_result(a, turn, call));
+    a->results++;
     return TRITIUM_OK;
 }
 
 // ---- The tools ----
 
-static tritium_status pass_tools(const fitter *f, const tri_tool_set *set, json_t *request) {
+static tritium_status pass_tools(const adapter *a, const tri_tool_set *set, json_t *request) {
     json_t *tools = json_array();
     bool good = !json_object_set_new(request, "tools", tools);
     for (size_t i = 0; good && i < set->count; i++) good = !json_array_append(tools, set->tools[i]);
-    return check_memory(f, good);
+    return check_memory(a, good);
 }
 
 // The grammar holds the model to the form; only this note tells it what the tools mean.
-static tritium_status describe_tools(fitter *f, const tri_tool_set *set) {
-    f->index = 0;
-    if (!has_role(json_array_get(f->turns, 0), "system"))
+static tritium_status describe_tools(adapter *a, const tri_tool_set *set) {
+    a->index = 0;
+    if (!has_role(json_array_get(a->turns, 0), "system"))
         TRI_TRY(check_memory(
-            f, !json_array_insert_new(f->turns, 0, json_pack("{ss}", "role", "system"))));
-    json_t *turn = json_array_get(f->turns, 0);
+            a, !json_array_insert_new(a->turns, 0, json_pack("{ss}", "role", "system"))));
+    json_t *turn = json_array_get(a->turns, 0);
     tri_span system;
-    TRI_TRY(read_content(f, turn, &system));
+    TRI_TRY(read_content(a, turn, &system));
     tri_buffer text = {0};
     tri_buffer_append(&text, system.data, system.size);
     if (system.size) tri_buffer_append_string(&text, "\n\n");
     tri_buffer_append_string(
-        &text, f->form == TRI_CALL_BARE
+        &text, a->form == TRI_CALL_BARE
                    ? "Call a function by replying {\"name\": ..., \"arguments\": {...}}."
                    : "Answer in words, or, if you need to, call a function by replying\n"
                      "<tool_call>\n{\"name\": ..., \"arguments\": {...}}\n</tool_call>\n"
@@ -205,38 +204,38 @@ static tritium_status describe_tools(fitter *f, const tri_tool_set *set) {
         tri_buffer_append_string(&text, "\n");
         append_json(&text, json_object_get(set->tools[i], "function"), JSON_COMPACT);
     }
-    return set_content(f, turn, &text);
+    return set_content(a, turn, &text);
 }
 
 // ---- The request ----
 
 // What is no message at all is left for the template's checks to name.
-static tritium_status fit_message(fitter *f, json_t *message) {
+static tritium_status adapt_message(adapter *a, json_t *message) {
     json_t *turn = json_is_object(message) ? copy_of(message) : json_incref(message);
-    TRI_TRY(check_memory(f, !json_array_append_new(f->turns, turn)));
-    if (has_role(turn, "assistant")) return fit_calls(f, turn);
-    return has_role(turn, "tool") ? fit_result(f, turn) : TRITIUM_OK;
+    TRI_TRY(check_memory(a, !json_array_append_new(a->turns, turn)));
+    if (has_role(turn, "assistant")) return adapt_calls(a, turn);
+    return has_role(turn, "tool") ? adapt_result(a, turn) : TRITIUM_OK;
 }
 
-tritium_status tri_chat_fit_tools(tri_span source, json_t *request, json_t **fitted,
+tritium_status tri_chat_adapt_tools(tri_span source, json_t *request, json_t **adapted,
                                   tritium_error *error) {
     const json_t *messages = tri_chat_messages(request);
-    *fitted = NULL;
+    *adapted = NULL;
     if (json_array_size(messages) == 0) {
-        *fitted = json_incref(request);
+        *adapted = json_incref(request);
         return TRITIUM_OK;
     }
     tri_tool_set set;
     TRI_TRY(tri_tool_set_read(&set, request, error));
-    fitter f = {.native = tri_template_knows_tools(source),
+    adapter a = {.native = tri_template_knows_tools(source),
                 .form = tri_call_form_of(source, &set),
                 .turns = json_array(),
                 .error = error};
-    *fitted = json_is_object(request) ? copy_of(request) : json_object();
-    TRI_TRY(check_memory(&f, !json_object_set_new(*fitted, "messages", f.turns)));
-    for (; f.index < json_array_size(messages); f.index++)
-        TRI_TRY(fit_message(&f, json_array_get(messages, f.index)));
-    json_object_del(*fitted, "tools");
+    *adapted = json_is_object(request) ? copy_of(request) : json_object();
+    TRI_TRY(check_memory(&a, !json_object_set_new(*adapted, "messages", a.turns)));
+    for (; a.index < json_array_size(messages); a.index++)
+        TRI_TRY(adapt_message(&a, json_array_get(messages, a.index)));
+    json_object_del(*adapted, "tools");
     if (set.count == 0) return TRITIUM_OK;
-    return f.native ? pass_tools(&f, &set, *fitted) : describe_tools(&f, &set);
+    return a.native ? pass_tools(&a, &set, *adapted) : describe_tools(&a, &set);
 }

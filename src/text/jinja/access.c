@@ -1,8 +1,8 @@
-#include "text/jinja/access.h"
-
+// Attributes, items and slices.
 #include "text/jinja/builtins.h"
 #include "text/jinja/evaluate.h"
 #include "text/jinja/number.h"
+#include "text/jinja/operators.h"
 
 static tri_value find_attribute(tri_jinja *j, tri_value value, tri_span name) {
     if (value.kind == TRI_VALUE_NAMESPACE) {

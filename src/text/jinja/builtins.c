@@ -23,9 +23,19 @@ bool tri_method_mutates(tri_span name) {
     return method && !method->run;
 }
 
+static const tri_builtin *filter_named(tri_span name) {
+    static const tri_builtin *const TABLES[] = {tri_value_filters, tri_list_filters, tri_word_filters};
+    const tri_builtin *filter = NULL;
+    for (size_t i = 0; !filter && i < TRI_COUNT(TABLES); i++) filter = tri_builtin_find(TABLES[i], name);
+    return filter;
+}
+
+bool tri_is_filter(tri_span name) {
+    return filter_named(name) != NULL;
+}
+
 const tri_builtin *tri_find_filter(tri_jinja *j, tri_span name) {
-    const tri_builtin *filter = tri_builtin_find(tri_value_filters, name);
-    if (!filter) filter = tri_builtin_find(tri_list_filters, name);
+    const tri_builtin *filter = filter_named(name);
     if (!filter) tri_jinja_fail(j, "there is no filter named '%.*s'", TRI_SPAN_SHOWN(name));
     return filter;
 }

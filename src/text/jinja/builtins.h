@@ -27,9 +27,9 @@ typedef struct tri_builtin {
     int variant; // tells apart the rows that share a function
 } tri_builtin;
 
-extern const tri_builtin tri_value_filters[], tri_list_filters[], tri_value_tests[];
+extern const tri_builtin tri_value_filters[], tri_list_filters[], tri_word_filters[];
 extern const tri_builtin tri_string_methods[], tri_list_methods[], tri_dict_methods[];
-extern const tri_builtin tri_loop_methods[], tri_global_functions[];
+extern const tri_builtin tri_loop_methods[], tri_value_tests[], tri_global_functions[];
 
 // NULL if there is none.
 const tri_builtin *tri_builtin_find(const tri_builtin *table, tri_span name);
@@ -37,6 +37,8 @@ const tri_builtin *tri_builtin_find(const tri_builtin *table, tri_span name);
 // The same. A method that would change its list or dict is found, but has no `run`.
 const tri_builtin *tri_find_method(tri_value_kind kind, tri_span name);
 bool tri_method_mutates(tri_span name);
+
+bool tri_is_filter(tri_span name);
 
 // These fail if there is none.
 const tri_builtin *tri_find_filter(tri_jinja *j, tri_span name);

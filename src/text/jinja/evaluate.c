@@ -1,6 +1,6 @@
 #include "text/jinja/evaluate.h"
 
-#include "text/jinja/access.h"
+#include "text/jinja/operators.h"
 
 static tri_value look_up(tri_jinja *j, const tri_scope *scope, tri_span name) {
     for (; scope; scope = scope->outer) {

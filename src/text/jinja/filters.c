@@ -1,14 +1,10 @@
 // The filters for strings, numbers and values of any kind. Those for lists are in list_filters.c.
 #include <math.h>
 
-#include "text/jinja/access.h"
 #include "text/jinja/builtins.h"
-#include "text/jinja/format.h"
 #include "text/jinja/number.h"
 #include "text/jinja/operators.h"
-#include "text/jinja/pprint.h"
 #include "text/jinja/print.h"
-#include "text/jinja/wordwrap.h"
 
 // A string that is markup if the filter's subject was.
 static tri_value like_self(const tri_call *c, tri_str s) {
@@ -139,27 +135,6 @@ static tri_value shorten(tri_jinja *j, const tri_call *c) {
     return tri_string(out);
 }
 
-static tri_value wrap_words(tri_jinja *j, const tri_call *c) {
-    const int64_t width = tri_integer_or(j, c->argument[0], 79);
-    if (width < 1) tri_jinja_fail(j, "wordwrap needs a width of at least 1");
-    const tri_wordwrap_style style = {.width = (size_t)width,
-                                      .break_long_words = c->argument[1].kind == TRI_VALUE_ABSENT ||
-                                                          tri_value_is_true(c->argument[1]),
-                                      .break_on_hyphens = c->argument[3].kind == TRI_VALUE_ABSENT ||
-                                                          tri_value_is_true(c->argument[3])};
-    const tri_str newline =
-        tri_is_given(c->argument[2]) ? tri_value_str(j, c->argument[2]) : literal(j, "\n");
-    const tri_list lines =
-        tri_string_call(j, tri_value_str(j, c->self), "splitlines", (tri_list){0}).list;
-    tri_str out = TRI_EMPTY_STR;
-    for (size_t i = 0; i < lines.count; i++) {
-        if (i > 0) tri_str_append(j, &out, newline);
-        const tri_list wrapped = tri_wordwrap(j, lines.items[i].str, style);
-        tri_str_append(j, &out, tri_print_joined(j, wrapped, newline));
-    }
-    return tri_string(out);
-}
-
 // ---- Numbers ----
 
 // Absent where Python's float() fails.
@@ -234,7 +209,6 @@ const tri_builtin tri_value_filters[] = {
     {"format", TRI_ANY_ARGUMENTS, format, 0},
     {"indent", "width? first? blank?", indent, 0},
     {"truncate", "length? killwords? end? leeway?", shorten, 0},
-    {"wordwrap", "width? break_long_words? wrapstring? break_on_hyphens?", wrap_words, 0},
     {"float", "default?", to_float, 0},
     {"int", "default? base?", to_int, 0},
     {"abs", "", absolute, 0},

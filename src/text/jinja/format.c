@@ -1,5 +1,4 @@
-#include "text/jinja/format.h"
-
+// Python's `%` and str.format.
 #include <inttypes.h>
 #include <stdio.h>
 

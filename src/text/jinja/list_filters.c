@@ -1,5 +1,4 @@
 // The filters that go through the items of a list, a dict or a string.
-#include "text/jinja/access.h"
 #include "text/jinja/builtins.h"
 #include "text/jinja/operators.h"
 #include "text/jinja/print.h"

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "text/jinja/format.h"
 #include "text/jinja/number.h"
 #include "text/jinja/print.h"
 

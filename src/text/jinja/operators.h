@@ -27,3 +27,21 @@ const char *tri_operator_spelling(tri_operator op);
 
 tri_value tri_operate(tri_jinja *j, tri_value a, tri_operator op, tri_value b);
 tri_value tri_negate(tri_jinja *j, tri_value number);
+
+// ---- Attributes, items and slices (access.c) ----
+
+// A missing attribute or item is undefined. Asking an undefined value for one is an error.
+
+// `value.name`: a method if there is one, and otherwise an item.
+tri_value tri_access_attribute(tri_jinja *j, tri_value value, tri_str name);
+
+// `value[key]`: an item if there is one, and otherwise a method.
+tri_value tri_access_item(tri_jinja *j, tri_value value, tri_value key);
+
+// `value[start:stop:step]`, where a bound may be none.
+tri_value tri_access_slice(tri_jinja *j, tri_value value, tri_value start, tri_value stop,
+                           tri_value step);
+
+// What a filter's `attribute` names, such as "function.name". Without a path, the value itself.
+// A `fallback` that is given stands in for whatever is undefined on the way.
+tri_value tri_access_path(tri_jinja *j, tri_value value, tri_value path, tri_value fallback);

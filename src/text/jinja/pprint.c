@@ -1,5 +1,4 @@
-#include "text/jinja/pprint.h"
-
+// Python's pprint.
 #include "text/jinja/builtins.h"
 #include "text/jinja/print.h"
 

@@ -1,7 +1,9 @@
-// Values as text: Python's str, repr and json.dumps.
+// Values as text, the way Python writes them.
 #pragma once
 
 #include "text/jinja/value.h"
+
+// ---- str, repr and json.dumps (print.c) ----
 
 tri_str tri_print(tri_jinja *j, tri_value value);
 tri_str tri_print_repr(tri_jinja *j, tri_value value);
@@ -15,3 +17,16 @@ typedef struct tri_json_style {
 } tri_json_style;
 
 tri_str tri_print_json(tri_jinja *j, tri_value value, const tri_json_style *style);
+
+// ---- pprint (pprint.c) ----
+
+// repr with sorted keys, over several lines where 80 columns are too few.
+tri_str tri_pprint(tri_jinja *j, tri_value value);
+
+// ---- String formatting (format.c) ----
+
+// `format % values`, where `values` is a tuple, a dict or one value.
+tri_str tri_format_percent(tri_jinja *j, tri_str format, tri_value values);
+
+// `format.format(*positional, **named)`.
+tri_str tri_format_braces(tri_jinja *j, tri_str format, tri_list positional, tri_list named);

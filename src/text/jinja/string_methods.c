@@ -1,9 +1,8 @@
 // The methods of Python's strings.
 #include <utf8proc.h>
 
-#include "text/jinja/access.h"
 #include "text/jinja/builtins.h"
-#include "text/jinja/format.h"
+#include "text/jinja/operators.h"
 #include "text/jinja/print.h"
 
 enum { BOTH_SIDES = TRI_STR_START | TRI_STR_END };

@@ -52,9 +52,7 @@ static tri_value compares(tri_jinja *j, const tri_call *c) {
 }
 
 static tri_value is_filter(tri_jinja *j, const tri_call *c) {
-    const tri_span name = tri_str_span(tri_print(j, c->self));
-    return tri_bool(tri_builtin_find(tri_value_filters, name) ||
-                    tri_builtin_find(tri_list_filters, name));
+    return tri_bool(tri_is_filter(tri_str_span(tri_print(j, c->self))));
 }
 
 static tri_value is_test(tri_jinja *j, const tri_call *c) {

@@ -1,7 +1,7 @@
-#include "text/tokenizer/added.h"
-
+// Finds special and added tokens by name in a text.
 #include <utf8proc.h>
 
+#include "text/tokenizer/encode.h"
 #include "text/utf8.h"
 
 // The name's byte at `depth`, or -1 past its end, which is how the table sorts.

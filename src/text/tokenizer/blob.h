@@ -2,8 +2,7 @@
 // For src/text only.
 #pragma once
 
-#include "text/tokenizer/normalise.h"
-#include "text/tokenizer/pattern.h"
+#include "text/tokenizer/pretokenize.h"
 #include "text/tokenizer/tokenizer.h"
 
 #define TRI_BLOB_MAGIC "TOKN"

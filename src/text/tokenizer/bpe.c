@@ -1,5 +1,5 @@
-#include "text/tokenizer/bpe.h"
-
+// Byte-pair encoding of one piece, in O(n log n).
+#include "text/tokenizer/encode.h"
 #include "text/utf8.h"
 
 #define NONE UINT32_MAX

@@ -2,9 +2,6 @@
 // BPE encodes what is left.
 #include "text/tokenizer/encode.h"
 
-#include "text/tokenizer/added.h"
-#include "text/tokenizer/bpe.h"
-#include "text/tokenizer/spelling.h"
 #include "text/utf8.h"
 
 // With every stage's growth, offsets stay far below 4 GiB.

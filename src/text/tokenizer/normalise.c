@@ -1,10 +1,9 @@
 // utf8proc_map would do this in one call, but it orders a run of combining marks in quadratic time,
 // so that one request could occupy a server for hours.
-#include "text/tokenizer/normalise.h"
-
 #include <stdlib.h>
 #include <utf8proc.h>
 
+#include "text/tokenizer/pretokenize.h"
 #include "text/utf8.h"
 
 enum { MAX_DECOMPOSITION = 18 }; // U+FDFA's, which Unicode promises never to exceed

@@ -1,5 +1,5 @@
-#include "text/tokenizer/pattern.h"
-
+// A pre-tokeniser's regular expressions are written for Oniguruma and run here on PCRE2, so syntax
+// that the two read differently is translated or refused.
 #include <stdlib.h>
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/string.h"
+#include "text/tokenizer/pretokenize.h"
 
 // PCRE2's own \s also takes U+180E, and it knows \p{White_Space} only from release 10.40.
 #define WHITE_SPACE "\\t-\\r\\x{85}\\p{Z}"

@@ -1,5 +1,5 @@
-#include "text/tokenizer/spelling.h"
-
+// Converts between bytes and the way a vocabulary spells them.
+#include "text/tokenizer/pretokenize.h"
 #include "text/utf8.h"
 
 // Printable Latin-1 stands for itself. The other bytes, ascending, take the codes from U+0100.

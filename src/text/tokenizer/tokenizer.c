@@ -1,8 +1,7 @@
 // What an open tokenizer can be asked, and decoding.
 #include "text/tokenizer/tokenizer.h"
 
-#include "text/tokenizer/added.h"
-#include "text/tokenizer/blob.h"
+#include "text/tokenizer/encode.h"
 
 tri_span tri_tokenizer_blob(const tritium_tokenizer *tokenizer) {
     return tokenizer->blob;

@@ -1,9 +1,9 @@
-#include "text/tools/callees.h"
-
+// Compiles the schema of each function's parameters.
 #include <stdlib.h>
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "text/tools/syntax.h"
 
 // Each schema has limits of its own, which many tools must not multiply.
 enum { MOST_STEPS = 100000000 };

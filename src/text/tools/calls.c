@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "text/grammar/masker.h"
 #include "text/stream.h"
-#include "text/tools/callees.h"
+#include "text/tools/syntax.h"
 
 enum { SPARE_STATE_BYTES = 4 << 20 };
 
@@ -159,7 +159,7 @@ size_t tri_calls_draft(tri_calls *calls, tritium_token *tokens, size_t most) {
 
 static bool read_bytes(tri_calls *calls, tri_span text) {
     tri_call_output *out = &calls->output;
-    tri_buffer_truncate(&out->words, 0);
+    tri_buffer_truncate(&out->content, 0);
     tri_buffer_truncate(&out->arguments, 0);
     out->name = NULL;
     for (size_t i = 0; i < text.size; i++) {
@@ -178,7 +178,7 @@ static bool is_complete(tri_calls *calls) {
     return now != TRI_NONE && tri_masker_is_stuck(calls->masker, now);
 }
 
-tritium_status tri_calls_read(tri_calls *calls, tri_span text, bool last, tri_call_news *news,
+tritium_status tri_calls_read(tri_calls *calls, tri_span text, bool last, tri_call_delta *delta,
                               tritium_error *error) {
     TRI_TRY(prepare(calls, error));
     const bool fits = read_bytes(calls, text);
@@ -192,13 +192,13 @@ tritium_status tri_calls_read(tri_calls *calls, tri_span text, bool last, tri_ca
     const tri_span bytes = tri_buffer_span(&out->arguments);
     tri_buffer_truncate(&calls->arguments, 0);
     (void)tri_text_stream_push(calls->characters, bytes.data, bytes.size, &calls->arguments);
-    if (out->words.failed || out->arguments.failed || calls->arguments.failed)
+    if (out->content.failed || out->arguments.failed || calls->arguments.failed)
         return TRI_NO_MEMORY(error, "the reply");
-    *news = (tri_call_news){tri_buffer_span(&out->words), out->name,
+    *delta = (tri_call_delta){tri_buffer_span(&out->content), out->name,
                             tri_buffer_span(&calls->arguments), complete};
     return TRITIUM_OK;
 }
 
-size_t tri_calls_whole(const tri_calls *calls) {
-    return calls->output.whole;
+size_t tri_calls_completed(const tri_calls *calls) {
+    return calls->output.completed;
 }

@@ -20,17 +20,17 @@ size_t tri_calls_draft(tri_calls *calls, tritium_token *tokens, size_t most);
 bool tri_calls_may_end(const tri_calls *calls);
 
 // What some text adds to the answer, in this order. It is valid until the next is read.
-typedef struct tri_call_news {
-    tri_span words;     // may end inside a character
+typedef struct tri_call_delta {
+    tri_span content;     // may end inside a character
     const char *name;   // of a call that begins, or NULL
     tri_span arguments; // more of the latest call's: JSON text, in whole characters
     bool complete;      // nothing can follow
-} tri_call_news;
+} tri_call_delta;
 
 // Reads the answer's next bytes, which hold at most one call's name or arguments. `last` says that
 // no others will follow. After a failure, `calls` is good only for destroying.
-tritium_status tri_calls_read(tri_calls *calls, tri_span text, bool last, tri_call_news *news,
+tritium_status tri_calls_read(tri_calls *calls, tri_span text, bool last, tri_call_delta *delta,
                               tritium_error *error);
 
 // How many calls have been read to their end.
-size_t tri_calls_whole(const tri_calls *calls);
+size_t tri_calls_completed(const tri_calls *calls);

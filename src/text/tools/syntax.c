@@ -1,7 +1,7 @@
 #include "text/tools/syntax.h"
 
 typedef enum phase {
-    WORDS,
+    CONTENT,
     BEFORE_DOCUMENT, // or before a call in its place
     DOCUMENT,
     HEADING,
@@ -28,7 +28,7 @@ static const struct {
     [TRI_CALL_WRAPPED] = {OPENING "\n{\"name\": \"", "\", \"arguments\": ", "}\n</tool_call>"},
     [TRI_CALL_BARE] = {"{\"name\": \"", "\", \"arguments\": ", "}"}};
 
-static const tri_value_cursor NO_VALUE = {.string = TRI_NONE, .json = TRI_NONE, .ended = TRI_NONE};
+static const tri_argument_cursor NO_VALUE = {.string = TRI_NONE, .json = TRI_NONE, .ended = TRI_NONE};
 
 // One step's surroundings.
 typedef struct reader {
@@ -81,12 +81,12 @@ static bool start_parser(reader r, size_t callee) {
 // ---- Outside calls ----
 
 void tri_call_output_finish(tri_call_output *out) {
-    out->words.failed |= out->held.failed;
-    if (out->held.size) tri_buffer_append(&out->words, out->held.data, out->held.size);
+    out->content.failed |= out->held.failed;
+    if (out->held.size) tri_buffer_append(&out->content, out->held.data, out->held.size);
     tri_buffer_truncate(&out->held, 0);
 }
 
-static bool read_word(reader r, uint8_t byte) {
+static bool read_content(reader r, uint8_t byte) {
     const uint32_t before = r.state->position;
     const bool goes_on = byte == (uint8_t)OPENING[before];
     const uint32_t matched = goes_on ? before + 1 : byte == OPENING[0];
@@ -97,7 +97,7 @@ static bool read_word(reader r, uint8_t byte) {
         if (opens) tri_buffer_truncate(&r.out->held, 0);
         if (!matched && byte != '\n' && byte != ' ') tri_call_output_finish(r.out);
     }
-    return enter(r, opens ? HEADING : WORDS, matched);
+    return enter(r, opens ? HEADING : CONTENT, matched);
 }
 
 static bool read_document(reader r, uint8_t byte) {
@@ -105,7 +105,7 @@ static bool read_document(reader r, uint8_t byte) {
         if (byte == OPENING[0]) return enter(r, HEADING, 1);
         if (!start_parser(r, r.syntax->function_count)) return false;
     }
-    return feed(r, (tri_span){(const char *)&byte, 1}, r.out ? &r.out->words : NULL) &&
+    return feed(r, (tri_span){(const char *)&byte, 1}, r.out ? &r.out->content : NULL) &&
            enter(r, DOCUMENT, 0);
 }
 
@@ -140,7 +140,7 @@ static bool read_closing(reader r, uint8_t byte) {
     if (r.state->phase != AFTER_CALL) return true;
     *r.state = (tri_call_state){
         .phase = AFTER_CALL, .parsed = TRI_NONE, .has_call = true, .value = NO_VALUE};
-    if (r.out) r.out->whole++;
+    if (r.out) r.out->completed++;
     return true;
 }
 
@@ -167,7 +167,7 @@ static bool read_key(reader r, uint8_t byte) {
 }
 
 static bool begin_value(reader r) {
-    r.state->value = tri_value_begin(parser_of(r.syntax, r.state), r.state->parsed,
+    r.state->value = tri_argument_begin(parser_of(r.syntax, r.state), r.state->parsed,
                                      r.out ? &r.out->value : NULL);
     r.state->parsed = TRI_NONE;
     r.state->has_argument = true;
@@ -175,10 +175,10 @@ static bool begin_value(reader r) {
 }
 
 static bool read_value(reader r, uint8_t byte) {
-    if (!tri_value_step(parser_of(r.syntax, r.state), &r.state->value, byte,
+    if (!tri_argument_step(parser_of(r.syntax, r.state), &r.state->value, byte,
                         r.out ? &r.out->value : NULL, arguments_of(r)))
         return false;
-    if (!tri_value_is_over(&r.state->value)) return true;
+    if (!tri_argument_is_over(&r.state->value)) return true;
     r.state->parsed = r.state->value.ended;
     r.state->value = NO_VALUE;
     return enter(r, BEFORE_TAG, 0);
@@ -187,7 +187,7 @@ static bool read_value(reader r, uint8_t byte) {
 // ---- The whole ----
 
 tri_call_state tri_call_start(const tri_call_syntax *syntax) {
-    const phase unforced = syntax->has_schema ? BEFORE_DOCUMENT : WORDS;
+    const phase unforced = syntax->has_schema ? BEFORE_DOCUMENT : CONTENT;
     return (tri_call_state){
         .phase = syntax->forced ? HEADING : unforced, .parsed = TRI_NONE, .value = NO_VALUE};
 }
@@ -197,7 +197,7 @@ bool tri_call_step(const tri_call_syntax *syntax, tri_call_state *state, uint8_t
     const reader r = {syntax, state, out};
     const tri_call_form form = syntax->form;
     switch ((phase)state->phase) {
-    case WORDS: return read_word(r, byte);
+    case CONTENT: return read_content(r, byte);
     case BEFORE_DOCUMENT:
     case DOCUMENT: return read_document(r, byte);
     case HEADING: return expect(r, FORMS[form].heading, byte, NAME);
@@ -222,7 +222,7 @@ bool tri_call_step(const tri_call_syntax *syntax, tri_call_state *state, uint8_t
 bool tri_call_may_end(const tri_call_syntax *syntax, const tri_call_state *state) {
     if (state->phase == DOCUMENT)
         return tri_parser_is_whole(parser_of(syntax, state), state->parsed);
-    return state->phase == WORDS || state->phase == AFTER_CALL ||
+    return state->phase == CONTENT || state->phase == AFTER_CALL ||
            (state->phase == HEADING && state->position == 0 && state->has_call);
 }
 
@@ -230,10 +230,10 @@ bool tri_call_is_in_free_text(const tri_call_syntax *syntax, const tri_call_stat
                               uint32_t *room) {
     const tri_parser *parser = parser_of(syntax, state);
     *room = TRI_NONE;
-    if (state->phase == VALUE) return tri_value_is_in_free_text(parser, &state->value, room);
+    if (state->phase == VALUE) return tri_argument_is_in_free_text(parser, &state->value, room);
     if (state->phase == DOCUMENT || state->phase == JSON_ARGUMENTS)
         return tri_parser_is_in_free_text(parser, state->parsed, room);
-    return state->phase == WORDS && state->position == 0;
+    return state->phase == CONTENT && state->position == 0;
 }
 
 uint32_t *tri_call_sole_parser_state(tri_call_state *state) {
@@ -249,7 +249,7 @@ uint32_t *tri_call_sole_parser_state(tri_call_state *state) {
 }
 
 void tri_call_output_free(tri_call_output *out) {
-    tri_buffer_free(&out->words);
+    tri_buffer_free(&out->content);
     tri_buffer_free(&out->arguments);
     tri_buffer_free(&out->held);
     tri_buffer_free(&out->value.string);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "text/tools/tool_set.h"
-#include "text/tools/value.h"
+#include "text/tools/argument.h"
 
 // A function, or the schema that an answer without calls must fit.
 typedef struct tri_callee {
@@ -28,18 +28,18 @@ typedef struct tri_call_state {
     uint32_t callee;   // in a name, the first that begins so
     uint32_t parsed;   // the state of its parser, or TRI_NONE
     uint16_t has_call, has_argument;
-    tri_value_cursor value;
+    tri_argument_cursor value;
 } tri_call_state;
 
 // What the bytes have meant. Start from {0}; the caller empties the first three as it uses them.
 typedef struct tri_call_output {
-    tri_buffer words;
+    tri_buffer content;
     const char *name;     // of a call that has begun
     tri_buffer arguments; // more of the latest call's, as JSON
-    size_t begun, whole;  // calls
+    size_t begun, completed;  // calls
 
     tri_buffer held; // words that may turn out to be a call's opening, or the blanks before it
-    tri_value_text value;
+    tri_argument_text value;
 } tri_call_output;
 
 void tri_call_output_free(tri_call_output *out);
@@ -61,3 +61,16 @@ bool tri_call_is_in_free_text(const tri_call_syntax *syntax, const tri_call_stat
 
 // Where `state` keeps its one state of its callee's parser; NULL if it has none, or several.
 uint32_t *tri_call_sole_parser_state(tri_call_state *state);
+
+// ---- Compiling the schemas (callees.c) ----
+
+// Fills in the syntax's callees. Each function's parameters are compiled separately, so that each has its own references and its own strictness. `schema` is that of an answer without calls, or NULL. Appends to
+// `unenforced` the keywords that leniency left out. Free the callees after a failure too.
+tritium_status tri_callees_compile(tri_call_syntax *syntax, const tri_tool_set *set,
+                                   const char *schema, bool lenient_schema, tri_buffer *unenforced,
+                                   tritium_error *error);
+void tri_callees_free(tri_call_syntax *syntax);
+
+static inline size_t tri_callee_count(const tri_call_syntax *syntax) {
+    return syntax->function_count + syntax->has_schema;
+}

@@ -2,7 +2,7 @@
 // the model writes a call. docs/tools.md describes all three.
 #pragma once
 
-#include "text/json_span.h"
+#include "text/span.h"
 
 enum { TRI_MAX_TOOLS = 128, TRI_MAX_TOOL_NAME = 128 };
 

@@ -51,13 +51,13 @@ static bool is_offered(const tri_tool_set *set, const char *name) {
     return false;
 }
 
-static void take(walker *w, const tri_call_news *news) {
-    if (news->name) {
-        REQUIRE(is_offered(w->set, news->name));
+static void take(walker *w, const tri_call_delta *delta) {
+    if (delta->name) {
+        REQUIRE(is_offered(w->set, delta->name));
         tri_buffer_truncate(&w->arguments, 0);
     }
-    tri_buffer_append(&w->arguments, news->arguments.data, news->arguments.size);
-    if (tri_calls_whole(w->calls) == w->whole) return;
+    tri_buffer_append(&w->arguments, delta->arguments.data, delta->arguments.size);
+    if (tri_calls_completed(w->calls) == w->whole) return;
     w->whole++;
     fuzz_require_json(&w->arguments);
 }
@@ -75,14 +75,14 @@ static bool step(walker *w) {
         return false;
     }
     if (tri_calls_draft(w->calls, &token, 1)) REQUIRE(allows(mask, token));
-    tri_call_news news;
+    tri_call_delta delta;
     const tri_span text = tri_token_text(fuzz_tokenizer(FUZZ_BYTE_LEVEL), token);
-    if (!ACCEPTS(tri_calls_read(w->calls, text, false, &news, &fuzz_error))) {
+    if (!ACCEPTS(tri_calls_read(w->calls, text, false, &delta, &fuzz_error))) {
         REQUIRE(fuzz_error.status == TRITIUM_UNSUPPORTED); // the same limit
         return false;
     }
-    take(w, &news);
-    return !news.complete;
+    take(w, &delta);
+    return !delta.complete;
 }
 
 static bool walk(const tri_tool_set *set, tri_call_form form, const char *schema, uint64_t seed) {

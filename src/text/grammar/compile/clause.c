@@ -1,8 +1,6 @@
 #include "text/grammar/compile/clause.h"
 
-#include "text/grammar/compile/exclude.h"
-#include "text/grammar/compile/scalars.h"
-#include "text/grammar/compile/validate.h"
+#include "text/grammar/compile/shapes.h"
 
 // A keyword with branches, of which none has been taken yet.
 typedef struct choice {

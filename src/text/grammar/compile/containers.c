@@ -1,8 +1,6 @@
-#include "text/grammar/compile/containers.h"
-
+// The shapes of arrays and objects.
 #include "text/grammar/compile/patterns.h"
-#include "text/grammar/compile/validate.h"
-#include "text/json_span.h"
+#include "text/grammar/compile/shapes.h"
 
 typedef struct container {
     tri_compiler *c;

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "text/json_span.h"
 #include "text/utf8.h"
 
 enum { MAX_SCHEMA_BYTES = 1 << 20 };

@@ -1,11 +1,8 @@
 // Most exclusions cost nothing: the branches of a `oneOf` differ in type, in a tag or in what they
 // require, so the clause already breaks the others. For any that is left, each known way to break
 // it narrows the clause, and gives shapes of its own.
-#include "text/grammar/compile/exclude.h"
+#include "text/grammar/compile/shapes.h"
 
-#include "text/grammar/compile/containers.h"
-#include "text/grammar/compile/scalars.h"
-#include "text/grammar/compile/validate.h"
 
 // Ways multiply over exclusions. Any one of the outcomes is enough to fit the schema.
 enum { MOST_OUTCOMES = 32 };

@@ -1,4 +1,5 @@
-#include "text/grammar/compile/formats.h"
+// Each `format` of a string, as a pattern that accepts the common part of its standard.
+#include "text/grammar/compile/keywords.h"
 
 // RFC 3339, for the years from 1000 and without leap seconds.
 #define MONTH_AND_DAY \

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "text/grammar/compile/formats.h"
-#include "text/json_span.h"
 
 typedef enum form { ANYTHING, A_STRING, A_NUMBER, A_COUNT, A_LIST, SCHEMAS, NAMES, AN_OBJECT } form;
 

@@ -1,7 +1,7 @@
 // The keywords of JSON Schema that assert something, read from any draft into the latest's terms.
 #pragma once
 
-#include "base/json.h"
+#include "text/span.h"
 
 enum {
     TRI_TYPE_NULL = 1 << 0,
@@ -113,3 +113,17 @@ static inline bool tri_has_constants(const tri_rules *rules) {
 
 // What the item at `index` of an array must fit.
 json_t *tri_item_schema(const tri_rules *rules, size_t index);
+
+// ---- The values of `format` (formats.c) ----
+
+typedef struct tri_string_format {
+    const char *name;
+    const char *pattern;
+    uint32_t longest; // in characters; 0 where the pattern says it all
+} tri_string_format;
+
+// NULL for a name that is not known.
+const tri_string_format *tri_string_format_find(tri_span name);
+
+// The same, or a narrower format where the `maxLength` beside it shows what is meant.
+const tri_string_format *tri_string_format_for(tri_span name, uint32_t max_length);

@@ -1,5 +1,4 @@
-#include "text/grammar/compile/scalars.h"
-
+// The shapes of constants, strings and numbers.
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
@@ -7,10 +6,8 @@
 
 #include "base/json.h"
 #include "base/memory.h"
-#include "text/grammar/compile/containers.h"
-#include "text/grammar/compile/formats.h"
 #include "text/grammar/compile/patterns.h"
-#include "text/json_span.h"
+#include "text/grammar/compile/shapes.h"
 
 // The counts keep a number finite as a double, and a reply from running on in digits.
 #define ANY_NUMBER "^-?(0|[1-9]\\d{0,17})(\\.\\d{1,20})?([eE][+-]?\\d{1,2})?$"

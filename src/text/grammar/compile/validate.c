@@ -1,9 +1,8 @@
-#include "text/grammar/compile/validate.h"
-
+// Validates a constant against a schema, so that an `enum` keeps only the values that also fit the
+// keywords around it.
 #include <math.h>
 
 #include "text/grammar/compile/patterns.h"
-#include "text/json_span.h"
 
 // NOLINTBEGIN(misc-no-recursion): tri_compiler_descend limits the depth
 

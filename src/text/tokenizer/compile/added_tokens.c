@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/string.h"
 #include "text/tokenizer/compile/hugging_face.h"
-#include "text/tokenizer/spelling.h"
 
 typedef struct added_token {
     tri_span name; // terminated
@@ -176,7 +175,7 @@ static tritium_status place_vocab(tri_hf_tokenizer *t) {
     const char *key;
     json_t *id;
     json_object_foreach (t->vocab, key, id) {
-        tri_draft_token *token = &t->draft.tokens[json_integer_value(id)];
+        tri_spec_token *token = &t->spec.tokens[json_integer_value(id)];
         const tri_span spelling = tri_span_of(key);
         if (token->type != TRI_TOKEN_UNUSED)
             return TRI_FAIL(t->error, TRITIUM_BAD_FILE,
@@ -184,7 +183,7 @@ static tritium_status place_vocab(tri_hf_tokenizer *t) {
                             TRI_SPAN_SHOWN(token->spelling), TRI_SPAN_SHOWN(spelling),
                             (int)json_integer_value(id));
         const bool byte = t->byte_fallback && tri_fallback_byte(spelling) >= 0;
-        *token = (tri_draft_token){spelling, byte ? TRI_TOKEN_BYTE : TRI_TOKEN_NORMAL};
+        *token = (tri_spec_token){spelling, byte ? TRI_TOKEN_BYTE : TRI_TOKEN_NORMAL};
     }
     return TRITIUM_OK;
 }
@@ -196,17 +195,17 @@ static size_t place_added(tri_hf_tokenizer *t, const added_token *added, size_t 
     size_t id = (size_t)added->id;
     if (in_vocab)
         id = (size_t)json_integer_value(in_vocab);
-    else if (id >= *next || t->draft.tokens[id].type != TRI_TOKEN_UNUSED)
+    else if (id >= *next || t->spec.tokens[id].type != TRI_TOKEN_UNUSED)
         id = (*next)++;
 
     uint8_t type = TRI_TOKEN_ADDED;
     if (added->special)
         type = tri_span_equal(added->name, t->unknown) ? TRI_TOKEN_UNKNOWN : TRI_TOKEN_SPECIAL;
-    else if (!in_vocab && !(t->draft.flags & TRI_SENTENCEPIECE))
+    else if (!in_vocab && !(t->spec.flags & TRI_SENTENCEPIECE))
         type |= TRI_VERBATIM;
-    t->draft.tokens[id] = (tri_draft_token){added->name, type};
-    tri_buffer_append(&t->draft.added, &(tri_draft_added){added->name, (uint32_t)id, added->flags},
-                      sizeof(tri_draft_added));
+    t->spec.tokens[id] = (tri_spec_token){added->name, type};
+    tri_buffer_append(&t->spec.added, &(tri_spec_added){added->name, (uint32_t)id, added->flags},
+                      sizeof(tri_spec_added));
     return id;
 }
 
@@ -214,7 +213,7 @@ tritium_status tri_hf_number_tokens(tri_hf_tokenizer *t) {
     size_t next;
     TRI_TRY(measure_vocab(t, &next));
     TRI_TRY(add_from_other_files(t));
-    TRI_TRY(tri_draft_reserve(&t->draft, next + listed_count(t), t->error));
+    TRI_TRY(tri_spec_reserve(&t->spec, next + listed_count(t), t->error));
     TRI_TRY(place_vocab(t));
     bool noticed = false;
     for (const added_token *added = listed(t); added && added < listed(t) + listed_count(t);
@@ -227,6 +226,6 @@ tritium_status tri_hf_number_tokens(tri_hf_tokenizer *t) {
                       "added tokens get transformers' numbers",
                       TRI_SPAN_SHOWN(added->name), added->id, id);
     }
-    t->draft.token_count = next;
+    t->spec.token_count = next;
     return TRITIUM_OK;
 }

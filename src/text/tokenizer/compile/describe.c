@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "text/tokenizer/blob.h"
-#include "text/tokenizer/spelling.h"
 
 typedef struct ranked_pair {
     uint32_t rank, left, right;

@@ -44,24 +44,24 @@ static tritium_status read_options(tri_hf_tokenizer *t, const json_t *model) {
     }
     if (json_number_value(tri_json_member(model, "dropout")) != 0)
         tri_hf_notice(t, "the tokenizer's dropout is for training, and is ignored");
-    if (json_is_true(tri_json_member(model, "ignore_merges"))) t->draft.flags |= TRI_IGNORE_MERGES;
+    if (json_is_true(tri_json_member(model, "ignore_merges"))) t->spec.flags |= TRI_IGNORE_MERGES;
     t->byte_fallback = json_is_true(tri_json_member(model, "byte_fallback"));
     t->unknown = tri_json_span(tri_json_member(model, "unk_token"));
     return TRITIUM_OK;
 }
 
-static tritium_status read_merges(tri_draft *draft, const json_t *merges, tritium_error *error) {
+static tritium_status read_merges(tri_tokenizer_spec *spec, const json_t *merges, tritium_error *error) {
     for (size_t i = 0; i < json_array_size(merges); i++) {
         const json_t *merge = json_array_get(merges, i);
         if (json_is_string(merge)) {
-            TRI_TRY(tri_draft_add_merge(draft, tri_json_span(merge), error));
+            TRI_TRY(tri_spec_add_merge(spec, tri_json_span(merge), error));
             continue;
         }
-        const tri_draft_merge pair = {tri_json_span(json_array_get(merge, 0)),
+        const tri_spec_merge pair = {tri_json_span(json_array_get(merge, 0)),
                                       tri_json_span(json_array_get(merge, 1))};
         if (json_array_size(merge) != 2 || pair.left.size == 0 || pair.right.size == 0)
             return TRI_FAIL(error, TRITIUM_BAD_FILE, "merge %zu is not two tokens", i);
-        tri_buffer_append(&draft->merges, &pair, sizeof pair);
+        tri_buffer_append(&spec->merges, &pair, sizeof pair);
     }
     return TRITIUM_OK;
 }
@@ -79,24 +79,24 @@ static tritium_status read_tokenizer_json(tri_hf_tokenizer *t, const json_t **pr
     if (!json_is_object(t->vocab) || !json_is_array(merges))
         return TRI_FAIL(t->error, TRITIUM_BAD_FILE,
                         "this is not a BPE tokenizer.json: it lacks model.vocab or model.merges");
-    TRI_TRY(tri_text_stages_from_json(&t->draft, root, t->error));
+    TRI_TRY(tri_text_stages_from_json(&t->spec, root, t->error));
     TRI_TRY(read_options(t, model));
     const json_t *added = tri_json_member(root, "added_tokens");
     for (size_t i = 0; i < json_array_size(added); i++)
         TRI_TRY(tri_hf_add_described(t, json_array_get(added, i)));
-    t->draft.pre_name = tri_text_stages_name(&t->draft);
+    t->spec.pre_name = tri_text_stages_name(&t->spec);
     *processor = tri_json_member(root, "post_processor");
-    return read_merges(&t->draft, merges, t->error);
+    return read_merges(&t->spec, merges, t->error);
 }
 
 // ---- BOS and EOS ----
 
-static tritium_token find_named(const tri_draft *draft, const json_t *name,
+static tritium_token find_named(const tri_tokenizer_spec *spec, const json_t *name,
                                 tritium_token otherwise) {
     const tri_span sought = tri_hf_token_name(name);
-    for (size_t id = draft->token_count; sought.size > 0 && id-- > 0;)
-        if (tri_span_equal(draft->tokens[id].spelling, sought)) return (tritium_token)id;
-    return (size_t)otherwise < draft->token_count ? otherwise : TRI_NO_TOKEN;
+    for (size_t id = spec->token_count; sought.size > 0 && id-- > 0;)
+        if (tri_span_equal(spec->tokens[id].spelling, sought)) return (tritium_token)id;
+    return (size_t)otherwise < spec->token_count ? otherwise : TRI_NO_TOKEN;
 }
 
 // The processor's own table has the last word: a token that was renamed keeps its old name there.
@@ -104,13 +104,13 @@ static tritium_status add_bos(tri_hf_tokenizer *t, const json_t *processor, cons
     const json_t *entry =
         tri_json_member(tri_json_member(processor, "special_tokens"), tri_json_span(name).data);
     const json_t *ids = tri_json_member(entry, "ids"), *id = json_array_get(ids, 0);
-    if ((t->draft.flags & TRI_ADDS_BOS) || json_array_size(ids) > 1)
+    if ((t->spec.flags & TRI_ADDS_BOS) || json_array_size(ids) > 1)
         return unsupported("post_processor that also adds", name, t->error);
     const json_int_t number = json_is_integer(id) ? json_integer_value(id) : -1;
-    t->draft.flags |= TRI_ADDS_BOS;
-    t->draft.bos = number >= 0 && (uint64_t)number < t->draft.token_count
+    t->spec.flags |= TRI_ADDS_BOS;
+    t->spec.bos = number >= 0 && (uint64_t)number < t->spec.token_count
                        ? (tritium_token)number
-                       : find_named(&t->draft, name, TRI_NO_TOKEN);
+                       : find_named(&t->spec, name, TRI_NO_TOKEN);
     return TRITIUM_OK;
 }
 
@@ -185,20 +185,20 @@ static tritium_status read_template(tri_hf_tokenizer *t) {
         if (!lone && usual.size == 0)
             tri_hf_notice(t, "none of the chat templates is called \"default\", so none is kept");
     }
-    t->draft.chat_template = usual;
+    t->spec.chat_template = usual;
     if (usual.size == 0 || for_tools.size == 0) return TRITIUM_OK;
     append_branch(&t->chat_template, "{% if tools %}", for_tools);
     append_branch(&t->chat_template, "{% else %}", usual);
     tri_buffer_append_string(&t->chat_template, "{% endif %}");
-    t->draft.chat_template = tri_buffer_span(&t->chat_template);
+    t->spec.chat_template = tri_buffer_span(&t->chat_template);
     return t->chat_template.failed ? TRI_NO_MEMORY(t->error, "the chat template") : TRITIUM_OK;
 }
 
 // ---- All of it ----
 
-static tritium_status read_draft(tri_hf_tokenizer *t) {
+static tritium_status read_spec(tri_hf_tokenizer *t) {
     const tri_tokenizer_files *files = t->files;
-    tri_draft *draft = &t->draft;
+    tri_tokenizer_spec *spec = &t->spec;
     if (!t->documents || !t->added_by_name) return TRI_NO_MEMORY(t->error, "the tokenizer");
     TRI_TRY(tri_hf_parse(t, files->config_json.size ? files->config_json : tri_span_of("{}"),
                          "tokenizer_config.json", &t->config));
@@ -211,15 +211,15 @@ static tritium_status read_draft(tri_hf_tokenizer *t) {
         TRI_TRY(read_tokenizer_json(t, &processor));
     TRI_TRY(tri_hf_number_tokens(t));
     if (t->scores.size > 0) { // added tokens score 0
-        tri_buffer_extend(&t->scores, draft->token_count * sizeof(float) - t->scores.size);
+        tri_buffer_extend(&t->scores, spec->token_count * sizeof(float) - t->scores.size);
         if (t->scores.failed) return TRI_NO_MEMORY(t->error, "the vocabulary");
-        draft->scores = (const void *)t->scores.data;
+        spec->scores = (const void *)t->scores.data;
     }
-    draft->bos = find_named(draft, tri_json_member(t->config, "bos_token"), files->bos);
-    draft->eos = find_named(draft, tri_json_member(t->config, "eos_token"), files->eos);
-    tri_draft_give_roles(draft,
-                         find_named(draft, tri_json_member(t->config, "pad_token"), TRI_NO_TOKEN),
-                         find_named(draft, tri_json_member(t->config, "unk_token"), TRI_NO_TOKEN));
+    spec->bos = find_named(spec, tri_json_member(t->config, "bos_token"), files->bos);
+    spec->eos = find_named(spec, tri_json_member(t->config, "eos_token"), files->eos);
+    tri_spec_give_roles(spec,
+                         find_named(spec, tri_json_member(t->config, "pad_token"), TRI_NO_TOKEN),
+                         find_named(spec, tri_json_member(t->config, "unk_token"), TRI_NO_TOKEN));
     TRI_TRY(read_processors(t, processor));
     return read_template(t);
 }
@@ -228,9 +228,9 @@ tritium_status tri_tokenizer_compile_json(const tri_tokenizer_files *files, tri_
                                           tritium_error *error) {
     tri_hf_tokenizer t = {
         .files = files, .error = error, .added_by_name = json_object(), .documents = json_array()};
-    tritium_status status = read_draft(&t);
-    if (status == TRITIUM_OK) status = tri_draft_compile(&t.draft, blob, error);
-    tri_draft_free(&t.draft);
+    tritium_status status = read_spec(&t);
+    if (status == TRITIUM_OK) status = tri_spec_compile(&t.spec, blob, error);
+    tri_spec_free(&t.spec);
     tri_buffer_free(&t.scores);
     tri_buffer_free(&t.added);
     tri_buffer_free(&t.chat_template);

@@ -1,4 +1,4 @@
-// A Hugging Face tokenizer on its way to a draft. One of three sources gives the vocabulary, and
+// A Hugging Face tokenizer on its way to a spec. One of three sources gives the vocabulary, and
 // the files beside it add tokens and say which begin and end a text.
 #pragma once
 
@@ -7,7 +7,7 @@
 typedef struct tri_hf_tokenizer {
     const tri_tokenizer_files *files;
     tritium_error *error;
-    tri_draft draft;
+    tri_tokenizer_spec spec;
 
     json_t *config; // tokenizer_config.json, or an empty object
     json_t *vocab;  // ids by spelling, without the added tokens
@@ -41,5 +41,5 @@ tri_span tri_hf_token_name(const json_t *token);
 tritium_status tri_hf_add_described(tri_hf_tokenizer *t, const json_t *token);
 tritium_status tri_hf_add_named(tri_hf_tokenizer *t, tri_span name, bool special);
 
-// Adds those that only the other files have, and fills the draft's tokens.
+// Adds those that only the other files have, and fills the spec's tokens.
 tritium_status tri_hf_number_tokens(tri_hf_tokenizer *t);

@@ -3,8 +3,7 @@
 #include <stdlib.h>
 
 #include "base/float.h"
-#include "text/tokenizer/compile/draft.h"
-#include "text/tokenizer/spelling.h"
+#include "text/tokenizer/compile/spec.h"
 #include "text/utf8.h"
 
 enum { MAX_MERGES = 1 << 24 };
@@ -36,17 +35,17 @@ static tritium_status too_many(tritium_error *error) {
                     MAX_MERGES);
 }
 
-static tritium_status pairs_from_list(const tri_draft *draft, const tritium_tokenizer *tokens,
+static tritium_status pairs_from_list(const tri_tokenizer_spec *spec, const tritium_tokenizer *tokens,
                                       tri_buffer *text, tri_buffer *pairs, tritium_error *error) {
-    const tri_draft_merge *merges = (const void *)draft->merges.data;
-    const size_t count = draft->merges.size / sizeof *merges;
+    const tri_spec_merge *merges = (const void *)spec->merges.data;
+    const size_t count = spec->merges.size / sizeof *merges;
     if (count > MAX_MERGES) return too_many(error);
     for (uint32_t rank = 0; rank < count; rank++) {
-        const tri_draft_merge merge = merges[rank];
+        const tri_spec_merge merge = merges[rank];
         tri_buffer_truncate(text, 0);
-        const bool left = tri_unspell(text, merge.left, draft->flags & TRI_SENTENCEPIECE);
+        const bool left = tri_unspell(text, merge.left, spec->flags & TRI_SENTENCEPIECE);
         const size_t cut = text->size;
-        const bool right = tri_unspell(text, merge.right, draft->flags & TRI_SENTENCEPIECE);
+        const bool right = tri_unspell(text, merge.right, spec->flags & TRI_SENTENCEPIECE);
         if (text->failed) return TRI_NO_MEMORY(error, "the merges");
         if (left && right && !add_pair(pairs, tokens, tri_buffer_span(text), cut, rank))
             return TRI_FAIL(error, TRITIUM_BAD_FILE,
@@ -64,16 +63,16 @@ static uint32_t rank_of(float score) {
 }
 
 // SentencePiece joins any two neighbours that together are a token.
-static tritium_status pairs_from_scores(const tri_draft *draft, const tritium_tokenizer *tokens,
+static tritium_status pairs_from_scores(const tri_tokenizer_spec *spec, const tritium_tokenizer *tokens,
                                         tri_buffer *pairs, tritium_error *error) {
-    for (size_t i = 0; i < draft->token_count; i++) {
-        if (isnan(draft->scores[i]))
+    for (size_t i = 0; i < spec->token_count; i++) {
+        if (isnan(spec->scores[i]))
             return TRI_FAIL(error, TRITIUM_BAD_FILE, "the score of token %zu is not a number", i);
         const tri_span text = tri_stored_text(tokens, i);
         if (text.size == 0 || tri_find_mergeable(tokens, text) != (tritium_token)i) continue;
         for (size_t cut = tri_utf8_read(text).size; cut < text.size;
              cut += tri_utf8_read(tri_span_from(text, cut)).size)
-            add_pair(pairs, tokens, text, cut, rank_of(draft->scores[i]));
+            add_pair(pairs, tokens, text, cut, rank_of(spec->scores[i]));
         if (pairs->size / sizeof(pair) > MAX_MERGES) return too_many(error);
     }
     return TRITIUM_OK;
@@ -101,34 +100,34 @@ static void write_table(const pair *pairs, size_t count, size_t token_count, tri
 }
 
 // Scores are kept for export. A source that lists merges gets each token's best rank, negated.
-static void write_scores(const tri_draft *draft, const pair *pairs, size_t count,
+static void write_scores(const tri_tokenizer_spec *spec, const pair *pairs, size_t count,
                          tri_buffer *section) {
-    float *scores = tri_buffer_extend(section, draft->token_count * sizeof *scores);
+    float *scores = tri_buffer_extend(section, spec->token_count * sizeof *scores);
     if (!scores) return;
-    if (draft->scores) {
-        memcpy(scores, draft->scores, draft->token_count * sizeof *scores);
+    if (spec->scores) {
+        memcpy(scores, spec->scores, spec->token_count * sizeof *scores);
         return;
     }
-    for (size_t i = 0; i < draft->token_count; i++) scores[i] = -(float)MAX_MERGES;
+    for (size_t i = 0; i < spec->token_count; i++) scores[i] = -(float)MAX_MERGES;
     for (size_t i = 0; i < count; i++) {
         float *best = &scores[pairs[i].merge.result];
         *best = fmaxf(*best, -(float)pairs[i].merge.rank);
     }
 }
 
-tritium_status tri_compile_merges(const tri_draft *draft, const tritium_tokenizer *tokens,
+tritium_status tri_compile_merges(const tri_tokenizer_spec *spec, const tritium_tokenizer *tokens,
                                   tri_buffer sections[TRI_BLOB_SECTIONS], tritium_error *error) {
     tri_buffer found = {0}, text = {0};
-    tritium_status status = draft->scores ? pairs_from_scores(draft, tokens, &found, error)
-                                          : pairs_from_list(draft, tokens, &text, &found, error);
+    tritium_status status = spec->scores ? pairs_from_scores(spec, tokens, &found, error)
+                                          : pairs_from_list(spec, tokens, &text, &found, error);
     const size_t count = found.size / sizeof(pair);
     pair *pairs = tri_buffer_take(&found);
     if (status == TRITIUM_OK && !pairs) status = TRI_NO_MEMORY(error, "the merges");
     if (status == TRITIUM_OK) {
         qsort(pairs, count, sizeof *pairs, compare_pairs);
-        write_table(pairs, count, draft->token_count, sections);
-        if (draft->flags & TRI_SENTENCEPIECE)
-            write_scores(draft, pairs, count, &sections[TRI_BLOB_SCORES]);
+        write_table(pairs, count, spec->token_count, sections);
+        if (spec->flags & TRI_SENTENCEPIECE)
+            write_scores(spec, pairs, count, &sections[TRI_BLOB_SCORES]);
     }
     free(pairs);
     tri_buffer_free(&text);

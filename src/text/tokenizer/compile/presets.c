@@ -64,14 +64,14 @@ static tritium_status expand(const preset *known, tri_text_stages *stages, triti
     return TRITIUM_OK;
 }
 
-tritium_status tri_text_stages_from_name(tri_draft *draft, const char *name, tritium_error *error) {
+tritium_status tri_text_stages_from_name(tri_tokenizer_spec *spec, const char *name, tritium_error *error) {
     if (!name) return TRI_FAIL(error, TRITIUM_BAD_FILE, "the tokenizer names no pre-tokeniser");
     for (const preset *known = PRESETS; known < PRESETS + TRI_COUNT(PRESETS); known++) {
         for (size_t i = 0; i < MAX_NAMES && known->names[i]; i++) {
             if (strcmp(known->names[i], name) != 0) continue;
-            draft->pre_name = known->names[i];
-            draft->flags |= known->flags & TRI_IGNORE_MERGES;
-            return expand(known, &draft->stages, error);
+            spec->pre_name = known->names[i];
+            spec->flags |= known->flags & TRI_IGNORE_MERGES;
+            return expand(known, &spec->stages, error);
         }
     }
     return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
@@ -80,13 +80,13 @@ tritium_status tri_text_stages_from_name(tri_draft *draft, const char *name, tri
                     name);
 }
 
-const char *tri_text_stages_name(const tri_draft *draft) {
-    if (draft->flags & TRI_SENTENCEPIECE) return NULL;
+const char *tri_text_stages_name(const tri_tokenizer_spec *spec) {
+    if (spec->flags & TRI_SENTENCEPIECE) return NULL;
     for (const preset *known = PRESETS; known < PRESETS + TRI_COUNT(PRESETS); known++) {
         tri_text_stages stages = {0};
-        if ((known->flags & TRI_IGNORE_MERGES) == (draft->flags & TRI_IGNORE_MERGES) &&
-            expand(known, &stages, NULL) == TRITIUM_OK && stages.count == draft->stages.count &&
-            memcmp(stages.list, draft->stages.list, stages.count * sizeof(tri_text_stage)) == 0)
+        if ((known->flags & TRI_IGNORE_MERGES) == (spec->flags & TRI_IGNORE_MERGES) &&
+            expand(known, &stages, NULL) == TRITIUM_OK && stages.count == spec->stages.count &&
+            memcmp(stages.list, spec->stages.list, stages.count * sizeof(tri_text_stage)) == 0)
             return known->names[0];
     }
     return NULL;

@@ -3,7 +3,6 @@
 #include "base/float.h"
 #include "base/reader.h"
 #include "text/tokenizer/compile/hugging_face.h"
-#include "text/tokenizer/spelling.h"
 
 static bool config_flag(const tri_hf_tokenizer *t, const char *key, bool usual) {
     const json_t *value = tri_json_member(t->config, key);
@@ -17,7 +16,7 @@ static tritium_status set_usual_token(tri_hf_tokenizer *t, const char *role, con
 }
 
 static void read_added_ends(tri_hf_tokenizer *t, bool usually_adds_bos) {
-    if (config_flag(t, "add_bos_token", usually_adds_bos)) t->draft.flags |= TRI_ADDS_BOS;
+    if (config_flag(t, "add_bos_token", usually_adds_bos)) t->spec.flags |= TRI_ADDS_BOS;
     if (config_flag(t, "add_eos_token", false))
         tri_hf_notice(t, "add_eos_token is ignored: prompts get no EOS");
 }
@@ -36,7 +35,7 @@ static tritium_status read_class(tri_hf_tokenizer *t) {
         return TRI_FAIL(t->error, TRITIUM_UNSUPPORTED, "add_prefix_space needs a tokenizer.json");
     for (size_t i = 0; i < TRI_COUNT(CLASSES); i++)
         if (tri_span_starts_with(class, tri_span_of(CLASSES[i].class))) // "Fast" may follow
-            return tri_text_stages_from_name(&t->draft, CLASSES[i].stages, t->error);
+            return tri_text_stages_from_name(&t->spec, CLASSES[i].stages, t->error);
     return TRI_FAIL(
         t->error, TRITIUM_UNSUPPORTED,
         "vocab.json does not say how to split text, and the tokenizer_class \"%.*s\" is "
@@ -51,7 +50,7 @@ static tritium_status read_merge_lines(tri_hf_tokenizer *t, tri_span text) {
         text = tri_span_from(text, line.size + (end != NULL));
         if (line.size > 0 && line.data[line.size - 1] == '\r') line.size--;
         if (line.size > 0 && !tri_span_starts_with(line, tri_span_of("#version")))
-            TRI_TRY(tri_draft_add_merge(&t->draft, line, t->error));
+            TRI_TRY(tri_spec_add_merge(&t->spec, line, t->error));
     }
     return TRITIUM_OK;
 }
@@ -145,8 +144,8 @@ static tritium_status read_piece(tri_hf_tokenizer *t, tri_reader piece) {
 
 // Those of LlamaTokenizer. Its `legacy` puts a space after every special token too.
 static tritium_status add_sentencepiece_stages(tri_hf_tokenizer *t, bool usually_adds_space) {
-    tri_text_stages *stages = &t->draft.stages;
-    t->draft.flags |= TRI_SENTENCEPIECE;
+    tri_text_stages *stages = &t->spec.stages;
+    t->spec.flags |= TRI_SENTENCEPIECE;
     TRI_TRY(tri_text_stages_add(stages, TRI_TEXT_STAGE_CUT, 0, tri_span_of(""), t->error));
     TRI_TRY(tri_text_stages_add(stages, TRI_TEXT_STAGE_SPELL, 0, tri_span_of(""), t->error));
     if (!config_flag(t, "add_prefix_space", usually_adds_space)) return TRITIUM_OK;

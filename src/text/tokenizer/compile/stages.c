@@ -1,11 +1,10 @@
 #include "text/tokenizer/compile/stages.h"
 
-#include "text/tokenizer/spelling.h"
 
 enum { MAX_PARTS = 64 };
 
 typedef struct reading {
-    tri_draft *draft;
+    tri_tokenizer_spec *spec;
     tritium_error *error;
     bool spelled;
 } reading;
@@ -26,7 +25,7 @@ tritium_status tri_text_stages_add(tri_text_stages *stages, tri_text_stage_kind 
 }
 
 static tritium_status add(reading *r, tri_text_stage_kind kind, uint32_t rule, const char *text) {
-    return tri_text_stages_add(&r->draft->stages, kind, rule, tri_span_of(text), r->error);
+    return tri_text_stages_add(&r->spec->stages, kind, rule, tri_span_of(text), r->error);
 }
 
 static tritium_status refuse(reading *r, const char *what, const json_t *name) {
@@ -45,7 +44,7 @@ static tritium_status add_spelling(reading *r, bool sentencepiece) {
                         "a tokenizer with more than one of ByteLevel, Metaspace and Replace is not "
                         "supported");
     r->spelled = true;
-    if (sentencepiece) r->draft->flags |= TRI_SENTENCEPIECE;
+    if (sentencepiece) r->spec->flags |= TRI_SENTENCEPIECE;
     return add(r, TRI_TEXT_STAGE_SPELL, 0, "");
 }
 
@@ -77,7 +76,7 @@ static tritium_status add_split(reading *r, const json_t *part, tri_span pattern
     uint32_t rule = TRI_SPLIT_ISOLATED;
     while (behavior && !tri_json_equals(behavior, RULES[rule]))
         if (++rule == TRI_SPLIT_RULES) return refuse(r, "split behavior", behavior);
-    tri_text_stages *stages = &r->draft->stages;
+    tri_text_stages *stages = &r->spec->stages;
     TRI_TRY(tri_text_stages_add(stages, TRI_TEXT_STAGE_SPLIT, rule, pattern, r->error));
     stages->list[stages->count - 1].invert = is_set(part, "invert", false);
     return TRITIUM_OK;
@@ -182,9 +181,9 @@ static tritium_status read_parts(reading *r, const json_t *root, const char *key
     return TRITIUM_OK;
 }
 
-tritium_status tri_text_stages_from_json(tri_draft *draft, const json_t *root,
+tritium_status tri_text_stages_from_json(tri_tokenizer_spec *spec, const json_t *root,
                                          tritium_error *error) {
-    reading r = {draft, error, false};
+    reading r = {spec, error, false};
     TRI_TRY(read_parts(&r, root, "normalizer", "normalizers"));
     TRI_TRY(add(&r, TRI_TEXT_STAGE_CUT, 0, ""));
     TRI_TRY(read_parts(&r, root, "pre_tokenizer", "pretokenizers"));

@@ -1,4 +1,4 @@
-#include "text/tools/value.h"
+#include "text/tools/argument.h"
 
 #include <stdio.h>
 
@@ -31,7 +31,7 @@ uint32_t tri_step_escaped(tri_parser *parser, uint32_t state, uint8_t byte, tri_
 // ---- The JSON reading ----
 
 // The byte as JSON has it, or 0 when it breaks off an alias.
-static uint8_t translate(tri_value_cursor *cursor, uint8_t byte) {
+static uint8_t translate(tri_argument_cursor *cursor, uint8_t byte) {
     for (size_t i = 0; !cursor->begun && i < TRI_COUNT(ALIASES); i++)
         if (byte == ALIASES[i].python[0]) cursor->alias = (uint8_t)(i + 1);
     if (!cursor->alias) return byte;
@@ -42,7 +42,7 @@ static uint8_t translate(tri_value_cursor *cursor, uint8_t byte) {
 }
 
 // False for what the parser would take as the start of a string, or as coming after the value.
-static bool stays_inside(tri_value_cursor *cursor, uint8_t byte) {
+static bool stays_inside(tri_argument_cursor *cursor, uint8_t byte) {
     if (cursor->in_string) {
         cursor->in_string = cursor->escaped || byte != '"';
         cursor->escaped = !cursor->escaped && byte == '\\';
@@ -55,7 +55,7 @@ static bool stays_inside(tri_value_cursor *cursor, uint8_t byte) {
     return true;
 }
 
-static void read_json(tri_parser *parser, tri_value_cursor *cursor, uint8_t byte, tri_buffer *out) {
+static void read_json(tri_parser *parser, tri_argument_cursor *cursor, uint8_t byte, tri_buffer *out) {
     if (cursor->json == TRI_NONE) return;
     byte = translate(cursor, byte);
     cursor->json = byte && stays_inside(cursor, byte) ? step(parser, cursor->json, byte) : TRI_NONE;
@@ -66,15 +66,15 @@ static void read_json(tri_parser *parser, tri_value_cursor *cursor, uint8_t byte
         tri_buffer_append(out, &byte, 1);
 }
 
-static bool json_may_end(tri_parser *parser, const tri_value_cursor *cursor) {
+static bool json_may_end(tri_parser *parser, const tri_argument_cursor *cursor) {
     return cursor->depth == 0 && (step(parser, cursor->json, ',') != TRI_NONE ||
                                   step(parser, cursor->json, '}') != TRI_NONE);
 }
 
 // ---- The closing tag. Where the value could not end, its text is part of the value. ----
 
-static void match_end(tri_parser *parser, tri_value_cursor *cursor, uint8_t byte,
-                      tri_value_text *text) {
+static void match_end(tri_parser *parser, tri_argument_cursor *cursor, uint8_t byte,
+                      tri_argument_text *text) {
     if (cursor->ended != TRI_NONE && byte == END[cursor->end_length]) {
         cursor->end_length++;
         return;
@@ -89,7 +89,7 @@ static void match_end(tri_parser *parser, tri_value_cursor *cursor, uint8_t byte
     if (text) text->string_end = text->string.size;
 }
 
-bool tri_value_is_over(const tri_value_cursor *cursor) {
+bool tri_argument_is_over(const tri_argument_cursor *cursor) {
     return cursor->end_length == sizeof END - 1;
 }
 
@@ -103,8 +103,8 @@ static void move_start(tri_buffer *from, size_t size, tri_buffer *to) {
     tri_buffer_truncate(from, from->size - size);
 }
 
-static void release(const tri_value_cursor *cursor, tri_value_text *text, tri_buffer *arguments) {
-    const bool over = tri_value_is_over(cursor), ending = cursor->ended != TRI_NONE;
+static void release(const tri_argument_cursor *cursor, tri_argument_text *text, tri_buffer *arguments) {
+    const bool over = tri_argument_is_over(cursor), ending = cursor->ended != TRI_NONE;
     const bool may_be_json = cursor->ended_as_json || (!over && cursor->json != TRI_NONE);
     const bool may_be_string =
         (ending && !cursor->ended_as_json) || (!over && cursor->string != TRI_NONE);
@@ -115,17 +115,17 @@ static void release(const tri_value_cursor *cursor, tri_value_text *text, tri_bu
     if (over) tri_buffer_append_string(arguments, "\"");
 }
 
-tri_value_cursor tri_value_begin(tri_parser *parser, uint32_t state, tri_value_text *text) {
+tri_argument_cursor tri_argument_begin(tri_parser *parser, uint32_t state, tri_argument_text *text) {
     if (text) {
         tri_buffer_truncate(&text->json, 0);
         tri_buffer_truncate(&text->string, 0);
         tri_buffer_append_string(&text->string, "\"");
     }
-    return (tri_value_cursor){.string = step(parser, state, '"'), .json = state, .ended = TRI_NONE};
+    return (tri_argument_cursor){.string = step(parser, state, '"'), .json = state, .ended = TRI_NONE};
 }
 
-bool tri_value_step(tri_parser *parser, tri_value_cursor *cursor, uint8_t byte,
-                    tri_value_text *text, tri_buffer *arguments) {
+bool tri_argument_step(tri_parser *parser, tri_argument_cursor *cursor, uint8_t byte,
+                    tri_argument_text *text, tri_buffer *arguments) {
     match_end(parser, cursor, byte, text);
     cursor->string = tri_step_escaped(parser, cursor->string, byte, text ? &text->string : NULL);
     read_json(parser, cursor, byte, text ? &text->json : NULL);
@@ -137,7 +137,7 @@ bool tri_value_step(tri_parser *parser, tri_value_cursor *cursor, uint8_t byte,
 }
 
 // No plain token has the line break that would finish the closing tag.
-bool tri_value_is_in_free_text(const tri_parser *parser, const tri_value_cursor *cursor,
+bool tri_argument_is_in_free_text(const tri_parser *parser, const tri_argument_cursor *cursor,
                                uint32_t *room) {
     return cursor->string != TRI_NONE && tri_parser_is_in_free_text(parser, cursor->string, room) &&
            (*room == TRI_NONE || (cursor->json == TRI_NONE && cursor->ended == TRI_NONE));

@@ -1,6 +1,13 @@
-#include "text/jinja/wordwrap.h"
-
+// The filters that find words in a string. Lines break where Python's textwrap breaks them.
 #include <utf8proc.h>
+
+#include "text/jinja/builtins.h"
+#include "text/jinja/print.h"
+
+typedef struct wrap_style {
+    size_t width; // in characters; at least 1
+    bool break_long_words, break_on_hyphens;
+} wrap_style;
 
 // One line of the text. Positions count characters.
 typedef struct line {
@@ -96,7 +103,8 @@ static size_t cut_word(const line *l, size_t start, size_t limit, bool at_hyphen
     return limit;
 }
 
-tri_list tri_wordwrap(tri_jinja *j, tri_str text, tri_wordwrap_style style) {
+// `text` has no line breaks.
+static tri_list wrap_line(tri_jinja *j, tri_str text, wrap_style style) {
     const line l = index_line(j, text);
     const bool hyphens = style.break_on_hyphens;
     tri_list lines = {0};
@@ -123,3 +131,30 @@ tri_list tri_wordwrap(tri_jinja *j, tri_str text, tri_wordwrap_style style) {
     }
     return lines;
 }
+
+// ---- The filters ----
+
+static tri_value wrap_words(tri_jinja *j, const tri_call *c) {
+    const int64_t width = tri_integer_or(j, c->argument[0], 79);
+    if (width < 1) tri_jinja_fail(j, "wordwrap needs a width of at least 1");
+    const wrap_style style = {.width = (size_t)width,
+                                      .break_long_words = c->argument[1].kind == TRI_VALUE_ABSENT ||
+                                                          tri_value_is_true(c->argument[1]),
+                                      .break_on_hyphens = c->argument[3].kind == TRI_VALUE_ABSENT ||
+                                                          tri_value_is_true(c->argument[3])};
+    const tri_str newline =
+        tri_is_given(c->argument[2]) ? tri_value_str(j, c->argument[2]) : tri_str_copy(j, tri_span_of("\n"), false);
+    const tri_list lines =
+        tri_string_call(j, tri_value_str(j, c->self), "splitlines", (tri_list){0}).list;
+    tri_str out = TRI_EMPTY_STR;
+    for (size_t i = 0; i < lines.count; i++) {
+        if (i > 0) tri_str_append(j, &out, newline);
+        const tri_list wrapped = wrap_line(j, lines.items[i].str, style);
+        tri_str_append(j, &out, tri_print_joined(j, wrapped, newline));
+    }
+    return tri_string(out);
+}
+
+const tri_builtin tri_word_filters[] = {
+    {"wordwrap", "width? break_long_words? wrapstring? break_on_hyphens?", wrap_words, 0},
+    {0}};

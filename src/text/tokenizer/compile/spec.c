@@ -1,47 +1,46 @@
-#include "text/tokenizer/compile/draft.h"
+#include "text/tokenizer/compile/spec.h"
 
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "text/tokenizer/spelling.h"
 
 enum { MAX_SECTION_BYTES = 1 << 28 };
 
-tritium_status tri_draft_reserve(tri_draft *draft, size_t count, tritium_error *error) {
+tritium_status tri_spec_reserve(tri_tokenizer_spec *spec, size_t count, tritium_error *error) {
     if (count == 0 || count > TRI_MAX_TOKENS)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "the vocabulary has %zu tokens, not 1 to %d",
                         count, TRI_MAX_TOKENS);
-    draft->tokens = tri_alloc(count, sizeof *draft->tokens);
-    if (!draft->tokens) return TRI_NO_MEMORY(error, "the vocabulary");
-    draft->token_count = count;
+    spec->tokens = tri_alloc(count, sizeof *spec->tokens);
+    if (!spec->tokens) return TRI_NO_MEMORY(error, "the vocabulary");
+    spec->token_count = count;
     for (size_t i = 0; i < count; i++)
-        draft->tokens[i] = (tri_draft_token){{"", 0}, TRI_TOKEN_UNUSED};
+        spec->tokens[i] = (tri_spec_token){{"", 0}, TRI_TOKEN_UNUSED};
     return TRITIUM_OK;
 }
 
-tritium_status tri_draft_add_merge(tri_draft *draft, tri_span merge, tritium_error *error) {
+tritium_status tri_spec_add_merge(tri_tokenizer_spec *spec, tri_span merge, tritium_error *error) {
     const char *space = merge.size > 2 ? memchr(merge.data + 1, ' ', merge.size - 2) : NULL;
     if (!space)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "the merge \"%.*s\" is not two tokens",
                         TRI_SPAN_SHOWN(merge));
     const size_t left = (size_t)(space - merge.data);
-    const tri_draft_merge pair = {{merge.data, left}, tri_span_from(merge, left + 1)};
-    tri_buffer_append(&draft->merges, &pair, sizeof pair);
+    const tri_spec_merge pair = {{merge.data, left}, tri_span_from(merge, left + 1)};
+    tri_buffer_append(&spec->merges, &pair, sizeof pair);
     return TRITIUM_OK;
 }
 
-void tri_draft_give_roles(tri_draft *draft, tritium_token pad, tritium_token unknown) {
-    tri_draft_added *added = (void *)draft->added.data;
-    for (size_t i = 0; i < draft->added.size / sizeof *added; i++) {
+void tri_spec_give_roles(tri_tokenizer_spec *spec, tritium_token pad, tritium_token unknown) {
+    tri_spec_added *added = (void *)spec->added.data;
+    for (size_t i = 0; i < spec->added.size / sizeof *added; i++) {
         if ((tritium_token)added[i].token == pad) added[i].flags |= TRI_IS_PAD;
         if ((tritium_token)added[i].token == unknown) added[i].flags |= TRI_IS_UNKNOWN;
     }
 }
 
-void tri_draft_free(tri_draft *draft) {
-    free(draft->tokens);
-    tri_buffer_free(&draft->merges);
-    tri_buffer_free(&draft->added);
+void tri_spec_free(tri_tokenizer_spec *spec) {
+    free(spec->tokens);
+    tri_buffer_free(&spec->merges);
+    tri_buffer_free(&spec->added);
 }
 
 static void append_u32(tri_buffer *section, size_t value) {
@@ -51,7 +50,7 @@ static void append_u32(tri_buffer *section, size_t value) {
 // ---- Tokens ----
 
 // Appends the token's text, and returns the type to store with it.
-static uint8_t append_text(tri_buffer *text, tri_draft_token token, bool sentencepiece) {
+static uint8_t append_text(tri_buffer *text, tri_spec_token token, bool sentencepiece) {
     const int byte = token.type == TRI_TOKEN_BYTE ? tri_fallback_byte(token.spelling) : -1;
     if (byte >= 0) {
         tri_buffer_append(text, &(uint8_t){(uint8_t)byte}, 1);
@@ -68,13 +67,13 @@ static uint8_t append_text(tri_buffer *text, tri_draft_token token, bool sentenc
     return token.type | TRI_VERBATIM;
 }
 
-static tritium_status compile_texts(const tri_draft *draft, tri_buffer *sections,
+static tritium_status compile_texts(const tri_tokenizer_spec *spec, tri_buffer *sections,
                                     tritium_error *error) {
     tri_buffer *text = &sections[TRI_BLOB_TEXT];
     append_u32(&sections[TRI_BLOB_TEXT_STARTS], 0);
-    for (size_t i = 0; i < draft->token_count; i++) {
+    for (size_t i = 0; i < spec->token_count; i++) {
         const size_t start = text->size;
-        const uint8_t type = append_text(text, draft->tokens[i], draft->flags & TRI_SENTENCEPIECE);
+        const uint8_t type = append_text(text, spec->tokens[i], spec->flags & TRI_SENTENCEPIECE);
         if (text->size - start > TRI_MAX_TOKEN_BYTES)
             return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "token %zu has more than %d bytes", i,
                             TRI_MAX_TOKEN_BYTES);
@@ -130,11 +129,11 @@ static void find_byte_tokens(const tritium_tokenizer *tokens, tri_blob_header *h
 // ---- Added tokens ----
 
 // A normalised token is sought under the name that the normaliser would make of its own.
-static void append_normalised(tri_buffer *names, tri_span name, const tri_draft *draft) {
+static void append_normalised(tri_buffer *names, tri_span name, const tri_tokenizer_spec *spec) {
     tri_buffer text = {0};
     tri_buffer_append(&text, name.data, name.size);
-    for (size_t i = 0; i < draft->stages.count; i++) {
-        const tri_text_stage *stage = &draft->stages.list[i];
+    for (size_t i = 0; i < spec->stages.count; i++) {
+        const tri_text_stage *stage = &spec->stages.list[i];
         if (stage->kind == TRI_TEXT_STAGE_CUT) break;
         tri_buffer next = {.failed = text.failed};
         if (stage->kind == TRI_TEXT_STAGE_NORMALISE) {
@@ -175,17 +174,17 @@ static tritium_status sort_by_name(tri_buffer *section, const tri_buffer *names,
     return TRITIUM_OK;
 }
 
-static tritium_status compile_added(const tri_draft *draft, tri_blob_section section,
+static tritium_status compile_added(const tri_tokenizer_spec *spec, tri_blob_section section,
                                     tri_buffer *sections, tritium_error *error) {
-    const tri_draft_added *added = (const void *)draft->added.data;
+    const tri_spec_added *added = (const void *)spec->added.data;
     tri_buffer *names = &sections[TRI_BLOB_NAMES];
-    for (size_t i = 0; i < draft->added.size / sizeof *added; i++) {
+    for (size_t i = 0; i < spec->added.size / sizeof *added; i++) {
         const size_t start = names->size;
         if (added[i].name.size == 0 || start > MAX_SECTION_BYTES) continue;
         if (section == TRI_BLOB_ADDED)
             tri_buffer_append(names, added[i].name.data, added[i].name.size);
         else if (added[i].flags & TRI_NORMALISED)
-            append_normalised(names, added[i].name, draft);
+            append_normalised(names, added[i].name, spec);
         const tri_added_token entry = {(uint32_t)start, (uint32_t)(names->size - start),
                                        added[i].token, added[i].flags};
         if (entry.name_size > 0) tri_buffer_append(&sections[section], &entry, sizeof entry);
@@ -208,49 +207,49 @@ static tritium_status look_at(const tri_buffer *sections, tritium_tokenizer *vie
     return TRITIUM_OK;
 }
 
-static tritium_status check_token(const tri_draft *draft, tritium_token token, const char *role,
+static tritium_status check_token(const tri_tokenizer_spec *spec, tritium_token token, const char *role,
                                   tritium_error *error) {
-    if (token == TRI_NO_TOKEN || (size_t)token < draft->token_count) return TRITIUM_OK;
+    if (token == TRI_NO_TOKEN || (size_t)token < spec->token_count) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is token %d, but the vocabulary has %zu tokens",
-                    role, token, draft->token_count);
+                    role, token, spec->token_count);
 }
 
-static tritium_status check_draft(const tri_draft *draft, tritium_error *error) {
-    if (draft->merges.failed || draft->added.failed) return TRI_NO_MEMORY(error, "the tokenizer");
-    TRI_TRY(check_token(draft, draft->bos, "BOS", error));
-    TRI_TRY(check_token(draft, draft->eos, "EOS", error));
-    if ((draft->flags & TRI_ADDS_BOS) && draft->bos == TRI_NO_TOKEN)
+static tritium_status check_spec(const tri_tokenizer_spec *spec, tritium_error *error) {
+    if (spec->merges.failed || spec->added.failed) return TRI_NO_MEMORY(error, "the tokenizer");
+    TRI_TRY(check_token(spec, spec->bos, "BOS", error));
+    TRI_TRY(check_token(spec, spec->eos, "EOS", error));
+    if ((spec->flags & TRI_ADDS_BOS) && spec->bos == TRI_NO_TOKEN)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "the tokenizer adds a BOS token, but names none");
-    for (size_t i = 0; i < draft->stages.count; i++) {
-        if (draft->stages.list[i].kind != TRI_TEXT_STAGE_SPLIT) continue;
+    for (size_t i = 0; i < spec->stages.count; i++) {
+        if (spec->stages.list[i].kind != TRI_TEXT_STAGE_SPLIT) continue;
         tri_pattern *pattern;
-        TRI_TRY(tri_pattern_compile(draft->stages.list[i].text, &pattern, error));
+        TRI_TRY(tri_pattern_compile(spec->stages.list[i].text, &pattern, error));
         tri_pattern_free(pattern);
     }
     return TRITIUM_OK;
 }
 
-static tritium_status assemble(const tri_draft *draft, tri_buffer *sections, tri_buffer *blob,
+static tritium_status assemble(const tri_tokenizer_spec *spec, tri_buffer *sections, tri_buffer *blob,
                                tritium_error *error) {
-    tritium_tokenizer view = {.token_count = draft->token_count};
-    TRI_TRY(compile_texts(draft, sections, error));
+    tritium_tokenizer view = {.token_count = spec->token_count};
+    TRI_TRY(compile_texts(spec, sections, error));
     TRI_TRY(look_at(sections, &view, error));
     TRI_TRY(compile_order(&view, &sections[TRI_BLOB_ORDER], error));
     TRI_TRY(look_at(sections, &view, error));
-    TRI_TRY(tri_compile_merges(draft, &view, sections, error));
-    TRI_TRY(compile_added(draft, TRI_BLOB_ADDED, sections, error));
-    TRI_TRY(compile_added(draft, TRI_BLOB_NORMALISED, sections, error));
-    tri_buffer_append(&sections[TRI_BLOB_STAGES], draft->stages.list,
-                      draft->stages.count * sizeof(tri_text_stage));
-    if (draft->pre_name)
-        tri_buffer_append(&sections[TRI_BLOB_PRE_NAME], draft->pre_name,
-                          strlen(draft->pre_name) + 1);
-    tri_buffer_append(&sections[TRI_BLOB_TEMPLATE], draft->chat_template.data,
-                      draft->chat_template.size);
+    TRI_TRY(tri_compile_merges(spec, &view, sections, error));
+    TRI_TRY(compile_added(spec, TRI_BLOB_ADDED, sections, error));
+    TRI_TRY(compile_added(spec, TRI_BLOB_NORMALISED, sections, error));
+    tri_buffer_append(&sections[TRI_BLOB_STAGES], spec->stages.list,
+                      spec->stages.count * sizeof(tri_text_stage));
+    if (spec->pre_name)
+        tri_buffer_append(&sections[TRI_BLOB_PRE_NAME], spec->pre_name,
+                          strlen(spec->pre_name) + 1);
+    tri_buffer_append(&sections[TRI_BLOB_TEMPLATE], spec->chat_template.data,
+                      spec->chat_template.size);
     TRI_TRY(look_at(sections, &view, error));
 
     tri_blob_header header = {
-        .version = TRI_BLOB_VERSION, .flags = draft->flags, .bos = draft->bos, .eos = draft->eos};
+        .version = TRI_BLOB_VERSION, .flags = spec->flags, .bos = spec->bos, .eos = spec->eos};
     memcpy(header.magic, TRI_BLOB_MAGIC, sizeof header.magic);
     if (tri_has_stage(&view, TRI_TEXT_STAGE_NORMALISE)) header.flags |= TRI_NORMALISES;
     find_byte_tokens(&view, &header);
@@ -264,10 +263,10 @@ static tritium_status assemble(const tri_draft *draft, tri_buffer *sections, tri
     return blob->failed ? TRI_NO_MEMORY(error, "the tokenizer") : TRITIUM_OK;
 }
 
-tritium_status tri_draft_compile(const tri_draft *draft, tri_buffer *blob, tritium_error *error) {
-    TRI_TRY(check_draft(draft, error));
+tritium_status tri_spec_compile(const tri_tokenizer_spec *spec, tri_buffer *blob, tritium_error *error) {
+    TRI_TRY(check_spec(spec, error));
     tri_buffer sections[TRI_BLOB_SECTIONS] = {0};
-    const tritium_status status = assemble(draft, sections, blob, error);
+    const tritium_status status = assemble(spec, sections, blob, error);
     for (size_t i = 0; i < TRI_BLOB_SECTIONS; i++) tri_buffer_free(&sections[i]);
     return status;
 }
