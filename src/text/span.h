@@ -1,4 +1,4 @@
-// Bytes that belong to someone else. They are not terminated.
+// A borrowed run of bytes, with no terminating NUL.
 #pragma once
 
 #include <string.h>

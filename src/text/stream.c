@@ -92,7 +92,7 @@ static void drop_front(tri_buffer *buffer, size_t size) {
     tri_buffer_truncate(buffer, buffer->size - size);
 }
 
-// Searches the held text from `start`. Returns how much of it is decided to be part of the reply.
+// Searches the held text from `start`. Returns how much of it cannot be part of a stop string.
 static size_t search(tri_text_stream *stream, size_t start) {
     size_t decided = 0;
     for (size_t at = start; at < stream->held.size; at++) {

@@ -1,5 +1,5 @@
-// Turns the bytes of tokens into text as they arrive. What is released is always valid UTF-8, and
-// however the bytes were cut, it adds up to their lossy text as far as the first stop string.
+// Turns the bytes of tokens into text as they arrive. Each output is valid UTF-8. However the input
+// is split, the outputs add up to its lossy decoding, up to the first stop string.
 #pragma once
 
 #include "base/buffer.h"
@@ -14,8 +14,9 @@ tritium_status tri_text_stream_create(const char *const *stops, size_t stop_coun
                                       tri_text_stream **stream, tritium_error *error);
 void tri_text_stream_destroy(tri_text_stream *stream);
 
-// Appends to `out` the text that is now decided; running out of memory sets `out->failed`. Returns
-// true once a stop string is complete: neither it nor anything after it is ever released.
+// Appends to `out` the text that can no longer be part of a stop string; running out of memory sets
+// `out->failed`. Returns true once a stop string is complete: neither it nor anything after it is
+// ever released.
 bool tri_text_stream_push(tri_text_stream *stream, const char *bytes, size_t size, tri_buffer *out);
 
 // Ends the stream, and releases what was held back. Returns as tri_text_stream_push does.

@@ -20,8 +20,8 @@ static void release(rendering *r) {
     tri_buffer_free(&r->marks);
 }
 
-// A message is left open by putting this after its text, and cutting the prompt there. The blank
-// shows whether the template trims a message, as it then must the part that is kept.
+// For continue_final_message, this and a space are appended to the last message, and the prompt is
+// cut there. If the space is gone, the template trims messages, so the kept text is trimmed too.
 #define CUT_MARK "TRITIUM_GOES_ON_HERE"
 
 static tritium_status add_cut_mark(json_t *variables, tritium_error *error) {
@@ -76,7 +76,8 @@ static tritium_status render(const tritium_tokenizer *tokenizer, tri_span source
 
 // ---- Encoding ----
 
-// The last range is there even if it is empty, so that the encoder treats all chats alike.
+// There is always at least one range, perhaps empty: the encoder takes none to mean plain
+// tokenizing, and then looks for some special tokens only after normalising.
 static tri_buffer marked_ranges(tri_span marks) {
     tri_buffer ranges = {0};
     tri_range range = {0, 0};
@@ -99,8 +100,8 @@ static size_t written_bos(const tritium_tokenizer *tokenizer, const rendering *r
     return written ? name.size : 0;
 }
 
-// The whole text is encoded at once, so that a label and the content after it share tokens. As in
-// transformers, it gets no BOS but the one it holds; only the built-in templates get the
+// The whole text is encoded at once, so that tokens can span the template's text and a message's.
+// As in transformers, it gets no BOS but the one it holds; only the built-in templates get the
 // tokenizer's.
 static tritium_status encode(const tritium_tokenizer *tokenizer, tri_span source,
                              const rendering *r, tritium_token **tokens, size_t *count,
@@ -175,7 +176,7 @@ static tritium_token special_token_at(const tritium_tokenizer *tokenizer, tri_sp
 // Renders a question and its answer. The answer is the last text that came from the request.
 tritium_status tri_chat_end_of_turn(const tritium_tokenizer *tokenizer, tri_span source,
                                     tritium_token *token, tritium_error *error) {
-    // This runs whenever a model is opened, which no template may hold up.
+    // This runs whenever a model is opened, so the limits are low.
     static const tri_jinja_limits LIMITS = {.steps = 1 << 20, .memory = 16 << 20, .text = 1 << 20};
     *token = TRI_NO_TOKEN;
     json_t *messages = json_array();

@@ -13,7 +13,7 @@ tritium_status tri_chat_template_source(const tritium_tokenizer *tokenizer,
                                         const tritium_chat_options *options, tri_span *source,
                                         tritium_error *error);
 
-// Fails for a template that could render nothing: it is missing, or does not parse.
+// Fails if the template is missing, or does not parse.
 tritium_status tri_chat_template_check(const tritium_tokenizer *tokenizer,
                                        const tritium_chat_options *options, tritium_error *error);
 

@@ -34,7 +34,8 @@ tritium_status tri_conversation_add_reasoning(tri_conversation *conversation, tr
 tritium_status tri_conversation_add_reply(tri_conversation *conversation, tri_buffer *reasoning,
                                           tri_buffer *answer, tritium_error *error);
 
-// Sets a template's variable, such as enable_thinking. Takes `value`; NULL is a lack of memory.
+// Sets a template's variable, such as enable_thinking. Takes `value`; NULL means that memory ran
+// out.
 tritium_status tri_conversation_set_kwarg(tri_conversation *conversation, const char *name,
                                           json_t *value, tritium_error *error);
 
@@ -48,8 +49,8 @@ tritium_status tri_conversation_encode(const tri_conversation *conversation,
                                        size_t *count, tritium_error *error);
 
 // Encodes the conversation with an empty turn of the user's after it: all but the last few tokens
-// begin the next prompt, whatever the user says. They are worth reading ahead of time, because a
-// template seldom spells a past reply with the tokens that the model chose for it.
+// are a prefix of the next prompt, whatever the user says. They are worth prefilling early, because
+// a rendered reply seldom encodes to the tokens that the model generated.
 tritium_status tri_conversation_anticipate(tri_conversation *conversation,
                                            const tritium_tokenizer *tokenizer,
                                            const tritium_chat_options *options,

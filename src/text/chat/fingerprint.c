@@ -98,7 +98,8 @@ typedef struct branch {
     bool otherwise;  // the part for tools is over
 } branch;
 
-// Whether the tag is the if, else or endif of the test for tools. What it guards leaves `*hash`.
+// Whether the tag is the if, else or endif of the test for tools. The branch for tools is taken
+// back out of `*hash`.
 static bool follow(branch *tools, tri_span tag, uint64_t *hash) {
     if (tools->depth == 0) {
         if (asks_for_tools(tag)) *tools = (branch){.depth = 1, .before = *hash};

@@ -13,13 +13,13 @@ static const struct {
              {"tool", "tool"}};
 
 // What is wrong with a message, or NULL.
-typedef const char *flaw;
+typedef const char *problem;
 
 static void append_json_string(tri_buffer *text, const json_t *string) {
     tri_buffer_append(text, json_string_value(string), json_string_length(string));
 }
 
-static flaw append_content(tri_buffer *text, const json_t *content) {
+static problem append_content(tri_buffer *text, const json_t *content) {
     if (json_is_string(content)) {
         append_json_string(text, content);
         return NULL;
@@ -45,7 +45,7 @@ static json_t *reasoning_of(const json_t *message) {
     return json_string_length(reasoning) ? reasoning : NULL;
 }
 
-static flaw append_message(tri_buffer *text, const json_t *message) {
+static problem append_message(tri_buffer *text, const json_t *message) {
     if (tri_json_member(message, "audio") || tri_json_member(message, "function_call"))
         return "has `audio` or `function_call`, which are not supported";
     const json_t *role = json_object_get(message, "role");
@@ -83,7 +83,7 @@ static json_t *add_turn(json_t *turns, const char *role, tri_buffer *text, const
 
 // False when memory runs out.
 static bool add_unknown_fields(json_t *turn, json_t *message) {
-    // The last four are clients' own notes.
+    // The last four are bookkeeping that client libraries add.
     static const char *const KNOWN[] = {
         "name",        "refusal", "reasoning",     "reasoning_content",
         "annotations", "parsed",  "cache_control", "provider_specific_fields"};
@@ -104,8 +104,8 @@ tritium_status tri_messages_flatten(const json_t *messages, tri_other_shapes oth
         json_t *message = json_array_get(messages, i);
         const char *role = rendered_role(message);
         tri_buffer text = {0};
-        flaw found = role ? append_message(&text, message)
-                          : "needs a `role`: system, developer, user, assistant or tool";
+        problem found = role ? append_message(&text, message)
+                             : "needs a `role`: system, developer, user, assistant or tool";
         if (found) {
             tri_buffer_free(&text);
             if (!keep) return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "`messages[%zu]` %s", i, found);
@@ -125,7 +125,7 @@ static bool is_system(const json_t *turn) {
     return tri_json_equals(json_object_get(turn, "role"), "system");
 }
 
-// Not if joining them would lose anything.
+// False if one has parts or other fields, which joining would lose.
 static bool has_system_messages_to_gather(const json_t *turns) {
     bool later = false;
     for (size_t i = 0; i < json_array_size(turns); i++) {

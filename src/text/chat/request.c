@@ -139,7 +139,7 @@ static bool is_filled(const json_t *value) {
     return json_string_length(value) || json_array_size(value) || json_object_size(value);
 }
 
-// Only the syntax can tell: `think` and `thinking` are all over a template that reads neither.
+// This needs the parser: a text search would find `think` in a template that only writes <think>.
 static tritium_status note_unread(tri_span source, const char *variable, const char **unused,
                                   tritium_error *error) {
     bool mentioned;

@@ -32,7 +32,7 @@ static const tri_template TEMPLATES[] = {
     {
         .name = "falcon3",
         .end_of_turn = "<|endoftext|>",
-        .stray_end = ">>UNUSED_1<<", // reported of Falcon3-1.58bit, whose files do not declare it
+        .other_end = ">>UNUSED_1<<", // reported of Falcon3-1.58bit, whose files do not declare it
         .fingerprints = {0xF43F5435907F052FU},
         .jinja = "{% for m in messages %}{{ '<|' + m.role + '|>\\n' + m.content }}"
                  "{% if m.role == 'assistant' %}{{ '<|endoftext|>' }}{% endif %}"

@@ -8,7 +8,7 @@ enum { TRI_MAX_FINGERPRINTS = 2 };
 typedef struct tri_template {
     const char *name;
     const char *end_of_turn; // the token with which the model ends its reply
-    const char *stray_end;   // another that some of the models write instead; may be NULL
+    const char *other_end;   // another that some of the models write instead; may be NULL
     const char *jinja;
     uint64_t fingerprints[TRI_MAX_FINGERPRINTS]; // of the texts that models are published with
 } tri_template;
@@ -17,7 +17,7 @@ typedef struct tri_template {
 const tri_template *tri_template_at(size_t index);
 const tri_template *tri_template_named(const char *name);
 
-// The built-in template that this text is a copy of, but for its layout. The models that have one
+// The built-in template that differs from this text only in layout. The models that have one
 // were trained with the BOS that their tokenizer adds, which their template does not write.
 const tri_template *tri_template_like(tri_span jinja);
 

@@ -7,10 +7,10 @@
     TRI_FAIL((a)->error, TRITIUM_BAD_ARGUMENT, "`messages[%zu]` %s", (a)->index, problem)
 
 typedef struct adapter {
-    bool native; // the template knows tools
+    bool native; // the template supports tools
     tri_call_form form;
     json_t *turns;
-    size_t index;        // of the message in hand
+    size_t index;        // of the current message
     const json_t *calls; // of the assistant's last message
     size_t results;      // since that message
     tritium_error *error;
@@ -56,7 +56,7 @@ static tritium_status read_content(const adapter *a, const json_t *turn, tri_spa
 
 // ---- Calls ----
 
-// Text that is no JSON object, as that of a call which was cut short, is kept as one argument.
+// Text that is not a JSON object, such as that of a truncated call, becomes a single argument.
 static json_t *arguments_object(json_t *given) {
     const tri_span text = tri_json_span(given);
     if (json_is_object(given)) return json_incref(given);
@@ -85,7 +85,7 @@ static tritium_status pass_calls(const adapter *a, json_t *turn) {
     return check_memory(a, good);
 }
 
-// In the form that the model is held to when it makes a call.
+// Writes the calls into the content, in the form that the grammar enforces for new calls.
 static tritium_status write_calls(const adapter *a, json_t *turn) {
     const bool wrapped = a->form == TRI_CALL_WRAPPED;
     tri_span content;
@@ -181,7 +181,7 @@ static tritium_status pass_tools(const adapter *a, const tri_tool_set *set, json
     return check_memory(a, good);
 }
 
-// The grammar holds the model to the form; only this note tells it what the tools mean.
+// Describes the tools in the system message, for a template that would not show them to the model.
 static tritium_status describe_tools(adapter *a, const tri_tool_set *set) {
     a->index = 0;
     if (!has_role(json_array_get(a->turns, 0), "system"))
@@ -209,7 +209,7 @@ static tritium_status describe_tools(adapter *a, const tri_tool_set *set) {
 
 // ---- The request ----
 
-// What is no message at all is left for the template's checks to name.
+// A value that is not an object is passed on, for tri_chat_variables to refuse.
 static tritium_status adapt_message(adapter *a, json_t *message) {
     json_t *turn = json_is_object(message) ? copy_of(message) : json_incref(message);
     TRI_TRY(check_memory(a, !json_array_append_new(a->turns, turn)));
@@ -218,7 +218,7 @@ static tritium_status adapt_message(adapter *a, json_t *message) {
 }
 
 tritium_status tri_chat_adapt_tools(tri_span source, json_t *request, json_t **adapted,
-                                  tritium_error *error) {
+                                    tritium_error *error) {
     const json_t *messages = tri_chat_messages(request);
     *adapted = NULL;
     if (json_array_size(messages) == 0) {
@@ -227,10 +227,10 @@ tritium_status tri_chat_adapt_tools(tri_span source, json_t *request, json_t **a
     }
     tri_tool_set set;
     TRI_TRY(tri_tool_set_read(&set, request, error));
-    adapter a = {.native = tri_template_knows_tools(source),
-                .form = tri_call_form_of(source, &set),
-                .turns = json_array(),
-                .error = error};
+    adapter a = {.native = tri_template_supports_tools(source),
+                 .form = tri_call_form_of(source, &set),
+                 .turns = json_array(),
+                 .error = error};
     *adapted = json_is_object(request) ? copy_of(request) : json_object();
     TRI_TRY(check_memory(&a, !json_object_set_new(*adapted, "messages", a.turns)));
     for (; a.index < json_array_size(messages); a.index++)

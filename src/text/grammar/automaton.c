@@ -13,7 +13,7 @@ typedef struct builder {
     tri_automaton *automaton;
     const tri_program *program;
     const tri_instruction *code;
-    uint32_t least;
+    uint32_t min;
     int64_t *budget;
     tri_interner states;
     tri_buffer accepting;    // a bool for each state
@@ -69,7 +69,7 @@ static bool accepts(builder *b, uint32_t state) {
         matched += b->code[b->subset[i]].operation == TRI_OP_MATCHED;
         rejected |= b->code[b->subset[i]].operation == TRI_OP_REJECTED;
     }
-    return list[0] >= b->least && matched == b->program->wanted && !rejected;
+    return list[0] >= b->min && matched == b->program->wanted && !rejected;
 }
 
 // Also lowers `*change` to the next code for which the answer may differ.
@@ -96,7 +96,7 @@ static uint32_t follow(builder *b, uint32_t state, uint32_t code, uint32_t *chan
         else if (reads(b, &b->code[list[i]], code, change))
             reach(b, list[i] + 1);
     }
-    return add_state(b, (uint32_t)tri_min(list[0] + 1, tri_max(b->least, 1)));
+    return add_state(b, (uint32_t)tri_min(list[0] + 1, tri_max(b->min, 1)));
 }
 
 static void add_edge(builder *b, uint32_t first, uint32_t target) {
@@ -183,13 +183,13 @@ static tritium_status build(builder *b, tritium_error *error) {
 }
 
 tritium_status tri_automaton_build(tri_automaton *automaton, const tri_program *program,
-                                   uint32_t least, int64_t *budget, tritium_error *error) {
+                                   uint32_t min, int64_t *budget, tritium_error *error) {
     const size_t size = TRI_ITEM_COUNT(program->instructions, tri_instruction);
     automaton->takes_any_character = size == 0;
     builder b = {.automaton = automaton,
                  .program = program,
                  .code = TRI_ITEMS(program->instructions, tri_instruction),
-                 .least = least,
+                 .min = min,
                  .budget = budget,
                  .visits = tri_alloc(size, sizeof(uint32_t)),
                  .visit = 1,

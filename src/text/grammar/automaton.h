@@ -18,10 +18,10 @@ typedef struct tri_automaton {
     bool takes_any_character; // in every state
 } tri_automaton;
 
-// Accepts the texts of at least `least` characters that satisfy all of the program's expressions.
+// Accepts the texts of at least `min` characters that satisfy all of the program's expressions.
 // Takes the steps that it spends from `*budget`. Free it after a failure too.
 tritium_status tri_automaton_build(tri_automaton *automaton, const tri_program *program,
-                                   uint32_t least, int64_t *budget, tritium_error *error);
+                                   uint32_t min, int64_t *budget, tritium_error *error);
 void tri_automaton_free(tri_automaton *automaton);
 
 const tri_edge *tri_automaton_edge(const tri_automaton *automaton, uint32_t state, uint32_t code);

@@ -17,7 +17,7 @@ struct tri_grammar {
     tri_masker *masker;
     uint32_t state;
     bool may_end, complete;
-    size_t tidy_at; // bytes of states
+    size_t compact_at; // unused states are dropped at this many bytes
 };
 
 static uint32_t step(void *parser, uint32_t state, uint8_t byte) {
@@ -37,14 +37,14 @@ static tritium_status check_parser(const tri_grammar *grammar, tritium_error *er
                     "differ sooner");
 }
 
-// Masks leave behind states that the reply never reaches. When there are many, or after a failure,
-// they are dropped.
+// Computing masks creates states that the reply never reaches. When there are many, or after a
+// failure, drops them.
 static tritium_status prepare(tri_grammar *grammar, tritium_error *error) {
     tri_parser *parser = &grammar->parser;
-    if (parser->failure || parser->states.bytes.size >= grammar->tidy_at) {
+    if (parser->failure || parser->states.bytes.size >= grammar->compact_at) {
         tri_masker_forget(grammar->masker);
         grammar->state = tri_parser_keep_only(parser, grammar->state);
-        grammar->tidy_at = parser->states.bytes.size + SPARE_STATE_BYTES;
+        grammar->compact_at = parser->states.bytes.size + SPARE_STATE_BYTES;
     }
     parser->work = 0;
     return check_parser(grammar, error);
@@ -67,7 +67,7 @@ tritium_status tri_grammar_create(const char *schema, size_t size, bool lenient,
     if (!tokenizer) return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "a JSON schema needs a tokenizer");
     tri_grammar *made = tri_alloc(1, sizeof *made);
     if (!made) return TRI_NO_MEMORY(error, "the grammar");
-    *made = (tri_grammar){tokenizer, {.lenient = lenient}, .tidy_at = SPARE_STATE_BYTES};
+    *made = (tri_grammar){tokenizer, {.lenient = lenient}, .compact_at = SPARE_STATE_BYTES};
     const tritium_status status = start(made, (tri_span){schema, size}, error);
     if (status == TRITIUM_OK)
         *grammar = made;
@@ -98,9 +98,9 @@ tritium_status tri_grammar_mask(tri_grammar *grammar, uint64_t *mask, size_t voc
                     "the model's vocabulary has no token for what the schema needs next");
 }
 
-size_t tri_grammar_draft(tri_grammar *grammar, tritium_token *tokens, size_t most) {
+size_t tri_grammar_draft(tri_grammar *grammar, tritium_token *tokens, size_t max_count) {
     if (grammar->may_end || prepare(grammar, NULL) != TRITIUM_OK) return 0;
-    return tri_masker_forced_tokens(grammar->masker, grammar->state, tokens, most);
+    return tri_masker_forced_tokens(grammar->masker, grammar->state, tokens, max_count);
 }
 
 tritium_status tri_grammar_advance(tri_grammar *grammar, tritium_token token,

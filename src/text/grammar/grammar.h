@@ -1,5 +1,5 @@
-// Holds one reply to a JSON schema. Every text that it allows can be completed to a document that
-// fits. docs/structured-output.md lists the keywords and the limits.
+// Constrained decoding of one reply with a JSON schema. Every text that it allows can be completed
+// to a document that fits. docs/structured-output.md lists the keywords and the limits.
 #pragma once
 
 #include "tritium.h"
@@ -13,8 +13,8 @@ tritium_status tri_grammar_create(const char *schema, size_t size, bool lenient,
                                   tritium_error *error);
 void tri_grammar_destroy(tri_grammar *grammar);
 
-// The keywords that leniency left out, as in "not, pattern", or NULL. The text is short and ours,
-// never the schema's, so it may stand in a header.
+// The keywords that leniency left out, as in "not, pattern", or NULL. The text holds only our own
+// names for them, so it is safe in an HTTP header.
 const char *tri_grammar_unenforced(const tri_grammar *grammar);
 
 // Fills ceil(vocab_size / 64) words: bit t % 64 of word t / 64 says whether token t may come next.
@@ -23,9 +23,9 @@ const char *tri_grammar_unenforced(const tri_grammar *grammar);
 tritium_status tri_grammar_mask(tri_grammar *grammar, uint64_t *mask, size_t vocab_size,
                                 tritium_error *error);
 
-// Writes at most `most` tokens that spell the text which the schema forces next, and returns how
-// many. They are a draft: the model may spell that text in other tokens.
-size_t tri_grammar_draft(tri_grammar *grammar, tritium_token *tokens, size_t most);
+// Writes at most `max_count` tokens that spell the text which the schema forces next, and returns
+// how many. They are a draft: the model may spell that text in other tokens.
+size_t tri_grammar_draft(tri_grammar *grammar, tritium_token *tokens, size_t max_count);
 
 // Reads the next token. One that is not allowed is an error, and leaves the state as it was.
 tritium_status tri_grammar_advance(tri_grammar *grammar, tritium_token token, tritium_error *error);

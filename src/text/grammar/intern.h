@@ -1,4 +1,4 @@
-// Numbers distinct runs of bytes from 0, in the order in which they first come. Start from {0}.
+// Interning: gives each distinct run of bytes an id, counting from 0. Start from {0}.
 #pragma once
 
 #include "text/span.h"

@@ -6,7 +6,7 @@
 #include "text/grammar/trie.h"
 #include "text/tokenizer/blob.h"
 
-enum { CACHED_STATES = 256, CACHED_MASKS = 64, MOST_FORCED_BYTES = 96 };
+enum { CACHED_STATES = 256, CACHED_MASKS = 64, MAX_FORCED_BYTES = 96 };
 
 typedef struct transition {
     uint32_t from; // or TRI_NONE
@@ -66,7 +66,7 @@ bool tri_masker_is_stuck(tri_masker *masker, uint32_t state) {
 
 // ---- Masks ----
 
-// A beginning that tokens share is read once, and a refused one rules out all that have it.
+// A prefix that tokens share is read once, and a refused prefix rules out its whole subtree.
 static void walk(tri_masker *masker, tri_trie trie, uint32_t state, uint64_t *mask) {
     uint32_t states[TRI_MAX_TOKEN_BYTES + 1] = {state}; // by depth
     for (const tri_trie_node *node = trie.nodes; node < trie.nodes + trie.count;) {
@@ -131,14 +131,14 @@ static bool take_only_byte(tri_masker *masker, uint32_t *state, char *only) {
 }
 
 size_t tri_masker_forced_tokens(tri_masker *masker, uint32_t state, tritium_token *tokens,
-                                size_t most) {
-    char bytes[MOST_FORCED_BYTES];
+                                size_t max_count) {
+    char bytes[MAX_FORCED_BYTES];
     tri_span text = {bytes, 0};
-    while (most > 0 && text.size < sizeof bytes &&
+    while (max_count > 0 && text.size < sizeof bytes &&
            take_only_byte(masker, &state, &bytes[text.size]))
         text.size++;
     size_t count = 0;
-    for (size_t size = text.size; size > 0 && count < most;) {
+    for (size_t size = text.size; size > 0 && count < max_count;) {
         const tritium_token token =
             tri_find_mergeable(masker->tokenizer, (tri_span){text.data, size});
         if (token == TRI_NO_TOKEN) {

@@ -1,5 +1,5 @@
-// Puts a vocabulary through any machine that reads bytes and has numbered states, such as the JSON
-// parser. Steps and masks are cached by those numbers.
+// Computes which tokens may come next, for any state machine that reads bytes and numbers its
+// states, such as the JSON parser. Transitions and masks are cached by state.
 #pragma once
 
 #include "text/grammar/intern.h"
@@ -32,7 +32,7 @@ bool tri_masker_is_stuck(tri_masker *masker, uint32_t state);
 // may.
 bool tri_masker_mask(tri_masker *masker, uint32_t state, uint64_t *mask, size_t vocab_size);
 
-// Spells the text that must come next, if anything does, in at most `most` tokens, and returns how
-// many. It takes the longest tokens, as a model usually does.
+// Spells the text that must come next, if anything does, in at most `max_count` tokens, and returns
+// how many. It takes the longest tokens, as a model usually does.
 size_t tri_masker_forced_tokens(tri_masker *masker, uint32_t state, tritium_token *tokens,
-                                size_t most);
+                                size_t max_count);

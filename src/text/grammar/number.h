@@ -8,20 +8,20 @@
 
 enum { TRI_INTEGER_DIGITS = 19 };
 
-// The magnitudes that fit, among those with one count of digits before the point, in units of the
-// last place that such a number can have.
+// The allowed magnitudes among the numbers with a given count of digits before the point, as
+// integers in units of their last decimal place.
 typedef struct tri_decade {
     uint64_t low[2], high[2]; // for positive and negative numbers
-    uint64_t step;
-    uint32_t digits;   // on both sides of the point
-    uint32_t decimals; // after it
+    uint64_t step;            // `multipleOf`
+    uint32_t digits;          // on both sides of the point
+    uint32_t decimals;        // after it
 } tri_decade;
 
 typedef struct tri_number_rule {
     tri_decade decades[TRI_INTEGER_DIGITS + 1]; // a lone 0 before the point counts as no digit
 } tri_number_rule;
 
-// Opposites mirror each other in this order.
+// A bound's negation is at the mirrored place in this list.
 typedef enum tri_bound_kind {
     TRI_BOUND_AT_LEAST,
     TRI_BOUND_ABOVE,

@@ -51,7 +51,7 @@ typedef struct level {
     uint32_t outer; // the state around this one, or TRI_NONE
     uint32_t phase;
     uint32_t room;   // how many levels of brackets may yet open inside
-    uint32_t blanks; // how much of this gap's allowance is used
+    uint32_t blanks; // of the white space that is allowed here, how much has been read
 } level;
 
 // Valid until the next state is made.
@@ -72,7 +72,7 @@ static view view_of(tri_span bytes) {
     return (view){*head, (const void *)(head + 1), (bytes.size - sizeof *head) / sizeof(candidate)};
 }
 
-static view look_at(const tri_parser *p, uint32_t state) {
+static view view_of_state(const tri_parser *p, uint32_t state) {
     return view_of(tri_interned(&p->states, state));
 }
 
@@ -89,12 +89,12 @@ static candidate fresh(uint32_t shape, uint32_t taken) {
 static void begin(tri_parser *p, level head, phase next) {
     head.phase = next;
     head.blanks = 0;
-    tri_buffer_truncate(&p->draft, 0);
-    tri_buffer_append(&p->draft, &head, sizeof head);
+    tri_buffer_truncate(&p->next_state, 0);
+    tri_buffer_append(&p->next_state, &head, sizeof head);
 }
 
 static void keep(tri_parser *p, const candidate *c) {
-    tri_buffer_append(&p->draft, c, sizeof *c);
+    tri_buffer_append(&p->next_state, c, sizeof *c);
     p->work += WORK_TO_KEEP;
 }
 
@@ -110,14 +110,15 @@ static uint32_t intern(tri_parser *p, const tri_buffer *bytes) {
 
 // A level without candidates is dead.
 static uint32_t finish(tri_parser *p) {
-    const bool dead = p->draft.size == sizeof(level) && !p->draft.failed && p->work <= MAX_WORK;
-    return dead ? TRI_NONE : intern(p, &p->draft);
+    const bool dead =
+        p->next_state.size == sizeof(level) && !p->next_state.failed && p->work <= MAX_WORK;
+    return dead ? TRI_NONE : intern(p, &p->next_state);
 }
 
 static uint32_t change_phase(tri_parser *p, view now, phase next, uint32_t blanks) {
     begin(p, now.level, next);
-    if (!p->draft.failed) TRI_ITEMS(p->draft, level)->blanks = blanks;
-    tri_buffer_append(&p->draft, now.candidates, now.count * sizeof(candidate));
+    if (!p->next_state.failed) TRI_ITEMS(p->next_state, level)->blanks = blanks;
+    tri_buffer_append(&p->next_state, now.candidates, now.count * sizeof(candidate));
     p->work += now.count;
     return finish(p);
 }
@@ -144,7 +145,7 @@ static bool reads(const tri_parser *p, candidate *c, uint8_t byte) {
     switch (shape->kind) {
     case TRI_JSON_SHAPE_LITERALS: return tri_literal_step(literal_rule_of(p, c), &c->literal, byte);
     case TRI_JSON_SHAPE_STRING:
-        return tri_string_step((tri_string_rule){automaton_of(p, shape), shape->most}, &c->string,
+        return tri_string_step((tri_string_rule){automaton_of(p, shape), shape->max}, &c->string,
                                byte);
     case TRI_JSON_SHAPE_ANY_NUMBER:
         c->position = tri_automaton_edge(automaton_of(p, shape), c->position, byte)->target;
@@ -180,7 +181,7 @@ static uint32_t continue_scalar(tri_parser *p, view now, uint8_t byte) {
 // ---- Going into a value ----
 
 static bool is_limited_string(const tri_json_shape *shape) {
-    return shape->kind == TRI_JSON_SHAPE_STRING && shape->most != TRI_NONE;
+    return shape->kind == TRI_JSON_SHAPE_STRING && shape->max != TRI_NONE;
 }
 
 // Strings that differ only in `maxLength` are one group, and the longest stands for them all until
@@ -192,9 +193,10 @@ static mark *mark_of(const tri_parser *p, uint32_t index) {
                : &p->marks[index];
 }
 
-static const tri_value *wanted_by(tri_parser *p, const candidate *c, uint32_t in) {
+static const tri_schema_value *wanted_by(tri_parser *p, const candidate *c, uint32_t in) {
     const tri_member *member = tri_member_at(p->schema, shape_of(p, c), c->position);
-    const tri_value *value = tri_value_at(p->schema, in == IN_KEY ? member->key : member->value);
+    const tri_schema_value *value =
+        tri_schema_value_at(p->schema, in == IN_KEY ? member->key : member->value);
     p->work += value->count;
     return value;
 }
@@ -205,18 +207,18 @@ static void begin_value(tri_parser *p, uint32_t outer, uint32_t room, uint8_t by
     p->stamp++;
 }
 
-static void try_shapes(tri_parser *p, const tri_value *value, uint32_t taken, uint32_t room,
+static void try_shapes(tri_parser *p, const tri_schema_value *value, uint32_t taken, uint32_t room,
                        uint8_t byte) {
-    for (uint32_t i = 0; i < value->count && !p->draft.failed; i++) {
+    for (uint32_t i = 0; i < value->count && !p->next_state.failed; i++) {
         candidate next = fresh(tri_option_at(p->schema, value, i), taken);
         if (shape_of(p, &next)->nesting > room || !reads(p, &next, byte)) continue;
         mark *group = mark_of(p, next.shape);
         if (!taken && group->stamp == p->stamp) {
-            candidate *kept = (void *)(p->draft.data + group->candidate);
-            if (shape_of(p, &next)->most > shape_of(p, kept)->most) kept->shape = next.shape;
+            candidate *kept = (void *)(p->next_state.data + group->candidate);
+            if (shape_of(p, &next)->max > shape_of(p, kept)->max) kept->shape = next.shape;
             continue;
         }
-        if (!taken) *group = (mark){p->stamp, p->draft.size};
+        if (!taken) *group = (mark){p->stamp, p->next_state.size};
         keep(p, &next);
     }
 }
@@ -224,7 +226,7 @@ static void try_shapes(tri_parser *p, const tri_value *value, uint32_t taken, ui
 // `byte` begins the key or the member that the state `outer` is in.
 static uint32_t enter(tri_parser *p, uint32_t outer, uint8_t byte) {
     if (outer == TRI_NONE) return TRI_NONE;
-    const view around = look_at(p, outer);
+    const view around = view_of_state(p, outer);
     begin_value(p, outer, around.level.room, byte);
     for (const candidate *c = around.candidates; c < around.candidates + around.count; c++)
         try_shapes(p, wanted_by(p, c, around.level.phase), c->taken, around.level.room, byte);
@@ -234,14 +236,14 @@ static uint32_t enter(tri_parser *p, uint32_t outer, uint8_t byte) {
 // ---- Coming out of a value ----
 
 // Whether the level that ends, whose whole candidates are marked, had one of the value's shapes.
-static bool had_shape_of(const tri_parser *p, view ended, const tri_value *value) {
+static bool had_shape_of(const tri_parser *p, view ended, const tri_schema_value *value) {
     for (uint32_t i = 0; i < value->count; i++) {
         const uint32_t index = tri_option_at(p->schema, value, i);
         const tri_json_shape *shape = tri_json_shape_at(p->schema, index);
         const mark *group = mark_of(p, index);
         if (group->stamp == p->stamp &&
             (!is_limited_string(shape) ||
-             ended.candidates[group->candidate].string.length <= shape->most))
+             ended.candidates[group->candidate].string.length <= shape->max))
             return true;
     }
     return false;
@@ -270,17 +272,17 @@ static bool take_literal(tri_parser *p, view ended, candidate *set) {
 
 // Members are counted only as far as it matters, so that the states of a long list repeat.
 static void pass_member(const tri_json_shape *shape, candidate *c) {
-    const bool limited = shape->most != TRI_NONE;
+    const bool limited = shape->max != TRI_NONE;
     if (tri_has_keys(shape)) {
-        c->count += limited || c->count < shape->least;
+        c->count += limited || c->count < shape->min;
         c->position = shape->kind == TRI_JSON_SHAPE_MAP ? 0 : c->position + 1;
     } else {
-        c->position += limited || c->position < tri_max(shape->count, shape->least);
+        c->position += limited || c->position < tri_max(shape->count, shape->min);
     }
 }
 
 static uint32_t leave(tri_parser *p, uint32_t state) {
-    const view now = look_at(p, state);
+    const view now = view_of_state(p, state);
     if (now.level.outer == TRI_NONE) return TRI_NONE;
     p->stamp++;
     p->work += now.count;
@@ -292,13 +294,13 @@ static uint32_t leave(tri_parser *p, uint32_t state) {
     }
     if (!whole) return TRI_NONE;
 
-    const view around = look_at(p, now.level.outer);
+    const view around = view_of_state(p, now.level.outer);
     const bool key = around.level.phase == IN_KEY;
     begin(p, around.level, key ? AFTER_KEY : AFTER_MEMBER);
     for (size_t i = 0; i < around.count && !p->failure; i++) {
         // A set's list is a new state, so the views are taken afresh.
-        const view ended = look_at(p, state);
-        candidate next = look_at(p, now.level.outer).candidates[i];
+        const view ended = view_of_state(p, state);
+        candidate next = view_of_state(p, now.level.outer).candidates[i];
         if (shape_of(p, &next)->kind == TRI_JSON_SHAPE_SET
                 ? !take_literal(p, ended, &next)
                 : !had_shape_of(p, ended, wanted_by(p, &next, around.level.phase)))
@@ -319,7 +321,7 @@ static bool member_fits(tri_parser *p, const tri_json_shape *shape, uint32_t ind
 // An object may skip optional members, as long as those that are left can meet its counts.
 static void choose_property(tri_parser *p, candidate next, uint32_t room) {
     const tri_json_shape *shape = shape_of(p, &next);
-    const bool counted = shape->least > 0 || shape->most != TRI_NONE;
+    const bool counted = shape->min > 0 || shape->max != TRI_NONE;
     uint32_t required = 0, usable = 0; // after the one that is chosen
     for (uint32_t i = next.position; counted && i < shape->count; i++) {
         required += tri_member_at(p->schema, shape, i)->required;
@@ -330,7 +332,7 @@ static void choose_property(tri_parser *p, candidate next, uint32_t room) {
         const bool fits = member_fits(p, shape, next.position, room);
         required -= counted && needed;
         usable -= counted && fits;
-        if (fits && next.count + required < shape->most && next.count + 1 + usable >= shape->least)
+        if (fits && next.count + required < shape->max && next.count + 1 + usable >= shape->min)
             keep(p, &next);
         if (needed) break;
     }
@@ -345,9 +347,9 @@ static uint32_t choose_member(tri_parser *p, view now, phase then) {
         if (shape->kind == TRI_JSON_SHAPE_OBJECT) {
             choose_property(p, next, now.level.room);
         } else if (shape->kind == TRI_JSON_SHAPE_MAP) {
-            for (; next.position < shape->count && next.count < shape->most; next.position++)
+            for (; next.position < shape->count && next.count < shape->max; next.position++)
                 if (member_fits(p, shape, next.position, now.level.room)) keep(p, &next);
-        } else if (next.position < shape->most &&
+        } else if (next.position < shape->max &&
                    member_fits(p, shape, next.position, now.level.room)) {
             keep(p, &next);
         }
@@ -363,7 +365,7 @@ static uint32_t close_container(tri_parser *p, view now) {
         while (i < shape->count && !tri_member_at(p->schema, shape, i)->required) i++;
         p->work += 1 + i - c->position;
         const candidate closed = fresh(c->shape, 0);
-        if (i >= shape->count && (tri_has_keys(shape) ? c->count : c->position) >= shape->least)
+        if (i >= shape->count && (tri_has_keys(shape) ? c->count : c->position) >= shape->min)
             keep(p, &closed);
     }
     return finish(p);
@@ -395,7 +397,8 @@ static uint32_t read_between_values(tri_parser *p, view now, uint8_t byte) {
     switch (now.level.phase) {
     case BEFORE_DOCUMENT:
         begin_value(p, TRI_NONE, now.level.room, byte);
-        try_shapes(p, tri_value_at(p->schema, now.candidates->position), 0, now.level.room, byte);
+        try_shapes(p, tri_schema_value_at(p->schema, now.candidates->position), 0, now.level.room,
+                   byte);
         return finish(p);
     case AFTER_OPENING:
         if (closes) return close_container(p, now);
@@ -419,30 +422,31 @@ static bool may_be_over(view now) {
 
 uint32_t tri_parser_step(tri_parser *parser, uint32_t state, uint8_t byte) {
     if (parser->failure) return TRI_NONE;
-    view now = look_at(parser, state);
+    view now = view_of_state(parser, state);
     if (now.level.phase == IN_SCALAR) {
         const uint32_t next = continue_scalar(parser, now, byte);
         if (next != TRI_NONE || parser->failure) return next;
     }
-    // Only the byte after it shows that a number is over, so every value is left that late.
+    // Only the byte after it shows that a number is over, so every value is closed on the next
+    // byte.
     if (may_be_over(now)) {
         if (!is_one_of(byte, parser->schema->indented ? ",:]} \n" : ",:]}")) return TRI_NONE;
         state = leave(parser, state);
         if (state == TRI_NONE) return TRI_NONE;
-        now = look_at(parser, state);
+        now = view_of_state(parser, state);
     }
     return read_between_values(parser, now, byte);
 }
 
 bool tri_parser_is_whole(const tri_parser *parser, uint32_t state) {
-    const view now = look_at(parser, state);
+    const view now = view_of_state(parser, state);
     for (size_t i = 0; now.level.outer == TRI_NONE && may_be_over(now) && i < now.count; i++)
         if (is_whole(parser, &now.candidates[i])) return true;
     return false;
 }
 
 bool tri_parser_is_in_free_text(const tri_parser *parser, uint32_t state, uint32_t *room) {
-    const view now = look_at(parser, state);
+    const view now = view_of_state(parser, state);
     if (now.level.phase != IN_SCALAR) return false;
     bool all_free = true;
     *room = 0;
@@ -451,7 +455,7 @@ bool tri_parser_is_in_free_text(const tri_parser *parser, uint32_t state, uint32
         if (shape->kind == TRI_JSON_SHAPE_STRING &&
             automaton_of(parser, shape)->takes_any_character &&
             tri_string_is_between_characters(&c->string))
-            *room = (uint32_t)tri_max(*room, shape->most - c->string.length);
+            *room = (uint32_t)tri_max(*room, shape->max - c->string.length);
         else
             all_free = false;
     }
@@ -477,8 +481,8 @@ uint32_t tri_parser_start(tri_parser *parser, uint32_t value) {
 static uint32_t copy_state(tri_parser *p, const tri_interner *old, uint32_t state) {
     view now = view_of(tri_interned(old, state));
     if (now.level.outer != TRI_NONE) now.level.outer = copy_state(p, old, now.level.outer);
-    tri_buffer_truncate(&p->draft, 0);
-    tri_buffer_append(&p->draft, &now.level, sizeof now.level);
+    tri_buffer_truncate(&p->next_state, 0);
+    tri_buffer_append(&p->next_state, &now.level, sizeof now.level);
     for (size_t i = 0; i < now.count; i++) {
         candidate next = now.candidates[i];
         if (next.taken) next.taken = tri_intern(&p->states, tri_interned(old, next.taken - 1)) + 1;
@@ -490,7 +494,7 @@ static uint32_t copy_state(tri_parser *p, const tri_interner *old, uint32_t stat
 
 uint32_t tri_parser_keep_only(tri_parser *parser, uint32_t state) {
     tri_interner old = parser->states;
-    tri_buffer_free(&parser->draft);
+    tri_buffer_free(&parser->next_state);
     *parser = (tri_parser){parser->schema, .marks = parser->marks, .stamp = parser->stamp};
     const uint32_t copy = copy_state(parser, &old, state);
     if (!parser->failure) {
@@ -504,7 +508,7 @@ uint32_t tri_parser_keep_only(tri_parser *parser, uint32_t state) {
 
 void tri_parser_free(tri_parser *parser) {
     tri_interner_free(&parser->states);
-    tri_buffer_free(&parser->draft);
+    tri_buffer_free(&parser->next_state);
     free(parser->marks);
     *parser = (tri_parser){.schema = parser->schema};
 }

@@ -8,9 +8,9 @@
 typedef struct tri_parser {
     const tri_schema *schema;
     tri_interner states;
-    tri_buffer draft; // the state being made
+    tri_buffer next_state; // the state being made
     struct tri_parser_mark *marks;
-    uint64_t stamp;         // marks are a set that is emptied by changing it
+    uint64_t stamp;         // a mark counts only if it has this stamp
     uint64_t work;          // done since the caller last zeroed it
     tritium_status failure; // sticky: out of memory, or past the limits on work and states
 } tri_parser;

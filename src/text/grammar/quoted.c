@@ -2,7 +2,7 @@
 
 #include "text/utf8.h"
 
-enum { BEFORE, BETWEEN_CHARACTERS, IN_UTF8, AFTER_BACKSLASH, IN_HEX, BETWEEN_HALVES, CLOSED };
+enum { BEFORE, BETWEEN_CHARACTERS, IN_UTF8, AFTER_BACKSLASH, IN_HEX, BETWEEN_SURROGATES, CLOSED };
 enum { FIRST_ASTRAL = 0x10000, HALF_BITS = 10 };
 
 // Whether some character from `first` to `last` may come next.
@@ -30,18 +30,18 @@ static uint32_t last_code(const tri_string_cursor *cursor) {
     return cursor->code | ((1U << cursor->unknown_bits) - 1);
 }
 
-static void learn_bits(tri_string_cursor *cursor, uint32_t bits, uint16_t count) {
+static void add_bits(tri_string_cursor *cursor, uint32_t bits, uint16_t count) {
     cursor->unknown_bits = (uint16_t)(cursor->unknown_bits - count);
     cursor->code |= bits << cursor->unknown_bits;
 }
 
 // ---- UTF-8 ----
 
-static bool settle_utf8(tri_string_rule rule, tri_string_cursor *cursor) {
+static bool check_utf8(tri_string_rule rule, tri_string_cursor *cursor) {
     if (!allows(rule, cursor, tri_max(cursor->code, cursor->floor), last_code(cursor)))
         return false;
     if (cursor->unknown_bits == 0) return read_character(rule, cursor, cursor->code);
-    // Beginnings that will all take the same edge become one cursor, so that they share a mask.
+    // Partial characters that will all take the same edge become one cursor, so they share a mask.
     const tri_edge *edge = tri_automaton_edge(rule.automaton, cursor->state, cursor->code);
     if (cursor->code >= cursor->floor && last_code(cursor) < edge[1].first) {
         cursor->code = (uint32_t)tri_round_up(edge->first, (size_t)1 << cursor->unknown_bits);
@@ -58,17 +58,16 @@ static bool begin_utf8(tri_string_rule rule, tri_string_cursor *cursor, uint8_t 
     cursor->unknown_bits = (uint16_t)(6 * following);
     cursor->code = (lead & 0x3FU >> following) << cursor->unknown_bits;
     cursor->floor = FLOORS[following];
-    return settle_utf8(rule, cursor);
+    return check_utf8(rule, cursor);
 }
 
-// ---- Escapes. After the first half of a surrogate pair, `floor` is what that half stands for.
-// ----
+// ---- Escapes. After a high surrogate, `floor` is the first character that it can begin. ----
 
-static size_t astral_floor(size_t high_half) {
-    return FIRST_ASTRAL + ((high_half - TRI_HIGH_SURROGATES) << HALF_BITS);
+static size_t astral_floor(size_t high_surrogate) {
+    return FIRST_ASTRAL + ((high_surrogate - TRI_HIGH_SURROGATES) << HALF_BITS);
 }
 
-static bool settle_second_half(tri_string_rule rule, tri_string_cursor *cursor) {
+static bool check_low_surrogate(tri_string_rule rule, tri_string_cursor *cursor) {
     const size_t first = tri_max(cursor->code, TRI_LOW_SURROGATES);
     const size_t last = tri_min(last_code(cursor), TRI_SURROGATES_END - 1);
     const uint32_t offset = cursor->floor - TRI_LOW_SURROGATES;
@@ -76,8 +75,8 @@ static bool settle_second_half(tri_string_rule rule, tri_string_cursor *cursor) 
     return cursor->unknown_bits > 0 || read_character(rule, cursor, offset + cursor->code);
 }
 
-static bool settle_hex(tri_string_rule rule, tri_string_cursor *cursor) {
-    if (cursor->floor) return settle_second_half(rule, cursor);
+static bool check_hex(tri_string_rule rule, tri_string_cursor *cursor) {
+    if (cursor->floor) return check_low_surrogate(rule, cursor);
     if (allows(rule, cursor, cursor->code, last_code(cursor)))
         return cursor->unknown_bits > 0 || read_character(rule, cursor, cursor->code);
 
@@ -86,7 +85,7 @@ static bool settle_hex(tri_string_rule rule, tri_string_cursor *cursor) {
     if (first >= end || !allows(rule, cursor, astral_floor(first), astral_floor(end) - 1))
         return false;
     if (cursor->unknown_bits == 0) {
-        cursor->phase = BETWEEN_HALVES;
+        cursor->phase = BETWEEN_SURROGATES;
         cursor->floor = (uint32_t)astral_floor(first);
         cursor->code = 0;
     }
@@ -123,14 +122,14 @@ bool tri_string_step(tri_string_rule rule, tri_string_cursor *cursor, uint8_t by
     case BEFORE: cursor->phase = BETWEEN_CHARACTERS; return byte == '"';
     case BETWEEN_CHARACTERS: return begin_character(rule, cursor, byte);
     case AFTER_BACKSLASH: return read_escape(rule, cursor, byte);
-    case BETWEEN_HALVES: cursor->phase = AFTER_BACKSLASH; return byte == '\\';
+    case BETWEEN_SURROGATES: cursor->phase = AFTER_BACKSLASH; return byte == '\\';
     case IN_UTF8:
-        learn_bits(cursor, byte & 0x3FU, 6);
-        return (byte & 0xC0) == 0x80 && settle_utf8(rule, cursor);
+        add_bits(cursor, byte & 0x3FU, 6);
+        return (byte & 0xC0) == 0x80 && check_utf8(rule, cursor);
     case IN_HEX:
         if (tri_hex_value(byte) < 0) return false;
-        learn_bits(cursor, (uint32_t)tri_hex_value(byte), 4);
-        return settle_hex(rule, cursor);
+        add_bits(cursor, (uint32_t)tri_hex_value(byte), 4);
+        return check_hex(rule, cursor);
     default: return false;
     }
 }

@@ -1,4 +1,4 @@
-// A JSON string, read a byte at a time, whose characters are held to an automaton and a length.
+// A JSON string, read a byte at a time, whose characters must match an automaton and fit a length.
 // A byte is refused as soon as no character that it could be part of would lead to a match.
 #pragma once
 

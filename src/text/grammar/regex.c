@@ -184,21 +184,21 @@ static bool at_count(const reader *r) {
     return r->rest.data[1] == ',' || (r->rest.data[1] >= '0' && r->rest.data[1] <= '9');
 }
 
-// Leaves `*least` and `*most` alone when there is none. TRI_NONE is no upper limit.
-static tritium_status read_quantifier(reader *r, uint32_t *least, uint32_t *most) {
+// Leaves `*min` and `*max` alone when there is none. TRI_NONE is no upper limit.
+static tritium_status read_quantifier(reader *r, uint32_t *min, uint32_t *max) {
     if (take(r, "*")) {
-        *least = 0;
-        *most = TRI_NONE;
+        *min = 0;
+        *max = TRI_NONE;
     } else if (take(r, "+")) {
-        *most = TRI_NONE;
+        *max = TRI_NONE;
     } else if (take(r, "?")) {
-        *least = 0;
+        *min = 0;
     } else if (at_count(r)) {
         take(r, "{");
-        const bool counted = take_count(r, least);
-        *most = *least;
-        if (take(r, ",") && !take_count(r, most)) *most = TRI_NONE;
-        if (!counted || !take(r, "}") || *most < *least)
+        const bool counted = take_count(r, min);
+        *max = *min;
+        if (take(r, ",") && !take_count(r, max)) *max = TRI_NONE;
+        if (!counted || !take(r, "}") || *max < *min)
             return malformed(r, "a { must begin a count such as {2,5}, or be written \\{");
     } else {
         return TRITIUM_OK;
@@ -207,11 +207,11 @@ static tritium_status read_quantifier(reader *r, uint32_t *least, uint32_t *most
     return TRITIUM_OK;
 }
 
-// Repeats the instructions from `start` on, of which the first is a spare one.
+// Repeats the instructions from `start` on, of which the first is a placeholder.
 static tritium_status repeat(reader *r, uint32_t start) {
-    uint32_t least = 1, most = 1;
-    TRI_TRY(read_quantifier(r, &least, &most));
-    const uint32_t size = here(r) - start, copies = most == TRI_NONE ? least + 1 : most;
+    uint32_t min = 1, max = 1;
+    TRI_TRY(read_quantifier(r, &min, &max));
+    const uint32_t size = here(r) - start, copies = max == TRI_NONE ? min + 1 : max;
     if (start + (uint64_t)size * copies > MAX_INSTRUCTIONS) return too_long(r);
 
     tri_buffer *code = &r->program->instructions;
@@ -221,37 +221,37 @@ static tritium_status repeat(reader *r, uint32_t start) {
         char *copy = tri_buffer_extend(code, bytes);
         if (copy) memcpy(copy, code->data + offset, bytes);
     }
-    if (most == TRI_NONE) emit_jump(r, TRI_OP_JUMP, start + least * size);
-    for (uint32_t i = least; i < copies; i++) patch(r, start + i * size, TRI_OP_FORK);
+    if (max == TRI_NONE) emit_jump(r, TRI_OP_JUMP, start + min * size);
+    for (uint32_t i = min; i < copies; i++) patch(r, start + i * size, TRI_OP_FORK);
     return TRITIUM_OK;
 }
 
 // ---- Groups and alternatives ----
 
-// A spare instruction does nothing until it is patched.
-static uint32_t emit_spare(reader *r) {
-    const uint32_t spare = here(r);
-    emit_jump(r, TRI_OP_JUMP, spare + 1);
-    return spare;
+// A placeholder does nothing until it is patched.
+static uint32_t emit_placeholder(reader *r) {
+    const uint32_t placeholder = here(r);
+    emit_jump(r, TRI_OP_JUMP, placeholder + 1);
+    return placeholder;
 }
 
 typedef struct group {
-    uint32_t start;  // a spare for its repetition
-    uint32_t branch; // a spare before its latest alternative
-    uint32_t exit;   // a spare after the alternative before that, or TRI_NONE
+    uint32_t start;  // a placeholder for its repetition
+    uint32_t branch; // a placeholder before its latest alternative
+    uint32_t exit;   // a placeholder after the alternative before that, or TRI_NONE
 } group;
 
 static group open_group(reader *r) {
-    const uint32_t start = emit_spare(r);
-    return (group){start, emit_spare(r), TRI_NONE};
+    const uint32_t start = emit_placeholder(r);
+    return (group){start, emit_placeholder(r), TRI_NONE};
 }
 
 // Each alternative leaves through the exit of the next.
 static void add_branch(reader *r, group *open) {
     patch(r, open->exit, TRI_OP_JUMP);
-    open->exit = emit_spare(r);
+    open->exit = emit_placeholder(r);
     patch(r, open->branch, TRI_OP_FORK);
-    open->branch = emit_spare(r);
+    open->branch = emit_placeholder(r);
 }
 
 static tritium_status read_group_kind(reader *r) {
@@ -272,7 +272,7 @@ static tritium_status read_term(reader *r) {
     } else if (at(r, "*") || at(r, "+") || at(r, "?") || at_count(r)) {
         return malformed(r, "a quantifier has nothing to repeat");
     } else {
-        const uint32_t start = emit_spare(r);
+        const uint32_t start = emit_placeholder(r);
         TRI_TRY(read_set(r));
         return repeat(r, start);
     }

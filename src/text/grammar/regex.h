@@ -1,6 +1,5 @@
-// A schema's regular expressions (ECMA-262, over code points) as programs for a nondeterministic
-// machine. A matching library would not do: a mask must know whether a text can still come to
-// match.
+// A schema's regular expressions (ECMA-262, over code points) as NFA programs. A matching library
+// would not do, because a mask must know whether a prefix can still be completed to a match.
 #pragma once
 
 #include "text/span.h"

@@ -9,10 +9,10 @@ enum { TRI_MAX_NESTING = 64 };
 
 typedef enum tri_json_shape_kind {
     TRI_JSON_SHAPE_LITERALS,   // one of `count` literals from `first`, which are sorted by text
-    TRI_JSON_SHAPE_STRING,     // automaton `first`, and `most` characters
+    TRI_JSON_SHAPE_STRING,     // automaton `first`, and `max` characters
     TRI_JSON_SHAPE_ANY_NUMBER, // automaton `first`, over the bytes
     TRI_JSON_SHAPE_NUMBER,     // number rule `first`
-    // Containers have `count` members from `first`, and hold `least` to `most` values.
+    // Containers have `count` members from `first`, and hold `min` to `max` values.
     TRI_JSON_SHAPE_ARRAY,  // its members in order, and then `rest`
     TRI_JSON_SHAPE_SET,    // an array of `rest`, which has only literals, with none repeated
     TRI_JSON_SHAPE_OBJECT, // its members in order, less any that are not required
@@ -28,21 +28,21 @@ typedef struct tri_member {
 typedef struct tri_json_shape {
     tri_json_shape_kind kind;
     uint32_t first, count;
-    uint32_t least, most; // TRI_NONE is no limit
+    uint32_t min, max; // TRI_NONE is no limit
     tri_member rest;
     uint32_t nesting; // the fewest levels of brackets that it takes; TRI_NONE when too many
 } tri_json_shape;
 
-typedef struct tri_value {
+typedef struct tri_schema_value {
     uint32_t first, count; // in `options`
     uint32_t nesting;      // the least of its shapes'
-} tri_value;
+} tri_schema_value;
 
 // Start from {.lenient}.
 typedef struct tri_schema {
     bool lenient;
     bool indented;         // line breaks and indents may stand between tokens
-    tri_buffer unenforced; // the keywords that leniency left out, as text
+    tri_buffer unenforced; // the keywords that a lenient schema left out, as text
 
     uint64_t steps; // that compiling it took
 
@@ -66,12 +66,12 @@ static inline tri_json_shape *tri_json_shape_at(const tri_schema *schema, uint32
     return &TRI_ITEMS(schema->shapes, tri_json_shape)[shape];
 }
 
-static inline tri_value *tri_value_at(const tri_schema *schema, uint32_t value) {
-    return &TRI_ITEMS(schema->values, tri_value)[value];
+static inline tri_schema_value *tri_schema_value_at(const tri_schema *schema, uint32_t value) {
+    return &TRI_ITEMS(schema->values, tri_schema_value)[value];
 }
 
 // The number of one of a value's shapes.
-static inline uint32_t tri_option_at(const tri_schema *schema, const tri_value *value,
+static inline uint32_t tri_option_at(const tri_schema *schema, const tri_schema_value *value,
                                      uint32_t index) {
     return TRI_ITEMS(schema->options, uint32_t)[value->first + index];
 }
@@ -103,6 +103,6 @@ static inline bool tri_has_keys(const tri_json_shape *shape) {
 // Whether the member can be written with `room` more levels of brackets.
 static inline bool tri_member_fits(const tri_schema *schema, const tri_json_shape *shape,
                                    const tri_member *member, uint32_t room) {
-    return tri_value_at(schema, member->value)->nesting <= room &&
-           (!tri_has_keys(shape) || tri_value_at(schema, member->key)->nesting <= room);
+    return tri_schema_value_at(schema, member->value)->nesting <= room &&
+           (!tri_has_keys(shape) || tri_schema_value_at(schema, member->key)->nesting <= room);
 }

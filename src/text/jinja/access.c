@@ -50,7 +50,7 @@ tri_value tri_access_item(tri_jinja *j, tri_value value, tri_value key) {
     return found.kind == TRI_VALUE_ABSENT ? tri_undefined(name) : found;
 }
 
-// Going backwards, bounds lie between -1 and the last index.
+// Clamps a slice's bound as Python does: with a negative step, to between -1 and the last index.
 static int64_t resolve_bound(tri_jinja *j, tri_value bound, int64_t length, bool backwards,
                              bool is_start) {
     const int64_t low = backwards ? -1 : 0, high = length + low;

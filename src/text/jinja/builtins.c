@@ -24,9 +24,11 @@ bool tri_method_mutates(tri_span name) {
 }
 
 static const tri_builtin *filter_named(tri_span name) {
-    static const tri_builtin *const TABLES[] = {tri_value_filters, tri_list_filters, tri_word_filters};
+    static const tri_builtin *const TABLES[] = {tri_value_filters, tri_list_filters,
+                                                tri_word_filters};
     const tri_builtin *filter = NULL;
-    for (size_t i = 0; !filter && i < TRI_COUNT(TABLES); i++) filter = tri_builtin_find(TABLES[i], name);
+    for (size_t i = 0; !filter && i < TRI_COUNT(TABLES); i++)
+        filter = tri_builtin_find(TABLES[i], name);
     return filter;
 }
 

@@ -24,7 +24,7 @@ typedef struct tri_builtin {
     const char *name;
     const char *parameters; // with spaces between them, and a ? after those that may be left out
     tri_value (*run)(tri_jinja *j, const tri_call *call);
-    int variant; // tells apart the rows that share a function
+    int variant; // passed to `run`, for rows that share a function
 } tri_builtin;
 
 extern const tri_builtin tri_value_filters[], tri_list_filters[], tri_word_filters[];
@@ -34,7 +34,7 @@ extern const tri_builtin tri_loop_methods[], tri_value_tests[], tri_global_funct
 // NULL if there is none.
 const tri_builtin *tri_builtin_find(const tri_builtin *table, tri_span name);
 
-// The same. A method that would change its list or dict is found, but has no `run`.
+// NULL if there is none. A method that would mutate its list or dict is found, but has no `run`.
 const tri_builtin *tri_find_method(tri_value_kind kind, tri_span name);
 bool tri_method_mutates(tri_span name);
 

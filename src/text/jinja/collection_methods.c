@@ -1,4 +1,5 @@
-// The methods of Python's lists and dicts. Those that would change one are listed without code.
+// The methods of Python's lists and dicts. Those that mutate have no function: Jinja's immutable
+// sandbox forbids them.
 #include "text/jinja/builtins.h"
 
 static tri_value copy(tri_jinja *j, const tri_call *c) {

@@ -4,7 +4,7 @@
 #include "text/jinja/builtins.h"
 #include "text/jinja/syntax.h"
 
-// A loop's turn, a macro's call and a block each have one. `if` has none.
+// The variables of a loop iteration, a macro call or a block. `if` has no scope of its own.
 typedef struct tri_scope {
     struct tri_scope *outer;
     tri_list variables; // a dict
@@ -29,7 +29,7 @@ typedef struct tri_loop tri_loop;
 
 tri_flow tri_loop_run(tri_jinja *j, tri_scope *scope, const tri_syntax *statement, tri_str *out);
 
-// `loop.index` and its like; absent for another name.
+// Attributes such as `loop.index`; absent for another name.
 tri_value tri_loop_attribute(tri_jinja *j, tri_loop *loop, tri_span name);
 
 // `loop(items)`.

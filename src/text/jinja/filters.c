@@ -1,4 +1,4 @@
-// The filters for strings, numbers and values of any kind. Those for lists are in list_filters.c.
+// The general filters for strings, numbers and values of any kind.
 #include <math.h>
 
 #include "text/jinja/builtins.h"
@@ -6,7 +6,7 @@
 #include "text/jinja/operators.h"
 #include "text/jinja/print.h"
 
-// A string that is markup if the filter's subject was.
+// The string, as markup if the filter's input was markup.
 static tri_value like_self(const tri_call *c, tri_str s) {
     return (tri_value){.kind = TRI_VALUE_STR, .markup = c->self.markup, .str = s};
 }
@@ -40,7 +40,7 @@ static tri_str indentation(tri_jinja *j, tri_value width) {
     return spaces;
 }
 
-// transformers' own, which is json.dumps, and escapes nothing for HTML.
+// transformers replaces Jinja's tojson with json.dumps, which escapes nothing for HTML.
 static tri_value to_json(tri_jinja *j, const tri_call *c) {
     tri_json_style style = {.ascii = tri_value_is_true(c->argument[0]),
                             .indented = tri_is_given(c->argument[1]),
@@ -119,7 +119,7 @@ static tri_value indent(tri_jinja *j, const tri_call *c) {
     return like_self(c, out);
 }
 
-static tri_value shorten(tri_jinja *j, const tri_call *c) {
+static tri_value truncate_text(tri_jinja *j, const tri_call *c) {
     const tri_str s = tri_value_str(j, c->self);
     const tri_str ending =
         tri_is_given(c->argument[2]) ? tri_value_str(j, c->argument[2]) : literal(j, "...");
@@ -208,7 +208,7 @@ const tri_builtin tri_value_filters[] = {
     {"replace", "old new count?", replace, 0},
     {"format", TRI_ANY_ARGUMENTS, format, 0},
     {"indent", "width? first? blank?", indent, 0},
-    {"truncate", "length? killwords? end? leeway?", shorten, 0},
+    {"truncate", "length? killwords? end? leeway?", truncate_text, 0},
     {"float", "default?", to_float, 0},
     {"int", "default? base?", to_int, 0},
     {"abs", "", absolute, 0},

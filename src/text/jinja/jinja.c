@@ -15,14 +15,14 @@ static tri_jinja begin(const tri_jinja_limits *limits, tritium_error *error) {
 
 // ---- Variables from JSON ----
 
-static void allow_for(tri_jinja *j, uint64_t bytes) {
+static void raise_limits(tri_jinja *j, uint64_t bytes) {
     j->limits.steps += STEPS_PER_BYTE * bytes;
     j->limits.memory += MEMORY_PER_BYTE * bytes;
     j->limits.text += TEXT_PER_BYTE * bytes;
 }
 
 static tri_value import_string(tri_jinja *j, const char *text, size_t size, bool marked) {
-    allow_for(j, size);
+    raise_limits(j, size);
     return tri_string(tri_str_copy(j, (tri_span){text, size}, marked));
 }
 
@@ -33,7 +33,7 @@ static bool is_marked(const json_t *string, const json_t *unmarked) {
 }
 
 static tri_value import(tri_jinja *j, json_t *json, const json_t *unmarked) {
-    allow_for(j, VALUE_BYTES);
+    raise_limits(j, VALUE_BYTES);
     if (json_is_string(json))
         return import_string(j, json_string_value(json), json_string_length(json),
                              is_marked(json, unmarked));

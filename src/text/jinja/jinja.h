@@ -6,17 +6,19 @@
 
 #include "text/span.h"
 
-// What a template may use for no input at all. Each limit grows with the size of the variables.
+// The limits for empty input. Each grows with the size of the variables.
 typedef struct tri_jinja_limits {
     uint64_t steps;
     uint64_t memory; // in bytes
     uint64_t text;   // the bytes of the output, or of any one string
 } tri_jinja_limits;
 
+// Text from the variables is *marked* (tainted), byte by byte, and stays so in the output. The
+// tokenizer never makes a special token of marked text.
 typedef struct tri_jinja_input {
     tri_span source;
-    json_t *variables; // an object; its strings and keys are marked wherever they are written
-    json_t *unmarked;  // an array of the strings in `variables`, by identity, that are not; or NULL
+    json_t *variables; // an object
+    json_t *unmarked;  // the strings in `variables`, by address, that are trusted; or NULL
     const tri_jinja_limits *limits; // NULL for the defaults
 } tri_jinja_input;
 
@@ -25,7 +27,7 @@ typedef struct tri_jinja_input {
 tritium_status tri_jinja_render(const tri_jinja_input *input, tri_buffer *text, tri_buffer *marks,
                                 tritium_error *error);
 
-// Only parses.
+// Parses the template without running it.
 tritium_status tri_jinja_check(tri_span source, tritium_error *error);
 
 // Whether any expression of the template names this variable.

@@ -42,15 +42,15 @@ static tri_lexeme *add(lexer *l, tri_lexeme_kind kind, size_t end) {
 
 // ---- Inside a tag ----
 
-static uint32_t read_code(lexer *l, size_t *at, int base, int least, int most) {
+static uint32_t read_code(lexer *l, size_t *at, int base, int min_digits, int max_digits) {
     uint32_t code = 0;
     int digits = 0;
-    for (; digits < most; digits++, ++*at) {
+    for (; digits < max_digits; digits++, ++*at) {
         const int digit = tri_hex_value((uint32_t)byte_at(l, *at));
         if (digit < 0 || digit >= base) break;
         code = code * (uint32_t)base + (uint32_t)digit;
     }
-    if (digits < least || code > TRI_MAX_CODE_POINT || tri_is_surrogate(code))
+    if (digits < min_digits || code > TRI_MAX_CODE_POINT || tri_is_surrogate(code))
         tri_jinja_fail(l->j, "a string has an escape that names no character");
     return code;
 }
@@ -104,8 +104,9 @@ static int lex_symbol(lexer *l) {
     return strchr("([{", first) ? 1 : strchr(")]}", first) ? -1 : 0;
 }
 
-// If a tag closes at `at`, where the text after it begins; otherwise 0. A minus takes all white
-// space with it. A statement or comment takes one line break (trim_blocks), unless it has a plus.
+// If a tag closes at `at`, where the text after it begins; otherwise 0. `-` strips all white space
+// after the tag. A statement or comment strips one line break (trim_blocks), unless it ends with
+// `+`.
 static size_t after_close(const lexer *l, size_t at, const char *close) {
     const bool is_output = *close == '}';
     if (byte_at(l, at) == '-' && has_at(l, at + 1, close)) return after_space(l, at + 3);
@@ -144,8 +145,8 @@ static size_t after_open(const lexer *l, size_t tag) {
     return tag + 2 + (byte_at(l, tag + 2) == '-' || byte_at(l, tag + 2) == '+');
 }
 
-// Adds the text up to a tag. A minus takes all white space before the tag. A statement or comment
-// takes the indent of a line that it begins (lstrip_blocks), unless it has a plus.
+// Adds the text up to a tag. `-` strips all white space before the tag. A statement or comment at
+// the start of a line strips its indent (lstrip_blocks), unless it begins with `+`.
 static void lex_text(lexer *l, size_t tag) {
     const tri_span text = {l->source.data + l->at, tag - l->at};
     const size_t blank = tag - tri_utf8_trailing(text, tri_str_is_space);
@@ -169,7 +170,7 @@ static size_t after_bare_statement(const lexer *l, size_t tag, const char *word)
 }
 
 static void lex_raw(lexer *l, size_t start) {
-    // Jinja leaves the line break after this one statement.
+    // Jinja does not apply trim_blocks to {% raw %}.
     move_to(l, start - (has_at(l, start - 3, "%}\n") && byte_at(l, start - 4) != '-'));
     size_t tag = l->at, end;
     while (!(end = after_bare_statement(l, tag, "endraw")))

@@ -1,4 +1,4 @@
-// Source text to lexemes. Comments and the white space that tags take with them end here.
+// Source text to lexemes. Comments, and the white space that tags strip, are dropped here.
 #pragma once
 
 #include "text/jinja/value.h"

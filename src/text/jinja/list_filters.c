@@ -12,7 +12,7 @@ static tri_list pluck(tri_jinja *j, tri_list items, tri_value path, tri_value fa
     return plucked;
 }
 
-// What the items are compared by.
+// The sort key of each item.
 static tri_list keys_of(tri_jinja *j, tri_list items, tri_value case_sensitive, tri_value path) {
     tri_list keys = {0};
     for (size_t i = 0; i < items.count; i++) {
@@ -52,8 +52,8 @@ static tri_value sum(tri_jinja *j, const tri_call *c) {
     return total;
 }
 
-// The variant is the comparison by which an item wins.
-static tri_value extreme(tri_jinja *j, const tri_call *c) {
+// The variant is the comparison operator.
+static tri_value min_or_max(tri_jinja *j, const tri_call *c) {
     const tri_list items = tri_value_items(j, c->self);
     if (items.count == 0) return tri_undefined(tri_span_of(""));
     const tri_list keys = keys_of(j, items, c->argument[0], c->argument[1]);
@@ -88,7 +88,7 @@ static tri_value reverse(tri_jinja *j, const tri_call *c) {
     return reversed;
 }
 
-// The sort is stable, so with attributes such as "a,b" it goes by the last one first.
+// The sort is stable, so for attributes such as "a,b" it sorts by b and then by a.
 static tri_value sort(tri_jinja *j, const tri_call *c) {
     tri_value path = c->argument[2], comma = tri_string(tri_str_copy(j, tri_span_of(","), false));
     tri_list paths = {&path, 1, NULL}, items = tri_value_items(j, c->self);
@@ -164,7 +164,7 @@ static tri_value map(tri_jinja *j, const tri_call *c) {
 
 enum { REJECT = 0, SELECT = 1, BY_ATTRIBUTE = 2 };
 
-static tri_value sift(tri_jinja *j, const tri_call *c) {
+static tri_value select_items(tri_jinja *j, const tri_call *c) {
     tri_list kept = {0};
     if (!tri_value_is_true(c->self)) return tri_collection(TRI_VALUE_GENERATOR, kept);
     const tri_list items = tri_value_items(j, c->self);
@@ -175,9 +175,9 @@ static tri_value sift(tri_jinja *j, const tri_call *c) {
                               : NULL;
     tri_jinja_spend(j, items.count);
     for (size_t i = 0; i < items.count; i++) {
-        tri_value verdict = tri_access_path(j, items.items[i], path, TRI_ABSENT);
-        if (test) verdict = tri_builtin_call(j, test, verdict, rest);
-        if (tri_value_is_true(verdict) == (c->variant & SELECT))
+        tri_value result = tri_access_path(j, items.items[i], path, TRI_ABSENT);
+        if (test) result = tri_builtin_call(j, test, result, rest);
+        if (tri_value_is_true(result) == (c->variant & SELECT))
             tri_list_push(j, &kept, items.items[i]);
     }
     return tri_collection(TRI_VALUE_GENERATOR, kept);
@@ -190,8 +190,8 @@ const tri_builtin tri_list_filters[] = {
     {"last", "", end_item, LAST},
     {"join", "d? attribute?", join, 0},
     {"sum", "attribute? start?", sum, 0},
-    {"min", "case_sensitive? attribute?", extreme, TRI_OPERATOR_LESS},
-    {"max", "case_sensitive? attribute?", extreme, TRI_OPERATOR_GREATER},
+    {"min", "case_sensitive? attribute?", min_or_max, TRI_OPERATOR_LESS},
+    {"max", "case_sensitive? attribute?", min_or_max, TRI_OPERATOR_GREATER},
     {"list", "", to_list, 0},
     {"items", "", to_pairs, 0},
     {"reverse", "", reverse, 0},
@@ -200,8 +200,8 @@ const tri_builtin tri_list_filters[] = {
     {"unique", "case_sensitive? attribute?", unique, 0},
     {"batch", "linecount fill_with?", batch, 0},
     {"map", TRI_ANY_ARGUMENTS, map, 0},
-    {"select", TRI_ANY_ARGUMENTS, sift, SELECT},
-    {"reject", TRI_ANY_ARGUMENTS, sift, REJECT},
-    {"selectattr", TRI_ANY_ARGUMENTS, sift, SELECT | BY_ATTRIBUTE},
-    {"rejectattr", TRI_ANY_ARGUMENTS, sift, REJECT | BY_ATTRIBUTE},
+    {"select", TRI_ANY_ARGUMENTS, select_items, SELECT},
+    {"reject", TRI_ANY_ARGUMENTS, select_items, REJECT},
+    {"selectattr", TRI_ANY_ARGUMENTS, select_items, SELECT | BY_ATTRIBUTE},
+    {"rejectattr", TRI_ANY_ARGUMENTS, select_items, REJECT | BY_ATTRIBUTE},
     {0}};

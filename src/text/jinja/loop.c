@@ -12,7 +12,7 @@ struct tri_loop {
     tri_value last_change; // what `changed` was last given
 };
 
-// Empties a scope for the next turn, so that turns cost no memory.
+// Empties a scope for the next iteration, so that iterations allocate nothing.
 static tri_scope *recycle(tri_jinja *j, tri_scope *used, tri_scope *outer) {
     if (!used || used->captured) return tri_scope_create(j, outer);
     tri_list *variables = &used->variables;
@@ -23,7 +23,7 @@ static tri_scope *recycle(tri_jinja *j, tri_scope *used, tri_scope *outer) {
     return used;
 }
 
-// Candidates are tested no earlier than they are needed, as the body may change what the test sees.
+// The `if` of a `for` is evaluated lazily, because the body may change what it sees.
 static bool has_item(tri_jinja *j, tri_loop *loop, size_t index) {
     tri_scope *scope = NULL;
     while (loop->items.count <= index && loop->tested < loop->candidates.count) {
@@ -42,7 +42,7 @@ static tri_flow run(tri_jinja *j, tri_scope *outer, const tri_syntax *statement,
     *loop = (tri_loop){.statement = statement, .scope = outer, .depth = depth};
     *(statement->test ? &loop->candidates : &loop->items) = tri_value_items(j, over);
     const tri_value name = tri_string(tri_str_copy(j, tri_span_of("loop"), false));
-    bool finished_a_turn = false;
+    bool finished_an_iteration = false;
     tri_scope *scope = NULL;
     for (size_t i = 0; has_item(j, loop, i); i++) {
         loop->index = i;
@@ -52,10 +52,10 @@ static tri_flow run(tri_jinja *j, tri_scope *outer, const tri_syntax *statement,
         tri_scope_assign(j, scope, statement->left, loop->items.items[i]);
         const tri_flow flow = tri_execute(j, scope, statement->body, out);
         if (flow == TRI_FLOW_BREAK) break;
-        finished_a_turn |= flow == TRI_FLOW_NEXT;
+        finished_an_iteration |= flow == TRI_FLOW_NEXT;
     }
-    // As in Jinja, `else` also runs when every turn ended in break or continue.
-    if (finished_a_turn || !statement->otherwise) return TRI_FLOW_NEXT;
+    // As in Jinja, `else` also runs when every iteration ended in break or continue.
+    if (finished_an_iteration || !statement->otherwise) return TRI_FLOW_NEXT;
     return tri_execute(j, recycle(j, scope, outer), statement->otherwise, out);
 }
 

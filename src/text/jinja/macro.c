@@ -1,4 +1,4 @@
-// Calling a macro: its arguments meet its parameters, and what it writes is its value.
+// Calls a macro: binds the arguments to its parameters, and returns its output as a string.
 #include "text/jinja/evaluate.h"
 
 static void define(tri_jinja *j, tri_scope *scope, const char *name, tri_value value) {

@@ -50,8 +50,8 @@ static int base_of_prefix(tri_span text) {
     return letter == 'x' ? 16 : letter == 'o' ? 8 : letter == 'b' ? 2 : 0;
 }
 
-// Reads what follows a float's whole digits. strtod is given no decimal point, which is the one
-// thing that the locale changes.
+// Reads what follows a float's whole digits. strtod is given digits and an exponent, because its
+// decimal point depends on the locale.
 static double read_float(tri_jinja *j, tri_span text, tri_str digits, size_t *at) {
     const size_t whole = digits.size;
     if (peek(text, *at) == '.' && is_digit(text, *at + 1, 10))

@@ -3,7 +3,7 @@
 
 #include "text/jinja/value.h"
 
-// Those of equal precedence stand together.
+// Operators of equal precedence are adjacent, which the parser relies on.
 typedef enum tri_operator {
     TRI_OPERATOR_ADD,
     TRI_OPERATOR_SUBTRACT,
@@ -42,6 +42,6 @@ tri_value tri_access_item(tri_jinja *j, tri_value value, tri_value key);
 tri_value tri_access_slice(tri_jinja *j, tri_value value, tri_value start, tri_value stop,
                            tri_value step);
 
-// What a filter's `attribute` names, such as "function.name". Without a path, the value itself.
-// A `fallback` that is given stands in for whatever is undefined on the way.
+// Follows a filter's `attribute` argument, such as "function.name". Without a path, returns the
+// value itself. A `fallback`, if given, replaces any undefined value on the way.
 tri_value tri_access_path(tri_jinja *j, tri_value value, tri_value path, tri_value fallback);

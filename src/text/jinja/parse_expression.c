@@ -239,7 +239,7 @@ static tri_syntax *parse_filtered(tri_jinja_parser *p) {
     }
 }
 
-// All of these group from the left, even the power.
+// All of these are left-associative in Jinja, even `**`.
 static tri_syntax *parse_binary(tri_jinja_parser *p, size_t level) {
     static const tri_operator LEVELS[][2] = {{TRI_OPERATOR_ADD, TRI_OPERATOR_SUBTRACT},
                                              {TRI_OPERATOR_JOIN, TRI_OPERATOR_JOIN},

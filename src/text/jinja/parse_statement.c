@@ -9,7 +9,7 @@ static tri_syntax *parse_block(tri_jinja_parser *p) {
     return parse_body(p);
 }
 
-// A block that is run apart from the loops around it.
+// A block from which `break` and `continue` cannot reach an enclosing loop.
 static tri_syntax *parse_inner_block(tri_jinja_parser *p, const char *end) {
     const bool in_loop = p->in_loop;
     p->in_loop = false;
@@ -83,7 +83,8 @@ static tri_syntax *parse_filter_block(tri_jinja_parser *p) {
     return tri_parse_node(p, TRI_SYNTAX_OUTPUT, parse_capture(p, true, "endfilter"));
 }
 
-// transformers notes where these blocks are, for training. They write what they hold.
+// transformers uses {% generation %} to find the assistant's text for training. It renders its
+// body.
 static tri_syntax *parse_generation(tri_jinja_parser *p) {
     return tri_parse_node(p, TRI_SYNTAX_OUTPUT, parse_capture(p, false, "endgeneration"));
 }

@@ -29,13 +29,13 @@ tritium_status tri_jinja_protect(tri_jinja *j, void (*work)(tri_jinja *, void *)
 
 _Noreturn void tri_jinja_fail(tri_jinja *j, const char *format, ...) TRI_PRINTF(2, 3);
 
-// Zeroed.
+// Allocates zeroed memory from the arena.
 void *tri_jinja_alloc(tri_jinja *j, size_t count, size_t size);
 
-// A step is about the work of one operator.
+// Counts steps against the limit. A step is about the work of one operator.
 void tri_jinja_spend(tri_jinja *j, uint64_t steps);
 
-// For copying or comparing this many bytes.
+// Counts the steps for copying or comparing this many bytes.
 static inline void tri_jinja_spend_bytes(tri_jinja *j, size_t bytes) {
     tri_jinja_spend(j, 1 + bytes / 64);
 }

@@ -5,8 +5,9 @@
 #include "text/jinja/state.h"
 #include "text/utf8.h"
 
-// The free end of an allocation. Whichever string or list ends there may grow into it, which the
-// shorter ones that share it cannot see. So `a = a + b` in a loop takes linear time and memory.
+// The unused capacity of an allocation that several strings or lists share. The one that ends at
+// `start` may append in place, which does not change the shorter ones. So `a = a + b` in a loop
+// takes linear time and memory.
 typedef struct tri_spare {
     const void *start;
     size_t count;
@@ -47,7 +48,7 @@ void tri_str_repeat(tri_jinja *j, tri_str *s, tri_str more, int64_t times);
 // Appends unmarked text.
 void tri_str_write(tri_jinja *j, tri_str *s, const char *text);
 
-// In characters.
+// The number of characters.
 size_t tri_str_length(tri_jinja *j, tri_str s);
 
 // Where character `index` begins, or the size.

@@ -138,8 +138,8 @@ static bool is_not_space(uint32_t code) {
 }
 
 // Finds the separator that is nearest to a side. Without one, it is where white space begins.
-static bool find_gap(tri_jinja *j, tri_str s, tri_value separator, int side, size_t *start,
-                     size_t *end) {
+static bool find_separator(tri_jinja *j, tri_str s, tri_value separator, int side, size_t *start,
+                           size_t *end) {
     if (tri_is_given(separator)) {
         const tri_span text = sought(j, separator);
         if (text.size == 0) tri_jinja_fail(j, "a string cannot be split at an empty separator");
@@ -161,7 +161,7 @@ static tri_value split(tri_jinja *j, const tri_call *c) {
     for (int64_t left = tri_integer_or(j, c->argument[1], -1);; left -= left > 0) {
         if (at_space) s = tri_str_strip(j, s, NULL, c->variant);
         size_t start, end;
-        if (left == 0 || !find_gap(j, s, c->argument[0], c->variant, &start, &end)) break;
+        if (left == 0 || !find_separator(j, s, c->argument[0], c->variant, &start, &end)) break;
         tri_list_push(j, &parts, forwards ? part(s, 0, start) : part(s, end, s.size));
         s = forwards ? tri_str_part(s, end, s.size) : tri_str_part(s, 0, start);
     }
@@ -173,7 +173,8 @@ static tri_value split(tri_jinja *j, const tri_call *c) {
 static tri_value partition(tri_jinja *j, const tri_call *c) {
     const tri_str s = c->self.str;
     size_t start, end;
-    if (!find_gap(j, s, tri_string(tri_value_str(j, c->argument[0])), c->variant, &start, &end))
+    if (!find_separator(j, s, tri_string(tri_value_str(j, c->argument[0])), c->variant, &start,
+                        &end))
         start = end = c->variant == TRI_STR_START ? s.size : 0;
     tri_value parts = tri_pair(j, part(s, 0, start), part(s, start, end));
     tri_list_push(j, &parts.list, part(s, end, s.size));

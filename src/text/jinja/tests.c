@@ -1,4 +1,4 @@
-// What may follow `is`.
+// Jinja's tests, as in `x is defined`.
 #include "text/jinja/builtins.h"
 #include "text/jinja/operators.h"
 #include "text/jinja/print.h"

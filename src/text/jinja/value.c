@@ -59,12 +59,12 @@ tri_list tri_dict_items(tri_jinja *j, tri_list dict) {
     return items;
 }
 
-// Equal keys need no order, as when every item lacks the attribute that it is sorted by.
+// Equality comes first, because equal keys may have no order: they may all be undefined.
 static bool comes_before(tri_jinja *j, tri_value a, tri_value b) {
     return !tri_value_equal(j, a, b) && tri_value_less(j, a, b);
 }
 
-// A merge sort, since qsort is not stable and must not be left by a failed comparison.
+// A merge sort, since qsort is not stable, and a failed comparison must not longjmp out of it.
 tri_list tri_list_sort(tri_jinja *j, tri_list items, tri_list keys, bool descending) {
     const size_t count = items.count;
     size_t *order = tri_jinja_alloc(j, 2 * count, sizeof *order), *merged = order + count;

@@ -109,7 +109,7 @@ void tri_dict_set(tri_jinja *j, tri_list *dict, tri_value key, tri_value value);
 // As tuples of a key and its value.
 tri_list tri_dict_items(tri_jinja *j, tri_list dict);
 
-// The items in the order of their keys, of which there are as many. Equal ones keep their order.
+// A stable sort. `keys` has a key for each item.
 tri_list tri_list_sort(tri_jinja *j, tri_list items, tri_list keys, bool descending);
 
 // ---- Any value ----
@@ -125,7 +125,7 @@ int64_t tri_value_integer(tri_jinja *j, tri_value value);
 double tri_value_real(tri_jinja *j, tri_value value);
 tri_str tri_value_str(tri_jinja *j, tri_value value);
 
-// What a loop over the value goes through.
+// The items that iterating over the value gives.
 tri_list tri_value_items(tri_jinja *j, tri_value value);
 
 size_t tri_value_length(tri_jinja *j, tri_value value);

@@ -138,12 +138,13 @@ static tri_value wrap_words(tri_jinja *j, const tri_call *c) {
     const int64_t width = tri_integer_or(j, c->argument[0], 79);
     if (width < 1) tri_jinja_fail(j, "wordwrap needs a width of at least 1");
     const wrap_style style = {.width = (size_t)width,
-                                      .break_long_words = c->argument[1].kind == TRI_VALUE_ABSENT ||
-                                                          tri_value_is_true(c->argument[1]),
-                                      .break_on_hyphens = c->argument[3].kind == TRI_VALUE_ABSENT ||
-                                                          tri_value_is_true(c->argument[3])};
-    const tri_str newline =
-        tri_is_given(c->argument[2]) ? tri_value_str(j, c->argument[2]) : tri_str_copy(j, tri_span_of("\n"), false);
+                              .break_long_words = c->argument[1].kind == TRI_VALUE_ABSENT ||
+                                                  tri_value_is_true(c->argument[1]),
+                              .break_on_hyphens = c->argument[3].kind == TRI_VALUE_ABSENT ||
+                                                  tri_value_is_true(c->argument[3])};
+    const tri_str newline = tri_is_given(c->argument[2])
+                                ? tri_value_str(j, c->argument[2])
+                                : tri_str_copy(j, tri_span_of("\n"), false);
     const tri_list lines =
         tri_string_call(j, tri_value_str(j, c->self), "splitlines", (tri_list){0}).list;
     tri_str out = TRI_EMPTY_STR;
@@ -156,5 +157,4 @@ static tri_value wrap_words(tri_jinja *j, const tri_call *c) {
 }
 
 const tri_builtin tri_word_filters[] = {
-    {"wordwrap", "width? break_long_words? wrapstring? break_on_hyphens?", wrap_words, 0},
-    {0}};
+    {"wordwrap", "width? break_long_words? wrapstring? break_on_hyphens?", wrap_words, 0}, {0}};

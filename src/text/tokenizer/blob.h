@@ -36,7 +36,7 @@ enum {
     TRI_SENTENCEPIECE = 1,
     TRI_IGNORE_MERGES = 2,
     TRI_ADDS_BOS = 4,
-    TRI_NORMALISES = 8, // a release without that stage then asks for an upgrade
+    TRI_NORMALISES = 8, // makes a release that lacks that stage ask for an upgrade
     TRI_KNOWN_FLAGS = 15
 };
 
@@ -49,7 +49,7 @@ typedef struct tri_blob_header {
     tritium_token byte_tokens[256];            // or TRI_NO_TOKEN
 } tri_blob_header;
 
-// The token's text is as its source wrote it, not a spelling that was undone.
+// The token's text is stored as its source wrote it, without tri_unspell.
 enum { TRI_VERBATIM = 0x80 };
 
 // The merges of one left token ascend by `right`.
@@ -149,7 +149,7 @@ tritium_token tri_find_mergeable(const tritium_tokenizer *tokenizer, tri_span te
 
 bool tri_has_stage(const tritium_tokenizer *tokenizer, tri_text_stage_kind kind);
 
-// So that a later release's flag is never ignored by this one.
+// Refuses unknown flags, so that a later release's flag is never silently ignored.
 static inline tritium_status tri_check_text_flags(unsigned flags, tritium_error *error) {
     if (flags <= (TRITIUM_ADD_BOS | TRITIUM_SPECIAL)) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,

@@ -55,7 +55,7 @@ static const tri_merge *find_merge(const tritium_tokenizer *tokenizer, uint32_t 
 }
 
 // Queues the pair that starts at `index`. Entries for its earlier pairs go stale.
-static void consider(merger *m, uint32_t index) {
+static void queue_pair(merger *m, uint32_t index) {
     if (index == NONE) return;
     symbol *left = &m->symbols[index];
     left->rank = NONE;
@@ -69,7 +69,7 @@ static void consider(merger *m, uint32_t index) {
 
 static tritium_status merge_all(merger *m, tritium_error *error) {
     m->symbols[m->count - 1].next = NONE;
-    for (uint32_t i = 0; i < m->count; i++) consider(m, i);
+    for (uint32_t i = 0; i < m->count; i++) queue_pair(m, i);
     while (m->queued > 0) {
         const uint64_t entry = pop(m);
         const uint32_t index = (uint32_t)entry;
@@ -81,14 +81,14 @@ static tritium_status merge_all(merger *m, tritium_error *error) {
         left->next = right->next;
         right->rank = NONE;
         if (left->next != NONE) m->symbols[left->next].previous = index;
-        consider(m, left->previous);
-        consider(m, index);
+        queue_pair(m, left->previous);
+        queue_pair(m, index);
     }
     return TRITIUM_OK;
 }
 
 // Starts from bytes, or for SentencePiece from those characters that have a token.
-static tritium_status lay_out(merger *m, tri_span piece, tritium_error *error) {
+static tritium_status make_symbols(merger *m, tri_span piece, tritium_error *error) {
     while (piece.size > 0) {
         tri_span unit = {piece.data, tri_utf8_read(piece).size};
         tritium_token token = tri_is_sentencepiece(m->tokenizer)
@@ -131,7 +131,7 @@ tritium_status tri_bpe_encode(tri_bpe *scratch, const tritium_tokenizer *tokeniz
                 .symbols = reserve(&scratch->symbols, piece.size, sizeof(symbol)),
                 .queue = reserve(&scratch->queue, piece.size, 2 * sizeof(uint64_t))};
     if (!m.symbols || !m.queue) return TRI_NO_MEMORY(error, "encoding the text");
-    TRI_TRY(lay_out(&m, piece, error));
+    TRI_TRY(make_symbols(&m, piece, error));
     TRI_TRY(merge_all(&m, error));
     for (uint32_t i = 0; i != NONE; i = m.symbols[i].next)
         tri_buffer_append(tokens, &m.symbols[i].token, sizeof(tritium_token));

@@ -7,13 +7,13 @@
 // With every stage's growth, offsets stay far below 4 GiB.
 enum { MAX_TEXT_BYTES = 1 << 28, MAX_WORKING_BYTES = INT32_MAX };
 
-// Stages that split and prepend in turn would multiply a short text without end.
+// Stages that split and prepend in turn could grow a short text exponentially.
 enum { MAX_GROWTH = 64, FREE_GROWTH_BYTES = 1 << 16 };
 
 typedef struct piece {
     uint32_t start, size; // in the encoder's `text`
     tritium_token token;  // once it is known
-    bool settled;         // later stages leave it alone
+    bool done;            // later stages leave it alone
     bool spelled;
     bool first; // it begins the whole text
 } piece;
@@ -31,7 +31,7 @@ typedef struct encoder {
 } encoder;
 
 // Appends what becomes of one piece to `pieces`.
-typedef tritium_status step_fn(encoder *e, piece whole);
+typedef tritium_status stage_fn(encoder *e, piece whole);
 
 static tri_span text_of(const encoder *e, piece part) {
     return (tri_span){e->text.data + part.start, part.size};
@@ -67,7 +67,8 @@ static tritium_status keep_rewritten(encoder *e, piece part) {
 
 // ---- Special and added tokens ----
 
-// How many bytes from `at` may belong to a special token's name. `*next` follows the ranges.
+// How many bytes from `at` may belong to a special token's name. `*next` is a cursor into the plain
+// ranges.
 static size_t special_room(const tri_encoding *encoding, size_t at, size_t *next) {
     if (!encoding->special) return 0;
     while (*next < encoding->plain_count && encoding->plain[*next].end <= at) ++*next;
@@ -95,7 +96,7 @@ static void cut(encoder *e, piece whole, tri_added_search search, const tri_enco
         if (added->flags & TRI_RSTRIP)
             end += tri_utf8_leading(tri_span_from(text, end), tri_is_white_space);
         keep(e, part_of(whole, kept, start));
-        keep(e, (piece){.size = 1, .token = (tritium_token)added->token, .settled = true});
+        keep(e, (piece){.size = 1, .token = (tritium_token)added->token, .done = true});
         at = kept = end;
     }
     keep(e, part_of(whole, kept, text.size));
@@ -164,14 +165,14 @@ static tritium_status split_valid(encoder *e, piece whole) {
     return TRITIUM_OK;
 }
 
-// Gives `step` the runs that are UTF-8. Each run that is not becomes one settled piece.
-static tritium_status for_valid_runs(encoder *e, piece whole, step_fn *step) {
+// Gives `apply` the runs that are UTF-8. Each other run becomes a piece that is done.
+static tritium_status for_valid_runs(encoder *e, piece whole, stage_fn *apply) {
     for (size_t at = 0; at < whole.size;) {
         const size_t valid_end = at + tri_utf8_run(tri_span_from(text_of(e, whole), at), true);
-        if (valid_end > at) TRI_TRY(step(e, part_of(whole, at, valid_end)));
+        if (valid_end > at) TRI_TRY(apply(e, part_of(whole, at, valid_end)));
         at = valid_end + tri_utf8_run(tri_span_from(text_of(e, whole), valid_end), false);
         piece invalid = part_of(whole, valid_end, at);
-        invalid.settled = true;
+        invalid.done = true;
         keep(e, invalid);
     }
     return TRITIUM_OK;
@@ -211,35 +212,35 @@ static tritium_status spell(encoder *e, piece whole) {
 
 // ---- The pipeline ----
 
-static tritium_status run_step(encoder *e, step_fn *step) {
+static tritium_status run_stage(encoder *e, stage_fn *apply) {
     tri_buffer before = e->pieces;
     e->pieces = (tri_buffer){.failed = before.failed};
     const piece *pieces = (const void *)before.data;
     tritium_status status = TRITIUM_OK;
     for (size_t i = 0; status == TRITIUM_OK && i < before.size / sizeof *pieces; i++) {
-        if (pieces[i].settled)
+        if (pieces[i].done)
             keep(e, pieces[i]);
         else
-            status = step(e, pieces[i]);
+            status = apply(e, pieces[i]);
     }
     tri_buffer_free(&before);
     return status;
 }
 
 static tritium_status run_stages(encoder *e) {
-    static step_fn *const STEPS[TRI_TEXT_STAGE_KINDS] = {[TRI_TEXT_STAGE_PREPEND] = prepend,
-                                                         [TRI_TEXT_STAGE_SPELL] = spell,
-                                                         [TRI_TEXT_STAGE_CUT] = cut_normalised,
-                                                         [TRI_TEXT_STAGE_SPLIT] = split,
-                                                         [TRI_TEXT_STAGE_NORMALISE] = normalise};
+    static stage_fn *const STAGES[TRI_TEXT_STAGE_KINDS] = {[TRI_TEXT_STAGE_PREPEND] = prepend,
+                                                           [TRI_TEXT_STAGE_SPELL] = spell,
+                                                           [TRI_TEXT_STAGE_CUT] = cut_normalised,
+                                                           [TRI_TEXT_STAGE_SPLIT] = split,
+                                                           [TRI_TEXT_STAGE_NORMALISE] = normalise};
     tri_buffer_append(&e->text, e->encoding->text.data, e->encoding->text.size);
     if (e->text.failed || !e->matcher) return TRI_NO_MEMORY(e->error, "encoding the text");
     keep(e, (piece){.size = (uint32_t)e->text.size, .token = TRI_NO_TOKEN, .first = true});
-    TRI_TRY(run_step(e, cut_added));
+    TRI_TRY(run_stage(e, cut_added));
     for (size_t i = 0; i < TRI_SECTION_COUNT(e->tokenizer, TRI_BLOB_STAGES, tri_text_stage); i++) {
         e->stage = &TRI_SECTION(e->tokenizer, TRI_BLOB_STAGES, tri_text_stage)[i];
         e->pattern = e->tokenizer->patterns[i];
-        TRI_TRY(run_step(e, STEPS[e->stage->kind]));
+        TRI_TRY(run_stage(e, STAGES[e->stage->kind]));
     }
     return e->pieces.failed ? TRI_NO_MEMORY(e->error, "encoding the text") : TRITIUM_OK;
 }

@@ -35,7 +35,7 @@ static bool is_token_or_none(const tritium_tokenizer *tokenizer, tritium_token t
     return token == TRI_NO_TOKEN || (size_t)token < tokenizer->token_count;
 }
 
-static bool header_is_sound(const tritium_tokenizer *tokenizer) {
+static bool header_is_valid(const tritium_tokenizer *tokenizer) {
     const tri_blob_header *header = tokenizer->header;
     const size_t count = tokenizer->token_count;
     const tri_span name = tokenizer->sections[TRI_BLOB_PRE_NAME];
@@ -50,7 +50,7 @@ static bool header_is_sound(const tritium_tokenizer *tokenizer) {
 }
 
 // A section of starts that cuts `total` items into one run for each token.
-static bool starts_are_sound(const tritium_tokenizer *tokenizer, tri_blob_section section,
+static bool starts_are_valid(const tritium_tokenizer *tokenizer, tri_blob_section section,
                              size_t total, size_t longest) {
     const size_t count = tokenizer->token_count;
     const uint32_t *starts = TRI_SECTION(tokenizer, section, uint32_t);
@@ -60,7 +60,7 @@ static bool starts_are_sound(const tritium_tokenizer *tokenizer, tri_blob_sectio
     return starts[0] == 0 && starts[count] == total;
 }
 
-static bool tokens_are_sound(const tritium_tokenizer *tokenizer) {
+static bool tokens_are_valid(const tritium_tokenizer *tokenizer) {
     const size_t count = tokenizer->token_count;
     const uint32_t *order = TRI_SECTION(tokenizer, TRI_BLOB_ORDER, uint32_t);
     if (tokenizer->sections[TRI_BLOB_ORDER].size != count * sizeof *order) return false;
@@ -68,11 +68,11 @@ static bool tokens_are_sound(const tritium_tokenizer *tokenizer) {
         const int type = tri_stored_type(tokenizer, i) & ~TRI_VERBATIM;
         if (order[i] >= count || type < TRI_TOKEN_NORMAL || type > TRI_TOKEN_BYTE) return false;
     }
-    return starts_are_sound(tokenizer, TRI_BLOB_TEXT_STARTS,
+    return starts_are_valid(tokenizer, TRI_BLOB_TEXT_STARTS,
                             tokenizer->sections[TRI_BLOB_TEXT].size, TRI_MAX_TOKEN_BYTES);
 }
 
-static bool added_are_sound(const tritium_tokenizer *tokenizer, tri_blob_section section) {
+static bool added_are_valid(const tritium_tokenizer *tokenizer, tri_blob_section section) {
     const tri_added_token *added = TRI_SECTION(tokenizer, section, tri_added_token);
     const size_t names = tokenizer->sections[TRI_BLOB_NAMES].size;
     for (size_t i = 0; i < TRI_SECTION_COUNT(tokenizer, section, tri_added_token); i++)
@@ -102,7 +102,7 @@ static tritium_status prepare_stages(tritium_tokenizer *tokenizer, tritium_error
 static tritium_status find_reply_ends(tritium_tokenizer *tokenizer, tritium_error *error) {
     for (size_t i = 0; i < TRI_MAX_REPLY_ENDS; i++) {
         const tri_template *known = tri_template_at(i / 2);
-        const char *name = !known ? NULL : i % 2 ? known->stray_end : known->end_of_turn;
+        const char *name = !known ? NULL : i % 2 ? known->other_end : known->end_of_turn;
         tokenizer->reply_ends[i] = name ? tri_token_named(tokenizer, name) : TRI_NO_TOKEN;
     }
     return tri_chat_end_of_turn(tokenizer, tri_tokenizer_template(tokenizer),
@@ -111,13 +111,13 @@ static tritium_status find_reply_ends(tritium_tokenizer *tokenizer, tritium_erro
 
 static tritium_status prepare(tritium_tokenizer *tokenizer, tritium_error *error) {
     TRI_TRY(locate_sections(tokenizer, error));
-    if (!header_is_sound(tokenizer)) return tri_blob_corrupt("its header", error);
-    if (!tokens_are_sound(tokenizer)) return tri_blob_corrupt("its tokens", error);
-    if (!starts_are_sound(tokenizer, TRI_BLOB_MERGE_STARTS,
+    if (!header_is_valid(tokenizer)) return tri_blob_corrupt("its header", error);
+    if (!tokens_are_valid(tokenizer)) return tri_blob_corrupt("its tokens", error);
+    if (!starts_are_valid(tokenizer, TRI_BLOB_MERGE_STARTS,
                           TRI_SECTION_COUNT(tokenizer, TRI_BLOB_MERGES, tri_merge), SIZE_MAX))
         return tri_blob_corrupt("its merges", error);
-    if (!added_are_sound(tokenizer, TRI_BLOB_ADDED) ||
-        !added_are_sound(tokenizer, TRI_BLOB_NORMALISED))
+    if (!added_are_valid(tokenizer, TRI_BLOB_ADDED) ||
+        !added_are_valid(tokenizer, TRI_BLOB_NORMALISED))
         return tri_blob_corrupt("its added tokens", error);
     TRI_TRY(find_reply_ends(tokenizer, error));
     return prepare_stages(tokenizer, error);

@@ -31,7 +31,7 @@ struct tri_matcher {
     pcre2_match_context *context;
 };
 
-static bool is_shared_group(const char *at) {
+static bool is_portable_group(const char *at) {
     static const char *const GROUPS[] = {"(?:", "(?i:", "(?=", "(?!", "(?<=", "(?<!", "(?>"};
     for (size_t i = 0; i < TRI_COUNT(GROUPS); i++)
         if (tri_starts_with(at, GROUPS[i])) return true;
@@ -44,7 +44,7 @@ static bool is_category(const char *name) {
            (name[2] == '}' || (name[2] && name[3] == '}'));
 }
 
-static bool is_shared_escape(const char *at) {
+static bool is_portable_escape(const char *at) {
     if (at[1] == 'p' || at[1] == 'P') return is_category(at + 2);
     // From \x80 on, Oniguruma means a byte and PCRE2 a character.
     if (at[1] == 'x') return at[2] == '{' || (at[2] >= '0' && at[2] <= '7');
@@ -52,11 +52,11 @@ static bool is_shared_escape(const char *at) {
     return letter ? strchr("dDfnrsSt", at[1]) != NULL : at[1] != '\0';
 }
 
-static bool means_the_same(const char *at, bool in_class) {
-    if (at[0] == '\\') return is_shared_escape(at);
+static bool is_portable(const char *at, bool in_class) {
+    if (at[0] == '\\') return is_portable_escape(at);
     if (in_class) return at[0] != '[' && !tri_starts_with(at, "&&");
     if (at[0] == '[') return !tri_starts_with(at, "[]") && !tri_starts_with(at, "[^]");
-    if (at[0] == '(') return is_shared_group(at);
+    if (at[0] == '(') return is_portable_group(at);
     if (at[0] != '{') return true;
     // Oniguruma reads {,n} as a count, and {n,m}+ and {n}? as one repetition inside another.
     return at[1] != ',' && !tri_starts_with(at + 1 + strspn(at + 1, "0123456789,"), "}+") &&
@@ -74,7 +74,7 @@ static tritium_status translate(const char *source, tri_buffer *out, tritium_err
     bool in_class = false;
     tri_buffer_append_string(out, "(*LF)"); // what ends a line is otherwise up to PCRE2's build
     for (const char *at = source; *at; at += unit_size(at)) {
-        if (!means_the_same(at, in_class))
+        if (!is_portable(at, in_class))
             return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                             "the pre-tokeniser's pattern uses \"%.*s\", which is not supported",
                             tri_span_cut(tri_span_of(at), 8), at);

@@ -1,4 +1,4 @@
-// What an open tokenizer can be asked, and decoding.
+// Queries on an open tokenizer, and decoding.
 #include "text/tokenizer/tokenizer.h"
 
 #include "text/tokenizer/encode.h"
@@ -130,7 +130,7 @@ tritium_status tritium_detokenize(const tritium_tokenizer *tokenizer, const trit
                             "token %d is not in the vocabulary, whose ids run from 0 to %zu",
                             tokens[i], tokenizer->token_count - 1);
 
-    // SentencePiece takes back the space that it put before the text.
+    // Removes the space that SentencePiece's encoding put before the text.
     bool prefixed =
         tri_is_sentencepiece(tokenizer) && tri_has_stage(tokenizer, TRI_TEXT_STAGE_PREPEND);
     tri_buffer out = {0};

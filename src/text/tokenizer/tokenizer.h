@@ -16,8 +16,7 @@ typedef enum tri_token_type {
     TRI_TOKEN_BYTE = 6 // <0xHH>
 } tri_token_type;
 
-// ---- Compiling. Each function appends the blob to `blob`, which the caller frees in any case.
-// ----
+// ---- Compiling. Each function appends to `blob`, which the caller frees in any case. ----
 
 // The files of a Hugging Face folder. An absent one has no `data`.
 typedef struct tri_tokenizer_files {
@@ -33,8 +32,9 @@ typedef struct tri_tokenizer_files {
     tri_span chat_template_json;               // counts only when there is no other
 
     tritium_token bos, eos; // used where the files name none; TRI_NO_TOKEN when unknown
-    bool embeds;            // the model ends each text itself, so a token after the text is no news
-    void (*notice)(void *context, const char *message); // says what was overruled; may be NULL
+    bool embeds;            // an embedding model, which appends EOS itself: no notice about that
+    void (*notice)(void *context,
+                   const char *message); // reports settings that are ignored; or NULL
     void *context;
 } tri_tokenizer_files;
 
@@ -83,8 +83,10 @@ tritium_status tri_tokenizer_adopt(tri_buffer *blob, tritium_tokenizer **tokeniz
 
 tri_span tri_tokenizer_blob(const tritium_tokenizer *tokenizer);
 size_t tri_tokenizer_size(const tritium_tokenizer *tokenizer); // a model may have more rows
-size_t
-tri_tokenizer_trained_size(const tritium_tokenizer *tokenizer); // less the added tokens at its end
+
+// The size without the added tokens at the end of the vocabulary.
+size_t tri_tokenizer_trained_size(const tritium_tokenizer *tokenizer);
+
 tritium_token tri_tokenizer_bos(const tritium_tokenizer *tokenizer);
 tritium_token tri_tokenizer_eos(const tritium_tokenizer *tokenizer);
 tritium_token tri_tokenizer_pad(const tritium_tokenizer *tokenizer);

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-// A model may leave out the first line break.
+// The closing tag. A model may leave out the first line break.
 static const char END[] = "\n</parameter>\n";
 
 // Templates print these as Python does, so models write them too. They are numbered from 1.
@@ -14,7 +14,7 @@ static uint32_t step(tri_parser *parser, uint32_t state, uint8_t byte) {
     return state == TRI_NONE ? TRI_NONE : tri_parser_step(parser, state, byte);
 }
 
-// The escapes are Jansson's, which spells the schema's constants.
+// Escapes exactly as Jansson does, since the schema's constants were written by Jansson.
 uint32_t tri_step_escaped(tri_parser *parser, uint32_t state, uint8_t byte, tri_buffer *out) {
     static const char MEANINGS[] = "\"\\\b\f\n\r\t", NAMES[] = "\"\\bfnrt";
     const char *meaning = memchr(MEANINGS, byte, sizeof MEANINGS - 1);
@@ -30,7 +30,7 @@ uint32_t tri_step_escaped(tri_parser *parser, uint32_t state, uint8_t byte, tri_
 
 // ---- The JSON reading ----
 
-// The byte as JSON has it, or 0 when it breaks off an alias.
+// The byte as JSON has it, or 0 if it does not continue the alias in progress.
 static uint8_t translate(tri_argument_cursor *cursor, uint8_t byte) {
     for (size_t i = 0; !cursor->begun && i < TRI_COUNT(ALIASES); i++)
         if (byte == ALIASES[i].python[0]) cursor->alias = (uint8_t)(i + 1);
@@ -55,7 +55,8 @@ static bool stays_inside(tri_argument_cursor *cursor, uint8_t byte) {
     return true;
 }
 
-static void read_json(tri_parser *parser, tri_argument_cursor *cursor, uint8_t byte, tri_buffer *out) {
+static void read_json(tri_parser *parser, tri_argument_cursor *cursor, uint8_t byte,
+                      tri_buffer *out) {
     if (cursor->json == TRI_NONE) return;
     byte = translate(cursor, byte);
     cursor->json = byte && stays_inside(cursor, byte) ? step(parser, cursor->json, byte) : TRI_NONE;
@@ -103,7 +104,8 @@ static void move_start(tri_buffer *from, size_t size, tri_buffer *to) {
     tri_buffer_truncate(from, from->size - size);
 }
 
-static void release(const tri_argument_cursor *cursor, tri_argument_text *text, tri_buffer *arguments) {
+static void release(const tri_argument_cursor *cursor, tri_argument_text *text,
+                    tri_buffer *arguments) {
     const bool over = tri_argument_is_over(cursor), ending = cursor->ended != TRI_NONE;
     const bool may_be_json = cursor->ended_as_json || (!over && cursor->json != TRI_NONE);
     const bool may_be_string =
@@ -115,17 +117,19 @@ static void release(const tri_argument_cursor *cursor, tri_argument_text *text, 
     if (over) tri_buffer_append_string(arguments, "\"");
 }
 
-tri_argument_cursor tri_argument_begin(tri_parser *parser, uint32_t state, tri_argument_text *text) {
+tri_argument_cursor tri_argument_begin(tri_parser *parser, uint32_t state,
+                                       tri_argument_text *text) {
     if (text) {
         tri_buffer_truncate(&text->json, 0);
         tri_buffer_truncate(&text->string, 0);
         tri_buffer_append_string(&text->string, "\"");
     }
-    return (tri_argument_cursor){.string = step(parser, state, '"'), .json = state, .ended = TRI_NONE};
+    return (tri_argument_cursor){
+        .string = step(parser, state, '"'), .json = state, .ended = TRI_NONE};
 }
 
 bool tri_argument_step(tri_parser *parser, tri_argument_cursor *cursor, uint8_t byte,
-                    tri_argument_text *text, tri_buffer *arguments) {
+                       tri_argument_text *text, tri_buffer *arguments) {
     match_end(parser, cursor, byte, text);
     cursor->string = tri_step_escaped(parser, cursor->string, byte, text ? &text->string : NULL);
     read_json(parser, cursor, byte, text ? &text->json : NULL);
@@ -136,9 +140,9 @@ bool tri_argument_step(tri_parser *parser, tri_argument_cursor *cursor, uint8_t 
     return true;
 }
 
-// No plain token has the line break that would finish the closing tag.
+// A plain token (see trie.h) has no line break, so it cannot finish the closing tag.
 bool tri_argument_is_in_free_text(const tri_parser *parser, const tri_argument_cursor *cursor,
-                               uint32_t *room) {
+                                  uint32_t *room) {
     return cursor->string != TRI_NONE && tri_parser_is_in_free_text(parser, cursor->string, room) &&
            (*room == TRI_NONE || (cursor->json == TRI_NONE && cursor->ended == TRI_NONE));
 }

@@ -1,5 +1,6 @@
 // One argument of a call in tags, read as JSON. Its text is a bare string or any other JSON value,
-// so both readings are followed until the schema rules one out. If both fit, it is not a string.
+// so it is parsed both ways (two *readings*) until the schema rules one out. If both fit, the JSON
+// reading wins.
 #pragma once
 
 #include "text/grammar/parser.h"
@@ -29,11 +30,11 @@ tri_argument_cursor tri_argument_begin(tri_parser *parser, uint32_t state, tri_a
 
 // False for a byte that is refused. With `text`, appends to `arguments` whatever is now certain.
 bool tri_argument_step(tri_parser *parser, tri_argument_cursor *cursor, uint8_t byte,
-                    tri_argument_text *text, tri_buffer *arguments);
+                       tri_argument_text *text, tri_buffer *arguments);
 
 // The closing tag is whole, and the parser goes on from `cursor->ended`.
 bool tri_argument_is_over(const tri_argument_cursor *cursor);
 
 // As tri_parser_is_in_free_text.
 bool tri_argument_is_in_free_text(const tri_parser *parser, const tri_argument_cursor *cursor,
-                               uint32_t *room);
+                                  uint32_t *room);

@@ -5,11 +5,11 @@
 #include "base/memory.h"
 #include "text/tools/syntax.h"
 
-// Each schema has limits of its own, which many tools must not multiply.
-enum { MOST_STEPS = 100000000 };
+// For all the tools together. Each schema also has limits of its own.
+enum { MAX_STEPS = 100000000 };
 
-// JSON Schema lets an object that names no property have any, but such a function takes none.
-static bool takes_nothing(const json_t *parameters) {
+// In JSON Schema an object that names no properties allows any, but for a function it means none.
+static bool has_no_parameters(const json_t *parameters) {
     static const char *const SOURCES_OF_KEYS[] = {"properties",    "patternProperties",
                                                   "propertyNames", "required",
                                                   "minProperties", "$ref",
@@ -31,7 +31,7 @@ static bool write_schema(json_t *parameters, tri_buffer *text) {
     const bool written = schema && (!parameters || !json_object_update(schema, parameters)) &&
                          (tri_json_member(schema, "type") ||
                           !json_object_set_new(schema, "type", json_string("object"))) &&
-                         (!takes_nothing(schema) ||
+                         (!has_no_parameters(schema) ||
                           !json_object_set(schema, "additionalProperties", json_false())) &&
                          tri_json_append(schema, JSON_COMPACT, text);
     json_decref(schema);
@@ -86,7 +86,7 @@ tritium_status tri_callees_compile(tri_call_syntax *syntax, const tri_tool_set *
     syntax->has_schema = schema != NULL;
     uint64_t steps = 0;
     for (size_t i = 0; i < tri_callee_count(syntax); i++) {
-        if (steps > MOST_STEPS)
+        if (steps > MAX_STEPS)
             return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                             "the tools' schemas are too intricate together; offer fewer tools, or "
                             "simplify their patterns");

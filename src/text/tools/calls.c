@@ -1,4 +1,4 @@
-// Joins the syntax of calls, which it gives numbered states, to a masker.
+// Numbers the states of syntax.c, so that a masker can compute and cache token masks for them.
 #include "text/tools/calls.h"
 
 #include <stdlib.h>
@@ -18,10 +18,10 @@ struct tri_calls {
     tri_masker *masker;
     tri_interner states; // those that the masker has seen
     bool exhausted;      // there was no memory for one
-    size_t tidy_at;      // bytes of states
+    size_t compact_at;   // unused states are dropped at this many bytes
 
     tri_call_output output;
-    tri_text_stream *characters; // holds back the start of one, in the arguments
+    tri_text_stream *characters; // holds back an incomplete character of the arguments
     tri_buffer arguments;
 };
 
@@ -63,20 +63,20 @@ static tritium_status check_parsers(const tri_calls *calls, tritium_error *error
                     "differ sooner");
 }
 
-// Masks leave behind states that the reply never reaches. When there are many, they are dropped.
+// Computing masks creates states that the reply never reaches. When there are many, drops them.
 static tritium_status prepare(tri_calls *calls, tritium_error *error) {
     TRI_TRY(check_parsers(calls, error));
     for (size_t i = 0; i < tri_callee_count(&calls->syntax); i++)
         calls->syntax.callees[i].parser.work = 0;
     tri_parser *parser = &calls->syntax.callees[calls->state.callee].parser;
     uint32_t *kept = tri_call_sole_parser_state(&calls->state);
-    if (!kept || parser->states.bytes.size + calls->states.bytes.size < calls->tidy_at)
+    if (!kept || parser->states.bytes.size + calls->states.bytes.size < calls->compact_at)
         return TRITIUM_OK;
     tri_masker_forget(calls->masker);
     tri_interner_free(&calls->states);
     calls->states = (tri_interner){0};
     *kept = tri_parser_keep_only(parser, *kept);
-    calls->tidy_at = parser->states.bytes.size + SPARE_STATE_BYTES;
+    calls->compact_at = parser->states.bytes.size + SPARE_STATE_BYTES;
     return check_parsers(calls, error);
 }
 
@@ -85,7 +85,7 @@ static tritium_status prepare(tri_calls *calls, tritium_error *error) {
 static tritium_status start(tri_calls *calls, const tritium_tokenizer *tokenizer,
                             tritium_error *error) {
     calls->state = tri_call_start(&calls->syntax);
-    calls->tidy_at = SPARE_STATE_BYTES;
+    calls->compact_at = SPARE_STATE_BYTES;
     calls->masker = tri_masker_create(tokenizer, (tri_byte_machine){calls, step, is_in_free_text});
     if (!calls->masker) return TRI_NO_MEMORY(error, "the tools' grammar");
     return tri_text_stream_create(NULL, 0, &calls->characters, error);
@@ -142,11 +142,11 @@ tritium_status tri_calls_mask(tri_calls *calls, uint64_t *mask, size_t vocab_siz
                     "the model's vocabulary has no token for what the call needs next");
 }
 
-size_t tri_calls_draft(tri_calls *calls, tritium_token *tokens, size_t most) {
+size_t tri_calls_draft(tri_calls *calls, tritium_token *tokens, size_t max_count) {
     if (tri_calls_may_end(calls) || prepare(calls, NULL) != TRITIUM_OK) return 0;
     const uint32_t now = number_of(calls, &calls->state);
     if (now == TRI_NONE) return 0;
-    const size_t count = tri_masker_forced_tokens(calls->masker, now, tokens, most);
+    const size_t count = tri_masker_forced_tokens(calls->masker, now, tokens, max_count);
     if (check_parsers(calls, NULL) != TRITIUM_UNSUPPORTED) return count;
     // A draft that is too much work must not end the reply.
     for (size_t i = 0; i < tri_callee_count(&calls->syntax); i++)
@@ -195,7 +195,7 @@ tritium_status tri_calls_read(tri_calls *calls, tri_span text, bool last, tri_ca
     if (out->content.failed || out->arguments.failed || calls->arguments.failed)
         return TRI_NO_MEMORY(error, "the reply");
     *delta = (tri_call_delta){tri_buffer_span(&out->content), out->name,
-                            tri_buffer_span(&calls->arguments), complete};
+                              tri_buffer_span(&calls->arguments), complete};
     return TRITIUM_OK;
 }
 

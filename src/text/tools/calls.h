@@ -1,5 +1,6 @@
-// Holds an answer that may call tools to real functions and their schemas, and takes it apart.
-// It is to such an answer what tri_grammar is to a JSON document, and works as grammar.h says.
+// Constrained decoding for an answer that may call tools: a call must name an offered function and
+// fit its schema. Also parses the answer into content and calls. The functions that share a name
+// with those of grammar.h work in the same way.
 #pragma once
 
 #include "text/tools/tool_set.h"
@@ -16,12 +17,12 @@ void tri_calls_destroy(tri_calls *calls);
 const char *tri_calls_unenforced(const tri_calls *calls);
 tritium_status tri_calls_mask(tri_calls *calls, uint64_t *mask, size_t vocab_size,
                               tritium_error *error);
-size_t tri_calls_draft(tri_calls *calls, tritium_token *tokens, size_t most);
+size_t tri_calls_draft(tri_calls *calls, tritium_token *tokens, size_t max_count);
 bool tri_calls_may_end(const tri_calls *calls);
 
 // What some text adds to the answer, in this order. It is valid until the next is read.
 typedef struct tri_call_delta {
-    tri_span content;     // may end inside a character
+    tri_span content;   // may end inside a character
     const char *name;   // of a call that begins, or NULL
     tri_span arguments; // more of the latest call's: JSON text, in whole characters
     bool complete;      // nothing can follow

@@ -4,7 +4,7 @@ typedef enum phase {
     CONTENT,
     BEFORE_DOCUMENT, // or before a call in its place
     DOCUMENT,
-    HEADING,
+    PREFIX,
     NAME,
     AFTER_NAME,
     JSON_ARGUMENTS,
@@ -22,15 +22,16 @@ typedef enum phase {
 static const char PARAMETER_TAG[] = "<parameter=";
 
 static const struct {
-    const char *heading, *after_name, *closing;
+    const char *prefix, *after_name, *closing;
 } FORMS[] = {
     [TRI_CALL_TAGS] = {OPENING "\n<function=", ">\n", "</function>\n</tool_call>"},
     [TRI_CALL_WRAPPED] = {OPENING "\n{\"name\": \"", "\", \"arguments\": ", "}\n</tool_call>"},
     [TRI_CALL_BARE] = {"{\"name\": \"", "\", \"arguments\": ", "}"}};
 
-static const tri_argument_cursor NO_VALUE = {.string = TRI_NONE, .json = TRI_NONE, .ended = TRI_NONE};
+static const tri_argument_cursor NO_VALUE = {
+    .string = TRI_NONE, .json = TRI_NONE, .ended = TRI_NONE};
 
-// One step's surroundings.
+// The arguments of tri_call_step, for its helpers.
 typedef struct reader {
     const tri_call_syntax *syntax;
     tri_call_state *state;
@@ -97,12 +98,12 @@ static bool read_content(reader r, uint8_t byte) {
         if (opens) tri_buffer_truncate(&r.out->held, 0);
         if (!matched && byte != '\n' && byte != ' ') tri_call_output_finish(r.out);
     }
-    return enter(r, opens ? HEADING : CONTENT, matched);
+    return enter(r, opens ? PREFIX : CONTENT, matched);
 }
 
 static bool read_document(reader r, uint8_t byte) {
     if (r.state->phase == BEFORE_DOCUMENT) {
-        if (byte == OPENING[0]) return enter(r, HEADING, 1);
+        if (byte == OPENING[0]) return enter(r, PREFIX, 1);
         if (!start_parser(r, r.syntax->function_count)) return false;
     }
     return feed(r, (tri_span){(const char *)&byte, 1}, r.out ? &r.out->content : NULL) &&
@@ -168,7 +169,7 @@ static bool read_key(reader r, uint8_t byte) {
 
 static bool begin_value(reader r) {
     r.state->value = tri_argument_begin(parser_of(r.syntax, r.state), r.state->parsed,
-                                     r.out ? &r.out->value : NULL);
+                                        r.out ? &r.out->value : NULL);
     r.state->parsed = TRI_NONE;
     r.state->has_argument = true;
     return enter(r, VALUE, 0);
@@ -176,7 +177,7 @@ static bool begin_value(reader r) {
 
 static bool read_value(reader r, uint8_t byte) {
     if (!tri_argument_step(parser_of(r.syntax, r.state), &r.state->value, byte,
-                        r.out ? &r.out->value : NULL, arguments_of(r)))
+                           r.out ? &r.out->value : NULL, arguments_of(r)))
         return false;
     if (!tri_argument_is_over(&r.state->value)) return true;
     r.state->parsed = r.state->value.ended;
@@ -184,12 +185,12 @@ static bool read_value(reader r, uint8_t byte) {
     return enter(r, BEFORE_TAG, 0);
 }
 
-// ---- The whole ----
+// ---- The state machine ----
 
 tri_call_state tri_call_start(const tri_call_syntax *syntax) {
     const phase unforced = syntax->has_schema ? BEFORE_DOCUMENT : CONTENT;
     return (tri_call_state){
-        .phase = syntax->forced ? HEADING : unforced, .parsed = TRI_NONE, .value = NO_VALUE};
+        .phase = syntax->forced ? PREFIX : unforced, .parsed = TRI_NONE, .value = NO_VALUE};
 }
 
 bool tri_call_step(const tri_call_syntax *syntax, tri_call_state *state, uint8_t byte,
@@ -200,7 +201,7 @@ bool tri_call_step(const tri_call_syntax *syntax, tri_call_state *state, uint8_t
     case CONTENT: return read_content(r, byte);
     case BEFORE_DOCUMENT:
     case DOCUMENT: return read_document(r, byte);
-    case HEADING: return expect(r, FORMS[form].heading, byte, NAME);
+    case PREFIX: return expect(r, FORMS[form].prefix, byte, NAME);
     case NAME: return read_name(r, byte);
     case AFTER_NAME:
         return expect(r, FORMS[form].after_name, byte,
@@ -213,7 +214,7 @@ bool tri_call_step(const tri_call_syntax *syntax, tri_call_state *state, uint8_t
     case VALUE: return read_value(r, byte);
     case CLOSING: return read_closing(r, byte);
     case AFTER_CALL:
-        return byte == '\n' && syntax->parallel && form != TRI_CALL_BARE && enter(r, HEADING, 0);
+        return byte == '\n' && syntax->parallel && form != TRI_CALL_BARE && enter(r, PREFIX, 0);
     }
     return false;
 }
@@ -223,7 +224,7 @@ bool tri_call_may_end(const tri_call_syntax *syntax, const tri_call_state *state
     if (state->phase == DOCUMENT)
         return tri_parser_is_whole(parser_of(syntax, state), state->parsed);
     return state->phase == CONTENT || state->phase == AFTER_CALL ||
-           (state->phase == HEADING && state->position == 0 && state->has_call);
+           (state->phase == PREFIX && state->position == 0 && state->has_call);
 }
 
 bool tri_call_is_in_free_text(const tri_call_syntax *syntax, const tri_call_state *state,

@@ -102,20 +102,20 @@ tritium_status tri_tool_set_read(tri_tool_set *set, const json_t *request, triti
     return TRITIUM_OK;
 }
 
-// ---- Forms. A template that knows one spells it out, to write earlier calls. ----
+// ---- Forms. A template's text shows its form, since it must render earlier calls. ----
 
 static bool writes_tags(tri_span source) {
     return tri_span_contains(source, "<function=") && tri_span_contains(source, "<parameter=");
 }
 
-bool tri_template_knows_tools(tri_span source) {
+bool tri_template_supports_tools(tri_span source) {
     return tri_span_contains(source, "tools") && tri_span_contains(source, "<tool_call>") &&
            (writes_tags(source) || tri_span_contains(source, "\"arguments\"") ||
             tri_span_contains(source, "\\\"arguments\\\""));
 }
 
 tri_call_form tri_call_form_of(tri_span source, const tri_tool_set *set) {
-    if (tri_template_knows_tools(source))
+    if (tri_template_supports_tools(source))
         return writes_tags(source) ? TRI_CALL_TAGS : TRI_CALL_WRAPPED;
     return set->count && !set->forced ? TRI_CALL_WRAPPED : TRI_CALL_BARE;
 }

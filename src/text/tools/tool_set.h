@@ -26,11 +26,11 @@ static inline json_t *tri_function_member(const json_t *tool, const char *key) {
 typedef enum tri_call_form {
     TRI_CALL_TAGS,    // <tool_call>, <function=NAME> and <parameter=KEY>, as Bonsai 2 writes
     TRI_CALL_WRAPPED, // {"name": ..., "arguments": ...} inside <tool_call>
-    TRI_CALL_BARE     // that object alone, where it need not be told from words
+    TRI_CALL_BARE     // that object alone, for an answer that can only be a call
 } tri_call_form;
 
 // Whether a chat template writes calls in a form that we can read.
-bool tri_template_knows_tools(tri_span source);
+bool tri_template_supports_tools(tri_span source);
 
 // The template's own form, or else ours.
 tri_call_form tri_call_form_of(tri_span source, const tri_tool_set *set);

@@ -31,16 +31,16 @@ void tri_clause_restore(tri_clause *clause, tri_clause_mark mark) {
     tri_buffer_truncate(&clause->choices, mark.choices);
 }
 
-// ---- Questions ----
+// ---- Queries ----
 
-// Long lists make a question dear, and some are asked for every pair of branches.
-static void charge(const tri_clause *clause) {
+// Counts steps for a scan of the clause's lists: some queries run for every pair of branches.
+static void count_scan(const tri_clause *clause) {
     clause->c->steps -= TRI_ITEM_COUNT(clause->conjuncts, tri_conjunct) / 4 +
                         TRI_ITEM_COUNT(clause->demands, tri_demand) / 8;
 }
 
 static bool is_demanded(const tri_clause *clause, const char *name, bool present) {
-    charge(clause);
+    count_scan(clause);
     TRI_EACH (tri_demand, demand, clause->demands)
         if (demand->present == present && strcmp(demand->name, name) == 0) return true;
     return false;
@@ -55,7 +55,7 @@ bool tri_clause_names(const tri_clause *clause, const char *name) {
 }
 
 bool tri_clause_names_any(const tri_clause *clause) {
-    charge(clause);
+    count_scan(clause);
     TRI_EACH (tri_conjunct, each, clause->conjuncts)
         if (json_object_size(each->rules->at[TRI_KW_PROPERTIES]) || each->rules->required)
             return true;
@@ -88,18 +88,20 @@ bool tri_clause_admits(const tri_clause *clause, json_t *constant, const tri_rul
 }
 
 void tri_clause_range(const tri_clause *clause, tri_keyword minimum, tri_keyword maximum,
-                      uint32_t *least, uint32_t *most) {
+                      uint32_t *min, uint32_t *max) {
     size_t low = 0, high = TRI_NONE;
     TRI_EACH (tri_conjunct, each, clause->conjuncts) {
         low = tri_max(low, tri_count_of(each->rules, minimum, 0));
         high = tri_min(high, tri_count_of(each->rules, maximum, TRI_NONE));
     }
     TRI_EACH (tri_exclusion, each, clause->exclusions) {
-        if (each->way == maximum) low = tri_max(low, tri_count_of(each->rules, maximum, 0) + 1);
-        if (each->way == minimum) high = tri_min(high, tri_count_of(each->rules, minimum, 0) - 1);
+        if (each->violated == maximum)
+            low = tri_max(low, tri_count_of(each->rules, maximum, 0) + 1);
+        if (each->violated == minimum)
+            high = tri_min(high, tri_count_of(each->rules, minimum, 0) - 1);
     }
-    *least = (uint32_t)low;
-    *most = (uint32_t)high;
+    *min = (uint32_t)low;
+    *max = (uint32_t)high;
 }
 
 void tri_clause_waive(const tri_clause *clause, tri_keyword keyword) {
@@ -114,7 +116,7 @@ void tri_clause_exclude(tri_clause *clause, json_t *schema, tri_keyword cause) {
         tri_waive(clause->c, cause, NULL);
         return;
     }
-    const tri_exclusion exclusion = {tri_final_rules_of(clause->c, schema), cause, TRI_KW_NONE};
+    const tri_exclusion exclusion = {tri_resolved_rules_of(clause->c, schema), cause, TRI_KW_NONE};
     push(clause, &clause->exclusions, &exclusion, sizeof exclusion);
 }
 
@@ -156,7 +158,7 @@ static bool add(tri_clause *clause, json_t *schema, uint32_t parent) {
     if (!rules->present) return tri_compiler_step(c);
     for (uint32_t i = parent; i != TRI_NONE; i = conjunct_at(clause, i).parent)
         if (conjunct_at(clause, i).rules == rules) return false;
-    charge(clause);
+    count_scan(clause);
     TRI_EACH (tri_conjunct, each, clause->conjuncts)
         if (each->rules == rules) return true;
 
@@ -169,19 +171,19 @@ static bool add(tri_clause *clause, json_t *schema, uint32_t parent) {
     tri_compiler_ascend(c);
     if (rules->at[TRI_KW_NOT]) tri_clause_exclude(clause, rules->at[TRI_KW_NOT], TRI_KW_NOT);
     add_choices(clause, rules, index);
-    return possible && tri_compiler_is_well(c);
+    return possible && tri_compiler_ok(c);
 }
 
-// ---- Offering ----
+// ---- Emitting ----
 
-static void offer_if_fitting(tri_clause *clause, json_t *constant, const tri_rules *source) {
+static void emit_if_fitting(tri_clause *clause, json_t *constant, const tri_rules *source) {
     if (!tri_clause_admits(clause, constant, source)) return;
     TRI_EACH (tri_exclusion, each, clause->exclusions)
         if (tri_fits(clause->c, constant, each->rules, TRI_FOR_SOME_VALIDATOR)) return;
-    tri_offer_constant(clause->c, constant);
+    tri_emit_constant(clause->c, constant);
 }
 
-// Without `type`, the keywords choose.
+// Without `type`, the types are those that the other keywords constrain.
 static unsigned types_to_write(const tri_clause *clause) {
     unsigned constrained = 0;
     TRI_EACH (tri_conjunct, each, clause->conjuncts) {
@@ -191,25 +193,25 @@ static unsigned types_to_write(const tri_clause *clause) {
     return constrained ? constrained : clause->types;
 }
 
-static void offer_clause(tri_clause *clause) {
+static void emit_clause(tri_clause *clause) {
     tri_clause_waive(clause, TRI_KW_DYNAMIC_REF);
     tri_clause_waive(clause, TRI_KW_RECURSIVE_REF);
     TRI_EACH (tri_conjunct, each, clause->conjuncts) {
         if (!tri_has_constants(each->rules)) continue;
         for (size_t i = 0; tri_constant_at(each->rules, i) && tri_compiler_step(clause->c); i++)
-            offer_if_fitting(clause, tri_constant_at(each->rules, i), each->rules);
+            emit_if_fitting(clause, tri_constant_at(each->rules, i), each->rules);
         return;
     }
     const unsigned types = types_to_write(clause);
-    if (types & TRI_TYPE_NULL) offer_if_fitting(clause, json_null(), NULL);
+    if (types & TRI_TYPE_NULL) emit_if_fitting(clause, json_null(), NULL);
     if (types & TRI_TYPE_BOOLEAN) {
-        offer_if_fitting(clause, json_true(), NULL);
-        offer_if_fitting(clause, json_false(), NULL);
+        emit_if_fitting(clause, json_true(), NULL);
+        emit_if_fitting(clause, json_false(), NULL);
     }
     static const unsigned OTHERS[] = {TRI_TYPE_NUMBER, TRI_TYPE_STRING, TRI_TYPE_ARRAY,
                                       TRI_TYPE_OBJECT};
     for (size_t i = 0; i < TRI_COUNT(OTHERS); i++)
-        if (types & OTHERS[i]) tri_offer_type(clause, types & OTHERS[i]);
+        if (types & OTHERS[i]) tri_emit_type(clause, types & OTHERS[i]);
 }
 
 // ---- Choosing ----
@@ -249,13 +251,13 @@ static bool take_branch(tri_clause *clause, choice taken, size_t branch) {
 static void choose(tri_clause *clause, uint32_t next) {
     if (!tri_compiler_descend(clause->c)) return;
     if (next == TRI_ITEM_COUNT(clause->choices, choice)) {
-        offer_clause(clause);
+        emit_clause(clause);
     } else {
         const choice open = TRI_ITEMS(clause->choices, choice)[next];
         const json_t *given = conjunct_at(clause, open.owner).rules->at[open.keyword];
         const size_t branches = open.name || open.keyword == TRI_KW_IF ? 2 : json_array_size(given);
         const tri_clause_mark mark = tri_clause_save(clause);
-        for (size_t i = 0; i < branches && tri_compiler_is_well(clause->c); i++) {
+        for (size_t i = 0; i < branches && tri_compiler_ok(clause->c); i++) {
             if (take_branch(clause, open, i)) choose(clause, next + 1);
             tri_clause_restore(clause, mark);
         }
@@ -265,12 +267,12 @@ static void choose(tri_clause *clause, uint32_t next) {
 
 // NOLINTEND(misc-no-recursion)
 
-void tri_offer_terms(tri_compiler *c, const tri_term *terms, size_t count) {
+void tri_emit_terms(tri_compiler *c, const tri_term *terms, size_t count) {
     tri_clause clause = {c, .types = TRI_ALL_TYPES};
     bool possible = true;
     for (size_t i = 0; possible && i < count; i++) {
-        if (terms[i].broken_for)
-            tri_clause_exclude(&clause, terms[i].rules->json, (tri_keyword)terms[i].broken_for);
+        if (terms[i].negated_by)
+            tri_clause_exclude(&clause, terms[i].rules->json, (tri_keyword)terms[i].negated_by);
         else
             possible = add(&clause, terms[i].rules->json, TRI_NONE);
     }

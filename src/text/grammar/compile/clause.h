@@ -10,11 +10,11 @@ typedef struct tri_conjunct {
     uint32_t parent; // the conjunct that it is a part of, or TRI_NONE
 } tri_conjunct;
 
-// A schema that the value must break.
+// A negated schema, which the value must violate.
 typedef struct tri_exclusion {
     const tri_rules *rules;
-    tri_keyword cause; // `oneOf`, for one
-    tri_keyword way;   // its keyword that will be broken; TRI_KW_NONE until one is chosen
+    tri_keyword cause;    // the keyword that negates it, such as `oneOf`
+    tri_keyword violated; // its keyword that will be violated; TRI_KW_NONE until one is chosen
 } tri_exclusion;
 
 // A property that an object must have or lack.
@@ -28,7 +28,7 @@ typedef struct tri_clause {
     tri_compiler *c;
     unsigned types; // that the conjuncts allow
     tri_buffer conjuncts, exclusions, demands;
-    tri_buffer choices; // clause.c's own
+    tri_buffer choices; // for clause.c only
 } tri_clause;
 
 // For each item of a buffer that does not change meanwhile.
@@ -39,8 +39,8 @@ typedef struct tri_clause {
          item != item##_end; item++)
 // NOLINTEND(bugprone-macro-parentheses)
 
-// Offers every shape that satisfies the terms, which are read before any value is added.
-void tri_offer_terms(tri_compiler *c, const tri_term *terms, size_t count);
+// Emits every shape that satisfies the terms, which are read before any value is added.
+void tri_emit_terms(tri_compiler *c, const tri_term *terms, size_t count);
 
 // ---- For exclude.c, which adds to a clause ----
 
@@ -57,7 +57,7 @@ void tri_clause_exclude(tri_clause *clause, json_t *schema, tri_keyword cause);
 // False, with nothing added, when it contradicts the clause.
 bool tri_clause_demand(tri_clause *clause, tri_demand demand);
 
-// ---- Questions ----
+// ---- Queries ----
 
 // Whether the property is in `properties` or `required`, or is demanded.
 bool tri_clause_names(const tri_clause *clause, const char *name);
@@ -69,9 +69,9 @@ bool tri_clause_forbids(const tri_clause *clause, const char *name);
 bool tri_clause_admits(const tri_clause *clause, json_t *constant, const tri_rules *source);
 
 // The range that a pair of keywords such as `minItems` and `maxItems` leave, with those of
-// exclusions that are to be broken. It is empty if `*least` is above `*most`.
+// exclusions that are to be violated. It is empty if `*min` is above `*max`.
 void tri_clause_range(const tri_clause *clause, tri_keyword minimum, tri_keyword maximum,
-                      uint32_t *least, uint32_t *most);
+                      uint32_t *min, uint32_t *max);
 
 // Waives the keyword if a conjunct has it.
 void tri_clause_waive(const tri_clause *clause, tri_keyword keyword);

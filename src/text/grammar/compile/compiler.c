@@ -26,14 +26,14 @@ void tri_compiler_free(tri_compiler *c) {
 // ---- Failures and limits ----
 
 bool tri_compiler_check(tri_compiler *c, bool allocated) {
-    if (!allocated && tri_compiler_is_well(c)) c->status = TRI_NO_MEMORY(c->error, "the schema");
-    return tri_compiler_is_well(c);
+    if (!allocated && tri_compiler_ok(c)) c->status = TRI_NO_MEMORY(c->error, "the schema");
+    return tri_compiler_ok(c);
 }
 
 static bool check_limit(tri_compiler *c, bool within, const char *fault) {
-    if (!within && tri_compiler_is_well(c))
+    if (!within && tri_compiler_ok(c))
         c->status = TRI_FAIL(c->error, TRITIUM_UNSUPPORTED, "%s; simplify it", fault);
-    return tri_compiler_is_well(c);
+    return tri_compiler_ok(c);
 }
 
 bool tri_compiler_step(tri_compiler *c) {
@@ -56,7 +56,7 @@ bool tri_compiler_descend(tri_compiler *c) {
 
 void tri_waive(tri_compiler *c, tri_keyword keyword, const char *why) {
     c->waived |= TRI_KW_BIT(keyword);
-    if (c->schema->lenient || !tri_compiler_is_well(c)) return;
+    if (c->schema->lenient || !tri_compiler_ok(c)) return;
     c->status = TRI_FAIL(c->error, TRITIUM_UNSUPPORTED, "the keyword `%s` cannot be enforced%s%s",
                          tri_keyword_name(keyword), why ? ": " : "; remove it", why ? why : "");
 }
@@ -67,14 +67,14 @@ static const tri_rules ANYTHING = {.types = TRI_ALL_TYPES};
 
 static void read_rules(tri_compiler *c, json_t *schema, tri_draft draft, tri_rules *rules) {
     c->status = tri_rules_read(schema, draft, rules, c->error);
-    if (!tri_compiler_is_well(c) || !rules->at[TRI_KW_REF]) return;
+    if (!tri_compiler_ok(c) || !rules->at[TRI_KW_REF]) return;
     c->status = tri_schema_document_follow(c->document, schema, &rules->at[TRI_KW_REF], c->error);
-    if (tri_compiler_is_well(c) && !rules->at[TRI_KW_REF])
+    if (tri_compiler_ok(c) && !rules->at[TRI_KW_REF])
         tri_waive(c, TRI_KW_REF, "it points to another document; copy that into `$defs`");
 }
 
 static const tri_rules *find_rules(tri_compiler *c, json_t *schema, tri_draft draft) {
-    if (!schema || !tri_compiler_is_well(c)) return &ANYTHING;
+    if (!schema || !tri_compiler_ok(c)) return &ANYTHING;
     const uintptr_t address = (uintptr_t)schema;
     const uint32_t index =
         tri_intern(&c->schemas, (tri_span){(const char *)&address, sizeof address});
@@ -90,7 +90,7 @@ static const tri_rules *find_rules(tri_compiler *c, json_t *schema, tri_draft dr
         return &ANYTHING;
     }
     read_rules(c, schema, draft, rules);
-    return tri_compiler_is_well(c) ? rules : &ANYTHING;
+    return tri_compiler_ok(c) ? rules : &ANYTHING;
 }
 
 const tri_rules *tri_rules_of(tri_compiler *c, json_t *schema) {
@@ -103,7 +103,7 @@ static const tri_rules *past_references(tri_compiler *c, const tri_rules *rules)
     return rules;
 }
 
-const tri_rules *tri_final_rules_of(tri_compiler *c, json_t *schema) {
+const tri_rules *tri_resolved_rules_of(tri_compiler *c, json_t *schema) {
     return past_references(c, tri_rules_of(c, schema));
 }
 
@@ -137,18 +137,18 @@ const tri_rules *tri_rules_with_text(tri_compiler *c, tri_keyword keyword, const
 // ---- Values and shapes ----
 
 void tri_add_term(tri_compiler *c, tri_buffer *terms, const tri_rules *rules,
-                  tri_keyword broken_for) {
-    const tri_term term = {past_references(c, rules), broken_for};
-    if (!term.rules->present && !broken_for) return;
+                  tri_keyword negated_by) {
+    const tri_term term = {past_references(c, rules), negated_by};
+    if (!term.rules->present && !negated_by) return;
     for (uint32_t i = 0; i < TRI_ITEM_COUNT(*terms, tri_term) && tri_compiler_step(c); i++)
         if (memcmp(&TRI_ITEMS(*terms, tri_term)[i], &term, sizeof term) == 0) return;
     tri_buffer_append(terms, &term, sizeof term);
 }
 
-uint32_t tri_take_value(tri_compiler *c, tri_buffer *terms, const char *place) {
+uint32_t tri_intern_value(tri_compiler *c, tri_buffer *terms, const char *place) {
     if (!terms->size) tri_buffer_append(terms, &(tri_term){&ANYTHING, 0}, sizeof(tri_term));
-    const bool well = tri_compiler_check(c, !terms->failed) && tri_compiler_step(c);
-    const uint32_t value = well ? tri_intern(&c->values, tri_buffer_span(terms)) : TRI_NONE;
+    const bool ok = tri_compiler_check(c, !terms->failed) && tri_compiler_step(c);
+    const uint32_t value = ok ? tri_intern(&c->values, tri_buffer_span(terms)) : TRI_NONE;
     tri_buffer_free(terms);
     if (value == TRI_ITEM_COUNT(c->places, const char *))
         tri_buffer_append(&c->places, place ? &place : &c->place, sizeof place);
@@ -179,7 +179,7 @@ static void store_shape(tri_compiler *c, tri_json_shape shape, tri_span parts) {
     tri_compiler_check(c, !home->failed && !schema->shapes.failed && !c->sets.failed);
 }
 
-void tri_offer_shape(tri_compiler *c, tri_json_shape shape, tri_span parts) {
+void tri_emit_shape(tri_compiler *c, tri_json_shape shape, tri_span parts) {
     if (!tri_compiler_step(c)) return;
     tri_buffer key = {0};
     tri_buffer_append(&key, &shape, sizeof shape);

@@ -14,9 +14,9 @@ static void add_member(container *made, tri_member member) {
     made->shape.count++;
 }
 
-static void offer(container *made) {
+static void emit(container *made) {
     if (tri_compiler_check(made->c, !made->members.failed))
-        tri_offer_shape(made->c, made->shape, tri_buffer_span(&made->members));
+        tri_emit_shape(made->c, made->shape, tri_buffer_span(&made->members));
     tri_buffer_free(&made->members);
 }
 
@@ -27,22 +27,22 @@ static void add_schema(tri_compiler *c, tri_buffer *terms, json_t *schema) {
 static uint32_t value_of(tri_compiler *c, const tri_rules *rules) {
     tri_buffer terms = {0};
     tri_add_term(c, &terms, rules, TRI_KW_NONE);
-    return tri_take_value(c, &terms, NULL);
+    return tri_intern_value(c, &terms, NULL);
 }
 
 static uint32_t key_of(tri_compiler *c, const char *name) {
     return value_of(c, tri_rules_with_text(c, TRI_KW_CONST, name));
 }
 
-void tri_offer_constant_container(tri_compiler *c, json_t *constant) {
+void tri_emit_constant_container(tri_compiler *c, json_t *constant) {
     const bool array = json_is_array(constant);
     container made = {
-        c, .shape = {array ? TRI_JSON_SHAPE_ARRAY : TRI_JSON_SHAPE_OBJECT, .most = TRI_NONE}};
+        c, .shape = {array ? TRI_JSON_SHAPE_ARRAY : TRI_JSON_SHAPE_OBJECT, .max = TRI_NONE}};
     for (size_t i = 0; i < json_array_size(constant); i++) {
         const tri_rules *item = tri_rules_with(c, TRI_KW_CONST, json_array_get(constant, i));
         add_member(&made, (tri_member){.value = value_of(c, item), .required = true});
     }
-    if (array) made.shape.least = made.shape.most = made.shape.count;
+    if (array) made.shape.min = made.shape.max = made.shape.count;
     const char *name;
     json_t *member;
     json_object_foreach (constant, name, member) {
@@ -50,58 +50,57 @@ void tri_offer_constant_container(tri_compiler *c, json_t *constant) {
         add_member(&made,
                    (tri_member){key, value_of(c, tri_rules_with(c, TRI_KW_CONST, member)), true});
     }
-    offer(&made);
+    emit(&made);
 }
 
 // ---- Arrays ----
 
-// To break an exclusion's `items`, the first item is enough.
+// To violate an exclusion's `items`, the first item is enough.
 static uint32_t item_value(const tri_clause *clause, size_t index) {
     tri_compiler *c = clause->c;
     tri_buffer terms = {0};
     TRI_EACH (tri_conjunct, each, clause->conjuncts)
         add_schema(c, &terms, tri_item_schema(each->rules, index));
     TRI_EACH (tri_exclusion, each, clause->exclusions)
-        if (index == 0 && each->way == TRI_KW_ITEMS)
+        if (index == 0 && each->violated == TRI_KW_ITEMS)
             tri_add_term(c, &terms, tri_rules_of(c, each->rules->at[TRI_KW_ITEMS]), each->cause);
-    return tri_take_value(c, &terms, NULL);
+    return tri_intern_value(c, &terms, NULL);
 }
 
-void tri_offer_array(const tri_clause *clause) {
+void tri_emit_array(const tri_clause *clause) {
     container made = {clause->c, clause, .shape = {.kind = TRI_JSON_SHAPE_ARRAY}};
     tri_json_shape *shape = &made.shape;
-    tri_clause_range(clause, TRI_KW_MIN_ITEMS, TRI_KW_MAX_ITEMS, &shape->least, &shape->most);
+    tri_clause_range(clause, TRI_KW_MIN_ITEMS, TRI_KW_MAX_ITEMS, &shape->min, &shape->max);
     tri_clause_waive(clause, TRI_KW_CONTAINS);
     tri_clause_waive(clause, TRI_KW_UNEVALUATED_ITEMS);
     size_t prefix = 0;
     TRI_EACH (tri_conjunct, each, clause->conjuncts) {
         prefix = tri_max(prefix, json_array_size(each->rules->at[TRI_KW_PREFIX_ITEMS]));
-        if (each->rules->at[TRI_KW_UNIQUE_ITEMS] && shape->most > 1)
+        if (each->rules->at[TRI_KW_UNIQUE_ITEMS] && shape->max > 1)
             shape->kind = TRI_JSON_SHAPE_SET;
     }
     TRI_EACH (tri_exclusion, each, clause->exclusions) {
-        if (each->way != TRI_KW_ITEMS) continue;
+        if (each->violated != TRI_KW_ITEMS) continue;
         prefix = tri_max(prefix, 1);
-        shape->least = (uint32_t)tri_max(shape->least, 1);
+        shape->min = (uint32_t)tri_max(shape->min, 1);
     }
-    for (size_t i = 0; i < prefix && tri_compiler_is_well(made.c); i++)
-        add_member(&made,
-                   (tri_member){.value = item_value(clause, i), .required = i < shape->least});
+    for (size_t i = 0; i < prefix && tri_compiler_ok(made.c); i++)
+        add_member(&made, (tri_member){.value = item_value(clause, i), .required = i < shape->min});
     shape->rest =
-        (tri_member){.value = item_value(clause, prefix), .required = shape->least > prefix};
-    offer(&made);
+        (tri_member){.value = item_value(clause, prefix), .required = shape->min > prefix};
+    emit(&made);
 }
 
 void tri_check_sets(tri_compiler *c) {
     TRI_EACH (tri_set_shape, each, c->sets) {
-        if (!tri_compiler_is_well(c)) return;
+        if (!tri_compiler_ok(c)) return;
         tri_json_shape *set = tri_json_shape_at(c->schema, each->shape);
-        const tri_value *items = tri_value_at(c->schema, set->rest.value);
+        const tri_schema_value *items = tri_schema_value_at(c->schema, set->rest.value);
         const tri_json_shape *only =
             items->count == 1 ? tri_json_shape_at(c->schema, tri_option_at(c->schema, items, 0))
                               : NULL;
         if (set->count == 0 && only && only->kind == TRI_JSON_SHAPE_LITERALS) {
-            set->most = (uint32_t)tri_min(set->most, only->count);
+            set->max = (uint32_t)tri_min(set->max, only->count);
             continue;
         }
         set->kind = TRI_JSON_SHAPE_ARRAY;
@@ -142,7 +141,7 @@ static void add_name(tri_compiler *c, json_t *names, const char *name) {
 static bool add_listed_names(const tri_clause *clause, json_t *names) {
     TRI_EACH (tri_conjunct, each, clause->conjuncts) {
         const tri_rules *keys =
-            tri_final_rules_of(clause->c, each->rules->at[TRI_KW_PROPERTY_NAMES]);
+            tri_resolved_rules_of(clause->c, each->rules->at[TRI_KW_PROPERTY_NAMES]);
         for (size_t i = 0; tri_constant_at(keys, i); i++) {
             const json_t *key = tri_constant_at(keys, i);
             if (json_is_string(key) && strlen(json_string_value(key)) == json_string_length(key))
@@ -160,7 +159,8 @@ static bool gather_names(const tri_clause *clause, json_t *names) {
     TRI_EACH (tri_conjunct, each, clause->conjuncts)
         json_object_foreach (each->rules->at[TRI_KW_PROPERTIES], name, schema)
             add_name(clause->c, names, name);
-    // To break an exclusion, an object that names properties is counted on to have no others.
+    // To violate an exclusion, exclude.c relies on an object that names properties having no
+    // others.
     const bool closed = clause->exclusions.size && tri_clause_names_any(clause);
     const bool listed = !json_object_size(names) && !closed && add_listed_names(clause, names);
     TRI_EACH (tri_conjunct, each, clause->conjuncts)
@@ -173,7 +173,7 @@ static bool gather_names(const tri_clause *clause, json_t *names) {
 static void add_property(container *made, const char *name, json_t *unevaluated) {
     tri_compiler *c = made->c;
     const tri_rules *key = tri_rules_with_text(c, TRI_KW_CONST, name);
-    if (!tri_compiler_is_well(c)) return;
+    if (!tri_compiler_ok(c)) return;
     const char *outer = c->place;
     c->place = json_string_value(key->at[TRI_KW_CONST]);
     tri_buffer terms = {0};
@@ -189,12 +189,12 @@ static void add_property(container *made, const char *name, json_t *unevaluated)
         if (strcmp(demand->name, name) != 0) continue;
         if (!demand->present) add_schema(c, &terms, json_false());
         if (demand->term.rules)
-            tri_add_term(c, &terms, demand->term.rules, (tri_keyword)demand->term.broken_for);
+            tri_add_term(c, &terms, demand->term.rules, (tri_keyword)demand->term.negated_by);
     }
-    const uint32_t value = tri_take_value(c, &terms, NULL);
+    const uint32_t value = tri_intern_value(c, &terms, NULL);
     add_member(made,
                (tri_member){value_of(c, key), value, tri_clause_requires(made->clause, name)});
-    if (tri_compiler_is_well(c)) c->place = outer;
+    if (tri_compiler_ok(c)) c->place = outer;
 }
 
 // ---- Maps ----
@@ -215,7 +215,7 @@ static uint32_t key_value(const tri_clause *clause, const char *pattern) {
     }
     TRI_EACH (tri_demand, demand, clause->demands)
         tri_add_term(c, &terms, tri_rules_with_text(c, TRI_KW_CONST, demand->name), TRI_KW_NOT);
-    return tri_take_value(c, &terms, NULL);
+    return tri_intern_value(c, &terms, NULL);
 }
 
 static void add_entries(container *made, const char *pattern, json_t *unevaluated) {
@@ -230,7 +230,7 @@ static void add_entries(container *made, const char *pattern, json_t *unevaluate
         add_schema(made->c, &terms, schema);
     }
     if (!evaluated) add_schema(made->c, &terms, unevaluated);
-    const uint32_t value = tri_take_value(made->c, &terms, NULL);
+    const uint32_t value = tri_intern_value(made->c, &terms, NULL);
     if (possible) add_member(made, (tri_member){key_value(made->clause, pattern), value, false});
 }
 
@@ -242,36 +242,36 @@ static void add_all_entries(container *made, json_t *unevaluated) {
         json_t *schema;
         json_object_foreach (each->rules->at[TRI_KW_PATTERN_PROPERTIES], pattern, schema) {
             has_patterns = true;
-            if (tri_compiler_is_well(made->c)) add_entries(made, pattern, unevaluated);
+            if (tri_compiler_ok(made->c)) add_entries(made, pattern, unevaluated);
         }
         describes_others |= json_is_object(each->rules->at[TRI_KW_ADDITIONAL_PROPERTIES]);
     }
     if (!has_patterns || describes_others) add_entries(made, NULL, unevaluated);
 }
 
-void tri_offer_object(const tri_clause *clause) {
+void tri_emit_object(const tri_clause *clause) {
     tri_compiler *c = clause->c;
     container made = {c, clause, .shape = {.kind = TRI_JSON_SHAPE_OBJECT}};
     tri_json_shape *shape = &made.shape;
-    tri_clause_range(clause, TRI_KW_MIN_PROPERTIES, TRI_KW_MAX_PROPERTIES, &shape->least,
-                     &shape->most);
+    tri_clause_range(clause, TRI_KW_MIN_PROPERTIES, TRI_KW_MAX_PROPERTIES, &shape->min,
+                     &shape->max);
     json_t *unevaluated = unevaluated_schema(clause);
     json_t *names = json_object(), *member;
     const char *name;
     tri_compiler_check(c, names);
     if (gather_names(clause, names)) {
         json_object_foreach (names, name, member) add_property(&made, name, unevaluated);
-        if (shape->least > shape->count || (c->relaxed && shape->least > 0)) {
+        if (shape->min > shape->count || (c->relaxed && shape->min > 0)) {
             tri_waive(c, TRI_KW_MIN_PROPERTIES, "it is above the number of properties named");
-            shape->least = c->relaxed ? 0 : shape->count;
+            shape->min = c->relaxed ? 0 : shape->count;
         }
     } else {
         shape->kind = TRI_JSON_SHAPE_MAP;
         add_all_entries(&made, unevaluated);
-        if (shape->least > 1)
+        if (shape->min > 1)
             tri_waive(c, TRI_KW_MIN_PROPERTIES,
                       "keys that are not named might repeat; name them, or lower it to 1");
     }
     json_decref(names);
-    offer(&made);
+    emit(&made);
 }

@@ -9,7 +9,7 @@ enum { MAX_SCHEMA_BYTES = 1 << 20 };
 
 // ---- Parsing ----
 
-// Jansson refuses an integer beyond 64 bits, so each gets a fraction. True if there was one.
+// Jansson refuses an integer beyond 64 bits, so ".0" is appended to each. True if there was one.
 static bool widen_integers(tri_span text, tri_buffer *out) {
     bool in_string = false, widened = false;
     size_t word = 0; // where the number in progress began in `out`

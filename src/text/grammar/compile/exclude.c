@@ -1,29 +1,28 @@
-// Most exclusions cost nothing: the branches of a `oneOf` differ in type, in a tag or in what they
-// require, so the clause already breaks the others. For any that is left, each known way to break
-// it narrows the clause, and gives shapes of its own.
+// Narrows a clause until it violates all its exclusions (negated schemas). Most need no work: the
+// branches of a `oneOf` usually differ in type, in a tag or in what they require. For the rest,
+// each keyword that can be violated gives a narrower clause, with shapes of its own.
 #include "text/grammar/compile/shapes.h"
 
-
-// Ways multiply over exclusions. Any one of the outcomes is enough to fit the schema.
-enum { MOST_OUTCOMES = 32 };
+// The choices multiply across exclusions. Each outcome fits the schema, so the rest can be dropped.
+enum { MAX_OUTCOMES = 32 };
 
 typedef struct search {
     tri_clause *clause;
     tri_compiler *c;
     unsigned type;
     size_t outcomes;
-    size_t ways; // that were tried
+    size_t attempts; // at violating an exclusion
 } search;
 
 static tri_exclusion *exclusion_at(const search *s, uint32_t index) {
     return &TRI_ITEMS(s->clause->exclusions, tri_exclusion)[index];
 }
 
-static bool binds_constants(const tri_rules *rules) {
-    return rules->at[TRI_KW_CONST] ? tri_binding(rules, TRI_KW_CONST) : rules->at[TRI_KW_ENUM];
+static bool requires_constants(const tri_rules *rules) {
+    return rules->at[TRI_KW_CONST] ? tri_mandatory(rules, TRI_KW_CONST) : rules->at[TRI_KW_ENUM];
 }
 
-// ---- What is broken already ----
+// ---- What is violated already ----
 
 static bool are_disjoint(tri_compiler *c, const tri_rules *fitted, const tri_rules *other) {
     for (size_t i = 0; tri_constant_at(fitted, i); i++)
@@ -32,11 +31,11 @@ static bool are_disjoint(tri_compiler *c, const tri_rules *fitted, const tri_rul
 }
 
 // Whether no value that the clause allows for the property fits `schema`.
-static bool property_breaks(const search *s, const char *name, json_t *schema) {
-    const tri_rules *other = tri_final_rules_of(s->c, schema);
+static bool property_violates(const search *s, const char *name, json_t *schema) {
+    const tri_rules *other = tri_resolved_rules_of(s->c, schema);
     TRI_EACH (tri_conjunct, each, s->clause->conjuncts) {
         json_t *own = json_object_get(each->rules->at[TRI_KW_PROPERTIES], name);
-        if (own && are_disjoint(s->c, tri_final_rules_of(s->c, own), other)) return true;
+        if (own && are_disjoint(s->c, tri_resolved_rules_of(s->c, own), other)) return true;
     }
     return !other->types;
 }
@@ -53,12 +52,12 @@ static bool is_closed_to(const tri_rules *rules, const char *name) {
            !json_object_get(rules->at[TRI_KW_PROPERTIES], name);
 }
 
-static bool object_breaks(const search *s, const tri_rules *rules) {
+static bool object_violates(const search *s, const tri_rules *rules) {
     const char *name;
     json_t *schema;
     json_object_foreach (rules->at[TRI_KW_PROPERTIES], name, schema)
         if (tri_compiler_step(s->c) && tri_clause_requires(s->clause, name) &&
-            property_breaks(s, name, schema))
+            property_violates(s, name, schema))
             return true;
     json_object_foreach (rules->required, name, schema)
         if (is_never_written(s, name)) return true;
@@ -79,46 +78,47 @@ static bool avoids_constants(const search *s, const tri_rules *rules) {
 
 // NOLINTBEGIN(misc-no-recursion): tri_compiler_descend limits the depth
 
-static bool is_broken(const search *s, const tri_rules *rules);
+static bool is_violated(const search *s, const tri_rules *rules);
 
-static size_t count_broken(const search *s, const json_t *schemas) {
+static size_t count_violated(const search *s, const json_t *schemas) {
     size_t count = 0;
-    for (size_t i = 0; i < json_array_size(schemas) && tri_compiler_is_well(s->c); i++)
-        count += is_broken(s, tri_rules_of(s->c, json_array_get(schemas, i)));
+    for (size_t i = 0; i < json_array_size(schemas) && tri_compiler_ok(s->c); i++)
+        count += is_violated(s, tri_rules_of(s->c, json_array_get(schemas, i)));
     return count;
 }
 
-static bool are_all_broken(const search *s, const json_t *schemas) {
-    return schemas && count_broken(s, schemas) == json_array_size(schemas);
+static bool are_all_violated(const search *s, const json_t *schemas) {
+    return schemas && count_violated(s, schemas) == json_array_size(schemas);
 }
 
-// Whether everything that would be written for the clause is sure to break the rules.
-static bool is_broken(const search *s, const tri_rules *rules) {
+// Whether everything that would be written for the clause is sure to violate the rules.
+static bool is_violated(const search *s, const tri_rules *rules) {
     if (!(rules->types & s->type) || !tri_compiler_descend(s->c)) return true;
     json_t *const *at = rules->at;
-    const bool broken = (binds_constants(rules) && avoids_constants(s, rules)) ||
-                        (s->type == TRI_TYPE_OBJECT && object_breaks(s, rules)) ||
-                        (at[TRI_KW_REF] && is_broken(s, tri_rules_of(s->c, at[TRI_KW_REF]))) ||
-                        count_broken(s, at[TRI_KW_ALL_OF]) > 0 ||
-                        are_all_broken(s, at[TRI_KW_ANY_OF]) ||
-                        are_all_broken(s, at[TRI_KW_ONE_OF]);
+    const bool violated = (requires_constants(rules) && avoids_constants(s, rules)) ||
+                          (s->type == TRI_TYPE_OBJECT && object_violates(s, rules)) ||
+                          (at[TRI_KW_REF] && is_violated(s, tri_rules_of(s->c, at[TRI_KW_REF]))) ||
+                          count_violated(s, at[TRI_KW_ALL_OF]) > 0 ||
+                          are_all_violated(s, at[TRI_KW_ANY_OF]) ||
+                          are_all_violated(s, at[TRI_KW_ONE_OF]);
     tri_compiler_ascend(s->c);
-    return broken;
+    return violated;
 }
 
-// ---- Ways to break an exclusion ----
+// ---- Ways to violate an exclusion ----
 
-static void settle(search *s, uint32_t from);
+static void resolve(search *s, uint32_t from);
 
-// Goes on with `way` chosen for the exclusion, and then takes back what was added since `mark`.
-// A property that is newly named may mend an earlier exclusion, so they are all looked at again.
-static void follow(search *s, uint32_t index, tri_keyword way, tri_clause_mark mark, bool again) {
-    const size_t ways = s->ways;
-    exclusion_at(s, index)->way = way;
-    settle(s, again ? 0 : index + 1);
-    exclusion_at(s, index)->way = TRI_KW_NONE;
+// Recurses with `violated` chosen for the exclusion, and then undoes what was added since `mark`. A
+// newly named property may satisfy an earlier exclusion after all, so `again` rechecks them all.
+static void follow(search *s, uint32_t index, tri_keyword violated, tri_clause_mark mark,
+                   bool again) {
+    const size_t attempts = s->attempts;
+    exclusion_at(s, index)->violated = violated;
+    resolve(s, again ? 0 : index + 1);
+    exclusion_at(s, index)->violated = TRI_KW_NONE;
     tri_clause_restore(s->clause, mark);
-    s->ways = ways + 1;
+    s->attempts = attempts + 1;
 }
 
 static void try_demand(search *s, uint32_t index, tri_demand demand) {
@@ -143,19 +143,20 @@ static void try_values(search *s, uint32_t index, property_kind wanted) {
     const char *name;
     json_t *schema;
     json_object_foreach (exclusion.rules->at[TRI_KW_PROPERTIES], name, schema) {
-        const tri_rules *rules = tri_final_rules_of(s->c, schema);
+        const tri_rules *rules = tri_resolved_rules_of(s->c, schema);
         if (!tri_compiler_step(s->c) || !rules->present || shares_property(s, name, schema))
             continue;
-        const bool is_tag = tri_has_constants(rules) || property_breaks(s, name, schema);
+        const bool is_tag = tri_has_constants(rules) || property_violates(s, name, schema);
         if ((!tri_clause_names(s->clause, name) ? UNNAMED : is_tag ? TAGS : NAMED) == wanted)
             try_demand(s, index, (tri_demand){name, true, {rules, exclusion.cause}});
     }
 }
 
-// Plain ways come first. Only without one is a property spoiled, or made up, to be different.
+// Tries the natural differences first: a tag, or a property that is missing or extra. Only if there
+// is none does it restrict a named property's value, or add a property just to differ.
 static void try_properties(search *s, uint32_t index) {
     const tri_rules *rules = exclusion_at(s, index)->rules;
-    const size_t before = s->ways;
+    const size_t before = s->attempts;
     const char *name;
     json_t *schema;
     try_values(s, index, TAGS);
@@ -167,12 +168,12 @@ static void try_properties(search *s, uint32_t index) {
             if (tri_compiler_step(s->c) && is_closed_to(rules, name))
                 try_demand(s, index, (tri_demand){name, .present = true});
     }
-    if (s->ways == before) try_values(s, index, NAMED);
-    if (s->ways == before) try_values(s, index, UNNAMED);
+    if (s->attempts == before) try_values(s, index, NAMED);
+    if (s->attempts == before) try_values(s, index, UNNAMED);
 }
 
-// The keywords that scalars.c and containers.c know how to break.
-static bool can_break(const search *s, const tri_rules *rules, tri_keyword keyword) {
+// The keywords that scalars.c and containers.c know how to violate.
+static bool can_violate(const search *s, const tri_rules *rules, tri_keyword keyword) {
     switch (keyword) {
     case TRI_KW_ENUM:
     case TRI_KW_CONST: return s->type == TRI_TYPE_STRING;
@@ -192,7 +193,7 @@ static bool can_break(const search *s, const tri_rules *rules, tri_keyword keywo
     }
 }
 
-// Breaks one part of an `allOf`, or all those of an `anyOf` or a `oneOf`.
+// Violates one part of an `allOf`, or all those of an `anyOf` or a `oneOf`.
 static void try_parts(search *s, uint32_t index, tri_keyword keyword) {
     const tri_exclusion exclusion = *exclusion_at(s, index);
     const tri_clause_mark mark = tri_clause_save(s->clause);
@@ -205,8 +206,9 @@ static void try_parts(search *s, uint32_t index, tri_keyword keyword) {
     if (keyword != TRI_KW_ALL_OF) follow(s, index, keyword, mark, false);
 }
 
-// Whether the clause might break the rules in a way that is not tried. If not, it always fits them.
-static bool has_unknown_ways(const search *s, const tri_rules *rules) {
+// Whether the clause might violate the rules in a way that is not tried. If not, it always fits
+// them.
+static bool has_untried_violations(const search *s, const tri_rules *rules) {
     uint64_t tried = TRI_KW_BIT(TRI_KW_PROPERTIES) | TRI_KW_BIT(TRI_KW_REQUIRED) |
                      TRI_KW_BIT(TRI_KW_MIN_LENGTH) | TRI_KW_BIT(TRI_KW_MIN_ITEMS) |
                      TRI_KW_BIT(TRI_KW_MIN_PROPERTIES);
@@ -216,21 +218,21 @@ static bool has_unknown_ways(const search *s, const tri_rules *rules) {
     return (s->type & ~rules->types) || (rules->present & tri_keywords_for(s->type) & ~tried);
 }
 
-static void try_ways(search *s, uint32_t index) {
+static void try_violations(search *s, uint32_t index) {
     const tri_exclusion exclusion = *exclusion_at(s, index);
     const tri_clause_mark mark = tri_clause_save(s->clause);
     const uint64_t keywords = tri_keywords_for(s->type);
-    const size_t before = s->ways;
+    const size_t before = s->attempts;
     if (s->type == TRI_TYPE_OBJECT) try_properties(s, index);
     for (size_t k = 0; k < TRI_KEYWORD_COUNT; k++) {
         const tri_keyword keyword = (tri_keyword)k;
-        if (!(keywords & TRI_KW_BIT(k)) || !tri_binding(exclusion.rules, keyword)) continue;
+        if (!(keywords & TRI_KW_BIT(k)) || !tri_mandatory(exclusion.rules, keyword)) continue;
         if (keyword == TRI_KW_REF || (keyword >= TRI_KW_ALL_OF && keyword <= TRI_KW_ONE_OF))
             try_parts(s, index, keyword);
-        else if (can_break(s, exclusion.rules, keyword))
+        else if (can_violate(s, exclusion.rules, keyword))
             follow(s, index, keyword, mark, false);
     }
-    if (s->ways > before || !has_unknown_ways(s, exclusion.rules)) return;
+    if (s->attempts > before || !has_untried_violations(s, exclusion.rules)) return;
     tri_waive(s->c, exclusion.cause,
               exclusion.cause == TRI_KW_ONE_OF
                   ? "its branches overlap; use `anyOf`, or give each a property with a `const`"
@@ -238,34 +240,34 @@ static void try_ways(search *s, uint32_t index) {
     follow(s, index, TRI_KW_TYPE, mark, false);
 }
 
-static void offer(search *s) {
+static void emit(search *s) {
     s->outcomes++;
     if (s->type == TRI_TYPE_STRING)
-        tri_offer_string(s->clause);
+        tri_emit_string(s->clause);
     else if (s->type == TRI_TYPE_ARRAY)
-        tri_offer_array(s->clause);
+        tri_emit_array(s->clause);
     else if (s->type == TRI_TYPE_OBJECT)
-        tri_offer_object(s->clause);
+        tri_emit_object(s->clause);
     else
-        tri_offer_number(s->clause, s->type == TRI_TYPE_INTEGER);
+        tri_emit_number(s->clause, s->type == TRI_TYPE_INTEGER);
 }
 
-// Deals with the exclusions from `from` on.
-static void settle(search *s, uint32_t from) {
-    if (s->outcomes >= MOST_OUTCOMES || !tri_compiler_descend(s->c)) return;
+// Violates each exclusion from `from` on, and then emits the clause.
+static void resolve(search *s, uint32_t from) {
+    if (s->outcomes >= MAX_OUTCOMES || !tri_compiler_descend(s->c)) return;
     const uint32_t count = TRI_ITEM_COUNT(s->clause->exclusions, tri_exclusion);
     while (from < count &&
-           (exclusion_at(s, from)->way || is_broken(s, exclusion_at(s, from)->rules)))
+           (exclusion_at(s, from)->violated || is_violated(s, exclusion_at(s, from)->rules)))
         from++;
     if (from < count)
-        try_ways(s, from);
+        try_violations(s, from);
     else
-        offer(s);
+        emit(s);
     tri_compiler_ascend(s->c);
 }
 
 // NOLINTEND(misc-no-recursion)
 
-void tri_offer_type(tri_clause *clause, unsigned type) {
-    settle(&(search){clause, clause->c, .type = type}, 0);
+void tri_emit_type(tri_clause *clause, unsigned type) {
+    resolve(&(search){clause, clause->c, .type = type}, 0);
 }

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-
 typedef enum form { ANYTHING, A_STRING, A_NUMBER, A_COUNT, A_LIST, SCHEMAS, NAMES, AN_OBJECT } form;
 
 static const struct {
@@ -177,7 +176,7 @@ static void modernise_bound(json_t **inclusive, json_t **exclusive) {
 static void gather(json_t *schema, tri_draft draft, tri_rules *rules) {
     json_t **at = rules->at;
     at[TRI_KW_REF] = tri_json_member(schema, "$ref");
-    if (at[TRI_KW_REF] && draft <= TRI_DRAFT_7) return; // there it hides its neighbours
+    if (at[TRI_KW_REF] && draft <= TRI_DRAFT_7) return; // those drafts ignore its siblings
     for (size_t k = TRI_KW_TYPE; k < TRI_KEYWORD_COUNT; k++) {
         // Some libraries write null for a keyword that is not set.
         at[k] = (k == TRI_KW_CONST ? json_object_get : tri_json_member)(schema, KEYWORDS[k].name);

@@ -75,7 +75,7 @@ typedef struct tri_rules {
     json_t *at[TRI_KEYWORD_COUNT]; // NULL where absent; for `$ref`, the schema that it points to
     uint64_t present;              // none for a schema that takes anything
     // Keywords that a validator may pass over: `format`, and those of other drafts. They are
-    // enforced, but breaking one does not show that a value fails the schema.
+    // enforced, but violating one does not show that a value fails the schema.
     uint64_t optional;
     unsigned types;       // that `type` allows
     unsigned constrained; // the types that have a keyword of their own here
@@ -97,7 +97,7 @@ uint64_t tri_keywords_for(unsigned types);
 unsigned tri_type_of(const json_t *value);
 
 // A keyword's value, if every validator would hold a document to it.
-static inline json_t *tri_binding(const tri_rules *rules, tri_keyword keyword) {
+static inline json_t *tri_mandatory(const tri_rules *rules, tri_keyword keyword) {
     return rules->optional & TRI_KW_BIT(keyword) ? NULL : rules->at[keyword];
 }
 

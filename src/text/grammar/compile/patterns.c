@@ -14,15 +14,15 @@ static tritium_status add_expression(tri_program *program, const tri_expression 
 }
 
 // An automaton that cannot be built is left without distances.
-static void build(tri_compiler *c, const tri_expression *expressions, size_t count,
-                  uint32_t least) {
+static void build(tri_compiler *c, const tri_expression *expressions, size_t count, uint32_t min) {
     tri_automaton *automaton = tri_buffer_extend(&c->schema->automata, sizeof *automaton);
     if (!tri_compiler_check(c, automaton)) return;
-    // What leniency falls back on must not depend on what is left of the budget.
+    // A lenient schema falls back on these automata, so they must build even when the budget is
+    // spent.
     int64_t unlimited = INT64_MAX;
-    const bool tame =
-        least == 0 && (count == 0 || (count == 1 && expressions->kind == TRI_MATCH_OWN_PATTERN));
-    int64_t *budget = tame ? &unlimited : &c->automaton_steps;
+    const bool trusted =
+        min == 0 && (count == 0 || (count == 1 && expressions->kind == TRI_MATCH_BUILT_IN));
+    int64_t *budget = trusted ? &unlimited : &c->automaton_steps;
     tri_program program = {0};
     tritium_error cause;
     tritium_status status = TRITIUM_OK;
@@ -32,23 +32,23 @@ static void build(tri_compiler *c, const tri_expression *expressions, size_t cou
         status = add_expression(&program, &expressions[added], &cause);
     *budget -= TRI_ITEM_COUNT(program.instructions, tri_instruction);
     const bool read = status == TRITIUM_OK;
-    if (read) status = tri_automaton_build(automaton, &program, least, budget, &cause);
+    if (read) status = tri_automaton_build(automaton, &program, min, budget, &cause);
     tri_program_free(&program);
     if (status == TRITIUM_OK || !tri_compiler_check(c, status != TRITIUM_OUT_OF_MEMORY)) return;
 
     tri_automaton_free(automaton);
     *automaton = (tri_automaton){0};
     for (size_t i = read ? 0 : added - 1; i < (read ? count : added); i++)
-        if (expressions[i].kind != TRI_MATCH_OWN_PATTERN)
+        if (expressions[i].kind != TRI_MATCH_BUILT_IN)
             tri_waive(c, expressions[i].keyword, cause.message);
-    if (read && least > 0) tri_waive(c, TRI_KW_MIN_LENGTH, cause.message);
+    if (read && min > 0) tri_waive(c, TRI_KW_MIN_LENGTH, cause.message);
 }
 
 uint32_t tri_find_automaton(tri_compiler *c, const tri_expression *expressions, size_t count,
-                            uint32_t least) {
+                            uint32_t min) {
     if (!tri_compiler_step(c)) return TRI_NONE;
     tri_buffer key = {0};
-    tri_buffer_append(&key, &least, sizeof least);
+    tri_buffer_append(&key, &min, sizeof min);
     for (size_t i = 0; i < count; i++) {
         const tri_expression *e = &expressions[i];
         const size_t head[] = {e->kind, e->text.size};
@@ -59,7 +59,7 @@ uint32_t tri_find_automaton(tri_compiler *c, const tri_expression *expressions, 
     const uint32_t index = key.failed ? TRI_NONE : tri_intern(&c->automata, tri_buffer_span(&key));
     tri_buffer_free(&key);
     if (index == TRI_ITEM_COUNT(c->schema->automata, tri_automaton))
-        build(c, expressions, count, least);
+        build(c, expressions, count, min);
     if (!tri_compiler_check(c, index != TRI_NONE)) return TRI_NONE;
     return tri_automaton_at(c->schema, index)->distances ? index : TRI_NONE;
 }

@@ -5,25 +5,25 @@
 
 // ---- Any type (exclude.c) ----
 
-// Offers the shapes of one type: that of integers, numbers, strings, arrays or objects.
-void tri_offer_type(tri_clause *clause, unsigned type);
+// Emits the shapes of one type: that of integers, numbers, strings, arrays or objects.
+void tri_emit_type(tri_clause *clause, unsigned type);
 
 // ---- Constants, strings and numbers (scalars.c) ----
 
-// Only its shortest spelling is allowed. Scalars wait in `c->literals` for tri_offer_literals.
-void tri_offer_constant(tri_compiler *c, json_t *constant);
+// Only its shortest spelling is allowed. Scalars wait in `c->literals` for tri_emit_literals.
+void tri_emit_constant(tri_compiler *c, json_t *constant);
 
-// Makes one shape of all the scalar constants that were offered for a value.
-void tri_offer_literals(tri_compiler *c);
+// Makes one shape of all the scalar constants that were emitted for a value.
+void tri_emit_literals(tri_compiler *c);
 
-void tri_offer_string(const tri_clause *clause);
-void tri_offer_number(const tri_clause *clause, bool integer);
+void tri_emit_string(const tri_clause *clause);
+void tri_emit_number(const tri_clause *clause, bool integer);
 
 // ---- Arrays and objects (containers.c) ----
 
-void tri_offer_array(const tri_clause *clause);
-void tri_offer_object(const tri_clause *clause);
-void tri_offer_constant_container(tri_compiler *c, json_t *constant);
+void tri_emit_array(const tri_clause *clause);
+void tri_emit_object(const tri_clause *clause);
+void tri_emit_constant_container(tri_compiler *c, json_t *constant);
 
 // Once all values are read: an array with `uniqueItems` stays a set only if its items are literals.
 void tri_check_sets(tri_compiler *c);

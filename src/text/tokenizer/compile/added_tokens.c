@@ -1,5 +1,6 @@
 // Gathers the added tokens from every file that may declare one, and numbers them as transformers
-// does: a name in the vocabulary keeps its id, and the others follow in the order of their coming.
+// does: a name in the vocabulary keeps its id, and the others follow in the order in which they are
+// declared.
 #include <stdlib.h>
 
 #include "base/memory.h"

@@ -50,7 +50,8 @@ static tritium_status read_options(tri_hf_tokenizer *t, const json_t *model) {
     return TRITIUM_OK;
 }
 
-static tritium_status read_merges(tri_tokenizer_spec *spec, const json_t *merges, tritium_error *error) {
+static tritium_status read_merges(tri_tokenizer_spec *spec, const json_t *merges,
+                                  tritium_error *error) {
     for (size_t i = 0; i < json_array_size(merges); i++) {
         const json_t *merge = json_array_get(merges, i);
         if (json_is_string(merge)) {
@@ -58,7 +59,7 @@ static tritium_status read_merges(tri_tokenizer_spec *spec, const json_t *merges
             continue;
         }
         const tri_spec_merge pair = {tri_json_span(json_array_get(merge, 0)),
-                                      tri_json_span(json_array_get(merge, 1))};
+                                     tri_json_span(json_array_get(merge, 1))};
         if (json_array_size(merge) != 2 || pair.left.size == 0 || pair.right.size == 0)
             return TRI_FAIL(error, TRITIUM_BAD_FILE, "merge %zu is not two tokens", i);
         tri_buffer_append(&spec->merges, &pair, sizeof pair);
@@ -99,7 +100,7 @@ static tritium_token find_named(const tri_tokenizer_spec *spec, const json_t *na
     return (size_t)otherwise < spec->token_count ? otherwise : TRI_NO_TOKEN;
 }
 
-// The processor's own table has the last word: a token that was renamed keeps its old name there.
+// The id in the processor's own table wins, because a renamed token keeps its old name there.
 static tritium_status add_bos(tri_hf_tokenizer *t, const json_t *processor, const json_t *name) {
     const json_t *entry =
         tri_json_member(tri_json_member(processor, "special_tokens"), tri_json_span(name).data);
@@ -109,8 +110,8 @@ static tritium_status add_bos(tri_hf_tokenizer *t, const json_t *processor, cons
     const json_int_t number = json_is_integer(id) ? json_integer_value(id) : -1;
     t->spec.flags |= TRI_ADDS_BOS;
     t->spec.bos = number >= 0 && (uint64_t)number < t->spec.token_count
-                       ? (tritium_token)number
-                       : find_named(&t->spec, name, TRI_NO_TOKEN);
+                      ? (tritium_token)number
+                      : find_named(&t->spec, name, TRI_NO_TOKEN);
     return TRITIUM_OK;
 }
 
@@ -159,8 +160,8 @@ static tri_span named_template(const json_t *templates, const char *name) {
     return tri_json_span(tri_json_member(templates, name));
 }
 
-// Jinja drops a template's last line end. The tag before it eats the line end that follows that
-// tag, and the empty expression keeps the next tag from taking any blanks.
+// Jinja drops a template's last line end. trim_blocks removes the line end that is written after
+// `tag`, and the empty expression keeps lstrip_blocks from stripping blanks before the next tag.
 static void append_branch(tri_buffer *out, const char *tag, tri_span template) {
     if (template.size > 0 && template.data[template.size - 1] == '\n') template.size--;
     if (template.size > 0 && template.data[template.size - 1] == '\r') template.size--;
@@ -218,8 +219,8 @@ static tritium_status read_spec(tri_hf_tokenizer *t) {
     spec->bos = find_named(spec, tri_json_member(t->config, "bos_token"), files->bos);
     spec->eos = find_named(spec, tri_json_member(t->config, "eos_token"), files->eos);
     tri_spec_give_roles(spec,
-                         find_named(spec, tri_json_member(t->config, "pad_token"), TRI_NO_TOKEN),
-                         find_named(spec, tri_json_member(t->config, "unk_token"), TRI_NO_TOKEN));
+                        find_named(spec, tri_json_member(t->config, "pad_token"), TRI_NO_TOKEN),
+                        find_named(spec, tri_json_member(t->config, "unk_token"), TRI_NO_TOKEN));
     TRI_TRY(read_processors(t, processor));
     return read_template(t);
 }

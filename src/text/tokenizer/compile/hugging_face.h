@@ -1,4 +1,4 @@
-// A Hugging Face tokenizer on its way to a spec. One of three sources gives the vocabulary, and
+// Reads a Hugging Face tokenizer into a spec. One of three sources gives the vocabulary, and
 // the files beside it add tokens and say which begin and end a text.
 #pragma once
 

@@ -35,8 +35,9 @@ static tritium_status too_many(tritium_error *error) {
                     MAX_MERGES);
 }
 
-static tritium_status pairs_from_list(const tri_tokenizer_spec *spec, const tritium_tokenizer *tokens,
-                                      tri_buffer *text, tri_buffer *pairs, tritium_error *error) {
+static tritium_status pairs_from_list(const tri_tokenizer_spec *spec,
+                                      const tritium_tokenizer *tokens, tri_buffer *text,
+                                      tri_buffer *pairs, tritium_error *error) {
     const tri_spec_merge *merges = (const void *)spec->merges.data;
     const size_t count = spec->merges.size / sizeof *merges;
     if (count > MAX_MERGES) return too_many(error);
@@ -63,8 +64,9 @@ static uint32_t rank_of(float score) {
 }
 
 // SentencePiece joins any two neighbours that together are a token.
-static tritium_status pairs_from_scores(const tri_tokenizer_spec *spec, const tritium_tokenizer *tokens,
-                                        tri_buffer *pairs, tritium_error *error) {
+static tritium_status pairs_from_scores(const tri_tokenizer_spec *spec,
+                                        const tritium_tokenizer *tokens, tri_buffer *pairs,
+                                        tritium_error *error) {
     for (size_t i = 0; i < spec->token_count; i++) {
         if (isnan(spec->scores[i]))
             return TRI_FAIL(error, TRITIUM_BAD_FILE, "the score of token %zu is not a number", i);
@@ -119,7 +121,7 @@ tritium_status tri_compile_merges(const tri_tokenizer_spec *spec, const tritium_
                                   tri_buffer sections[TRI_BLOB_SECTIONS], tritium_error *error) {
     tri_buffer found = {0}, text = {0};
     tritium_status status = spec->scores ? pairs_from_scores(spec, tokens, &found, error)
-                                          : pairs_from_list(spec, tokens, &text, &found, error);
+                                         : pairs_from_list(spec, tokens, &text, &found, error);
     const size_t count = found.size / sizeof(pair);
     pair *pairs = tri_buffer_take(&found);
     if (status == TRITIUM_OK && !pairs) status = TRI_NO_MEMORY(error, "the merges");

@@ -15,41 +15,43 @@
 #define TEKKEN \
     LEADER UPPER "*" LOWER "+|" LEADER UPPER "+" LOWER "*|\\p{N}|" SYMBOLS "[\\r\\n/]*" BLANKS
 
-enum { MAX_NAMES = 3, MAX_STEPS = 5 };
+enum { MAX_NAMES = 3, MAX_PRESET_STAGES = 5 };
 
-typedef struct step {
+typedef struct preset_stage {
     const char *pattern; // empty for the byte-level spelling; NULL ends the list
     tri_split_rule rule;
-} step;
+} preset_stage;
 
 typedef struct preset {
     const char *names[MAX_NAMES];
     uint32_t flags; // TRI_IGNORE_MERGES; TRI_NORMALISES for NFC, which GGUF has no key for
-    step steps[MAX_STEPS];
+    preset_stage stages[MAX_PRESET_STAGES];
 } preset;
 
 #define SPELL \
     { "", TRI_SPLIT_ISOLATED }
-#define ISOLATE(pattern) \
+#define ISOLATED(pattern) \
     { pattern, TRI_SPLIT_ISOLATED }
-#define GATHER(pattern) \
+#define CONTIGUOUS(pattern) \
     { pattern, TRI_SPLIT_CONTIGUOUS }
 
 static const preset PRESETS[] = {
-    {{"llama-bpe", "llama3", "llama-v3"}, TRI_IGNORE_MERGES, {ISOLATE(LLAMA3), SPELL}},
-    // As its tokenizer.json has them. llama.cpp gives this name Llama 3's split.
+    {{"llama-bpe", "llama3", "llama-v3"}, TRI_IGNORE_MERGES, {ISOLATED(LLAMA3), SPELL}},
+    // The stages of Falcon3's tokenizer.json. llama.cpp gives this name Llama 3's split.
     {{"falcon3"},
      0,
-     {GATHER(TRI_PUNCTUATION_PATTERN), ISOLATE(TRI_GPT2_PATTERN), SPELL,
-      ISOLATE(TRI_DIGIT_PATTERN)}},
-    {{"falcon_e"}, 0, {GATHER(TRI_PUNCTUATION_PATTERN), ISOLATE(TEKKEN), SPELL, ISOLATE("[0-9]")}},
-    {{"gpt-2"}, 0, {ISOLATE(TRI_GPT2_PATTERN), SPELL}},
-    {{"smollm"}, 0, {ISOLATE(TRI_DIGIT_PATTERN), ISOLATE(TRI_GPT2_PATTERN), SPELL}},
-    {{"tekken"}, TRI_IGNORE_MERGES, {ISOLATE(TEKKEN), SPELL}},
-    {{"qwen2"}, TRI_NORMALISES, {ISOLATE(QWEN2), SPELL}},
-    {{"qwen35"}, TRI_NORMALISES, {ISOLATE(QWEN35), SPELL}},
+     {CONTIGUOUS(TRI_PUNCTUATION_PATTERN), ISOLATED(TRI_GPT2_PATTERN), SPELL,
+      ISOLATED(TRI_DIGIT_PATTERN)}},
+    {{"falcon_e"},
+     0,
+     {CONTIGUOUS(TRI_PUNCTUATION_PATTERN), ISOLATED(TEKKEN), SPELL, ISOLATED("[0-9]")}},
+    {{"gpt-2"}, 0, {ISOLATED(TRI_GPT2_PATTERN), SPELL}},
+    {{"smollm"}, 0, {ISOLATED(TRI_DIGIT_PATTERN), ISOLATED(TRI_GPT2_PATTERN), SPELL}},
+    {{"tekken"}, TRI_IGNORE_MERGES, {ISOLATED(TEKKEN), SPELL}},
+    {{"qwen2"}, TRI_NORMALISES, {ISOLATED(QWEN2), SPELL}},
+    {{"qwen35"}, TRI_NORMALISES, {ISOLATED(QWEN35), SPELL}},
     // GPT-NeoX's, which TriLM has.
-    {{"olmo", "mpt"}, TRI_NORMALISES, {ISOLATE(TRI_GPT2_PATTERN), SPELL}},
+    {{"olmo", "mpt"}, TRI_NORMALISES, {ISOLATED(TRI_GPT2_PATTERN), SPELL}},
 };
 
 static tritium_status expand(const preset *known, tri_text_stages *stages, tritium_error *error) {
@@ -57,14 +59,16 @@ static tritium_status expand(const preset *known, tri_text_stages *stages, triti
         TRI_TRY(
             tri_text_stages_add(stages, TRI_TEXT_STAGE_NORMALISE, TRI_NFC, tri_span_of(""), error));
     TRI_TRY(tri_text_stages_add(stages, TRI_TEXT_STAGE_CUT, 0, tri_span_of(""), error));
-    for (const step *next = known->steps; next < known->steps + MAX_STEPS && next->pattern; next++)
+    for (const preset_stage *next = known->stages;
+         next < known->stages + MAX_PRESET_STAGES && next->pattern; next++)
         TRI_TRY(tri_text_stages_add(stages,
                                     next->pattern[0] ? TRI_TEXT_STAGE_SPLIT : TRI_TEXT_STAGE_SPELL,
                                     next->rule, tri_span_of(next->pattern), error));
     return TRITIUM_OK;
 }
 
-tritium_status tri_text_stages_from_name(tri_tokenizer_spec *spec, const char *name, tritium_error *error) {
+tritium_status tri_text_stages_from_name(tri_tokenizer_spec *spec, const char *name,
+                                         tritium_error *error) {
     if (!name) return TRI_FAIL(error, TRITIUM_BAD_FILE, "the tokenizer names no pre-tokeniser");
     for (const preset *known = PRESETS; known < PRESETS + TRI_COUNT(PRESETS); known++) {
         for (size_t i = 0; i < MAX_NAMES && known->names[i]; i++) {

@@ -4,19 +4,19 @@
 #include "base/reader.h"
 #include "text/tokenizer/compile/hugging_face.h"
 
-static bool config_flag(const tri_hf_tokenizer *t, const char *key, bool usual) {
+static bool config_flag(const tri_hf_tokenizer *t, const char *key, bool by_default) {
     const json_t *value = tri_json_member(t->config, key);
-    return value ? json_is_true(value) : usual;
+    return value ? json_is_true(value) : by_default;
 }
 
-static tritium_status set_usual_token(tri_hf_tokenizer *t, const char *role, const char *name) {
+static tritium_status set_default_token(tri_hf_tokenizer *t, const char *role, const char *name) {
     if (json_object_get(t->config, role) || !json_object_get(t->vocab, name)) return TRITIUM_OK;
     if (json_object_set_new(t->config, role, json_string(name)) == 0) return TRITIUM_OK;
     return TRI_NO_MEMORY(t->error, "the special tokens");
 }
 
-static void read_added_ends(tri_hf_tokenizer *t, bool usually_adds_bos) {
-    if (config_flag(t, "add_bos_token", usually_adds_bos)) t->spec.flags |= TRI_ADDS_BOS;
+static void read_bos_and_eos_flags(tri_hf_tokenizer *t, bool bos_by_default) {
+    if (config_flag(t, "add_bos_token", bos_by_default)) t->spec.flags |= TRI_ADDS_BOS;
     if (config_flag(t, "add_eos_token", false))
         tri_hf_notice(t, "add_eos_token is ignored: prompts get no EOS");
 }
@@ -60,8 +60,8 @@ tritium_status tri_hf_read_vocab_and_merges(tri_hf_tokenizer *t) {
     TRI_TRY(read_class(t));
     TRI_TRY(tri_json_parse(vocab.data, vocab.size, "vocab.json", &t->vocab, t->error));
     TRI_TRY(read_merge_lines(t, t->files->merges_txt));
-    read_added_ends(t, false);
-    return set_usual_token(t, "eos_token", "<|endoftext|>");
+    read_bos_and_eos_flags(t, false);
+    return set_default_token(t, "eos_token", "<|endoftext|>");
 }
 
 // ---- tokenizer.model ----
@@ -143,12 +143,12 @@ static tritium_status read_piece(tri_hf_tokenizer *t, tri_reader piece) {
 }
 
 // Those of LlamaTokenizer. Its `legacy` puts a space after every special token too.
-static tritium_status add_sentencepiece_stages(tri_hf_tokenizer *t, bool usually_adds_space) {
+static tritium_status add_sentencepiece_stages(tri_hf_tokenizer *t, bool space_by_default) {
     tri_text_stages *stages = &t->spec.stages;
     t->spec.flags |= TRI_SENTENCEPIECE;
     TRI_TRY(tri_text_stages_add(stages, TRI_TEXT_STAGE_CUT, 0, tri_span_of(""), t->error));
     TRI_TRY(tri_text_stages_add(stages, TRI_TEXT_STAGE_SPELL, 0, tri_span_of(""), t->error));
-    if (!config_flag(t, "add_prefix_space", usually_adds_space)) return TRITIUM_OK;
+    if (!config_flag(t, "add_prefix_space", space_by_default)) return TRITIUM_OK;
     const tri_prepend_rule rule =
         config_flag(t, "legacy", false) ? TRI_PREPEND_IF_ABSENT : TRI_PREPEND_FIRST_IF_ABSENT;
     return tri_text_stages_add(stages, TRI_TEXT_STAGE_PREPEND, rule, tri_span_of(TRI_SPACE_MARK),
@@ -174,7 +174,7 @@ tritium_status tri_hf_read_sentencepiece(tri_hf_tokenizer *t) {
                         "tokenizer.model is not BPE, or has a table of characters to normalise");
     t->byte_fallback = true;
     TRI_TRY(add_sentencepiece_stages(t, number_in(normaliser, NORMALISER_ADDS_SPACE, true)));
-    TRI_TRY(set_usual_token(t, "bos_token", "<s>"));
-    read_added_ends(t, tri_json_member(t->config, "bos_token") != NULL);
-    return set_usual_token(t, "eos_token", "</s>");
+    TRI_TRY(set_default_token(t, "bos_token", "<s>"));
+    read_bos_and_eos_flags(t, tri_json_member(t->config, "bos_token") != NULL);
+    return set_default_token(t, "eos_token", "</s>");
 }

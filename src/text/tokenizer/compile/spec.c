@@ -195,8 +195,8 @@ static tritium_status compile_added(const tri_tokenizer_spec *spec, tri_blob_sec
 // ---- The blob ----
 
 // Points `view` at the sections so far, unless one of them has failed or grown too large.
-static tritium_status look_at(const tri_buffer *sections, tritium_tokenizer *view,
-                              tritium_error *error) {
+static tritium_status update_view(const tri_buffer *sections, tritium_tokenizer *view,
+                                  tritium_error *error) {
     for (size_t i = 0; i < TRI_BLOB_SECTIONS; i++) {
         if (sections[i].failed) return TRI_NO_MEMORY(error, "the tokenizer");
         if (sections[i].size > MAX_SECTION_BYTES)
@@ -207,8 +207,8 @@ static tritium_status look_at(const tri_buffer *sections, tritium_tokenizer *vie
     return TRITIUM_OK;
 }
 
-static tritium_status check_token(const tri_tokenizer_spec *spec, tritium_token token, const char *role,
-                                  tritium_error *error) {
+static tritium_status check_token(const tri_tokenizer_spec *spec, tritium_token token,
+                                  const char *role, tritium_error *error) {
     if (token == TRI_NO_TOKEN || (size_t)token < spec->token_count) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is token %d, but the vocabulary has %zu tokens",
                     role, token, spec->token_count);
@@ -229,24 +229,23 @@ static tritium_status check_spec(const tri_tokenizer_spec *spec, tritium_error *
     return TRITIUM_OK;
 }
 
-static tritium_status assemble(const tri_tokenizer_spec *spec, tri_buffer *sections, tri_buffer *blob,
-                               tritium_error *error) {
+static tritium_status assemble(const tri_tokenizer_spec *spec, tri_buffer *sections,
+                               tri_buffer *blob, tritium_error *error) {
     tritium_tokenizer view = {.token_count = spec->token_count};
     TRI_TRY(compile_texts(spec, sections, error));
-    TRI_TRY(look_at(sections, &view, error));
+    TRI_TRY(update_view(sections, &view, error));
     TRI_TRY(compile_order(&view, &sections[TRI_BLOB_ORDER], error));
-    TRI_TRY(look_at(sections, &view, error));
+    TRI_TRY(update_view(sections, &view, error));
     TRI_TRY(tri_compile_merges(spec, &view, sections, error));
     TRI_TRY(compile_added(spec, TRI_BLOB_ADDED, sections, error));
     TRI_TRY(compile_added(spec, TRI_BLOB_NORMALISED, sections, error));
     tri_buffer_append(&sections[TRI_BLOB_STAGES], spec->stages.list,
                       spec->stages.count * sizeof(tri_text_stage));
     if (spec->pre_name)
-        tri_buffer_append(&sections[TRI_BLOB_PRE_NAME], spec->pre_name,
-                          strlen(spec->pre_name) + 1);
+        tri_buffer_append(&sections[TRI_BLOB_PRE_NAME], spec->pre_name, strlen(spec->pre_name) + 1);
     tri_buffer_append(&sections[TRI_BLOB_TEMPLATE], spec->chat_template.data,
                       spec->chat_template.size);
-    TRI_TRY(look_at(sections, &view, error));
+    TRI_TRY(update_view(sections, &view, error));
 
     tri_blob_header header = {
         .version = TRI_BLOB_VERSION, .flags = spec->flags, .bos = spec->bos, .eos = spec->eos};
@@ -263,7 +262,8 @@ static tritium_status assemble(const tri_tokenizer_spec *spec, tri_buffer *secti
     return blob->failed ? TRI_NO_MEMORY(error, "the tokenizer") : TRITIUM_OK;
 }
 
-tritium_status tri_spec_compile(const tri_tokenizer_spec *spec, tri_buffer *blob, tritium_error *error) {
+tritium_status tri_spec_compile(const tri_tokenizer_spec *spec, tri_buffer *blob,
+                                tritium_error *error) {
     TRI_TRY(check_spec(spec, error));
     tri_buffer sections[TRI_BLOB_SECTIONS] = {0};
     const tritium_status status = assemble(spec, sections, blob, error);

@@ -1,4 +1,5 @@
-// What each source of a tokenizer is read into, on its way to a blob. Spans point into the source.
+// A tokenizer as read from any source, before it is compiled to a blob. Spans point into the
+// source.
 #pragma once
 
 #include "text/tokenizer/blob.h"
@@ -45,7 +46,8 @@ tritium_status tri_spec_add_merge(tri_tokenizer_spec *spec, tri_span merge, trit
 // Either may be TRI_NO_TOKEN. Only an added token can have these roles.
 void tri_spec_give_roles(tri_tokenizer_spec *spec, tritium_token pad, tritium_token unknown);
 
-tritium_status tri_spec_compile(const tri_tokenizer_spec *spec, tri_buffer *blob, tritium_error *error);
+tritium_status tri_spec_compile(const tri_tokenizer_spec *spec, tri_buffer *blob,
+                                tritium_error *error);
 void tri_spec_free(tri_tokenizer_spec *spec);
 
 // Fills the sections of merges and scores. `tokens` has the sections before them.

@@ -1,6 +1,5 @@
 #include "text/tokenizer/compile/stages.h"
 
-
 enum { MAX_PARTS = 64 };
 
 typedef struct reading {

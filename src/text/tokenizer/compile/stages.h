@@ -18,7 +18,8 @@ tritium_status tri_text_stages_from_json(tri_tokenizer_spec *spec, const json_t 
                                          tritium_error *error);
 
 // Sets the stages, `pre_name` and TRI_IGNORE_MERGES.
-tritium_status tri_text_stages_from_name(tri_tokenizer_spec *spec, const char *name, tritium_error *error);
+tritium_status tri_text_stages_from_name(tri_tokenizer_spec *spec, const char *name,
+                                         tritium_error *error);
 
 // The name that would give exactly the spec's stages, or NULL.
 const char *tri_text_stages_name(const tri_tokenizer_spec *spec);

@@ -8,13 +8,13 @@
 
 enum { BYTES = 256, LETTERS = 26, LONGEST_SPELLING = 8, SPECIALS = 3 };
 
-typedef struct imitation {
+typedef struct tokenizer_style {
     const char *specials[SPECIALS];
     const char *split, *chat_template;
     bool has_bos;
-} imitation;
+} tokenizer_style;
 
-static const imitation STYLES[] = {
+static const tokenizer_style STYLES[] = {
     [TRI_LIKE_BITNET] = {{"<|begin_of_text|>", "<|end_of_text|>", "<|eot_id|>"},
                          "llama-bpe",
                          "bitnet",
@@ -40,18 +40,17 @@ static void make_words(tri_tokenizer_spec *spec, spelling *spellings, size_t end
         const size_t left = stem == 0         ? ' '
                             : stem <= LETTERS ? 'a' + stem - 1
                                               : BYTES + stem - LETTERS - 1;
-        const tri_spec_merge merge = {spec->tokens[left].spelling,
-                                       spec->tokens[letter].spelling};
+        const tri_spec_merge merge = {spec->tokens[left].spelling, spec->tokens[letter].spelling};
         memcpy(spellings[id], spellings[left], sizeof(spelling));
         spellings[id][merge.left.size] = (char)letter;
-        spec->tokens[id] =
-            (tri_spec_token){{spellings[id], merge.left.size + 1}, TRI_TOKEN_NORMAL};
+        spec->tokens[id] = (tri_spec_token){{spellings[id], merge.left.size + 1}, TRI_TOKEN_NORMAL};
         tri_buffer_append(&spec->merges, &merge, sizeof merge);
     }
 }
 
-static tritium_status make_spec(tri_tokenizer_spec *spec, const imitation *style, size_t token_count,
-                                 spelling *spellings, tri_buffer *scratch, tritium_error *error) {
+static tritium_status make_spec(tri_tokenizer_spec *spec, const tokenizer_style *style,
+                                size_t token_count, spelling *spellings, tri_buffer *scratch,
+                                tritium_error *error) {
     if (!spellings) return TRI_NO_MEMORY(error, "the vocabulary");
     TRI_TRY(tri_spec_reserve(spec, token_count, error));
     const size_t first_special = token_count - SPECIALS;
@@ -60,7 +59,7 @@ static tritium_status make_spec(tri_tokenizer_spec *spec, const imitation *style
     make_words(spec, spellings, first_special);
     for (size_t i = 0; i < SPECIALS; i++) {
         const tri_spec_added added = {tri_span_of(style->specials[i]),
-                                       (uint32_t)(first_special + i), 0};
+                                      (uint32_t)(first_special + i), 0};
         spec->tokens[added.token] = (tri_spec_token){added.name, TRI_TOKEN_SPECIAL};
         tri_buffer_append(&spec->added, &added, sizeof added);
     }
@@ -75,9 +74,9 @@ tritium_status tri_tokenizer_synthesise(size_t token_count, tri_synthetic_style 
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
                         "a synthetic vocabulary has %d to %d tokens, not %zu", BYTES + SPECIALS,
                         TRI_MAX_TOKENS, token_count);
-    tri_tokenizer_spec spec = {.flags = STYLES[style].has_bos ? TRI_ADDS_BOS : 0,
-                       .chat_template =
-                           tri_span_of(tri_template_named(STYLES[style].chat_template)->jinja)};
+    tri_tokenizer_spec spec = {
+        .flags = STYLES[style].has_bos ? TRI_ADDS_BOS : 0,
+        .chat_template = tri_span_of(tri_template_named(STYLES[style].chat_template)->jinja)};
     spelling *spellings = tri_alloc(token_count, sizeof *spellings);
     tri_buffer scratch = {0};
     tritium_status status =

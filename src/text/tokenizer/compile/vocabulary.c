@@ -42,9 +42,9 @@ static tritium_status read_byte_level(tri_tokenizer_spec *spec, const tri_vocabu
 tritium_status tri_tokenizer_compile(const tri_vocabulary *vocabulary, tri_buffer *blob,
                                      tritium_error *error) {
     tri_tokenizer_spec spec = {.flags = vocabulary->add_bos ? TRI_ADDS_BOS : 0,
-                       .bos = vocabulary->bos,
-                       .eos = vocabulary->eos,
-                       .chat_template = vocabulary->chat_template};
+                               .bos = vocabulary->bos,
+                               .eos = vocabulary->eos,
+                               .chat_template = vocabulary->chat_template};
     tritium_status status = read_tokens(&spec, vocabulary, error);
     if (status == TRITIUM_OK)
         status = vocabulary->sentencepiece ? read_sentencepiece(&spec, vocabulary, error)
