@@ -36,7 +36,7 @@ typedef struct batch_run {
     size_t failures_shown;
 } batch_run;
 
-// From a worker's thread, which cannot know whether the progress bar is up.
+// Called on a worker's thread, which cannot know whether the progress bar is showing.
 static void notice(const char *message) {
     if (cli_takes_escapes(stderr)) fputs("\r\033[K", stderr);
     cli_note("%s", message);

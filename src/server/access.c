@@ -19,7 +19,7 @@ static bool is_our_host(const tri_server_options *options, const char *host) {
     const char *start = host + bracketed;
     char name[256];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(start, bracketed ? "]" : ":"), start);
-    // A stranger can point a name of theirs at this machine, but not an address or "localhost".
+    // DNS rebinding needs a name that another site controls, which an address or localhost is not.
     const char *last_dot = strrchr(name, '.');
     return tri_is_numeric_address(name) ||
            strcasecmp(last_dot ? last_dot + 1 : name, "localhost") == 0 ||
@@ -49,7 +49,7 @@ bool tri_access_check_site(const tri_server_options *options, bool loopback, tri
     return true;
 }
 
-// Takes a time that depends on the guess alone.
+// In constant time: how long it takes tells nothing about the key.
 static bool is_key(const char *guess, const char *key) {
     const size_t length = strlen(key);
     const size_t guess_length = strlen(guess);
@@ -79,10 +79,10 @@ bool tri_access_check_rate(tri_rate_limit *limit, tri_fault *fault) {
     if (!limit->per_second) return true;
     tri_mutex_lock(limit->mutex);
     const double now = tri_now();
-    limit->owed = fmax(0, limit->owed - (now - limit->checked) * limit->per_second);
+    limit->level = fmax(0, limit->level - (now - limit->checked) * limit->per_second);
     limit->checked = now;
-    const bool allowed = limit->owed + 1 <= limit->per_second;
-    limit->owed += allowed;
+    const bool allowed = limit->level + 1 <= limit->per_second;
+    limit->level += allowed;
     tri_mutex_unlock(limit->mutex);
     return allowed ||
            TRI_DENY(fault, 429, "rate_limit_exceeded",

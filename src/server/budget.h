@@ -11,13 +11,14 @@ typedef struct tri_budget {
     atomic_size_t used;
 } tri_budget;
 
-// What one holder has taken. Start with `budget` alone. Belongs to one thread at a time.
-typedef struct tri_share {
+// One reply's part of the budget. Start with only `budget` set. Belongs to one thread at a time.
+typedef struct tri_reservation {
     tri_budget *budget;
     size_t taken;
-} tri_share;
+} tri_reservation;
 
-// Raises the share to cover `bytes`. The start of each is free, so that an ordinary reply goes out
-// however full the budget is. Refuses with a 400 what could never fit, otherwise with a 503.
-bool tri_share_cover(tri_share *share, size_t bytes, tri_fault *fault);
-void tri_share_release(tri_share *share);
+// Raises the reservation to `bytes`. Its first 256 KiB are not counted, so that an ordinary reply
+// goes out however full the budget is. Refuses with a 400 what could never fit, otherwise with a
+// 503.
+bool tri_budget_reserve(tri_reservation *reservation, size_t bytes, tri_fault *fault);
+void tri_budget_release(tri_reservation *reservation);

@@ -8,8 +8,8 @@
 // A prompt's last tokens may merge with what follows them in the next turn's.
 enum { UNSTABLE_TAIL = 2 };
 
-// A reply that is alone can always fill its context. A page or a state is held twice while it is
-// copied.
+// At least enough for one reply to fill its context. The extra page and state are for
+// copy-on-write.
 static uint64_t default_budget(const tritium_engine *engine) {
     const size_t *bytes = engine->blocks.block_bytes;
     const size_t pages = tri_ceil_div(engine->context_length, TRI_SPAN) + 1;
@@ -43,19 +43,20 @@ tritium_status tri_cache_init(tri_cache *cache, tritium_engine *engine, size_t c
     return TRITIUM_OK;
 }
 
-tritium_status tri_cache_restore(tri_cache *cache, tri_prompt_keeper keeper, tritium_error *error) {
-    if (!keeper.restore) return TRITIUM_OK;
+tritium_status tri_cache_restore(tri_cache *cache, tri_prompt_store prompt_store,
+                                 tritium_error *error) {
+    if (!prompt_store.restore) return TRITIUM_OK;
     tri_cache_entry *entry = cache->entries;
     entry->taken = true;
-    TRI_TRY(keeper.restore(keeper.context, entry->sequence, error));
+    TRI_TRY(prompt_store.restore(prompt_store.context, entry->sequence, error));
     entry->taken = false;
     tritium_sequence_tokens(entry->sequence, &entry->prompt_count);
     entry->last_used = ++cache->uses;
-    cache->keeper = keeper;
+    cache->prompt_store = prompt_store;
     return TRITIUM_OK;
 }
 
-static void keep_longest_prompt(const tri_cache *cache) {
+static void save_longest_prompt(const tri_cache *cache) {
     const tritium_sequence *longest = NULL;
     size_t most = 0;
     for (const tri_cache_entry *at = cache->entries; at < cache->entries + cache->count; at++) {
@@ -64,11 +65,11 @@ static void keep_longest_prompt(const tri_cache *cache) {
         longest = at->sequence;
         most = held;
     }
-    if (longest) cache->keeper.keep(cache->keeper.context, longest, most);
+    if (longest) cache->prompt_store.save(cache->prompt_store.context, longest, most);
 }
 
 void tri_cache_free(tri_cache *cache) {
-    if (cache->keeper.keep) keep_longest_prompt(cache);
+    if (cache->prompt_store.save) save_longest_prompt(cache);
     for (size_t i = 0; i < cache->count; i++) tritium_sequence_destroy(cache->entries[i].sequence);
     free(cache->entries);
 }
@@ -83,8 +84,9 @@ static bool continues(const tri_cache_entry *entry, size_t shared) {
     return shared + UNSTABLE_TAIL >= entry->prompt_count;
 }
 
-// A prompt goes where it continues the last one, for then nothing of value is overwritten. Sharing
-// only a system message is not enough: that is copied to the entry that has rested longest.
+// Prefers the entry whose last prompt this one continues, since that overwrites nothing useful.
+// Otherwise takes the least recently used, even if another shares a prefix such as a system
+// message.
 static size_t choose_entry(const tri_cache *cache, const tri_prompt *prompt) {
     size_t oldest = cache->count;
     size_t continued = cache->count;
@@ -108,7 +110,7 @@ tritium_status tri_cache_prepare(tri_cache *cache, const tri_prompt *prompt, siz
     *index = choose_entry(cache, prompt);
     tri_cache_entry *entry = &cache->entries[*index];
     entry->last_used = ++cache->uses;
-    entry->read_ahead = false;
+    entry->next_turn_prefilled = false;
 
     const tri_cache_entry *source = entry;
     size_t longest = shared_length(entry, prompt);
@@ -125,13 +127,13 @@ tritium_status tri_cache_prepare(tri_cache *cache, const tri_prompt *prompt, siz
     return TRITIUM_OK;
 }
 
-tri_cache_entry *tri_cache_resume(tri_cache *cache, const tri_prompt *prompt) {
+tri_cache_entry *tri_cache_find_chat(tri_cache *cache, const tri_prompt *prompt) {
     tri_cache_entry *entry = &cache->entries[choose_entry(cache, prompt)];
     const size_t length = shared_length(entry, prompt);
-    if (entry->read_ahead || !length || !continues(entry, length)) return NULL;
+    if (entry->next_turn_prefilled || !length || !continues(entry, length)) return NULL;
     for (size_t i = 0; i < cache->count; i++)
         if (shared_length(&cache->entries[i], prompt) > length) return NULL;
-    entry->read_ahead = true;
+    entry->next_turn_prefilled = true;
     tritium_sequence_truncate(entry->sequence, length);
     return entry;
 }

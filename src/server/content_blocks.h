@@ -30,7 +30,8 @@ typedef struct tri_content_writer {
     void (*close)(tri_reply *reply, const tri_content_block *block, tri_buffer *out);
 } tri_content_writer;
 
-// Follows a stream's events. Running out of memory sets `out->failed`, here and below.
+// Updates the blocks with a stream's event, and calls `writer`. Running out of memory sets
+// `out->failed`, here and below.
 void tri_content_follow(tri_content_blocks *blocks, const tri_content_writer *writer,
                         tri_reply *reply, const tri_reply_event *event, tri_buffer *out);
 
@@ -42,7 +43,7 @@ const tri_content_block *tri_content_at(const tri_content_blocks *blocks, size_t
 
 tri_span tri_content_text(const tri_reply *reply, const tri_content_block *block);
 
-// Marks `out` as failed when memory runs out.
+// Whether the arguments are valid JSON, which they may not be if the reply was cut short.
 bool tri_has_whole_arguments(const tri_call *call, tri_buffer *out);
 
 // Appends a call's arguments as an object, on one line: an empty one if they were cut short.

@@ -2,12 +2,11 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "model/model.h"
 #include "server/api.h"
 
-// Nothing announces that a client has left, so we look: often while its request runs, and seldom
-// while it waits, as hundreds may.
-static double watch_seconds(tri_ticket_state state) {
+// Only polling shows that a client has left. Queued requests poll less often, as there may be
+// hundreds.
+static double poll_seconds(tri_ticket_state state) {
     return state == TRI_TICKET_QUEUED ? 1 : 0.05;
 }
 
@@ -20,7 +19,7 @@ typedef struct driver {
     tri_ticket *ticket;
     tri_ticket_state state;
     bool started;
-    tri_buffer exhausted; // a stream's last event, should memory run out
+    tri_buffer no_memory_event; // a stream's last event, should memory run out
 } driver;
 
 static void release(void *context) {
@@ -30,20 +29,20 @@ static void release(void *context) {
     if (at->request.state && at->api->release_state) at->api->release_state(at->request.state);
     free(at->request.state);
     tri_request_free(&at->request);
-    tri_buffer_free(&at->exhausted);
+    tri_buffer_free(&at->no_memory_event);
     free(at);
 }
 
-// Offers the engine the start of the conversation's next prompt. It is only a head start, so a
-// failure is not reported.
-static void anticipate_next_turn(driver *at) {
+// Queues the prefix of the chat's next prompt, to be prefilled while the engine is idle. This only
+// saves time, so a failure is not reported.
+static void offer_next_turn(driver *at) {
     const tri_choice *choice = at->reply->choices;
     if (!at->request.is_chat || at->request.n > 1 || at->request.calls_tool || choice->call_count)
         return;
     tri_prompt next;
     if (tri_request_next_turn(&at->request, tri_buffer_span(&choice->reasoning),
                               tri_buffer_span(&choice->text), &next))
-        tri_queue_anticipate(at->service->queue, (tri_anticipated){at->request.model, next});
+        tri_queue_add_next_turn(at->service->queue, (tri_next_turn){at->request.model, next});
 }
 
 static void start_reply(driver *at, tri_buffer *out) {
@@ -57,17 +56,18 @@ static void start_reply(driver *at, tri_buffer *out) {
 static void end_reply(driver *at, tri_buffer *out) {
     tri_reply_emit(at->reply, (tri_reply_event){.kind = TRI_EVENT_END}, out);
     if (!at->request.stream && !out->failed) at->api->write_whole(at->reply, out);
-    if (at->exchange->client) anticipate_next_turn(at);
+    if (at->exchange->client) offer_next_turn(at);
 }
 
 // Waits a moment for records, and appends whatever they let us send. False if the client has left.
 static bool advance(driver *at, tri_buffer *out, tri_fault *fault) {
-    at->state = tri_ticket_wait(at->ticket, watch_seconds(at->state), fault);
+    at->state = tri_ticket_wait(at->ticket, poll_seconds(at->state), fault);
     if (!at->started && at->state == TRI_TICKET_FAILED) return true;
     if (!at->started && at->state != TRI_TICKET_QUEUED) start_reply(at, out);
     for (const tri_record *record; (record = tri_ticket_read(at->ticket));) {
         tri_reply_add(at->reply, record, out);
-        if (tri_share_cover(&at->exchange->share, tri_reply_bytes(at->reply) + out->size, fault))
+        if (tri_budget_reserve(&at->exchange->reservation, tri_reply_bytes(at->reply) + out->size,
+                               fault))
             continue;
         tri_ticket_cancel(at->ticket);
         at->state = TRI_TICKET_FAILED;
@@ -93,21 +93,21 @@ static bool continue_stream(void *context, tri_buffer *out) {
     return at->state == TRI_TICKET_RUNNING;
 }
 
-// Written beforehand, since there may be no memory for it then.
-static bool prepare_last_event(driver *at) {
+// Written in advance, since there will be no memory to write it when it is needed.
+static bool prepare_no_memory_event(driver *at) {
     tri_fault fault;
-    (void)TRI_EXHAUSTED(&fault);
-    emit_error(at, &fault, &at->exhausted);
-    return !at->exhausted.failed;
+    (void)TRI_DENY_NO_MEMORY(&fault);
+    emit_error(at, &fault, &at->no_memory_event);
+    return !at->no_memory_event.failed;
 }
 
 static bool read_request(void *context, const tri_served_model *model, tri_fields *fields) {
     driver *at = context;
     at->request = tri_request_start(model);
     at->request.state = tri_alloc(1, at->api->state_size);
-    if (!at->request.state) return TRI_EXHAUSTED(fields->fault);
+    if (!at->request.state) return TRI_DENY_NO_MEMORY(fields->fault);
     const bool good = at->api->read(fields, &at->request);
-    // The wrong kind of model is the cause to name, whatever else was refused.
+    // An embedding model's error takes precedence over any error in the fields.
     tritium_error error;
     if (!at->request.only_loads &&
         tritium_model_check_generates(model->weights, &error) != TRITIUM_OK) {
@@ -120,14 +120,14 @@ static bool read_request(void *context, const tri_served_model *model, tri_field
 bool tri_driver_generate(const tri_api *api, tri_service *service, tri_exchange *exchange,
                          tri_fault *fault) {
     driver *at = tri_alloc(1, sizeof *at);
-    if (!at) return TRI_EXHAUSTED(fault);
+    if (!at) return TRI_DENY_NO_MEMORY(fault);
     *at = (driver){.api = api, .service = service, .exchange = exchange};
     exchange->source = (tri_source){.release = release, .context = at};
 
     if (!tri_service_read_body(service, exchange, read_request, at, fault)) return false;
     const bool stream = at->request.stream;
     at->reply = tri_reply_create(&at->request, stream ? api->write_event : NULL);
-    if (!at->reply || (stream && !prepare_last_event(at))) return TRI_EXHAUSTED(fault);
+    if (!at->reply || (stream && !prepare_no_memory_event(at))) return TRI_DENY_NO_MEMORY(fault);
     if (at->request.model->embeds) { // it was only to be loaded, and has no generation to queue
         if (stream) exchange->content_type = api->stream_type;
         api->write_whole(at->reply, &exchange->output);
@@ -144,7 +144,7 @@ bool tri_driver_generate(const tri_api *api, tri_service *service, tri_exchange 
     if (stream) {
         exchange->content_type = api->stream_type;
         exchange->source.more = continue_stream;
-        exchange->source.exhausted = &at->exhausted;
+        exchange->source.no_memory_event = &at->no_memory_event;
         tri_exchange_add_header(exchange, "X-Accel-Buffering", "no"); // for nginx
     }
     return true;
@@ -156,7 +156,7 @@ bool tri_driver_run_job(tri_service *service, tri_exchange *exchange, const tri_
     tri_ticket *ticket;
     if (!tri_ticket_submit(service->queue, &request, &ticket, fault)) return false;
     tri_ticket_state state = TRI_TICKET_QUEUED;
-    do state = tri_ticket_wait(ticket, watch_seconds(state), fault);
+    do state = tri_ticket_wait(ticket, poll_seconds(state), fault);
     while (state < TRI_TICKET_DONE && !tri_exchange_abandoned(exchange));
     tri_ticket_release(ticket);
     return state == TRI_TICKET_DONE;

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "server/api.h"
 
-// The most that a value takes as a float and then as text, and that a vector's object adds.
+// Upper bounds: one value as a float plus its text, and the JSON around one vector.
 enum { VALUE_BYTES = 20, VECTOR_BYTES = 64 };
 
 // ---- The request ----
@@ -71,9 +71,9 @@ static bool compute(tri_embedding *embedding, tri_service *service, tri_exchange
     tri_embedder *embedder = &embedding->embedder;
     if (embedder->count == 0) return true;
     const size_t bytes = embedder->count * (embedder->dimensions * VALUE_BYTES + VECTOR_BYTES);
-    if (!tri_share_cover(&exchange->share, bytes, fault)) return false;
+    if (!tri_budget_reserve(&exchange->reservation, bytes, fault)) return false;
     embedder->vectors = tri_alloc(embedder->count, embedder->dimensions * sizeof(float));
-    if (!embedder->vectors) return TRI_EXHAUSTED(fault);
+    if (!embedder->vectors) return TRI_DENY_NO_MEMORY(fault);
     const tri_server_job job = {.step = step, .abandon = abandon, .context = embedding};
     if (!tri_driver_run_job(service, exchange, embedding->model, job, fault)) return false;
     bool truncated = false;

@@ -8,7 +8,7 @@ tri_exchange tri_exchange_start(const tri_client *client, const char *method, co
                           .status = 200,
                           .content_type = "application/json",
                           .write_fault = tri_fault_write,
-                          .share.budget = replies};
+                          .reservation.budget = replies};
 }
 
 void tri_exchange_free(tri_exchange *exchange) {
@@ -16,7 +16,7 @@ void tri_exchange_free(tri_exchange *exchange) {
     tri_buffer_free(&exchange->body);
     tri_buffer_free(&exchange->output);
     tri_buffer_free(&exchange->ignored_fields);
-    tri_share_release(&exchange->share);
+    tri_budget_release(&exchange->reservation);
 }
 
 const char *tri_exchange_header(const tri_exchange *exchange, const char *name) {

@@ -12,7 +12,7 @@ typedef struct tri_source {
     bool (*more)(void *context, tri_buffer *out);
     void (*release)(void *context);
     void *context;
-    const tri_buffer *exhausted; // ends the response in place of output that ran out of memory
+    const tri_buffer *no_memory_event; // sent last if memory runs out
 } tri_source;
 
 typedef struct tri_exchange tri_exchange;
@@ -35,7 +35,7 @@ struct tri_exchange {
     tri_buffer output;
     tri_fault_writer *write_fault; // starts as tri_fault_write
     tri_buffer ignored_fields;     // the text of a header
-    tri_share share;               // covers `output` in the end; a route may cover more, and sooner
+    tri_reservation reservation;   // for `output`; a route may reserve it before writing
     tri_source source;             // follows `output` when set
 };
 

@@ -14,7 +14,7 @@ typedef struct tri_fault {
 void tri_fault_set(tri_fault *fault, unsigned status, const char *code, const char *param,
                    const char *format, ...) TRI_PRINTF(5, 6);
 
-// Takes over an error of the library's: a 400 when the request caused it, otherwise a 5xx.
+// Converts an error of the library's: a 400 when the request caused it, otherwise a 5xx.
 void tri_fault_adopt(tri_fault *fault, const char *param, const tritium_error *error);
 
 // `return TRI_DENY(...)`. Macros, so that analysers see the false.
@@ -22,7 +22,8 @@ void tri_fault_adopt(tri_fault *fault, const char *param, const tritium_error *e
     (tri_fault_set(fault, status, code, NULL, __VA_ARGS__), false)
 #define TRI_REFUSE(fault, param, ...) (tri_fault_set(fault, 400, NULL, param, __VA_ARGS__), false)
 #define TRI_REFUSE_FOR(fault, param, error) (tri_fault_adopt(fault, param, error), false)
-#define TRI_EXHAUSTED(fault) TRI_DENY(fault, 503, "out_of_memory", "the server is out of memory")
+#define TRI_DENY_NO_MEMORY(fault) \
+    TRI_DENY(fault, 503, "out_of_memory", "the server is out of memory")
 
 // Appends the body of an error response, in one API's shape.
 typedef void tri_fault_writer(const tri_fault *fault, tri_buffer *out);

@@ -17,7 +17,7 @@ static int inflate_all(const tri_buffer *in, size_t limit, tri_buffer *out) {
         status = inflate(&stream, Z_NO_FLUSH);
         tri_buffer_append(out, block, BLOCK - stream.avail_out);
         if (out->failed) status = Z_MEM_ERROR;
-        // Files that were joined make one gzip stream.
+        // A gzip stream may have several members.
         if (status == Z_STREAM_END && stream.avail_in) status = inflateReset(&stream);
     }
     inflateEnd(&stream);
@@ -35,7 +35,7 @@ bool tri_decode_body(const char *encoding, size_t limit, tri_buffer *body, tri_f
     const int status = inflate_all(body, limit, &plain);
     tri_buffer_free(body);
     *body = plain;
-    if (status == Z_MEM_ERROR) return TRI_EXHAUSTED(fault);
+    if (status == Z_MEM_ERROR) return TRI_DENY_NO_MEMORY(fault);
     if (body->size > limit)
         return TRI_DENY(fault, 413, "request_too_large",
                         "the request's body expands to over the limit of %zu bytes", limit);

@@ -21,7 +21,7 @@ enum {
     DISCARD_BYTES = 32 << 20
 };
 
-static const double FAREWELL_SECONDS = 2;
+static const double FLUSH_SECONDS = 2;
 
 struct tri_http {
     tri_http_options options;
@@ -59,8 +59,8 @@ static const tri_client CLIENT = {request_header, client_has_left};
 
 // ---- Responding ----
 
-// Time that the server itself took is not the client's idleness. Going by way of 0 restarts the
-// count.
+// The time that the server took must not count as the client's idle time. libmicrohttpd restarts
+// its timer only when the timeout changes from 0.
 static void restart_idle_time(const transfer *at) {
     MHD_set_connection_option(at->connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
     MHD_set_connection_option(at->connection, MHD_CONNECTION_OPTION_TIMEOUT,
@@ -68,7 +68,7 @@ static void restart_idle_time(const transfer *at) {
 }
 
 static const tri_buffer *being_streamed(const tri_exchange *exchange) {
-    return exchange->output.failed ? exchange->source.exhausted : &exchange->output;
+    return exchange->output.failed ? exchange->source.no_memory_event : &exchange->output;
 }
 
 static ssize_t read_stream(void *context, uint64_t position, char *block, size_t capacity) {
@@ -105,8 +105,9 @@ static void write_fault(transfer *at) {
 
 static enum MHD_Result respond(transfer *at) {
     tri_exchange *exchange = &at->exchange;
-    if (exchange->output.failed) (void)TRI_EXHAUSTED(&at->fault);
-    if (!at->fault.status) tri_share_cover(&exchange->share, exchange->output.size, &at->fault);
+    if (exchange->output.failed) (void)TRI_DENY_NO_MEMORY(&at->fault);
+    if (!at->fault.status)
+        tri_budget_reserve(&exchange->reservation, exchange->output.size, &at->fault);
     if (at->fault.status) write_fault(at);
     if (exchange->output.failed) return MHD_NO;
     tri_exchange_add_header(exchange, "Content-Type", exchange->content_type);
@@ -167,7 +168,8 @@ static enum MHD_Result receive_body(transfer *at, const char *bytes, size_t *siz
     check_size(at, at->received);
     if (!at->fault.status) tri_buffer_append(&at->exchange.body, bytes, *size);
     *size = 0;
-    // A body has as long to arrive as four silences, so a trickle cannot hold a connection forever.
+    // The whole body must arrive within four idle timeouts, so a slow sender cannot hold a
+    // connection forever.
     const bool overdue = tri_now() - at->began > 4.0 * at->http->options.idle_seconds;
     return overdue || is_beyond_discarding(at, at->received) ? MHD_NO : MHD_YES;
 }
@@ -176,7 +178,7 @@ static enum MHD_Result serve(transfer *at) {
     const tri_http_options *options = &at->http->options;
     at->responding = true;
     atomic_fetch_add(&at->http->responding, 1);
-    if (at->exchange.body.failed) (void)TRI_EXHAUSTED(&at->fault);
+    if (at->exchange.body.failed) (void)TRI_DENY_NO_MEMORY(&at->fault);
     if (!at->fault.status)
         tri_decode_body(tri_exchange_header(&at->exchange, "Content-Encoding"), options->max_body,
                         &at->exchange.body, &at->fault);
@@ -248,7 +250,7 @@ tritium_status tri_http_start(const tri_http_options *options, tri_http **http,
 
 void tri_http_stop(tri_http *http) {
     if (!http) return;
-    const double deadline = tri_now() + FAREWELL_SECONDS;
+    const double deadline = tri_now() + FLUSH_SECONDS;
     while (atomic_load(&http->responding) && tri_now() < deadline) tri_sleep(0.005);
     MHD_stop_daemon(http->daemon);
     free(http);

@@ -38,7 +38,7 @@ static void write_name(tri_buffer *out, tri_span bytes) {
 // ---- Chat ----
 
 static void open_entry(tri_buffer *out, tri_span bytes, float logprob) {
-    tri_separate(out);
+    tri_append_comma(out);
     tri_buffer_append_string(out, "{\"token\":");
     write_name(out, bytes);
     tri_buffer_append_string(out, ",\"logprob\":");
@@ -63,8 +63,8 @@ static void add_chat_entry(tri_buffer *out, const tritium_tokenizer *tokenizer,
 // ---- Completions ----
 
 static void count_characters(tri_logprobs *scores, tri_span text) {
-    const size_t skip = tri_min(scores->unseen, text.size);
-    scores->unseen -= skip;
+    const size_t skip = tri_min(scores->skipped, text.size);
+    scores->skipped -= skip;
     if (!scores->decoder || skip == text.size) return;
     tri_buffer decided = {0};
     tri_text_stream_push(scores->decoder, text.data + skip, text.size - skip, &decided);
@@ -81,13 +81,13 @@ void tri_logprobs_start_prompt(tri_logprobs *scores, const tritium_tokenizer *to
     size_t size = 0;
     for (size_t i = 0; i < prompt->count; i++)
         size += tri_token_text(tokenizer, prompt->tokens[i]).size;
-    scores->unseen = size - tri_min(size, text_size);
+    scores->skipped = size - tri_min(size, text_size);
     for (size_t i = 0; !scored && i < prompt->count; i++)
         count_characters(scores, tri_token_text(tokenizer, prompt->tokens[i]));
 }
 
 static void write_pair(tri_buffer *out, tri_span bytes, float logprob) {
-    tri_separate(out);
+    tri_append_comma(out);
     write_name(out, bytes);
     tri_buffer_append_string(out, ":");
     write_logprob(out, logprob);
@@ -96,7 +96,7 @@ static void write_pair(tri_buffer *out, tri_span bytes, float logprob) {
 // The token itself is always listed, as OpenAI does.
 static void write_top(tri_buffer *out, const tritium_tokenizer *tokenizer,
                       const tritium_piece *piece) {
-    tri_separate(out);
+    tri_append_comma(out);
     if (isnan(piece->logprob)) {
         tri_buffer_append_string(out, "null");
         return;
@@ -117,18 +117,18 @@ void tri_logprobs_add(tri_logprobs *scores, bool chat, const tritium_tokenizer *
         add_chat_entry(&scores->tokens, tokenizer, piece);
         return;
     }
-    tri_separate(&scores->tokens);
+    tri_append_comma(&scores->tokens);
     write_name(&scores->tokens, bytes_of(tokenizer, piece->token));
-    tri_separate(&scores->logprobs);
+    tri_append_comma(&scores->logprobs);
     write_logprob(&scores->logprobs, piece->logprob);
     write_top(&scores->tops, tokenizer, piece);
-    tri_separate(&scores->offsets);
+    tri_append_comma(&scores->offsets);
     tri_buffer_printf(&scores->offsets, "%zu", scores->characters);
     count_characters(scores, tri_token_text(tokenizer, piece->token));
 }
 
 static void flush_list(tri_buffer *out, const char *key, tri_buffer *list) {
-    tri_separate(out);
+    tri_append_comma(out);
     tri_buffer_printf(out, "\"%s\":[", key);
     tri_move_text(out, list);
     tri_buffer_append_string(out, "]");

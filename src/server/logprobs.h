@@ -12,7 +12,7 @@ typedef struct tri_logprobs {
 
     tri_text_stream *decoder; // counts the characters of the prompt and the reply so far
     size_t characters;
-    size_t unseen; // bytes that decoding drops from the prompt's start
+    size_t skipped; // bytes that decoding drops from the prompt's start
 } tri_logprobs;
 
 // For /v1/completions, whose offsets count from the start of the prompt. `text_size` is the length

@@ -9,10 +9,10 @@ static const struct {
     [TRI_CACHED_TOKENS] = {"cached_tokens_total", "counter", "Prompt tokens found in the cache."},
     [TRI_REPLY_TOKENS] = {"completion_tokens_total", "counter", "Tokens generated."},
     [TRI_ANTICIPATED_TOKENS] = {"anticipated_tokens_total", "counter",
-                                "Tokens read while idle, ready for a chat's next turn."},
-    [TRI_DRAFTED_TOKENS] = {"drafted_tokens_total", "counter", "Tokens guessed ahead."},
-    [TRI_ACCEPTED_TOKENS] = {"accepted_tokens_total", "counter", "Guesses that were right."},
-    [TRI_STEPS] = {"steps_total", "counter", "Shared passes over the weights."},
+                                "Tokens prefilled while idle, for a chat's next turn."},
+    [TRI_DRAFTED_TOKENS] = {"drafted_tokens_total", "counter", "Draft tokens proposed."},
+    [TRI_ACCEPTED_TOKENS] = {"accepted_tokens_total", "counter", "Draft tokens accepted."},
+    [TRI_STEPS] = {"steps_total", "counter", "Forward passes that generated replies."},
     [TRI_EMBEDDING_STEPS] = {"embedding_steps_total", "counter", "Passes that embedded texts."},
     [TRI_REQUEST_STEPS] =
         {"request_steps_total", "counter",
@@ -20,10 +20,10 @@ static const struct {
     [TRI_CANCELLED_REQUESTS] = {"requests_cancelled_total", "counter",
                                 "Requests whose client left before the end."},
     [TRI_PREEMPTED_REPLIES] = {"replies_preempted_total", "counter",
-                               "Replies that gave up their slot, to be written again."},
+                               "Replies that gave up their slot, to be recomputed."},
     [TRI_PARSED_BYTES] = {"parsed_bytes_total", "counter", "Bytes of the bodies that were parsed."},
-    [TRI_SLOTS] = {"slots", "gauge", "Replies that can be written at once."},
-    [TRI_BUSY_SLOTS] = {"slots_busy", "gauge", "Replies being written."},
+    [TRI_SLOTS] = {"slots", "gauge", "Replies that can be generated at once."},
+    [TRI_BUSY_SLOTS] = {"slots_busy", "gauge", "Replies being generated."},
     [TRI_QUEUED_REQUESTS] = {"requests_queued", "gauge", "Requests waiting for a slot."},
 };
 

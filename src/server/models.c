@@ -141,7 +141,7 @@ bool tri_models_find(const tri_models *models, const char *name, size_t *index, 
     for (size_t i = 0; i < models->count; i++)
         tri_buffer_printf(&names, i ? ", \"%s\"" : "\"%s\"", models->entries[i].source.name);
     if (names.failed)
-        (void)TRI_EXHAUSTED(fault);
+        (void)TRI_DENY_NO_MEMORY(fault);
     else
         tri_fault_set(fault, 404, "model_not_found", "model",
                       "there is no model \"%.200s\"; this server has %s", name, names.data);
@@ -158,7 +158,7 @@ bool tri_models_load(tri_models *models, size_t index, const tri_served_model **
     const tritium_status status =
         atomic_load(&at->loaded) ? TRITIUM_OK : open_model(models, index, &error);
     tri_mutex_unlock(at->loading);
-    if (status == TRITIUM_OUT_OF_MEMORY) return TRI_EXHAUSTED(fault);
+    if (status == TRITIUM_OUT_OF_MEMORY) return TRI_DENY_NO_MEMORY(fault);
     // The cause names paths, which are not for clients to see.
     return status == TRITIUM_OK ||
            TRI_DENY(fault, 500, "model_not_loaded",

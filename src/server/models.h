@@ -1,15 +1,15 @@
-// The models of a server, by name. Any thread may ask.
+// The models of a server, by name. Thread-safe, unless a function says otherwise.
 #pragma once
 
 #include "server/fault.h"
 
-// Keeps a prompt while the server is down. Both functions are NULL if nothing does.
-typedef struct tri_prompt_keeper {
+// Saves a prompt's KV cache across restarts. Both functions may be NULL.
+typedef struct tri_prompt_store {
     tritium_status (*restore)(const void *context, tritium_sequence *sequence,
                               tritium_error *error);
-    void (*keep)(const void *context, const tritium_sequence *sequence, size_t count);
+    void (*save)(const void *context, const tritium_sequence *sequence, size_t count);
     const void *context;
-} tri_prompt_keeper;
+} tri_prompt_store;
 
 // The options that a request starts from, for each kind of reply.
 typedef struct tri_reply_defaults {
@@ -29,10 +29,10 @@ typedef struct tri_served_model {
     const char *think;                    // for requests that do not say; may be NULL
     tri_reply_defaults defaults;
     bool seeded; // a request that has no seed takes the default's rather than a fresh one
-    tri_prompt_keeper keeper;
+    tri_prompt_store prompt_store;
 
     const tritium_tokenizer *tokenizer;
-    bool reasons; // its vocabulary has the tags
+    bool reasons; // its vocabulary has <think> and </think>
     bool embeds;  // it gives vectors, not text
     uint32_t vocab_size;
     uint32_t context_length;

@@ -9,37 +9,37 @@
 #include "os/clock.h"
 #include "os/thread.h"
 
-enum { MAX_ANTICIPATED = 16 };
+enum { MAX_NEXT_TURNS = 16 };
 
 typedef struct choice_progress {
     size_t pieces; // delivered
-    bool postponed;
+    bool requeued;
 } choice_progress;
 
 struct tri_ticket {
     tri_queue *queue;
     const tri_request *request;
-    tri_event *news;
+    tri_event *wakeup;
     double submitted;
-    int64_t steps_before; // it joined the queue
+    int64_t steps_before; // TRI_STEPS when it joined the queue
 
     tri_ticket *next; // in the queue's list, while the ticket is queued or running
     tri_ticket_state state;
     tri_fault fault;
-    size_t claimed;      // choices handed to the engine
-    size_t held;         // of those, the ones it is running
-    size_t postponed;    // and the ones it has given back
-    bool reading_prompt; // the last choice claimed has no token yet
-    bool answered;
+    size_t claimed;  // choices handed to the engine
+    size_t held;     // of those, the ones it is running
+    size_t requeued; // and those that were preempted, and wait for a slot
+    bool prefilling; // the last choice claimed has no token yet
+    bool has_first_token;
     char unenforced[512];
-    tri_buffer delivered; // records, each followed by its top tokens and its text
-    tri_share share;      // covers them
+    tri_buffer delivered;        // records, each followed by its top tokens and its text
+    tri_reservation reservation; // for `delivered`
 
     // Only the connection's thread touches these.
     tri_buffer fetched;
     size_t read_offset;
 
-    tri_account account; // the engine's thread's
+    tri_account account; // only the engine's thread touches it
     choice_progress choices[];
 };
 
@@ -51,10 +51,10 @@ struct tri_queue {
     size_t capacity;
     size_t count;
     tri_ticket *tickets;
-    size_t unreleased; // those, and the ones that are over but still being sent
+    size_t unreleased; // `count`, plus the tickets that are over but still being sent
     bool closed;
-    tri_anticipated anticipated[MAX_ANTICIPATED]; // oldest first
-    size_t anticipated_count;
+    tri_next_turn next_turns[MAX_NEXT_TURNS]; // oldest first
+    size_t next_turn_count;
 };
 
 // ---- The list of tickets, under the lock ----
@@ -78,11 +78,11 @@ static bool is_over(const tri_ticket *ticket) {
     return ticket->state == TRI_TICKET_DONE || ticket->state == TRI_TICKET_FAILED;
 }
 
-static void conclude(tri_ticket *ticket, tri_ticket_state state) {
+static void end_ticket(tri_ticket *ticket, tri_ticket_state state) {
     if (!ticket->claimed) tri_metrics_add(ticket->queue->metrics, TRI_QUEUED_REQUESTS, -1);
     unlink_ticket(ticket->queue, ticket);
     ticket->state = state;
-    tri_event_raise(ticket->news);
+    tri_event_raise(ticket->wakeup);
 }
 
 static bool refuse_closed(tri_fault *fault) {
@@ -106,7 +106,7 @@ tri_queue *tri_queue_create(size_t capacity, tri_budget *replies, tri_metrics *m
 
 void tri_queue_destroy(tri_queue *queue) {
     if (!queue) return;
-    for (size_t i = 0; i < queue->anticipated_count; i++) free(queue->anticipated[i].prompt.tokens);
+    for (size_t i = 0; i < queue->next_turn_count; i++) free(queue->next_turns[i].prompt.tokens);
     tri_event_destroy(queue->work);
     tri_mutex_destroy(queue->mutex);
     free(queue);
@@ -118,7 +118,7 @@ void tri_queue_close(tri_queue *queue, bool running_too) {
     for (tri_ticket *ticket = queue->tickets; ticket; ticket = ticket->next) {
         if (ticket->claimed && !running_too) continue;
         refuse_closed(&ticket->fault);
-        conclude(ticket, TRI_TICKET_FAILED);
+        end_ticket(ticket, TRI_TICKET_FAILED);
     }
     tri_mutex_unlock(queue->mutex);
     tri_event_raise(queue->work);
@@ -138,33 +138,32 @@ bool tri_queue_is_idle(tri_queue *queue) {
     return idle;
 }
 
-bool tri_queue_is_settled(tri_queue *queue) {
+bool tri_queue_is_drained(tri_queue *queue) {
     tri_mutex_lock(queue->mutex);
-    const bool settled = !queue->unreleased;
+    const bool drained = !queue->unreleased;
     tri_mutex_unlock(queue->mutex);
-    return settled;
+    return drained;
 }
 
 bool tri_queue_wait(tri_queue *queue, double seconds) {
     return tri_event_wait(queue->work, seconds);
 }
 
-void tri_queue_anticipate(tri_queue *queue, tri_anticipated next) {
+void tri_queue_add_next_turn(tri_queue *queue, tri_next_turn next) {
     tri_mutex_lock(queue->mutex);
-    if (queue->anticipated_count == MAX_ANTICIPATED) {
-        free(queue->anticipated[0].prompt.tokens);
-        memmove(queue->anticipated, queue->anticipated + 1,
-                --queue->anticipated_count * sizeof next);
+    if (queue->next_turn_count == MAX_NEXT_TURNS) {
+        free(queue->next_turns[0].prompt.tokens);
+        memmove(queue->next_turns, queue->next_turns + 1, --queue->next_turn_count * sizeof next);
     }
-    queue->anticipated[queue->anticipated_count++] = next;
+    queue->next_turns[queue->next_turn_count++] = next;
     tri_mutex_unlock(queue->mutex);
     tri_event_raise(queue->work);
 }
 
-bool tri_queue_take_anticipated(tri_queue *queue, tri_anticipated *next) {
+bool tri_queue_take_next_turn(tri_queue *queue, tri_next_turn *next) {
     tri_mutex_lock(queue->mutex);
-    const bool any = queue->anticipated_count > 0;
-    if (any) *next = queue->anticipated[--queue->anticipated_count];
+    const bool any = queue->next_turn_count > 0;
+    if (any) *next = queue->next_turns[--queue->next_turn_count];
     tri_mutex_unlock(queue->mutex);
     return any;
 }
@@ -172,15 +171,15 @@ bool tri_queue_take_anticipated(tri_queue *queue, tri_anticipated *next) {
 // ---- Tickets ----
 
 static void free_ticket(tri_ticket *ticket) {
-    tri_event_destroy(ticket->news);
+    tri_event_destroy(ticket->wakeup);
     tri_buffer_free(&ticket->delivered);
     tri_buffer_free(&ticket->fetched);
-    tri_share_release(&ticket->share);
+    tri_budget_release(&ticket->reservation);
     free(ticket);
 }
 
 static bool admit(tri_queue *queue, tri_ticket *ticket, tri_fault *fault) {
-    if (!ticket->news) return TRI_EXHAUSTED(fault);
+    if (!ticket->wakeup) return TRI_DENY_NO_MEMORY(fault);
     if (queue->closed) return refuse_closed(fault);
     if (queue->count == queue->capacity)
         return TRI_DENY(
@@ -198,11 +197,11 @@ bool tri_ticket_submit(tri_queue *queue, const tri_request *request, tri_ticket 
                        tri_fault *fault) {
     tri_ticket *made =
         tri_alloc(1, sizeof *made + tri_request_choices(request) * sizeof(choice_progress));
-    if (!made) return TRI_EXHAUSTED(fault);
+    if (!made) return TRI_DENY_NO_MEMORY(fault);
     made->queue = queue;
     made->request = request;
-    made->share.budget = queue->replies;
-    made->news = tri_event_create();
+    made->reservation.budget = queue->replies;
+    made->wakeup = tri_event_create();
     made->submitted = tri_now();
 
     tri_mutex_lock(queue->mutex);
@@ -218,21 +217,21 @@ bool tri_ticket_submit(tri_queue *queue, const tri_request *request, tri_ticket 
 }
 
 tri_ticket_state tri_ticket_wait(tri_ticket *ticket, double seconds, tri_fault *fault) {
-    tri_event_wait(ticket->news, seconds);
-    tri_buffer spent = ticket->fetched;
-    tri_buffer_truncate(&spent, 0);
+    tri_event_wait(ticket->wakeup, seconds);
+    tri_buffer empty = ticket->fetched;
+    tri_buffer_truncate(&empty, 0);
     ticket->read_offset = 0;
 
     tri_mutex_lock(ticket->queue->mutex);
     ticket->fetched = ticket->delivered;
-    ticket->delivered = spent;
+    ticket->delivered = empty;
     const tri_ticket_state state = ticket->state;
     if (state == TRI_TICKET_FAILED) *fault = ticket->fault;
     tri_mutex_unlock(ticket->queue->mutex);
     return state;
 }
 
-// After a record come its piece's likeliest tokens, text, arguments and call's name.
+// A record is followed by its piece's top tokens, text, arguments and call name.
 static size_t record_size(const tritium_piece *piece) {
     const size_t tail = piece->top_count * sizeof *piece->top + piece->text_length +
                         piece->arguments_length +
@@ -260,7 +259,7 @@ void tri_ticket_cancel(tri_ticket *ticket) {
     tri_mutex_lock(ticket->queue->mutex);
     if (!is_over(ticket)) {
         tri_metrics_add(ticket->queue->metrics, TRI_CANCELLED_REQUESTS, 1);
-        conclude(ticket, TRI_TICKET_FAILED);
+        end_ticket(ticket, TRI_TICKET_FAILED);
     }
     tri_mutex_unlock(ticket->queue->mutex);
 }
@@ -272,7 +271,7 @@ void tri_ticket_release(tri_ticket *ticket) {
     tri_mutex_lock(queue->mutex);
     while (ticket->held) {
         tri_mutex_unlock(queue->mutex);
-        tri_event_wait(ticket->news, 1);
+        tri_event_wait(ticket->wakeup, 1);
         tri_mutex_lock(queue->mutex);
     }
     queue->unreleased--;
@@ -282,24 +281,25 @@ void tri_ticket_release(tri_ticket *ticket) {
 
 // ---- Tasks ----
 
-// Further choices for one prompt wait until the first has read it, and then copy its work.
+// Further choices for one prompt wait until the first has prefilled it, and then share its KV
+// cache.
 static bool can_start_another(const tri_ticket *ticket) {
-    if (ticket->postponed) return true;
+    if (ticket->requeued) return true;
     if (ticket->claimed == tri_request_choices(ticket->request)) return false;
-    return !ticket->reading_prompt || ticket->claimed % ticket->request->n == 0;
+    return !ticket->prefilling || ticket->claimed % ticket->request->n == 0;
 }
 
 static size_t take_choice(tri_ticket *ticket) {
     ticket->held++;
-    if (ticket->postponed) {
+    if (ticket->requeued) {
         size_t choice = 0;
-        while (!ticket->choices[choice].postponed) choice++;
-        ticket->choices[choice].postponed = false;
-        ticket->postponed--;
+        while (!ticket->choices[choice].requeued) choice++;
+        ticket->choices[choice].requeued = false;
+        ticket->requeued--;
         return choice;
     }
     if (!ticket->claimed) tri_metrics_add(ticket->queue->metrics, TRI_QUEUED_REQUESTS, -1);
-    if (ticket->claimed % ticket->request->n == 0) ticket->reading_prompt = true;
+    if (ticket->claimed % ticket->request->n == 0) ticket->prefilling = true;
     return ticket->claimed++;
 }
 
@@ -335,7 +335,7 @@ void tri_task_begin(const tri_task *task, const char *unenforced) {
         ticket->state = TRI_TICKET_RUNNING;
         snprintf(ticket->unenforced, sizeof ticket->unenforced, "%s", unenforced ? unenforced : "");
     }
-    tri_event_raise(ticket->news);
+    tri_event_raise(ticket->wakeup);
     tri_mutex_unlock(ticket->queue->mutex);
 }
 
@@ -343,12 +343,12 @@ static void add_record(tri_ticket *ticket, const tri_record *record) {
     if (is_over(ticket)) return;
     const tritium_piece *piece = &record->piece;
     const size_t size = record_size(piece);
-    const bool covered =
-        tri_share_cover(&ticket->share, ticket->delivered.size + size, &ticket->fault);
-    tri_record *copy = covered ? tri_buffer_extend(&ticket->delivered, size) : NULL;
+    const bool reserved =
+        tri_budget_reserve(&ticket->reservation, ticket->delivered.size + size, &ticket->fault);
+    tri_record *copy = reserved ? tri_buffer_extend(&ticket->delivered, size) : NULL;
     if (!copy) {
-        if (covered) (void)TRI_EXHAUSTED(&ticket->fault);
-        conclude(ticket, TRI_TICKET_FAILED);
+        if (reserved) (void)TRI_DENY_NO_MEMORY(&ticket->fault);
+        end_ticket(ticket, TRI_TICKET_FAILED);
         return;
     }
     *copy = *record;
@@ -362,12 +362,12 @@ static void add_record(tri_ticket *ticket, const tri_record *record) {
         memcpy(arguments + piece->arguments_length, piece->call_name, strlen(piece->call_name) + 1);
 
     if (piece->in_prompt) return;
-    if (record->choice + 1 == ticket->claimed) ticket->reading_prompt = false;
-    if (!ticket->answered)
+    if (record->choice + 1 == ticket->claimed) ticket->prefilling = false;
+    if (!ticket->has_first_token)
         tri_histogram_observe(&ticket->queue->metrics->first_token, tri_now() - ticket->submitted);
-    ticket->answered = true;
+    ticket->has_first_token = true;
     // Waking a thread takes a core from the engine, so it is done only for a client that waits.
-    if (ticket->request->stream) tri_event_raise(ticket->news);
+    if (ticket->request->stream) tri_event_raise(ticket->wakeup);
 }
 
 bool tri_task_deliver(tri_task *task, const tritium_piece *piece) {
@@ -393,7 +393,7 @@ static void record_end(const tri_task *task, const tritium_generation_report *re
     if (report->finish == TRITIUM_FINISH_ERROR) {
         // Parsing has checked all of a request but its schema.
         tri_fault_adopt(&ticket->fault, ticket->request->schema_param, report->error);
-        conclude(ticket, TRI_TICKET_FAILED);
+        end_ticket(ticket, TRI_TICKET_FAILED);
         return;
     }
     add_record(ticket, &(tri_record){.choice = task->choice,
@@ -402,14 +402,14 @@ static void record_end(const tri_task *task, const tritium_generation_report *re
                                      .cached_tokens = report->cached_tokens,
                                      .reply_tokens = report->reply_tokens,
                                      .reasoning_tokens = report->reasoning_tokens});
-    if (is_over(ticket) || ticket->held || ticket->postponed ||
+    if (is_over(ticket) || ticket->held || ticket->requeued ||
         ticket->claimed < tri_request_choices(ticket->request))
         return;
     tri_metrics *metrics = ticket->queue->metrics;
     tri_metrics_add(metrics, TRI_REQUEST_STEPS,
                     atomic_load(&metrics->values[TRI_STEPS]) - ticket->steps_before);
     tri_histogram_observe(&metrics->whole_reply, tri_now() - ticket->submitted);
-    conclude(ticket, TRI_TICKET_DONE);
+    end_ticket(ticket, TRI_TICKET_DONE);
 }
 
 void tri_task_end(const tri_task *task, const tritium_generation_report *report,
@@ -419,7 +419,7 @@ void tri_task_end(const tri_task *task, const tritium_generation_report *report,
     tri_mutex_lock(mutex);
     ticket->held--;
     if (report && !is_over(ticket)) record_end(task, report, stop_string);
-    if (is_over(ticket)) tri_event_raise(ticket->news);
+    if (is_over(ticket)) tri_event_raise(ticket->wakeup);
     tri_mutex_unlock(mutex);
 }
 
@@ -428,8 +428,8 @@ void tri_task_fail(const tri_task *task, const tritium_error *error) {
                  NULL);
 }
 
-void tri_task_postpone(const tri_task *task) {
-    task->ticket->choices[task->choice].postponed = true;
-    task->ticket->postponed++;
+void tri_task_requeue(const tri_task *task) {
+    task->ticket->choices[task->choice].requeued = true;
+    task->ticket->requeued++;
     tri_task_end(task, NULL, NULL);
 }

@@ -25,7 +25,7 @@ void tri_quote_string(tri_buffer *out, const char *text) {
     tri_quote(out, text, strlen(text));
 }
 
-void tri_separate(tri_buffer *list) {
+void tri_append_comma(tri_buffer *list) {
     if (list->size && !strchr("[{", list->data[list->size - 1]))
         tri_buffer_append_string(list, ",");
 }

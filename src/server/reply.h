@@ -1,4 +1,4 @@
-// A reply as every API sees it: a stream of events, and the sum of those so far.
+// A reply as every API sees it: a stream of events, and the text and usage accumulated from them.
 #pragma once
 
 #include "server/logprobs.h"
@@ -31,7 +31,7 @@ typedef struct tri_choice {
     bool begun;
 } tri_choice;
 
-// Of the choices that have finished. A prompt counts once, however many answer it.
+// Of the choices that have finished. A prompt counts once, however many choices answer it.
 typedef struct tri_usage {
     uint64_t prompt_tokens, cached_tokens;   // the first includes the second
     uint64_t reply_tokens, reasoning_tokens; // likewise
@@ -47,8 +47,8 @@ typedef enum tri_reply_event_kind {
     TRI_EVENT_TOKEN,     // the events of one generated token are over, and `scores` includes it
     TRI_EVENT_FINISH,    // of one choice: see its `finish` and `stop_string`
     TRI_EVENT_END,       // of the reply: see its `usage`
-    // `fault`. One for a lack of memory is written ahead of time, even before START, and kept in
-    // reserve; so writing an error must change no state.
+    // `fault`. One for a lack of memory is written in advance, before START, so writing an error
+    // must change no state.
     TRI_EVENT_ERROR
 } tri_reply_event_kind;
 

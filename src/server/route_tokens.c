@@ -70,14 +70,14 @@ static bool write_text(const tritium_tokenizer *tokenizer, const tritium_token *
 }
 
 // One id can stand for a long text, and the reply has it twice.
-static bool cover_text(const tritium_tokenizer *tokenizer, const tritium_token *tokens,
-                       size_t count, tri_share *share, tri_fault *fault) {
+static bool reserve_text(const tritium_tokenizer *tokenizer, const tritium_token *tokens,
+                         size_t count, tri_reservation *reservation, tri_fault *fault) {
     size_t total = 0;
     for (size_t i = 0; i < count; i++) {
         size_t size;
         if (tritium_token_bytes(tokenizer, tokens[i], &size)) total += size;
     }
-    return tri_share_cover(share, 2 * total, fault);
+    return tri_budget_reserve(reservation, 2 * total, fault);
 }
 
 static bool detokenize(void *context, const tri_served_model *model, tri_fields *fields) {
@@ -88,7 +88,7 @@ static bool detokenize(void *context, const tri_served_model *model, tri_fields 
     const bool good =
         tri_read_tokens(tri_fields_take(fields, "tokens"), "tokens", tri_tokenizer_size(tokenizer),
                         &tokens, &count, fields->fault) &&
-        cover_text(tokenizer, tokens, count, &exchange->share, fields->fault) &&
+        reserve_text(tokenizer, tokens, count, &exchange->reservation, fields->fault) &&
         write_text(tokenizer, tokens, count, &exchange->output, fields->fault);
     free(tokens);
     return good;
@@ -106,7 +106,7 @@ static void write_token(tri_buffer *out, const char *key, const tritium_tokenize
                         tritium_token token) {
     size_t size;
     const char *name = tritium_token_bytes(tokenizer, token, &size);
-    tri_separate(out);
+    tri_append_comma(out);
     tri_buffer_printf(out, name ? "\"%s\":" : "\"%s\":null", key);
     if (name) tri_quote(out, name, size);
 }

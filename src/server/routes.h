@@ -5,7 +5,7 @@
 
 typedef struct tri_route {
     const char *method;
-    const char *path; // one that ends in * stands for all that begin so
+    const char *path; // one that ends in * stands for all paths with that prefix
     tri_route_fn *serve;
     tri_fault_writer *write_fault; // the API's shape of error, for the access rules' refusals too
     bool open;                     // needs no key, and does not count towards the rate limit

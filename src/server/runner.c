@@ -8,22 +8,22 @@
 #include "server/cache.h"
 
 enum {
-    ANTICIPATION_PASS = 32, // short, so that reading ahead delays no request much
-    LEAST_SHARED = 16       // tokens that are worth waiting for
+    NEXT_TURN_CHUNK = 32,  // tokens in a pass; few, so that a new request waits little
+    MIN_SHARED_PREFIX = 16 // a shorter one is not worth waiting for
 };
 
-// Slot i writes on the cache's entry i.
+// Slot i uses the cache's entry i.
 typedef struct slot {
     tritium_generation *generation; // NULL while it is free
     tri_task task;
-    double charged;     // of the seconds that its grammar has taken
-    bool costly;        // by its last token
-    uint64_t last_pass; // that it was in
+    double charged;     // the part of `grammar_seconds` already charged
+    bool costly;        // its last token's mask was costly
+    uint64_t last_pass; // the last that it was in, while costly
 } slot;
 
 struct tri_runner {
     tritium_engine *engine;
-    tri_scheduling aim;
+    tri_scheduling policy;
     tri_metrics *metrics;
     tri_cache cache;
     slot *slots;
@@ -34,7 +34,7 @@ struct tri_runner {
     uint64_t passes;
 };
 
-// ---- Making one ----
+// ---- Creating a runner ----
 
 // A default that the library refuses, such as a bad schema, would otherwise fail every request.
 static tritium_status check_defaults(tri_runner *runner, const tritium_generation_options *defaults,
@@ -63,15 +63,15 @@ static tritium_status set_up(tri_runner *runner, const tri_served_model *model,
     TRI_TRY(tri_cache_init(&runner->cache, runner->engine, runner->usable, error));
     if (model->embeds) return TRITIUM_OK;
     TRI_TRY(check_defaults(runner, &model->defaults.thinking, error));
-    return tri_cache_restore(&runner->cache, model->keeper, error);
+    return tri_cache_restore(&runner->cache, model->prompt_store, error);
 }
 
 tritium_status tri_runner_create(const tri_served_model *model, const tri_runner *threads_from,
-                                 size_t slots, tri_scheduling aim, tri_metrics *metrics,
+                                 size_t slots, tri_scheduling policy, tri_metrics *metrics,
                                  tri_runner **runner, tritium_error *error) {
     tri_runner *made = tri_alloc(1, sizeof *made);
     if (!made) return TRI_NO_MEMORY(error, "the server's slots");
-    *made = (tri_runner){.aim = aim, .metrics = metrics, .usable = slots};
+    *made = (tri_runner){.policy = policy, .metrics = metrics, .usable = slots};
     const tritium_status status = set_up(made, model, threads_from, error);
     if (status != TRITIUM_OK) {
         tri_runner_destroy(made);
@@ -98,7 +98,7 @@ tritium_engine *tri_runner_engine(const tri_runner *runner) {
 
 // ---- Slots ----
 
-static void vacate(tri_runner *runner, size_t index) {
+static void free_slot(tri_runner *runner, size_t index) {
     tritium_generation_destroy(runner->slots[index].generation);
     runner->slots[index].generation = NULL;
     runner->cache.entries[index].taken = false;
@@ -111,8 +111,8 @@ static void vacate(tri_runner *runner, size_t index) {
 static void preempt(tri_runner *runner, size_t index) {
     tri_metrics_add(runner->metrics, TRI_PREEMPTED_REPLIES, 1);
     tri_metrics_add(runner->metrics, TRI_BUSY_SLOTS, -1);
-    tri_task_postpone(&runner->slots[index].task);
-    vacate(runner, index);
+    tri_task_requeue(&runner->slots[index].task);
+    free_slot(runner, index);
 }
 
 // The newest reply of the request that holds the most slots, if that is more than one; otherwise
@@ -135,14 +135,14 @@ bool tri_runner_has_room(const tri_runner *runner, size_t held) {
     return runner->busy < runner->usable || (!held && choose_to_preempt(runner) != SIZE_MAX);
 }
 
-// The wait lasts until that prompt's end, which costs nothing: a prompt keeps the passes full. With
-// recurrent state the start is read twice, since only the second prompt shows where a snapshot
-// belongs.
-bool tri_runner_holds_back(const tri_runner *runner, const tri_request *request) {
-    if (runner->aim == TRI_FOR_LATENCY || request->job.step || request->options.prompt_logprobs)
+// The request waits until the other's whole prompt is prefilled, which costs no throughput, since
+// prefill keeps the batch full. With recurrent state the prefix is prefilled twice, since only the
+// second prompt shows where a snapshot belongs.
+bool tri_runner_is_prefilling_prefix(const tri_runner *runner, const tri_request *request) {
+    if (runner->policy == TRI_FOR_LATENCY || request->job.step || request->options.prompt_logprobs)
         return false;
     const size_t least =
-        tri_is_recurrent(runner->engine) ? TRI_LEAST_SNAPSHOT_SAVING : LEAST_SHARED;
+        tri_is_recurrent(runner->engine) ? TRI_LEAST_SNAPSHOT_SAVING : MIN_SHARED_PREFIX;
     const tri_prompt *prompt = request->prompts;
     for (size_t i = 0; i < runner->cache.count; i++) {
         const tritium_generation *other = runner->slots[i].generation;
@@ -171,8 +171,9 @@ void tri_runner_start(tri_runner *runner, const tri_task *task, const tri_fair_c
         tri_task_fail(task, &error);
         return;
     }
-    if (generation->grammar) tri_fair_charge(clock, task->account, tri_now() - began);
-    generation->for_throughput = runner->aim == TRI_FOR_THROUGHPUT;
+    if (generation->grammar || generation->calls)
+        tri_fair_charge(clock, task->account, tri_now() - began);
+    generation->for_throughput = runner->policy == TRI_FOR_THROUGHPUT;
     generation->skips_end_snapshot = generation->for_throughput && task->request->n == 1 &&
                                      prompt->count < generation->cached + TRI_LEAST_SNAPSHOT_SAVING;
     entries[index].taken = true;
@@ -202,9 +203,9 @@ static const char *matched_stop(const slot *at) {
     return index < options->stop_count ? options->stop[index] : NULL;
 }
 
-// Hands over what a slot has written, and frees it if it has finished or its client has left.
-// `crowded` says that other replies were holding memory.
-static void collect(tri_runner *runner, size_t index, bool crowded) {
+// Delivers a slot's new tokens, and frees the slot if it has finished or its client has left. A
+// reply that ran out of memory while others were running is preempted, and does not fail.
+static void collect(tri_runner *runner, size_t index, bool others_running) {
     slot *at = &runner->slots[index];
     for (const tritium_piece *piece; (piece = tritium_generation_read(at->generation));)
         if (tri_task_deliver(&at->task, piece))
@@ -214,25 +215,25 @@ static void collect(tri_runner *runner, size_t index, bool crowded) {
     const bool finished = report.finish != TRITIUM_RUNNING;
     if (!finished && tri_task_is_wanted(&at->task)) return;
 
-    if (crowded && report.error && report.error->status == TRITIUM_OUT_OF_MEMORY) {
+    if (others_running && report.error && report.error->status == TRITIUM_OUT_OF_MEMORY) {
         preempt(runner, index);
         runner->usable = tri_max(runner->busy, 1);
         return;
     }
     count_work(runner->metrics, &report);
     tri_task_end(&at->task, finished ? &report : NULL, matched_stop(at));
-    vacate(runner, index);
+    free_slot(runner, index);
     runner->usable = tri_min(runner->usable + 1, runner->cache.count);
 }
 
-// Costly replies gain little from sharing a pass, and a newcomer would wait for them all. So they
-// take turns, one in a pass.
+// Replies with costly masks gain little from batching, and a new request would wait for all their
+// masks. So a batch has at most one of them, in rotation.
 static size_t plan_batch(tri_runner *runner, tri_fair_clock *clock) {
     size_t count = 0;
     slot *costly = NULL;
     for (size_t i = 0; i < runner->busy; i++) {
         slot *at = runner->by_age[i];
-        if (tri_fair_is_resting(clock, at->task.account)) continue;
+        if (tri_fair_is_throttled(clock, at->task.account)) continue;
         if (!at->costly)
             runner->batch[count++] = at->generation;
         else if (!costly || at->last_pass < costly->last_pass)
@@ -244,8 +245,8 @@ static size_t plan_batch(tri_runner *runner, tri_fair_clock *clock) {
     return count + 1;
 }
 
-// Of a pass's `seconds`, what a grammar took is its request's, and the rest was shared.
-static void share_out(tri_runner *runner, tri_fair_clock *clock, double seconds) {
+// Charges each request for its masks. The remainder of the pass's `seconds` was shared.
+static void charge_pass(tri_runner *runner, tri_fair_clock *clock, double seconds) {
     for (slot *at = runner->slots; at < runner->slots + runner->cache.count; at++) {
         if (!at->generation || at->generation->grammar_seconds == at->charged) continue;
         const double own = at->generation->grammar_seconds - at->charged;
@@ -262,7 +263,7 @@ bool tri_runner_step(tri_runner *runner, tri_fair_clock *clock) {
     if (count) {
         const double began = tri_now();
         (void)tritium_step(runner->batch, count, NULL); // a failure is in its generation's report
-        share_out(runner, clock, tri_now() - began);
+        charge_pass(runner, clock, tri_now() - began);
         tri_metrics_add(runner->metrics, TRI_STEPS, 1);
     }
     const size_t busy = runner->busy;
@@ -271,15 +272,15 @@ bool tri_runner_step(tri_runner *runner, tri_fair_clock *clock) {
     return count || runner->busy < busy;
 }
 
-// A failure here loses only a head start: the request that needs these tokens will report it.
-void tri_runner_read_ahead(tri_runner *runner, const tri_prompt *prompt, tri_queue *queue) {
-    tri_cache_entry *entry = tri_cache_resume(&runner->cache, prompt);
+// A failure is not reported: the request that needs these tokens will prefill them itself.
+void tri_runner_prefill_next_turn(tri_runner *runner, const tri_prompt *prompt, tri_queue *queue) {
+    tri_cache_entry *entry = tri_cache_find_chat(&runner->cache, prompt);
     if (!entry) return;
     entry->taken = true;
     size_t held;
     tritium_sequence_tokens(entry->sequence, &held);
     while (held < prompt->count && tri_queue_is_idle(queue)) {
-        const size_t count = tri_min(prompt->count - held, ANTICIPATION_PASS);
+        const size_t count = tri_min(prompt->count - held, NEXT_TURN_CHUNK);
         if (tritium_sequence_append(entry->sequence, prompt->tokens + held, count, NULL, 0, NULL))
             break;
         tri_metrics_add(runner->metrics, TRI_ANTICIPATED_TOKENS, (int64_t)count);

@@ -5,15 +5,14 @@
 #include "base/memory.h"
 #include "os/clock.h"
 #include "os/thread.h"
-#include "server/runner.h"
 
-static const double LULL_SECONDS = 0.1; // before reading ahead
-enum { REST_SECONDS = 60 };
+static const double QUIET_SECONDS = 0.1; // of idleness, before next turns are prefilled
+enum { SLEEP_SECONDS = 60 };
 
 struct tri_scheduler {
     tri_queue *queue;
     tri_metrics *metrics;
-    tri_scheduling aim;
+    tri_scheduling policy;
     size_t slots;         // of each runner, and for jobs
     tri_runner **runners; // by the model's index; NULL before its first request
     size_t model_count;
@@ -25,11 +24,11 @@ struct tri_scheduler {
     atomic_bool stopping;
 };
 
-static tritium_status provide_runner(tri_scheduler *scheduler, const tri_served_model *model,
-                                     tritium_error *error) {
+static tritium_status ensure_runner(tri_scheduler *scheduler, const tri_served_model *model,
+                                    tritium_error *error) {
     tri_runner **runner = &scheduler->runners[model->index];
     if (*runner) return TRITIUM_OK;
-    TRI_TRY(tri_runner_create(model, scheduler->first, scheduler->slots, scheduler->aim,
+    TRI_TRY(tri_runner_create(model, scheduler->first, scheduler->slots, scheduler->policy,
                               scheduler->metrics, runner, error));
     if (!scheduler->first) scheduler->first = *runner;
     return TRITIUM_OK;
@@ -41,17 +40,17 @@ static bool may_start(void *context, const tri_task *task) {
     const bool room = task->request->job.step
                           ? scheduler->job_count < scheduler->slots
                           : !runner || tri_runner_has_room(runner, tri_task_held(task));
-    return room && !tri_fair_is_resting(&scheduler->clock, task->account) &&
-           !(runner && tri_runner_holds_back(runner, task->request));
+    return room && !tri_fair_is_throttled(&scheduler->clock, task->account) &&
+           !(runner && tri_runner_is_prefilling_prefix(runner, task->request));
 }
 
 static void start_task(tri_scheduler *scheduler, const tri_task *task) {
     const tri_served_model *model = task->request->model;
     tritium_error error;
-    if (provide_runner(scheduler, model, &error) != TRITIUM_OK) {
+    if (ensure_runner(scheduler, model, &error) != TRITIUM_OK) {
         tri_error_prefix(&error, "cannot run %s", model->name);
         if (error.status != TRITIUM_OUT_OF_MEMORY)
-            error.status = TRITIUM_IO_ERROR; // not the client's
+            error.status = TRITIUM_IO_ERROR; // a 500: the request is not at fault
         tri_task_fail(task, &error);
     } else if (task->request->job.step) {
         scheduler->jobs[scheduler->job_count++] = *task;
@@ -87,9 +86,9 @@ static bool step_jobs(tri_scheduler *scheduler) {
     size_t kept = 0;
     for (size_t i = 0; i < scheduler->job_count; i++) {
         const tri_task task = scheduler->jobs[i];
-        const bool resting = tri_fair_is_resting(&scheduler->clock, task.account);
-        if (resting || step_job(scheduler, &task)) scheduler->jobs[kept++] = task;
-        worked = worked || !resting;
+        const bool throttled = tri_fair_is_throttled(&scheduler->clock, task.account);
+        if (throttled || step_job(scheduler, &task)) scheduler->jobs[kept++] = task;
+        worked = worked || !throttled;
     }
     scheduler->job_count = kept;
     return worked;
@@ -109,15 +108,15 @@ static bool run_round(tri_scheduler *scheduler) {
 }
 
 static void idle(tri_scheduler *scheduler) {
-    if (tri_queue_wait(scheduler->queue, LULL_SECONDS)) return;
-    tri_anticipated next;
+    if (tri_queue_wait(scheduler->queue, QUIET_SECONDS)) return;
+    tri_next_turn next;
     while (tri_queue_is_idle(scheduler->queue) &&
-           tri_queue_take_anticipated(scheduler->queue, &next)) {
-        tri_runner_read_ahead(scheduler->runners[next.model->index], &next.prompt,
-                              scheduler->queue);
+           tri_queue_take_next_turn(scheduler->queue, &next)) {
+        tri_runner_prefill_next_turn(scheduler->runners[next.model->index], &next.prompt,
+                                     scheduler->queue);
         free(next.prompt.tokens);
     }
-    tri_queue_wait(scheduler->queue, REST_SECONDS);
+    tri_queue_wait(scheduler->queue, SLEEP_SECONDS);
 }
 
 static void run(void *context) {
@@ -136,12 +135,12 @@ static tritium_status start(tri_scheduler *scheduler, tri_models *models, tritiu
     scheduler->model_count = tri_models_count(models);
     for (size_t i = 0; i < scheduler->model_count; i++) {
         const tri_served_model *model = tri_models_list(models, i).loaded;
-        if (model) TRI_TRY(provide_runner(scheduler, model, error));
+        if (model) TRI_TRY(ensure_runner(scheduler, model, error));
     }
     return tri_thread_start(run, scheduler, &scheduler->thread, error);
 }
 
-tritium_status tri_scheduler_start(tri_models *models, size_t slots, tri_scheduling aim,
+tritium_status tri_scheduler_start(tri_models *models, size_t slots, tri_scheduling policy,
                                    tri_queue *queue, tri_metrics *metrics,
                                    tri_scheduler **scheduler, tritium_error *error) {
     tri_scheduler *made = tri_alloc(1, sizeof *made);
@@ -149,7 +148,7 @@ tritium_status tri_scheduler_start(tri_models *models, size_t slots, tri_schedul
     made->queue = queue;
     made->metrics = metrics;
     made->slots = slots;
-    made->aim = aim;
+    made->policy = policy;
     const tritium_status status = start(made, models, error);
     if (status == TRITIUM_OK)
         *scheduler = made;

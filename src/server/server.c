@@ -20,11 +20,11 @@ struct tri_server {
 
 static bool admit(void *context, tri_exchange *exchange, tri_fault *fault) {
     tri_server *server = context;
-    // The route comes first for its shape of error, but another site learns nothing of it.
+    // The route is found first, for its format of error. A 403 overrides its 404 or 405.
     const tri_route *route = tri_route_find(exchange, fault);
     if (!tri_access_check_site(&server->options, server->listener.loopback, exchange, fault))
         return false;
-    // The key comes first, so that strangers cannot use up the rate.
+    // The key comes first, so that clients without it cannot use up the rate limit.
     return route &&
            (route->open || (tri_access_check_key(server->options.api_key, exchange, fault) &&
                             tri_access_check_rate(&server->rate, fault)));
@@ -95,7 +95,7 @@ tritium_status tri_server_check_files(tri_server *server, tritium_error *error) 
 
 bool tri_server_drain(tri_server *server) {
     tri_queue_close(server->service.queue, false);
-    return tri_queue_is_settled(server->service.queue);
+    return tri_queue_is_drained(server->service.queue);
 }
 
 void tri_server_stop(tri_server *server) {

@@ -21,10 +21,10 @@ typedef struct tri_server_options {
     const tri_model_source *models;
     size_t model_count;
 
-    uint32_t slots; // replies that a model writes at once
+    uint32_t slots; // replies that a model generates at once
     uint32_t queue; // requests that may wait beyond those
     uint32_t max_body;
-    size_t reply_bytes; // for those that have not been read
+    size_t reply_bytes; // the budget for replies that have not been read
     uint32_t max_connections;
     uint32_t idle_seconds;
     uint32_t rate_limit; // requests a second; 0 is no limit

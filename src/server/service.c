@@ -34,15 +34,15 @@ void tri_service_free(tri_service *service) {
 }
 
 // True the first time for each name, until so many have come that they would flood the log.
-static bool is_news(tri_service *service, const char *name) {
+static bool is_first_notice(tri_service *service, const char *name) {
     tri_buffer *noticed = &service->noticed;
     tri_mutex_lock(service->noticed_mutex);
-    bool news = noticed->size < MAX_NOTICED_BYTES && !noticed->failed;
-    for (size_t at = 0; news && at < noticed->size; at += strlen(noticed->data + at) + 1)
-        news = strcmp(noticed->data + at, name) != 0;
-    if (news) tri_buffer_append(noticed, name, strlen(name) + 1);
+    bool first = noticed->size < MAX_NOTICED_BYTES && !noticed->failed;
+    for (size_t at = 0; first && at < noticed->size; at += strlen(noticed->data + at) + 1)
+        first = strcmp(noticed->data + at, name) != 0;
+    if (first) tri_buffer_append(noticed, name, strlen(name) + 1);
     tri_mutex_unlock(service->noticed_mutex);
-    return news;
+    return first;
 }
 
 static bool report_ignored(tri_service *service, tri_exchange *exchange,
@@ -52,13 +52,13 @@ static bool report_ignored(tri_service *service, tri_exchange *exchange,
     for (size_t i = 0; i < ignored->count; i++) {
         const char *name = ignored->names[i];
         tri_buffer_printf(list, i ? ", %s" : "%s", name);
-        if (!service->notice || !is_news(service, name)) continue;
+        if (!service->notice || !is_first_notice(service, name)) continue;
         char message[128];
         snprintf(message, sizeof message, "Ignoring the unknown field `%s` in requests.", name);
         service->notice(message);
     }
     if (ignored->more) tri_buffer_append_string(list, ", ...");
-    if (list->failed) return TRI_EXHAUSTED(fault);
+    if (list->failed) return TRI_DENY_NO_MEMORY(fault);
     tri_exchange_add_header(exchange, "Tritium-Ignored-Fields", list->data);
     return true;
 }
@@ -94,7 +94,7 @@ static bool read_fields(reading *at, tri_fields *fields) {
             report_ignored(at->service, at->exchange, fields->ignored, fields->fault));
 }
 
-static bool parse_in_turn(reading *at, tri_fault *fault) {
+static bool parse_body(reading *at, tri_fault *fault) {
     const tri_buffer *body = &at->exchange->body;
     tri_mutex *lock = tri_service_parse_lock(at->service, body->size);
     if (lock) tri_mutex_lock(lock);
@@ -119,11 +119,11 @@ static bool parse_in_turn(reading *at, tri_fault *fault) {
 bool tri_service_read_body(tri_service *service, tri_exchange *exchange, tri_body_reader *read,
                            void *context, tri_fault *fault) {
     reading at = {.service = service, .exchange = exchange, .read = read, .context = context};
-    bool good = parse_in_turn(&at, fault);
+    bool good = parse_body(&at, fault);
     // Parsing twice is better than holding the lock, or the parsed JSON, while a model loads.
     if (good && !at.model)
         good = tri_models_load(service->models, at.model_index, &at.model, fault) &&
-               parse_in_turn(&at, fault);
+               parse_body(&at, fault);
     tri_buffer_free(&exchange->body); // the request may have long to wait
     return good;
 }

@@ -15,7 +15,8 @@ typedef struct tri_service {
     tri_budget replies;
     long long started; // seconds since 1970
 
-    // JSON takes many times its size, so large bodies take turns: the huge among themselves.
+    // Parsed JSON takes many times the memory of its text, so large bodies are parsed one at a
+    // time. Huge ones have a lock of their own, so that they do not delay the others.
     tri_mutex *large_body, *huge_body;
     void (*notice)(const char *message); // may be NULL
     tri_mutex *noticed_mutex;

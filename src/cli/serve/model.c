@@ -7,7 +7,7 @@
 #include "os/file.h"
 #include "os/path.h"
 
-// A hub name as it is; of a path, which is not for clients to see, only the last part.
+// A hub name is kept whole. Of a path only the last part is used, since clients see the name.
 static void name_model(const char *model, char *name, size_t capacity) {
     char *resolved = NULL;
     const tri_file_kind kind = tri_file_stat(model).kind;
@@ -19,7 +19,8 @@ static void name_model(const char *model, char *name, size_t capacity) {
     free(resolved);
 }
 
-// A model without a template can still complete text, unless the user named one in vain.
+// A model without a template can still complete text, so this is only a warning, unless the user
+// named a template.
 static tritium_status check_template(const cli_served *served, tritium_error *error) {
     const tritium_chat_options *template = &served->choices->template->options;
     const tritium_status status =
@@ -44,7 +45,7 @@ static tritium_status restore_prompt(const void *cache, tritium_sequence *sequen
     return cli_prompt_cache_load(cache, sequence, NULL, 0, error);
 }
 
-static void keep_prompt(const void *cache, const tritium_sequence *sequence, size_t count) {
+static void save_prompt(const void *cache, const tritium_sequence *sequence, size_t count) {
     cli_prompt_cache_save(cache, sequence, count);
 }
 
@@ -59,7 +60,7 @@ static tritium_status describe(cli_served *served, tri_served_model *model, trit
     model->template = &choices->template->options;
     model->think = ignores_thinking ? NULL : choices->think;
     model->seeded = choices->sampling->seed.given;
-    model->keeper = (tri_prompt_keeper){restore_prompt, keep_prompt, &choices->prompt_cache};
+    model->prompt_store = (tri_prompt_store){restore_prompt, save_prompt, &choices->prompt_cache};
     model->engine = cli_engine_choices(&served->flags);
     model->engine.draft_model = session->draft_model;
     model->engine.cache_bytes = choices->cache_bytes;
@@ -78,7 +79,7 @@ static tritium_status open_served(void *context, tri_served_model *model, tritiu
     cli_served *served = context;
     cli_session *session = &served->session;
     tritium_status status = cli_session_open_found(session, error);
-    // The flags that shape a reply are for the server's other models.
+    // An embedding model ignores the flags that shape a reply.
     const bool replies = status == TRITIUM_OK && !cli_model_info(session->model).embedding_size;
     if (replies) status = cli_session_open_draft(session, error);
     if (status == TRITIUM_OK) status = cli_require_tokenizer(session, error);

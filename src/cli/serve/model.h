@@ -9,12 +9,11 @@
     {                                                                                             \
         "cache-bytes", 0, CLI_INTEGER, offset, "BYTES",                                           \
             .help = "memory for a model's keys, values and states (default: 4 GiB, or one whole " \
-                    "context "                                                                    \
-                    "if that is more)",                                                           \
+                    "context if that is more)",                                                   \
             .min = 1, .max = 0x1p62                                                               \
     }
 
-// What the flags say of every model. All of it outlives them.
+// The flags that apply to every model. All of this outlives the models.
 typedef struct cli_served_choices {
     const cli_engine_flags *engine;
     const cli_sampling_flags *sampling;

@@ -24,7 +24,7 @@ void tri_anthropic_write_fault(const tri_fault *fault, tri_buffer *out) {
 
 // ---- Objects ----
 
-// A signature lets Anthropic check that thinking is its own; here any thinking is taken back.
+// A signature lets Anthropic check that thinking is its own; here any thinking is accepted.
 static void write_block(const tri_reply *reply, const tri_content_block *block, tri_buffer *out) {
     const tri_span text = tri_content_text(reply, block);
     if (block->kind == TRI_CONTENT_CALL) {
@@ -80,7 +80,7 @@ static void write_message(const tri_reply *reply, tri_buffer *out) {
     tri_buffer_append_string(out, ",\"content\":[");
     const tri_content_block *block;
     for (size_t i = 0; (block = tri_content_at(reply->request->state, i)); i++) {
-        tri_separate(out);
+        tri_append_comma(out);
         write_block(reply, block, out);
     }
     tri_buffer_append_string(out, "],");

@@ -14,7 +14,7 @@ static const char *const WITHOUT_EFFECT[] = {"cache_control", "inference_geo", "
 static bool read_result(tri_translation *t, const json_t *block) {
     const bool failed = json_is_true(json_object_get(block, "is_error"));
     json_t *prefix = json_string(failed ? "Error:" : "");
-    const bool good = (prefix || TRI_EXHAUSTED(t->fault)) &&
+    const bool good = (prefix || TRI_DENY_NO_MEMORY(t->fault)) &&
                       tri_translate_result(t, json_object_get(block, "tool_use_id"), prefix) &&
                       tri_translate_content(t, json_object_get(block, "content"));
     json_decref(prefix);
@@ -26,11 +26,11 @@ static bool join_turn(tri_translation *t, const char *role) {
     return tri_translation_ends_with(t, role) || tri_translate_message(t, role);
 }
 
-// A tool's result has a message to itself.
+// A tool's result becomes a message of its own.
 static bool read_block(tri_translation *t, const char *role, json_t *block) {
     const json_t *type = json_object_get(block, "type");
     if (tri_json_equals(type, "tool_result")) return read_result(t, block);
-    if (tri_json_equals(type, "redacted_thinking")) return true; // another model's, and unreadable
+    if (tri_json_equals(type, "redacted_thinking")) return true; // encrypted
     if (tri_json_equals(type, "mid_conv_system"))
         return tri_translate_system(t, json_object_get(block, "content"));
     if (!join_turn(t, role)) return false;
@@ -75,7 +75,7 @@ static bool read_messages(tri_fields *fields, tri_translation *t) {
     return tri_translation_end(t, true);
 }
 
-// ---- Tools, thinking and the answer's form ----
+// ---- Tools, thinking and the output format ----
 
 static bool read_tool_choice(const json_t *choice, tri_translation *t) {
     static const char *const TYPES[][2] = {{"auto", "auto"}, {"any", "required"}, {"none", "none"}};

@@ -23,14 +23,14 @@ struct tri_batch {
     uint64_t settings;
     tri_thread **workers;
     size_t worker_count;
-    tri_event *news; // the next result is ready
+    tri_event *wakeup; // the next result is ready
 
     tri_mutex *mutex;    // guards the rest
-    tri_condition *room; // in the window
+    tri_condition *room; // the window has a free place
     tri_batch_lines unread;
     tri_batch_counts counts;
-    tri_batch_result
-        window[WINDOW]; // by the request's index; `request_line` is 0 until it is ready
+    // A ring, by the request's index. A result's `request_line` is 0 until it is ready.
+    tri_batch_result window[WINDOW];
     bool stopping;
 };
 
@@ -53,7 +53,7 @@ static void describe_defaults(tri_buffer *out, const tritium_generation_options 
     describe_text(out, o->json_schema);
 }
 
-// Threads, slots and the like are left out, so a job may go on with others.
+// Threads, slots and the like are left out, so they may differ when a job is resumed.
 static tritium_status hash_settings(const tri_served_model *model, uint64_t *hash,
                                     tritium_error *error) {
     tri_buffer text = {0};
@@ -81,7 +81,7 @@ static bool serve(tri_batch *batch, tri_batch_request *request, tri_exchange *ex
     exchange->body = request->body;
     request->body = (tri_buffer){0};
     return tri_route_at(request->url)->serve(&batch->service, exchange, fault) &&
-           (!exchange->output.failed || TRI_EXHAUSTED(fault));
+           (!exchange->output.failed || TRI_DENY_NO_MEMORY(fault));
 }
 
 static bool read_request(tri_batch *batch, const tri_batch_line *line, tri_batch_request *request,
@@ -127,7 +127,7 @@ static void work(void *context) {
         tri_mutex_lock(batch->mutex);
         batch->window[line.index % WINDOW] = result;
         batch->counts.finished++;
-        if (line.index == batch->counts.taken) tri_event_raise(batch->news);
+        if (line.index == batch->counts.taken) tri_event_raise(batch->wakeup);
     }
     tri_mutex_unlock(batch->mutex);
 }
@@ -136,11 +136,11 @@ static void work(void *context) {
 
 // Each slot has a recurrent state of its own, which in a large model is over 100 MB.
 static uint32_t default_slots(const tri_served_model *model) {
-    enum { MOST = 32, FEWEST = 8, STATE_BYTES = 1 << 30 };
+    enum { MAX_SLOTS = 32, MIN_SLOTS = 8, STATE_BYTES = 1 << 30 };
     const tri_config *config = &model->weights->config;
     const size_t each =
         tri_layers_with(config, TRI_DELTA_NET) * tri_layer_state_bytes(&config->delta);
-    return each ? (uint32_t)tri_max(FEWEST, tri_min(STATE_BYTES / each, MOST)) : MOST;
+    return each ? (uint32_t)tri_max(MIN_SLOTS, tri_min(STATE_BYTES / each, MAX_SLOTS)) : MAX_SLOTS;
 }
 
 tritium_status tri_batch_open(const tri_batch_options *options, tri_batch **batch,
@@ -150,12 +150,13 @@ tritium_status tri_batch_open(const tri_batch_options *options, tri_batch **batc
     made->unread.rest = options->requests;
     tri_batch_lines all = made->unread;
     for (tri_batch_line line; tri_batch_next_line(&all, &line);) made->counts.requests++;
-    made->news = tri_event_create();
+    made->wakeup = tri_event_create();
     made->mutex = tri_mutex_create();
     made->room = tri_condition_create();
-    if (!made->news || !made->mutex || !made->room) return TRI_NO_MEMORY(error, "the batch");
+    if (!made->wakeup || !made->mutex || !made->room) return TRI_NO_MEMORY(error, "the batch");
 
-    // The workers bound the queue, and the window the replies' memory.
+    // No limits are needed: the workers bound the queue's length, and the window bounds the number
+    // of replies in memory.
     const tri_server_options server = {.models = options->model,
                                        .model_count = 1,
                                        .queue = UINT32_MAX,
@@ -207,7 +208,7 @@ static bool take_if_ready(tri_batch *batch, tri_batch_result *result) {
 
 bool tri_batch_take(tri_batch *batch, double seconds, tri_batch_result *result) {
     return take_if_ready(batch, result) ||
-           (tri_event_wait(batch->news, seconds) && take_if_ready(batch, result));
+           (tri_event_wait(batch->wakeup, seconds) && take_if_ready(batch, result));
 }
 
 void tri_batch_result_free(tri_batch_result *result) {
@@ -245,6 +246,6 @@ void tri_batch_close(tri_batch *batch) {
     tri_service_free(&batch->service);
     tri_condition_destroy(batch->room);
     tri_mutex_destroy(batch->mutex);
-    tri_event_destroy(batch->news);
+    tri_event_destroy(batch->wakeup);
     free(batch);
 }

@@ -1,5 +1,5 @@
-// A batch job: the server's routes, queue and scheduler, fed from a file instead of a socket. A
-// thread for each request in flight stands in for a connection's.
+// A batch job: the server's routes, queue and scheduler, fed from a file instead of a socket. Each
+// request in flight has a worker thread, as it would have a connection's thread in the server.
 #pragma once
 
 #include "server/batch/format.h"
@@ -11,14 +11,14 @@ typedef struct tri_batch tri_batch;
 typedef struct tri_batch_options {
     const tri_model_source *model;
     tri_span requests;                   // the file's text
-    uint32_t slots;                      // replies written at once; 0 chooses
+    uint32_t slots;                      // replies generated at once; 0 for the default
     void (*notice)(const char *message); // called from any thread; may be NULL
 } tri_batch_options;
 
 typedef struct tri_batch_counts {
     size_t requests;
     size_t finished;      // some of these may wait for an earlier one
-    size_t taken, failed; // results that were resumed from or handed over, and the failures there
+    size_t taken, failed; // results from an earlier run or tri_batch_take; failures among them
     uint64_t prompt_tokens, cached_tokens, reply_tokens; // of this run
 } tri_batch_counts;
 

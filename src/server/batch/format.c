@@ -53,7 +53,7 @@ static const char *const URLS[] = {"/v1/chat/completions", "/v1/completions", "/
 static bool parse(tri_span text, json_t **root, tri_fault *fault) {
     tritium_error error;
     const tritium_status status = tri_parse_body(text, "it", root, &error);
-    if (status == TRITIUM_OUT_OF_MEMORY) return TRI_EXHAUSTED(fault);
+    if (status == TRITIUM_OUT_OF_MEMORY) return TRI_DENY_NO_MEMORY(fault);
     if (status == TRITIUM_OK) return true;
     // The parser counts lines too, and has seen only this one.
     char *place = strstr(error.message, "line 1, column");
@@ -90,7 +90,7 @@ static bool read_members(const json_t *root, tri_batch_request *request, tri_fau
     if (!read_url(tri_json_member(root, "url"), request, fault)) return false;
     if (json_is_true(json_object_get(body, "stream")))
         return TRI_DENY(fault, 400, "invalid_request", "a batch cannot stream; leave out `stream`");
-    return tri_json_append(body, JSON_COMPACT, &request->body) || TRI_EXHAUSTED(fault);
+    return tri_json_append(body, JSON_COMPACT, &request->body) || TRI_DENY_NO_MEMORY(fault);
 }
 
 // The parsed line is not kept, since it can take eighty times the memory of its text.
@@ -113,23 +113,23 @@ void tri_batch_request_free(tri_batch_request *request) {
 
 // ---- Results ----
 
-#define OPENING "{\"id\":\"batch_req_"
+#define ID_PREFIX "{\"id\":\"batch_req_"
 #define SUCCESS ",\"error\":null}"
 
 enum { HASH_DIGITS = 16 };
 
-typedef struct opening {
-    char text[sizeof OPENING + HASH_DIGITS + HASH_DIGITS];
-} opening;
+typedef struct result_prefix {
+    char text[sizeof ID_PREFIX + HASH_DIGITS + HASH_DIGITS];
+} result_prefix;
 
-// Equal lines still differ in their places.
+// Seeded with the line's index, so that equal lines get different ids.
 static uint64_t hash_of(const tri_batch_line *line) {
     return XXH3_64bits_withSeed(line->text.data, line->text.size, line->index);
 }
 
-static opening opening_of(uint64_t settings, const tri_batch_line *line) {
-    opening o;
-    snprintf(o.text, sizeof o.text, OPENING "%016" PRIx64 "%016" PRIx64, settings, hash_of(line));
+static result_prefix prefix_of(uint64_t settings, const tri_batch_line *line) {
+    result_prefix o;
+    snprintf(o.text, sizeof o.text, ID_PREFIX "%016" PRIx64 "%016" PRIx64, settings, hash_of(line));
     return o;
 }
 
@@ -158,7 +158,7 @@ static void write_error(const tri_batch_line *line, const tri_fault *fault, tri_
 
 void tri_batch_write_result(uint64_t settings, const tri_batch_line *line,
                             const tri_batch_outcome *outcome, tri_buffer *out) {
-    tri_buffer_printf(out, "%s\",\"custom_id\":", opening_of(settings, line).text);
+    tri_buffer_printf(out, "%s\",\"custom_id\":", prefix_of(settings, line).text);
     if (!tri_json_append(outcome->custom_id ? outcome->custom_id : json_null(),
                          JSON_COMPACT | JSON_ENCODE_ANY, out))
         out->failed = true;
@@ -181,25 +181,25 @@ static bool ends_with(tri_span text, const char *end) {
            tri_span_is(tri_span_from(text, text.size - strlen(end)), end);
 }
 
-// Whether the two agree as far as the shorter goes, within `size` bytes.
+// Compares the first `size` bytes, or all of `result` if it is shorter.
 static bool agrees(tri_span result, const char *expected, size_t size) {
     return memcmp(result.data, expected, tri_min(result.size, size)) == 0;
 }
 
-#define FOREIGN(error, ...) TRI_FAIL(error, TRITIUM_BAD_FILE, __VA_ARGS__)
+#define NOT_OURS(error, ...) TRI_FAIL(error, TRITIUM_BAD_FILE, __VA_ARGS__)
 
-// `result` may have been cut off anywhere. `request` is NULL past the last.
+// `result` may have been cut off anywhere. `request` is NULL if no request is left.
 static tritium_status check_id(tri_span result, size_t number, uint64_t settings,
                                const tri_batch_line *request, tritium_error *error) {
-    if (!agrees(result, OPENING, strlen(OPENING)))
-        return FOREIGN(error, "its line %zu is not a result that a batch wrote", number);
-    if (!request) return FOREIGN(error, "it has more results than there are requests");
-    const opening expected = opening_of(settings, request);
-    if (!agrees(result, expected.text, strlen(OPENING) + HASH_DIGITS))
-        return FOREIGN(error, "its line %zu came from another model, or other options", number);
+    if (!agrees(result, ID_PREFIX, strlen(ID_PREFIX)))
+        return NOT_OURS(error, "its line %zu is not a result that a batch wrote", number);
+    if (!request) return NOT_OURS(error, "it has more results than there are requests");
+    const result_prefix expected = prefix_of(settings, request);
+    if (!agrees(result, expected.text, strlen(ID_PREFIX) + HASH_DIGITS))
+        return NOT_OURS(error, "its line %zu came from another model, or other options", number);
     if (!agrees(result, expected.text, strlen(expected.text)))
-        return FOREIGN(error, "its line %zu answers another request than the one now on line %zu",
-                       number, request->number);
+        return NOT_OURS(error, "its line %zu answers another request than the one now on line %zu",
+                        number, request->number);
     return TRITIUM_OK;
 }
 
@@ -217,9 +217,9 @@ tritium_status tri_batch_skip_answered(uint64_t settings, tri_span results, tri_
             const bool asked = tri_batch_next_line(&after, &request);
             TRI_TRY(check_id(result, number, settings, asked ? &request : NULL, error));
             if (result.data + result.size == rest.data) break; // it has no line end
-            if (result.size < sizeof(opening) || !ends_with(result, "}") ||
+            if (result.size < sizeof(result_prefix) || !ends_with(result, "}") ||
                 memchr(result.data, 0, result.size))
-                return FOREIGN(error, "its line %zu is damaged", number);
+                return NOT_OURS(error, "its line %zu is damaged", number);
             *lines = after;
             kept->failed += !ends_with(result, SUCCESS);
         }

@@ -29,7 +29,7 @@ typedef struct tri_batch_request {
     tri_buffer body;
 } tri_batch_request;
 
-// Refuses a line that is no request; its body is for the route to judge. Free `request` after a
+// Refuses a line that is no request; the route checks its body. Free `request` after a
 // failure too.
 bool tri_batch_read_request(const tri_batch_line *line, tri_batch_request *request,
                             tri_fault *fault);

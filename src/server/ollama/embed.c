@@ -30,7 +30,7 @@ static void write_many(const tri_embedding *embedding, tri_buffer *out) {
     tri_quote_string(out, embedding->model->name);
     tri_buffer_append_string(out, ",\"embeddings\":[");
     for (size_t i = 0; i < embedding->embedder.count; i++) {
-        tri_separate(out);
+        tri_append_comma(out);
         tri_embedding_write_vector(embedding, i, out);
     }
     tri_buffer_printf(out, "],\"prompt_eval_count\":%zu}\n", embedding->embedder.tokens);

@@ -30,7 +30,7 @@ static const char *capabilities(const tri_served_model *model) {
 
 // Clients use the digest as a key, so it need only tell this server's models apart.
 static void write_listing(const tri_service *service, tri_model_listing model, tri_buffer *out) {
-    tri_separate(out);
+    tri_append_comma(out);
     tri_buffer_append_string(out, "{\"name\":");
     tri_quote_string(out, model.name);
     tri_buffer_append_string(out, ",\"model\":");

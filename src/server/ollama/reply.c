@@ -23,7 +23,7 @@ void tri_ollama_write_time(long long seconds, tri_buffer *out) {
 // What one object carries: a piece of the reply, or all of it.
 typedef struct content {
     tri_span text, reasoning;
-    size_t calls; // the first so many
+    size_t calls; // how many of the choice's calls
     bool done;
 } content;
 
@@ -31,7 +31,7 @@ static void write_calls(const tri_reply *reply, size_t count, tri_buffer *out) {
     tri_buffer_append_string(out, ",\"tool_calls\":[");
     for (size_t i = 0; i < count; i++) {
         const tri_call *call = &reply->choices->calls[i];
-        tri_separate(out);
+        tri_append_comma(out);
         tri_buffer_printf(out, "{\"id\":\"%s\",\"function\":{\"index\":%zu,\"name\":", call->id, i);
         tri_quote_string(out, call->name);
         tri_buffer_append_string(out, ",\"arguments\":");

@@ -68,7 +68,7 @@ static bool only_load(tri_fields *fields, tri_request *request) {
     ((tri_ollama_state *)request->state)->unloads =
         is_zero_duration(tri_fields_take(fields, "keep_alive"));
     json_t *prompt = json_pack("[i]", 0);
-    const bool good = (prompt || TRI_EXHAUSTED(fields->fault)) &&
+    const bool good = (prompt || TRI_DENY_NO_MEMORY(fields->fault)) &&
                       tri_request_begin_completion(request, prompt, 0, fields->fault) &&
                       read_common(fields, request);
     json_decref(prompt);
@@ -78,8 +78,8 @@ static bool only_load(tri_fields *fields, tri_request *request) {
 
 // ---- /api/chat ----
 
-// Calls need not have ids here. A result is for the first call that has none yet, and that has its
-// name and id where both sides give one.
+// In this API calls need not have ids. A result belongs to the first unanswered call whose name and
+// id match, where both sides give them.
 typedef struct open_calls {
     const json_t *calls[TRI_MAX_TOOLS]; // of the assistant's last turn; NULL once answered
     size_t count;
@@ -103,7 +103,7 @@ static bool read_calls(tri_translation *t, const json_t *message, open_calls *op
         json_t *id = json_sprintf("call_%zu", open->count), *none = json_object();
         json_t *arguments = tri_json_member(function, "arguments");
         open->calls[open->count++] = call;
-        const bool good = ((id && none) || TRI_EXHAUSTED(t->fault)) &&
+        const bool good = ((id && none) || TRI_DENY_NO_MEMORY(t->fault)) &&
                           tri_translate_call(t, id, json_object_get(function, "name"),
                                              arguments ? arguments : none);
         json_decref(id);
@@ -125,7 +125,7 @@ static bool read_result(tri_translation *t, const json_t *message, open_calls *o
             continue;
         open->calls[i] = NULL;
         json_t *id = json_sprintf("call_%zu", i);
-        const bool good = (id || TRI_EXHAUSTED(t->fault)) &&
+        const bool good = (id || TRI_DENY_NO_MEMORY(t->fault)) &&
                           tri_translate_result(t, id, json_object_get(message, "content"));
         json_decref(id);
         return good;

@@ -24,7 +24,7 @@ static void write_reply(const tri_embedding *embedding, tri_buffer *out) {
     const tri_embedder *embedder = &embedding->embedder;
     tri_buffer_append_string(out, "{\"object\":\"list\",\"data\":[");
     for (size_t i = 0; i < embedder->count; i++) {
-        tri_separate(out);
+        tri_append_comma(out);
         tri_buffer_printf(out, "{\"object\":\"embedding\",\"index\":%zu,\"embedding\":", i);
         tri_embedding_write_vector(embedding, i, out);
         tri_buffer_append_string(out, "}");

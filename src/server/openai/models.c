@@ -5,7 +5,7 @@
 
 static void write_model(tri_service *service, size_t index, tri_buffer *out) {
     const tri_model_listing model = tri_models_list(service->models, index);
-    tri_separate(out);
+    tri_append_comma(out);
     tri_buffer_append_string(out, "{\"id\":");
     tri_quote_string(out, model.name);
     tri_buffer_printf(out,

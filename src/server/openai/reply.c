@@ -11,7 +11,7 @@ static tri_openai_progress *progress(const tri_reply *reply, size_t index) {
 }
 
 static void flush_text(tri_buffer *out, const char *key, const tri_buffer *text, size_t *sent) {
-    tri_separate(out);
+    tri_append_comma(out);
     tri_buffer_printf(out, "\"%s\":", key);
     tri_quote(out, text->size ? text->data + *sent : "", text->size - *sent);
     *sent = text->size;
@@ -26,11 +26,11 @@ static size_t first_unsent_call(const tri_choice *choice, const tri_openai_progr
 // A stream names a function once; later chunks carry only more of the arguments.
 static void flush_calls(const tri_choice *choice, tri_openai_progress *sent, bool stream,
                         tri_buffer *out) {
-    tri_separate(out);
+    tri_append_comma(out);
     tri_buffer_append_string(out, "\"tool_calls\":[");
     for (size_t i = first_unsent_call(choice, sent); i < choice->call_count; i++) {
         const tri_call *call = &choice->calls[i];
-        tri_separate(out);
+        tri_append_comma(out);
         tri_buffer_append_string(out, "{");
         if (stream) tri_buffer_printf(out, "\"index\":%zu,", i);
         if (i < sent->calls) {
@@ -73,7 +73,7 @@ static bool has_scores(const tri_choice *choice) {
     return choice->scores.tokens.size || choice->scores.tokens.failed;
 }
 
-static bool has_news(const tri_choice *choice, const tri_openai_progress *sent) {
+static bool has_unsent(const tri_choice *choice, const tri_openai_progress *sent) {
     return choice->text.size > sent->text || choice->reasoning.size > sent->reasoning ||
            first_unsent_call(choice, sent) < choice->call_count || has_scores(choice);
 }
@@ -86,10 +86,10 @@ static void flush_choice(tri_reply *reply, size_t index, tri_buffer *out) {
                                           [TRI_FINISHED_TOOL_CALLS] = "\"tool_calls\""};
     const tri_request *request = reply->request;
     tri_choice *choice = &reply->choices[index];
-    tri_separate(out);
+    tri_append_comma(out);
     tri_buffer_printf(out, "{\"index\":%zu", index);
     if (request->is_chat) {
-        tri_separate(out);
+        tri_append_comma(out);
         flush_message(reply, index, out);
     } else {
         flush_text(out, "text", &choice->text, &progress(reply, index)->text);
@@ -153,7 +153,7 @@ void tri_openai_write_event(tri_reply *reply, const tri_reply_event *event, tri_
             send_chunk(reply, i, out);
         break;
     case TRI_EVENT_TOKEN:
-        if (has_news(&reply->choices[event->choice], progress(reply, event->choice)))
+        if (has_unsent(&reply->choices[event->choice], progress(reply, event->choice)))
             send_chunk(reply, event->choice, out);
         break;
     case TRI_EVENT_FINISH: send_chunk(reply, event->choice, out); break;

@@ -26,7 +26,7 @@ static bool read_format(tri_fields *fields, tri_request *request) {
     const json_t *format = tri_fields_take(fields, "response_format");
     if (!format) return true;
     const json_t *type = json_object_get(format, "type");
-    request->options.json_schema = NULL; // the server's default
+    request->options.json_schema = NULL; // overrides the server's default
     if (tri_json_equals(type, "text")) return true;
 
     // llama.cpp takes a schema beside the type.
@@ -165,7 +165,7 @@ static bool read_effort(tri_fields *fields, tri_thinking *thinking) {
     return true;
 }
 
-// Ours, vLLM's and llama.cpp's. To the last two, -1 is no limit.
+// Under llama.cpp's name, vLLM's or ours. -1 is no limit.
 static bool read_think_budget(tri_fields *fields, tri_request *request) {
     static const char *const NAMES[] = {"thinking_budget_tokens", "thinking_token_budget",
                                         "think_budget"};

@@ -6,7 +6,7 @@
 //   - every line break is kept, as verse and addresses need;
 //   - headings begin at h3, below the page's own.
 //
-// md4c parses. Its own HTML writer is not used, since that passes any address, and cannot be
+// md4c parses. Its own HTML writer is not used, since that lets any URL through, and cannot be
 // stopped when a small text expands to gigabytes.
 #include <md4c.h>
 #include <string.h>
@@ -199,12 +199,12 @@ bool tri_markdown_to_html(tri_buffer *markdown, tri_buffer *html, tri_fault *fau
     // Before 0.5.0, md4c could read past the end of an unfinished last line.
     if (!markdown->size || markdown->data[markdown->size - 1] != '\n')
         tri_buffer_append_string(markdown, "\n");
-    if (markdown->failed) return TRI_EXHAUSTED(fault);
+    if (markdown->failed) return TRI_DENY_NO_MEMORY(fault);
 
     writer at = {.out = html};
     const int failure = md_parse(markdown->data, (MD_SIZE)markdown->size, &PARSER, &at);
     if (html->size > MAX_HTML)
         return TRI_DENY(fault, 413, "request_too_large",
                         "the text's HTML is over the limit of %d bytes", MAX_HTML);
-    return !failure || TRI_EXHAUSTED(fault);
+    return !failure || TRI_DENY_NO_MEMORY(fault);
 }

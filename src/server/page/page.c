@@ -27,7 +27,7 @@ bool tri_page_serve_file(tri_service *service, tri_exchange *exchange, tri_fault
 bool tri_page_render_markdown(tri_service *service, tri_exchange *exchange, tri_fault *fault) {
     // Not text/html, so that no browser takes the response for a page of this server's.
     exchange->content_type = "text/plain; charset=utf-8";
-    // Some texts take md4c quadratic time, so long ones wait in line with the slowest JSON.
+    // Some texts take md4c quadratic time, so long ones share the lock of huge JSON bodies.
     const bool slow = exchange->body.size > QUICK_MARKDOWN;
     if (slow) tri_mutex_lock(service->huge_body);
     const bool good = (!slow || (!tri_exchange_abandoned(exchange) &&

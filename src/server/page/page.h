@@ -1,4 +1,4 @@
-// The chat page: its files, and the one route that exists for its sake.
+// The chat page: its files, and the route that renders its Markdown.
 #pragma once
 
 #include "server/service.h"

@@ -8,7 +8,8 @@
 // Not json_copy, which drops members silently when memory runs out.
 static bool list_unread(tri_fields *fields) {
     fields->unread = json_object();
-    return json_object_update(fields->unread, fields->root) == 0 || TRI_EXHAUSTED(fields->fault);
+    return json_object_update(fields->unread, fields->root) == 0 ||
+           TRI_DENY_NO_MEMORY(fields->fault);
 }
 
 bool tri_fields_open(tri_fields *fields, const void *body, size_t size, tri_ignored_fields *ignored,
@@ -107,7 +108,7 @@ bool tri_read_tokens(const json_t *array, const char *param, size_t vocab_size,
         return TRI_REFUSE(fault, param, "`%s` must be an array of token ids", param);
     *count = json_array_size(array);
     *tokens = tri_alloc(*count, sizeof **tokens);
-    if (!*tokens) return TRI_EXHAUSTED(fault);
+    if (!*tokens) return TRI_DENY_NO_MEMORY(fault);
     for (size_t i = 0; i < *count; i++) {
         const json_t *id = json_array_get(array, i);
         if (!json_is_integer(id) || !is_within(id, 0, (double)vocab_size - 1))

@@ -39,7 +39,7 @@ static bool is_integer(tri_span token) {
 }
 
 static void append_integer(tri_span token, bool is_seed, tri_buffer *out) {
-    char digits[32]; // any that is cut short here is out of range all the same
+    char digits[32]; // a longer integer is still out of range once truncated
     snprintf(digits, sizeof digits, "%.*s", (int)tri_min(token.size, sizeof digits), token.data);
     errno = 0;
     (void)strtoll(digits, NULL, 10);
@@ -54,7 +54,7 @@ static void append_integer(tri_span token, bool is_seed, tri_buffer *out) {
     if (huge) tri_buffer_append_string(out, ".0");
 }
 
-// Appends the JSON text with each such integer spelled as a real. A request's seed, of which every
+// Appends the JSON text with each huge integer spelled as a real. A request's seed, of which every
 // bit counts, instead becomes the negative integer that has the same 64 bits.
 static void respell_huge_integers(tri_span text, tri_buffer *out) {
     size_t depth = 0;

@@ -16,7 +16,7 @@ tri_request tri_request_start(const tri_served_model *model) {
 
 static bool make_prompts(tri_request *request, size_t count, tri_fault *fault) {
     request->prompts = tri_alloc(count, sizeof *request->prompts);
-    if (!request->prompts) return TRI_EXHAUSTED(fault);
+    if (!request->prompts) return TRI_DENY_NO_MEMORY(fault);
     request->prompt_count = count;
     return true;
 }
@@ -60,7 +60,7 @@ bool tri_request_begin_completion(tri_request *request, const json_t *prompts, u
 // ---- Chats ----
 
 bool tri_request_set_chat(tri_request *request, const char *key, json_t *value, tri_fault *fault) {
-    return !value || json_object_set(request->chat, key, value) == 0 || TRI_EXHAUSTED(fault);
+    return !value || json_object_set(request->chat, key, value) == 0 || TRI_DENY_NO_MEMORY(fault);
 }
 
 static tritium_status encode_chat(const tri_request *request, tri_prompt *prompt,
@@ -80,7 +80,8 @@ static bool pass_flags(tri_request *request, tri_fault *fault) {
         if (!flag) continue;
         if (!json_is_boolean(flag))
             return TRI_REFUSE(fault, FLAGS[i], "`%s` must be true or false", FLAGS[i]);
-        if (json_object_set(request->template_input, FLAGS[i], flag)) return TRI_EXHAUSTED(fault);
+        if (json_object_set(request->template_input, FLAGS[i], flag))
+            return TRI_DENY_NO_MEMORY(fault);
     }
     return true;
 }
@@ -93,7 +94,7 @@ static bool prepare_messages(tri_request *request, tri_fault *fault) {
                           TRI_MAX_MESSAGES);
     json_t *turns = json_array();
     if (json_object_set_new(request->template_input, "messages", turns))
-        return TRI_EXHAUSTED(fault);
+        return TRI_DENY_NO_MEMORY(fault);
     tritium_error error;
     return tri_messages_flatten(messages, TRI_REFUSE_OTHER_SHAPES, turns, &error) == TRITIUM_OK ||
            TRI_REFUSE_FOR(fault, "messages", &error);
@@ -126,7 +127,7 @@ static bool prepare_tools(tri_request *request, tri_fault *fault) {
     request->calls_tool = set.forced;
     request->options.chat = request->model->template;
     request->schema_param = request->schema ? NULL : "tools"; // of two, the message says which
-    return pass_tool_fields(request) || TRI_EXHAUSTED(fault);
+    return pass_tool_fields(request) || TRI_DENY_NO_MEMORY(fault);
 }
 
 bool tri_request_encode_chat(tri_request *request, tri_fault *fault) {
@@ -140,7 +141,8 @@ bool tri_request_encode_chat(tri_request *request, tri_fault *fault) {
            TRI_REFUSE_FOR(fault, "messages", &error);
 }
 
-// With an empty turn of the user's, all but the last few tokens are right whatever the user says.
+// Renders the chat with the reply and an empty user message. Whatever the user then says, only the
+// last few tokens differ.
 bool tri_request_next_turn(tri_request *request, tri_span reasoning, tri_span answer,
                            tri_prompt *next) {
     if (json_is_true(json_object_get(request->template_input, "continue_final_message")))
@@ -171,7 +173,7 @@ bool tri_request_set_schema(tri_request *request, const json_t *schema, bool str
     request->options.json_schema = request->schema = tri_buffer_take(&text);
     request->options.lenient_schema = !strict;
     request->schema_param = param;
-    return request->schema || TRI_EXHAUSTED(fault);
+    return request->schema || TRI_DENY_NO_MEMORY(fault);
 }
 
 static bool check_sizes(const tri_request *request, tri_fault *fault) {

@@ -53,8 +53,8 @@ typedef struct tri_request {
     size_t prompt_count;
     bool calls_tool;          // the answer must be a call
     bool fresh_seed;          // the seed was drawn for this request, and matters
-    const char *schema_param; // the field to blame for a schema
-    tri_server_job job;       // in place of all the rest
+    const char *schema_param; // the field that an error in the schema names
+    tri_server_job job;       // if set, only `model` matters besides
 
     // What `options` points to.
     char *stops[TRI_MAX_STOPS];
@@ -68,9 +68,9 @@ void tri_request_free(tri_request *request);
 
 // ---- Chats ----
 
-// The kwargs win over the effort, and that over the server's --think. Any member may be NULL.
+// `kwargs` overrides `effort`, which overrides the server's --think. Any member may be NULL.
 typedef struct tri_thinking {
-    const char *effort; // "none" or "off"; "on"; or a level, which is fitted to the template
+    const char *effort; // "none" or "off"; "on"; or a level, mapped to one that the template takes
     json_t *kwargs;     // the template's variables
     const char *param;
 } tri_thinking;
@@ -104,8 +104,8 @@ bool tri_read_sampling(tri_fields *fields, tri_request *request);
 bool tri_request_set_stops(tri_request *request, const json_t *stops, const char *param,
                            tri_fault *fault);
 
-// Holds the answer to `schema`, or to any JSON object if that is NULL. Unless `strict`, what cannot
-// be enforced is named in the reply instead of being refused. `param` is static.
+// Constrains the answer to `schema`, or to any JSON object if that is NULL. Unless `strict`, what
+// cannot be enforced is named in the reply instead of being refused. `param` is static.
 bool tri_request_set_schema(tri_request *request, const json_t *schema, bool strict,
                             const char *param, tri_fault *fault);
 

@@ -79,7 +79,7 @@ bool tri_request_set_stops(tri_request *request, const json_t *stops, const char
         if (!length) continue; // an empty box in a client's settings
         free(request->stops[count]);
         request->stops[count] = tri_copy_string(text, length);
-        if (!request->stops[count++]) return TRI_EXHAUSTED(fault);
+        if (!request->stops[count++]) return TRI_DENY_NO_MEMORY(fault);
     }
     request->options.stop = (const char *const *)request->stops;
     request->options.stop_count = count;
@@ -114,7 +114,7 @@ static bool read_biases(tri_fields *fields, tri_request *request) {
     free(request->biases);
     request->options.logit_bias = request->biases = tri_alloc(count, sizeof *request->biases);
     request->options.logit_bias_count = 0;
-    if (!request->biases) return TRI_EXHAUSTED(fields->fault);
+    if (!request->biases) return TRI_DENY_NO_MEMORY(fields->fault);
 
     const char *key;
     const json_t *bias;

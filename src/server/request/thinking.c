@@ -22,7 +22,7 @@ static bool check_kwargs(const json_t *kwargs, tri_fault *fault) {
 
 static const char *const EFFORTS[] = {"minimal", "low", "medium", "high", "xhigh", "max"};
 
-// Only memory can fail.
+// Renders a trial chat to learn whether the template accepts `effort`. Fails only for memory.
 static tritium_status try_effort(const tri_served_model *model, const char *effort, bool *accepted,
                                  tritium_error *error) {
     tri_conversation trial = {0};
@@ -84,7 +84,7 @@ bool tri_request_begin_chat(tri_request *request, tri_thinking thinking, tri_fau
     request->is_chat = true;
     request->chat = json_object();
     request->template_input = json_object();
-    if (!request->chat || !request->template_input) return TRI_EXHAUSTED(fault);
+    if (!request->chat || !request->template_input) return TRI_DENY_NO_MEMORY(fault);
     if (!check_kwargs(thinking.kwargs, fault)) return false;
 
     const json_t *kwarg = tri_json_member(thinking.kwargs, "reasoning_effort");

@@ -5,8 +5,8 @@
 #include "base/json.h"
 #include "base/size.h"
 
-static bool made(const tri_translation *t, int failure) {
-    return !failure || TRI_EXHAUSTED(t->fault);
+static bool succeeded(const tri_translation *t, int failure) {
+    return !failure || TRI_DENY_NO_MEMORY(t->fault);
 }
 
 static bool require_string(const tri_translation *t, const json_t *value, const char *what) {
@@ -18,17 +18,17 @@ static json_t *latest(const tri_translation *t) {
     return json_array_get(t->messages, json_array_size(t->messages) - 1);
 }
 
-// Takes `item` over.
+// Appends to the array `key`, which is made if need be. Takes ownership of `item`.
 static bool append_to(const tri_translation *t, json_t *object, const char *key, json_t *item) {
     if (!json_is_array(json_object_get(object, key)))
         json_object_set_new(object, key, json_array());
-    return made(t, json_array_append_new(json_object_get(object, key), item));
+    return succeeded(t, json_array_append_new(json_object_get(object, key), item));
 }
 
 bool tri_translation_begin(tri_translation *t, tri_request *request, const char *param,
                            tri_fault *fault) {
     *t = (tri_translation){request, param, fault, json_array()};
-    return made(t, json_object_set_new(request->chat, "messages", t->messages));
+    return succeeded(t, json_object_set_new(request->chat, "messages", t->messages));
 }
 
 // The parts are joined once, at the end: joining each as it comes would take quadratic time.
@@ -43,7 +43,7 @@ static bool join_reasoning(const tri_translation *t, json_t *message) {
     }
     json_t *whole = text.failed ? NULL : json_stringn(text.size ? text.data : "", text.size);
     tri_buffer_free(&text);
-    return made(t, json_object_set_new(message, "reasoning_content", whole));
+    return succeeded(t, json_object_set_new(message, "reasoning_content", whole));
 }
 
 bool tri_translation_end(tri_translation *t, bool continues) {
@@ -66,7 +66,7 @@ bool tri_translate_message(tri_translation *t, const char *role) {
     if (json_array_size(t->messages) == TRI_MAX_MESSAGES)
         return TRI_REFUSE(t->fault, t->param, "`%s` may hold at most %d messages", t->param,
                           TRI_MAX_MESSAGES);
-    return made(
+    return succeeded(
         t, json_array_append_new(t->messages, json_pack("{ss ss}", "role", role, "content", "")));
 }
 
@@ -129,7 +129,7 @@ bool tri_translate_call(tri_translation *t, json_t *id, json_t *name, json_t *ar
 
 bool tri_translate_result(tri_translation *t, json_t *id, json_t *content) {
     return require_string(t, id, "the id of a result's call") && tri_translate_message(t, "tool") &&
-           made(t, json_object_set(latest(t), "tool_call_id", id)) &&
+           succeeded(t, json_object_set(latest(t), "tool_call_id", id)) &&
            tri_translate_content(t, content);
 }
 
@@ -148,11 +148,11 @@ bool tri_translate_tool(tri_translation *t, const json_t *tool, const char *sche
         {"description", "description"}, {schema_key, "parameters"}, {"strict", "strict"}};
     for (size_t i = 0; i < TRI_COUNT(keys); i++) {
         json_t *value = tri_json_member(tool, keys[i][0]);
-        if (value && !made(t, json_object_set(function, keys[i][1], value))) return false;
+        if (value && !succeeded(t, json_object_set(function, keys[i][1], value))) return false;
     }
     return true;
 }
 
 bool tri_translate_tool_choice(tri_translation *t, json_t *choice) {
-    return made(t, json_object_set_new(t->request->chat, "tool_choice", choice));
+    return succeeded(t, json_object_set_new(t->request->chat, "tool_choice", choice));
 }

@@ -41,7 +41,7 @@ bool tri_translate_result(tri_translation *t, json_t *id, json_t *content);
 // Offers a function. `tool` has its `name`, and perhaps `description`, `strict` and `schema_key`.
 bool tri_translate_tool(tri_translation *t, const json_t *tool, const char *schema_key);
 
-// Takes `choice` over, which is NULL when it could not be made.
+// Takes ownership of `choice`, which is NULL when it could not be made.
 bool tri_translate_tool_choice(tri_translation *t, json_t *choice);
 
 // {"type": "function", "function": {"name": name}}; NULL when memory runs out.

@@ -5,7 +5,8 @@
 #include "base/size.h"
 #include "server/request/fields.h"
 
-// For `off`, a flag counts as 0 or 1, and a string, an array or an object as its length.
+// `off` is the value that turns a field off. A flag counts as 0 or 1, and a string, an array or an
+// object as its length.
 static const struct {
     const char *name;
     double off;

@@ -97,7 +97,7 @@ static void write_response(const tri_reply *reply, bool done, tri_buffer *out) {
     tri_buffer_append_string(out, ",\"output\":[");
     const tri_content_block *block;
     for (size_t i = 0; (block = tri_content_at(&state->blocks, i)); i++) {
-        tri_separate(out);
+        tri_append_comma(out);
         write_item(reply, block, true, out);
     }
     tri_buffer_append_string(out, done ? "],\"usage\":" : "],\"usage\":null");
@@ -140,7 +140,7 @@ static void send_item(const tri_reply *reply, const tri_content_block *block, bo
     end_event(out);
 }
 
-// Of an event inside an item, up to the value of `key`.
+// Writes an event that belongs to an item, up to where the value of `key` goes.
 static void begin_item_event(const tri_reply *reply, const tri_content_block *block,
                              const char *subject, const char *verb, const char *key,
                              tri_buffer *out) {

@@ -90,7 +90,7 @@ static bool read_input(tri_fields *fields, tri_translation *t) {
     return tri_translation_end(t, false);
 }
 
-// ---- Tools and the answer's form ----
+// ---- Tools and the output format ----
 
 static json_t *allowed_tools(const json_t *choice) {
     const json_t *tools = json_object_get(choice, "tools");
@@ -137,7 +137,7 @@ static bool read_format(tri_fields *fields, tri_request *request) {
     const json_t *type = json_object_get(format, "type"),
                  *schema = tri_json_member(format, "schema");
     if (!format) return true;
-    request->options.json_schema = NULL; // the server's default
+    request->options.json_schema = NULL; // overrides the server's default
     if (tri_json_equals(type, "text")) return true;
     if (!tri_json_equals(type, "json_object") &&
         !(tri_json_equals(type, "json_schema") && json_is_object(schema)))
@@ -191,10 +191,10 @@ static bool keep_settings(tri_fields *fields, tri_buffer *settings) {
         if (value && !tri_json_append(value, JSON_COMPACT | JSON_ENCODE_ANY, settings))
             settings->failed = true;
     }
-    return !settings->failed || TRI_EXHAUSTED(fields->fault);
+    return !settings->failed || TRI_DENY_NO_MEMORY(fields->fault);
 }
 
-// Its other values ask for parts that no response here has.
+// The other values of `include` ask for parts that no response here has, so they change nothing.
 static bool read_include(tri_fields *fields) {
     const json_t *include = tri_fields_take(fields, "include");
     if (include && !json_is_array(include))

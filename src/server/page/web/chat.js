@@ -62,7 +62,7 @@ function show(chat) {
   measure();
 }
 
-// As `show`, with a step in the browser's history.
+// As `show`, and adds an entry to the browser's history.
 function goTo(chat) {
   if (current.turns.length) history.pushState(null, "");
   show(chat);
@@ -103,7 +103,7 @@ async function offerRoom(chat, turns, retry) {
 }
 
 // Lets `prepare` change the open chat, and then has the model write the last turn's reply. If
-// nothing comes of it, the chat is put back as it was, and `onNothing` is called.
+// no reply arrives, the chat is put back as it was, and `onNothing` is called.
 async function generate({ prepare, needsRoom, retry, onNothing }) {
   const chat = current;
   const before = structuredClone(chat.turns);

@@ -1,4 +1,4 @@
-// Shows Markdown. The server turns it into HTML that is safe (markdown.h), and this is the only
+// Shows Markdown. The server turns it into HTML that is safe (markdown.c), and this is the only
 // place where the page parses any. All other text enters the document as text nodes.
 
 import { renderMarkdown } from "./api.js";
@@ -66,7 +66,7 @@ function patch(target, source) {
 }
 
 // Returns a function that shows a text in `target`. It may be called for every token: it has one
-// request under way at most, and rests longer between them as the text grows.
+// request under way at most, and waits longer between them as the text grows.
 export function markdownView(target) {
   let wanted = "";
   let formatted = "";

@@ -2,8 +2,8 @@
 
 import { streamChat } from "./api.js";
 
-// The rate runs from the first token to the last, so it leaves out the queue and the prompt. Over
-// a moment that would time a burst of the network, so then it runs from the request.
+// The rate runs from the first token to the last, so it leaves out the queue and the prompt. A very
+// short reply may arrive in one burst, so its rate runs from the request instead.
 function rateOf(tokens, { sent, first, last }) {
   if (tokens < 2 || !(last > sent)) return null;
   return 1000 * (last - first > 250 ? (tokens - 1) / (last - first) : tokens / (last - sent));
