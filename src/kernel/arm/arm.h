@@ -1,4 +1,4 @@
-// What the two ARM kernel sets share: everything but the multiplication of bytes.
+// What the ARM kernel sets share: everything but the multiplication of bytes.
 #pragma once
 
 #include <arm_neon.h>
@@ -54,6 +54,10 @@ void tri_arm_dense(const tri_dense_task *task);
 void tri_arm_attend(const tri_attention_task *task);
 void tri_arm_delta(const tri_delta_task *task);
 uint64_t tri_arm_stream(const void *bytes, size_t size);
+
+// ---- The products on the matrix instruction, with one scale or group scales (i8mm.c) ----
+
+extern const tri_ternary_kernel tri_i8mm_products;
 
 // ---- Small steps ----
 

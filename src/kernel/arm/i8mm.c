@@ -3,8 +3,6 @@
 //
 // A panel of weights is expanded to int8 in the first-level cache, and meets the tokens in tiles of
 // eight by eight. Step k of a beat takes its columns k, 8 + k, ..., 56 + k: bit k of each byte.
-#include "kernel/arm/i8mm.h"
-
 #include "kernel/arm/arm.h"
 
 enum {
@@ -68,7 +66,7 @@ static void arrange_pairs(const tri_arrange_task *task) {
 
 // ---- Weights. From here on a task is a block: at most BLOCK_ROWS by BLOCK_TOKENS. ----
 
-// The last row stands in for missing ones. A test that passes gives -1.
+// The last row stands in for missing ones. vtst gives -1 for a set bit.
 static void expand_tile(const tri_ternary_task *task, size_t tile, size_t first_beat,
                         size_t beats) {
     const size_t row_beats = tri_row_beats(task->cols);

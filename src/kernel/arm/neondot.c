@@ -1,7 +1,6 @@
 // NEON with the dot product of bytes: Cortex-A55 and A75 onwards, the Raspberry Pi 5, Apple's.
 // Every accumulator has 32 bits.
 #include "kernel/arm/arm.h"
-#include "kernel/arm/i8mm.h"
 #include "os/cpu.h"
 
 TILE int32x4_t add_products(int32x4_t sums, uint8x16_t small, int8x16_t codes) {

@@ -1,14 +1,15 @@
 // Ternary products on AMX. Tokens are the tiles' lines and rows are their lanes, as in the output.
 //
-// A stretch of 32 rows is expanded to bytes, and meets the tokens 32 at a time. The vector unit
-// expands the next stretch between those products, so that the two units work at once.
-#include "kernel/x86/amx.h"
+// A stretch (some consecutive beats) of 32 rows is expanded to bytes, and multiplied by the tokens
+// 32 at a time. The vector unit expands the next stretch between those products, so that the two
+// units work at once.
+#include "kernel/x86/x86.h"
 
 #include "kernel/x86/tile_layout.h"
 
 enum {
     // In beats. Up to 32 tokens use a weight once, so their stretches stay in the first-level
-    // cache. More tokens must put their sums away after each stretch, so theirs are long.
+    // cache. More tokens must store their sums after each stretch, so theirs are long.
     SHORT_STRETCH = 4,
     LONG_STRETCH = 64,
     // The tokens that share an expansion, and the half of a second-level cache for their codes.
@@ -18,9 +19,9 @@ enum {
 };
 
 typedef struct tile_scratch {
-    tile weights[2][LONG_STRETCH][2];              // two stretches take turns
+    tile weights[2][LONG_STRETCH][2];              // double-buffered
     tile_block results[MOST_SHARING / BLOCK_SIDE]; // sums, or values with group scales
-    tile_block group_sums[2];                      // two groups take turns
+    tile_block group_sums[2];                      // double-buffered
 } tile_scratch;
 
 _Static_assert(sizeof(tile_scratch) <= TRI_TERNARY_SCRATCH, "the scratch holds two stretches");

@@ -2,7 +2,6 @@
 
 #define HAS_VNNI 0
 
-#include "kernel/x86/floats.h"
 #include "kernel/x86/grouped_batch.h"
 #include "kernel/x86/grouped_lookup.h"
 #include "kernel/x86/grouped_single.h"
@@ -10,6 +9,7 @@
 #include "kernel/x86/sparse.h"
 #include "kernel/x86/ternary_lookup.h"
 #include "kernel/x86/ternary_single.h"
+#include "kernel/x86/x86.h"
 #include "os/cpu.h"
 
 const tri_kernels tri_avx2_kernels = {

@@ -2,13 +2,13 @@
 
 #define HAS_VNNI 0
 
-#include "kernel/x86/floats.h"
 #include "kernel/x86/grouped_batch.h"
 #include "kernel/x86/grouped_single.h"
 #include "kernel/x86/screen.h"
 #include "kernel/x86/sparse.h"
 #include "kernel/x86/ternary_batch.h"
 #include "kernel/x86/ternary_few.h"
+#include "kernel/x86/x86.h"
 #include "os/cpu.h"
 
 const tri_kernels tri_avx512bw_kernels = {

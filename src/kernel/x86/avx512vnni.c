@@ -3,8 +3,6 @@
 #define HAS_VNNI 1
 #define VNNI_PREFIX ""
 
-#include "kernel/x86/amx.h"
-#include "kernel/x86/floats.h"
 #include "kernel/x86/grouped_batch.h"
 #include "kernel/x86/grouped_single.h"
 #include "kernel/x86/screen.h"
@@ -12,6 +10,7 @@
 #include "kernel/x86/ternary_batch.h"
 #include "kernel/x86/ternary_few.h"
 #include "kernel/x86/triples.h"
+#include "kernel/x86/x86.h"
 #include "os/cpu.h"
 
 // All that the sets share.
@@ -27,7 +26,7 @@ const tri_kernels tri_avx512vnni_kernels = {
     OTHER_KERNELS,
 };
 
-// The same, with AMX's tiles for more tokens than memory's speed hides.
+// The same, with AMX's tiles for batches that are bound by arithmetic, not memory.
 const tri_kernels tri_amx_kernels = {
     .name = "amx",
     .cpu_features = TRI_CPU_AMX,
@@ -36,7 +35,8 @@ const tri_kernels tri_amx_kernels = {
     OTHER_KERNELS,
 };
 
-// The same instructions, with another kernel for prompts. Intel permutes on only one port.
+// The same instructions, with another kernel for prefill. It is for AMD only: Intel permutes on one
+// port.
 const tri_kernels tri_avx512zen_kernels = {
     .name = "avx512zen",
     .cpu_features = TRI_CPU_AVX2 | TRI_CPU_AVX512BW | TRI_CPU_AVX512VNNI,

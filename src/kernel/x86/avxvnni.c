@@ -3,13 +3,13 @@
 #define HAS_VNNI 1
 #define VNNI_PREFIX "%{vex%} " // the encoding that needs no AVX-512
 
-#include "kernel/x86/floats.h"
 #include "kernel/x86/grouped_lookup.h"
 #include "kernel/x86/grouped_single.h"
 #include "kernel/x86/screen.h"
 #include "kernel/x86/sparse.h"
 #include "kernel/x86/ternary_lookup.h"
 #include "kernel/x86/ternary_single.h"
+#include "kernel/x86/x86.h"
 #include "os/cpu.h"
 
 const tri_kernels tri_avxvnni_kernels = {

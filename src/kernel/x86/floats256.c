@@ -5,7 +5,7 @@
 #include "kernel/vector/dense.h"
 #include "kernel/vector/row.h"
 #include "kernel/vector/stream.h"
-#include "kernel/x86/floats.h"
+#include "kernel/x86/x86.h"
 
 const tri_row_kernels tri_avx2_row = VECTOR_ROW_KERNELS;
 
