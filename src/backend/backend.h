@@ -36,14 +36,14 @@ static inline size_t tri_projection_rows(const tri_projection *projection) {
     return tri_is_ternary(projection) ? projection->ternary.rows : projection->dense.rows;
 }
 
-// What a product reads of it, unless it skips zeros.
+// The bytes of weights that a product reads, unless it skips zeros.
 static inline size_t tri_projection_bytes(const tri_projection *projection) {
     const tri_dense *dense = &projection->dense;
     return tri_ternary_bytes(&projection->ternary) +
            dense->rows * dense->cols * tri_float_size(dense->type);
 }
 
-// Whether they take an input in the same form, and so can share the work on it.
+// Whether two projections prepare their input in the same way, and so can share that work.
 static inline bool tri_share_input(const tri_projection *a, const tri_projection *b) {
     return a->own_norm.gain == b->own_norm.gain && a->rotation.signs == b->rotation.signs &&
            a->ternary.group == b->ternary.group && a->dense.rows == b->dense.rows;
@@ -56,7 +56,7 @@ typedef struct tri_delta_rule {
     tri_norm norm;            // of each head's output
 } tri_delta_rule;
 
-// Any one of the arrays that those point to.
+// One array of weights, as a device must upload it.
 typedef struct tri_weight_array {
     const void *data;
     size_t size; // in bytes
@@ -79,7 +79,7 @@ typedef struct tri_input {
 typedef enum tri_use {
     TRI_SET,   // result = projection(input)
     TRI_ADD,   // result += projection(input)
-    TRI_SET_UP // as TRI_SET, for what relu(the target before it)^2 will multiply, and nothing else
+    TRI_SET_UP // as TRI_SET; the result only multiplies relu(the previous target)^2
 } tri_use;
 
 typedef struct tri_target {
@@ -98,7 +98,7 @@ typedef struct tri_heads {
 typedef struct tri_state_update {
     void *before, *after; // blocks; they are the same one unless `before` is shared
     size_t replayed;      // pending tokens of `before`, which precede the pass's own
-    size_t pending;       // of all those, the last ones that `after` keeps pending
+    size_t pending;       // how many of the last tokens, replayed or new, stay pending in `after`
 } tri_state_update;
 
 // One sequence's new tokens.
@@ -134,7 +134,7 @@ typedef enum tri_stage {
 typedef struct tri_profile {
     double seconds[TRI_STAGES];
     uint64_t bytes[TRI_STAGES]; // of weights, keys, values and state read
-    double repeated_seconds;    // of those, on inputs that every thread prepares for itself
+    double repeated_seconds;    // the time spent on inputs that every thread prepares for itself
     // Squared ReLUs computed, and those for which up's row, or down's column, was not read.
     uint64_t relu2_units, rows_skipped, columns_skipped;
 } tri_profile;
@@ -231,13 +231,13 @@ tritium_status tri_backend_create(const char *name, const tri_backend_setup *set
 
 // ---- For the backends ----
 
-// The CPU's takes the name of its multiplier. The other exists only with TRITIUM_HAS_CUDA.
+// The CPU backend takes the name of its multiplier. The CUDA one exists only with TRITIUM_HAS_CUDA.
 tritium_status tri_cpu_backend_create(const char *name, const tri_backend_setup *setup,
                                       tri_backend **backend, tritium_error *error);
 tritium_status tri_cuda_backend_create(const tri_backend_setup *setup, tri_backend **backend,
                                        tritium_error *error);
 
-// The failures of a number that is not finite, or too large for the cache.
+// The errors for a value that is not finite, and for one too large for an f16 KV cache.
 tritium_status tri_fail_activation(size_t layer, tritium_error *error);
 tritium_status tri_fail_f16_cache(size_t layer, tritium_error *error);
 tritium_status tri_fail_logit(tritium_error *error);

@@ -31,9 +31,9 @@ typedef struct tri_piece {
     tri_interval rows, tokens;
 } tri_piece;
 
-// The work on either side of a product, for the product's own threads to do.
+// The work before and after a product, fused into the product's parallel loop.
 typedef struct tri_fusion {
-    // Unless NULL, each thread makes the one token's codes for itself, which is sooner than waiting
+    // Unless NULL, each thread quantises the single token for itself, which is faster than waiting
     // for another to. It returns NULL when the input is not finite.
     const tri_codes *(*make_codes)(void *context, size_t worker);
     // Unless NULL, follows each piece of each product, while its results are in cache.
@@ -56,7 +56,7 @@ struct tri_multiplier {
     // Up to TRI_MAX_PRODUCTS matrices of one width and group size, against one input, as one job.
     tritium_status (*multiply)(tri_multiplier *multiplier, const tri_codes *input,
                                const tri_product *products, size_t count, tritium_error *error);
-    // The same with that work; NULL for a multiplier that is not the pool's threads.
+    // The same with fused work; NULL for a multiplier that does not run on the thread pool.
     void (*multiply_fused)(tri_multiplier *multiplier, const tri_codes *input,
                            const tri_product *products, size_t count, const tri_fusion *fusion);
     void (*destroy)(tri_multiplier *multiplier);

@@ -45,7 +45,7 @@ static inline size_t tri_key_index(size_t dim, size_t position) {
     return position / TRI_KEY_TILE * dim * TRI_KEY_TILE + position % TRI_KEY_TILE;
 }
 
-// ---- A query's result, before it is divided by its mass ----
+// ---- A query's partial result, before the softmax's division ----
 
 // Each fills whole cache lines, so that threads may write neighbours.
 typedef struct tri_mixture {

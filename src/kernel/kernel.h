@@ -11,7 +11,8 @@
 
 // ---- Ternary products of weights[row] and codes[token] ----
 
-// The weights never move, so a tile of tokens is put in the order in which a kernel meets it.
+// The weights are never rearranged, so a tile of tokens' codes is put in the order in which a
+// kernel reads the weights.
 typedef struct tri_arrange_task {
     const int8_t *codes; // [tokens][stride], zero from `cols` to the end of the last beat
     size_t stride;
@@ -73,8 +74,8 @@ typedef struct tri_ternary_kernel {
     void (*multiply)(const tri_ternary_task *task); // any shape
     size_t row_tile;   // it is fastest on multiples of this; whole TRI_SCALE_ROWS for group scales
     size_t token_tile; // how many tokens are arranged together, up to TRI_MAX_TOKEN_TILE
-    // Set by a kernel that does work for each token which all rows share: it would have tasks cut
-    // to this many rows, and then by multiples of this many tokens, which are whole tiles.
+    // Set by a kernel whose work for each token is shared by all rows: tasks should be cut to this
+    // many rows, and then by multiples of this many tokens, which are whole tiles.
     struct {
         size_t rows, tokens;
     } block;
@@ -157,7 +158,7 @@ typedef struct tri_wide_extent {
     double squares, peak;
 } tri_wide_extent;
 
-// A group's second codes count in units of its scale over this.
+// The scale of a group's low codes is the group's scale divided by this.
 enum { TRI_LOW_CODE_UNITS = 254 };
 
 // A NULL gain is a gain of 1.
@@ -185,7 +186,8 @@ typedef struct tri_row_kernels {
     // divides n. NULL signs are all +1.
     void (*hadamard)(float *x, const float *signs, size_t block, size_t n);
     // Codes and a scale for each run of `group` numbers, which is 64 or 128 and divides n. Unless
-    // NULL, `low` takes the codes of what those leave. False, with any codes, when x is not finite.
+    // NULL, `low` gets the quantised rounding errors. Returns false when x is not finite; the codes
+    // are then undefined.
     bool (*quantise_groups)(const float *x, size_t group, size_t n, int8_t *codes, int8_t *low,
                             float *scales);
     // out = silu(the sum over t of taps[t * stride + i] * rows[t][i]), for 2 to 8 taps

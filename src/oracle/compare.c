@@ -1,5 +1,5 @@
-// The runtime goes first and its sums are kept. The oracle then meets them in the order of the
-// mathematics, so the first difference that it finds is the cause of the others.
+// The runtime runs first and its sums are kept. The oracle then compares them in the order of the
+// forward pass, so the first difference that it finds is the cause of the others.
 #include "oracle/compare.h"
 
 #include <stdio.h>

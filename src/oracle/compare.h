@@ -1,4 +1,4 @@
-// Holds the runtime against the oracle, and says where they first part.
+// Compares the runtime with the oracle, and says where they first differ.
 #pragma once
 
 #include "tritium.h"

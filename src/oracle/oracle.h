@@ -1,5 +1,5 @@
-// The oracle: docs/numerics.md read a second time, as plainly as possible. It shares no arithmetic
-// with the runtime, and is some hundred times slower.
+// The oracle: a second, naive implementation of docs/numerics.md. It shares no arithmetic with the
+// runtime, and is some hundred times slower.
 #pragma once
 
 #include "model/engine.h"

@@ -1,5 +1,5 @@
-// The oracle's norms, codes and products. A row of weights is unpacked to int8 once and meets every
-// token, so a model of any size fits in memory.
+// The oracle's norms, codes and products. A row of weights is unpacked to int8 once and multiplied
+// by every token, so a model of any size fits in memory.
 #include "oracle/arithmetic.h"
 #include "oracle/pass.h"
 

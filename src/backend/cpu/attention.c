@@ -1,6 +1,7 @@
-// Cuts attention into tasks. Prefill has enough queries to keep the threads busy, so a task walks
-// all the spans for a slice of them. Decode has too few, so each span is a task of its own and the
-// parts are joined afterwards. Either way they are joined in the same order.
+// Cuts attention into tasks. A span is 128 positions of the KV cache. Prefill has enough queries to
+// keep the threads busy, so a task walks all the spans for a slice of the queries. Decode has too
+// few, so each span is a task of its own and the partial results are merged afterwards. Either way
+// they are merged in the same order.
 #include <math.h>
 #include <stdlib.h>
 
@@ -22,25 +23,25 @@ typedef struct slice {
     size_t first_part; // a part is one query's mixture for one span: [spans][queries]
 } slice;
 
-// There is one of each for every KV head.
+// Every task runs once for each KV head.
 typedef struct task {
     const slice *slice;
     size_t first_span, spans;
 } task;
 
-typedef struct room {
+typedef struct scratch_array {
     void *data;
     size_t bytes;
-} room;
+} scratch_array;
 
 struct tri_attention {
-    size_t heads, dim;    // of the KV cache
-    size_t group;         // query heads for each KV head
-    room slices, tasks;   // [slice_count], [task_count]
-    room slice_of;        // when split, [queries of a KV head] pointers
-    room parts;           // when split, [heads][part_count]
-    room scratch;         // [threads][scratch_bytes]
-    size_t scratch_bytes; // the kernel's scratch, its mixtures, and its list of spans
+    size_t heads, dim;           // of the KV cache
+    size_t group;                // query heads for each KV head
+    scratch_array slices, tasks; // [slice_count], [task_count]
+    scratch_array slice_of;      // when split, [queries of a KV head] pointers
+    scratch_array parts;         // when split, [heads][part_count]
+    scratch_array scratch;       // [threads][scratch_bytes]
+    size_t scratch_bytes;        // the kernel's scratch, its mixtures, and its list of spans
     size_t slice_count, task_count, part_count;
 
     // The operation.
@@ -71,7 +72,7 @@ void tri_attention_destroy(tri_attention *attention) {
 }
 
 // Scratch grows with the context, by half each time so that it seldom must. Its contents are lost.
-static bool reserve(room *r, size_t count, size_t size) {
+static bool reserve(scratch_array *r, size_t count, size_t size) {
     if (count * size <= r->bytes) return true;
     tri_free_aligned(r->data);
     r->data = tri_alloc_aligned(count, size + size / 2);
@@ -184,8 +185,9 @@ static size_t cut(tri_attention *a, size_t size) {
     return a->heads * a->task_count;
 }
 
-// Large slices read the cache least often. For the threads' sake they shrink to one tile, then the
-// spans are split, and only for threads that would otherwise have nothing do they shrink further.
+// Large slices read the KV cache least often. To give the threads enough tasks, slices first shrink
+// to one tile, then the spans are split, and only then, if threads would be idle, do slices shrink
+// further.
 static void choose_slices(tri_attention *a, size_t threads) {
     const size_t plenty = threads > 1 ? TASKS_PER_THREAD * threads : 1;
     size_t size = TRI_MAX_QUERIES;

@@ -19,7 +19,8 @@ static inline float *tri_cpu_row(const tri_activations *x, size_t token) {
     return x->values + token * x->width;
 }
 
-// Tokens' codes, with a scale for each token or each group. Only `reference` has low ones.
+// Quantised inputs, with a scale for each token or each group. The low codes hold the rounding
+// error of the others, in `reference` mode only.
 typedef struct tri_code_rows {
     int8_t *codes, *low_codes;
     float *scales, *low_scales;
@@ -27,7 +28,7 @@ typedef struct tri_code_rows {
 
 enum { TRI_CPU_SPARE_ROWS = 4 };
 
-// What one thread may use for the length of a loop.
+// One thread's scratch during a parallel loop.
 typedef struct tri_cpu_worker {
     _Alignas(TRI_CACHE_LINE) float *spare; // [TRI_CPU_SPARE_ROWS][widest, up to a whole beat]
     tri_code_rows codes;                   // of one token
@@ -76,7 +77,7 @@ static inline void tri_cpu_give_up(tri_cpu_backend *cpu) {
     cpu->tokens = 0;
 }
 
-// Gives up if a thread has met a value that is not finite. False once the pass has failed.
+// Fails the pass if a thread has seen a value that is not finite. False once the pass has failed.
 bool tri_cpu_check(tri_cpu_backend *cpu);
 
 // ---- The operations, in the order of their files ----

@@ -29,7 +29,7 @@ static const float *gated(const tri_row_kernels *row, const tri_input *input, si
     return spare;
 }
 
-// With `folded`, the last norm is not computed, but left there.
+// If `folded` is not NULL, the last norm is stored there for the caller, and not applied.
 static const float *transformed(tri_cpu_backend *cpu, const tri_input *input,
                                 const tri_projection *projection, size_t token, float *spare,
                                 tri_norm *folded) {
@@ -60,7 +60,7 @@ const float *tri_cpu_input_values(tri_cpu_backend *cpu, const tri_input *input,
 
 // ---- Codes with one scale, which these return: NaN when the input is not finite ----
 
-// Of norm(x), without computing it.
+// Quantises norm(x), with the norm's divisor folded into the scale.
 static float quantise(const tri_row_kernels *row, const tri_norm *norm, const float *x, size_t n,
                       int8_t *codes) {
     const tri_extent extent = row->measure(x, norm->gain, n);
@@ -71,7 +71,7 @@ static float quantise(const tri_row_kernels *row, const tri_norm *norm, const fl
     return m / (127 * r);
 }
 
-// Of norm(relu(gate)^2 * up), from their integer sums.
+// Quantises norm(relu(gate)^2 * up), from the integer sums of gate and up.
 static float quantise_intmlp(const tri_row_kernels *row, const tri_input *input, size_t token,
                              int8_t *codes) {
     const size_t n = input->x->width;

@@ -8,7 +8,7 @@
 
 typedef struct worker_state {
     _Alignas(TRI_CACHE_LINE) uint8_t scratch[TRI_TERNARY_SCRATCH];
-    uint64_t prepared_job;  // the last one that this worker got ready for
+    uint64_t prepared_job;  // the last job for which this worker prepared its input
     const int8_t *arranged; // its input; NULL when there is none to multiply
 } worker_state;
 
@@ -64,7 +64,7 @@ static void get_ready(const job *j, size_t worker) {
     state->arranged = codes ? own : NULL;
 }
 
-// In the job's one tall matrix each product starts on a tile, so no piece starts inside one.
+// A job's matrices are stacked, each starting on a tile, so no piece starts inside a tile.
 static size_t padded_rows(const tri_product *product) {
     return tri_round_up(product->weights->rows, TRI_PARTITION_ROWS);
 }

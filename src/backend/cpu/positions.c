@@ -1,4 +1,5 @@
-// What lies between the projections of q, k and v and attention itself: RoPE, and the KV cache.
+// RoPE and the write to the KV cache: the steps between the projections of q, k and v and
+// attention.
 #include "backend/cpu/input.h"
 #include "base/elementary.h"
 

@@ -1,5 +1,5 @@
-// Projections. With several tokens, the threads first share out the making of their codes. With
-// one, each thread makes the codes for itself, so the whole operation is a single parallel loop.
+// Projections. With several tokens, the threads first share the quantisation of the inputs. With
+// one, each thread quantises it for itself, so the whole operation is a single parallel loop.
 #include "backend/cpu/input.h"
 #include "backend/cpu/sparse.h"
 #include "os/clock.h"
@@ -94,7 +94,8 @@ static void deliver_token(void *context, size_t token, size_t worker) {
                 worker);
 }
 
-// One token's gate and up, and then its down if those found enough zeros. False for any other job.
+// The sparse path, for one token's gate and up, and for its down if those found enough zeros.
+// Returns false for any other job.
 static bool multiply_sparse(const job *j, const tri_product *products, const tri_fusion *fusion) {
     tri_sparse *sparse = j->cpu->sparse;
     if (!sparse || !j->own_codes || group_of(j)) return false;

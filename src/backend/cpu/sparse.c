@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "kernel/sparse.h"
 
-// What one thread has, and what it has done of the job that it last joined.
+// One thread's scratch, and its progress in the job that it last worked on.
 typedef struct worker_state {
     _Alignas(TRI_CACHE_LINE) uint64_t job;
     const tri_codes *input; // NULL when it is not finite

@@ -1,4 +1,4 @@
-// One token's products around a squared ReLU, which leave unread the weights that meet its zeros.
+// One token's products around a squared ReLU, which skip the weights that would multiply its zeros.
 // The matrices have one scale. docs/numerics.md says why no result changes.
 #pragma once
 
@@ -16,8 +16,8 @@ static inline bool tri_sparse_pays(size_t zeros, size_t total) {
     return 4 * zeros >= total;
 }
 
-// Both of these need all of `fusion`. Its `deliver` is told of a worker that made the codes, which
-// need not be the one that calls.
+// Both need every callback of `fusion`. Its `deliver` is given the worker that quantised the input,
+// which need not be the calling one.
 
 // The products of gate and up, in that order. Where gate's sum is not positive, up's may be left 0.
 // Returns how many were.

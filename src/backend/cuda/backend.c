@@ -11,8 +11,9 @@ static tri_cuda_backend *owner_of(tri_device_memory *blocks) {
     return (tri_cuda_backend *)(void *)((char *)blocks - offsetof(tri_cuda_backend, blocks));
 }
 
-// What the caches leave free with one more block, since graphs and attention's scratch cannot evict
-// anything. The scratch grows with the longest sequence, which may have every block.
+// The device memory that must stay free once the caches have one more block, since graphs and
+// attention's scratch cannot evict anything. The scratch grows with the longest sequence, which may
+// have every block.
 static size_t headroom(const tri_cuda_backend *cuda) {
     enum { FOR_GRAPHS_AND_TABLES = 128 << 20 };
     const size_t scratch = tri_cuda_most_mixture_bytes(&cuda->setup, cuda->block_count + 1);

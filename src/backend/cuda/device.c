@@ -128,7 +128,7 @@ tritium_status tri_cuda_open(size_t index, tri_cuda_device **device, tritium_err
     return status;
 }
 
-// Before something is given up that the device may still be using.
+// Call before freeing anything that the device may still be using.
 static void settle(tri_cuda_device *device) {
     (void)tri_cuda_wait(device, TRITIUM_OK, NULL);
 }

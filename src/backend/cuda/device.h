@@ -1,7 +1,7 @@
 // A CUDA device, with the kernels loaded. The driver is looked for only when one is opened.
 //
 // A device belongs to one thread at a time. Copies and launches take effect in order, at some time
-// before the next tri_cuda_wait returns; until then the host memory of a copy is theirs.
+// before the next tri_cuda_wait returns; until then the host must not touch a copy's memory.
 #pragma once
 
 #include "backend/cuda/launch.h"
@@ -21,7 +21,7 @@ tritium_status tri_cuda_alloc(tri_cuda_device *device, size_t size, const char *
                               tritium_error *error);
 void tri_cuda_free(tri_cuda_device *device, void *memory);
 
-// Fails as that would, and keeps nothing.
+// Checks that an allocation of this size would succeed, and keeps no memory.
 tritium_status tri_cuda_require_room(tri_cuda_device *device, size_t size, const char *what,
                                      tritium_error *error);
 
@@ -40,7 +40,7 @@ tritium_status tri_cuda_fill(tri_cuda_device *device, void *memory, uint8_t byte
 tritium_status tri_cuda_start(tri_cuda_device *device, const tri_cuda_launch *launches,
                               size_t count, tritium_error *error);
 
-// The same launches as one, which costs the host and the device less each time that it is started.
+// A CUDA graph: the same launches as one unit, which is cheaper to start again.
 typedef struct CUgraphExec_st tri_cuda_graph;
 
 tritium_status tri_cuda_graph_create(tri_cuda_device *device, const tri_cuda_launch *launches,

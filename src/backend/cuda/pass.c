@@ -29,9 +29,9 @@ static uint32_t *status_in(const tri_cuda_backend *cuda, char *results) {
     return (uint32_t *)(void *)(results + cuda->status_offset);
 }
 
-tri_cuda_alarm tri_cuda_next_alarm(const tri_cuda_backend *cuda) {
-    return (tri_cuda_alarm){status_in(cuda, cuda->results.device), cuda->launches,
-                            (uint32_t)cuda->base.model_layer};
+tri_cuda_fault_site tri_cuda_next_site(const tri_cuda_backend *cuda) {
+    return (tri_cuda_fault_site){status_in(cuda, cuda->results.device), cuda->launches,
+                                 (uint32_t)cuda->base.model_layer};
 }
 
 void tri_cuda_add(tri_cuda_backend *cuda, tri_cuda_launch launch) {
@@ -75,7 +75,8 @@ static tritium_status describe_fault(const tri_cuda_backend *cuda, uint32_t stat
                                                           : tri_fail_activation(layer, error);
 }
 
-// A fault in the head is not the pass's. Its logits are dropped, and `head` finds it again.
+// An overflow in the head does not fail the pass. The logits are dropped, and `head` reports it
+// when it computes them again.
 tritium_status tri_cuda_finish(tri_backend *backend, tri_activations *x, tri_norm norm,
                                const float **hidden, tritium_error *error) {
     tri_cuda_backend *cuda = tri_cuda_of(backend);

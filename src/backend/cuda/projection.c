@@ -11,8 +11,9 @@ _Static_assert(+TRI_CUDA_RELU2 == +TRI_RELU2 && +TRI_CUDA_SILU == +TRI_SILU &&
                    +TRI_CUDA_LOW_CODE_UNITS == +TRI_LOW_CODE_UNITS,
                "the kernels' constants are the CPU's");
 
-// Each row of a rider takes its token's norm again, which only a few tokens can afford.
-enum { MOST_RIDING_TOKENS = 4 };
+// A small dense matrix can be fused into the launch that prepares its input. Each of its rows then
+// computes the token's norm again, so this is done only for a few tokens.
+enum { MOST_FUSED_TOKENS = 4 };
 
 // ---- Rows ----
 
@@ -51,7 +52,7 @@ void tri_cuda_embed(tri_backend *backend, tri_activations *x, const tri_projecti
                                           .places = cuda->tokens.places,
                                           .frequencies = cuda->frequencies,
                                           .angles = cuda->angles,
-                                          .status = tri_cuda_next_alarm(cuda).status,
+                                          .status = tri_cuda_next_site(cuda).status,
                                           .amplitude = cuda->setup.rope_amplitude,
                                           .width = (uint32_t)x->width,
                                           .beats = (uint32_t)tri_row_beats(table->ternary.cols),
@@ -69,8 +70,8 @@ typedef struct job {
     tri_cuda_backend *cuda;
     size_t tokens;
     const tri_input *input;
-    const tri_target *targets[TRI_CUDA_MAX_MATRICES], *riders[TRI_CUDA_MAX_RIDERS];
-    size_t count, rider_count;
+    const tri_target *targets[TRI_CUDA_MAX_MATRICES], *fused[TRI_CUDA_MAX_FUSED];
+    size_t count, fused_count;
     tri_stage stage;
 } job;
 
@@ -83,7 +84,7 @@ static tri_cuda_preparation describe_input(tri_cuda_backend *cuda, const tri_inp
                                            tri_norm own_norm) {
     tri_cuda_preparation p = {.x = input->x->values,
                               .gate = input->gate ? input->gate->values : NULL,
-                              .alarm = tri_cuda_next_alarm(cuda),
+                              .site = tri_cuda_next_site(cuda),
                               .width = (uint32_t)input->x->width,
                               .activation = input->activation};
     const tri_norm norms[] = {input->norm, own_norm};
@@ -99,7 +100,7 @@ static void add_preparation(tri_cuda_backend *cuda, tri_cuda_preparation *p, siz
     tri_cuda_grid grid =
         row_grid(p->width, tokens, p->block, p->gains[0] || (p->codes && !p->group));
     p->stretches = (uint32_t)grid.x;
-    for (size_t i = 0; i < TRI_CUDA_MAX_RIDERS; i++) grid.x += p->riders[i].rows;
+    for (size_t i = 0; i < TRI_CUDA_MAX_FUSED; i++) grid.x += p->fused[i].rows;
     tri_cuda_add(cuda, tri_cuda_launch_of(TRI_CUDA_PREPARE, grid, p));
 }
 
@@ -127,10 +128,10 @@ static void quantise(const job *j) {
         p.low_codes = cuda->low_codes;
         p.low_scales = cuda->low_scales;
     }
-    for (size_t i = 0; i < j->rider_count; i++) {
-        p.riders[i] = matrix_of(cuda, j->riders[i]->projection, j->riders[i]->result->values);
+    for (size_t i = 0; i < j->fused_count; i++) {
+        p.fused[i] = matrix_of(cuda, j->fused[i]->projection, j->fused[i]->result->values);
         cuda->setup.profile->bytes[TRI_STAGE_RECURRENT] +=
-            tri_projection_bytes(j->riders[i]->projection);
+            tri_projection_bytes(j->fused[i]->projection);
     }
     add_preparation(cuda, &p, j->tokens);
 }
@@ -143,7 +144,7 @@ static void quantise_intmlp(const job *j) {
                                .gain = tri_cuda_resident(cuda, j->input->norm.gain),
                                .codes = cuda->codes,
                                .scales = cuda->scales,
-                               .alarm = tri_cuda_next_alarm(cuda),
+                               .site = tri_cuda_next_site(cuda),
                                .gate_scale = gate->sum_scale,
                                .up_scale = up->sum_scale,
                                .eps = j->input->norm.eps,
@@ -155,8 +156,8 @@ static void quantise_intmlp(const job *j) {
 
 // ---- Ternary products ----
 
-static tri_cuda_alarm logit_alarm(const job *j) {
-    return j->stage == TRI_STAGE_HEAD ? tri_cuda_next_alarm(j->cuda) : (tri_cuda_alarm){0};
+static tri_cuda_fault_site logit_site(const job *j) {
+    return j->stage == TRI_STAGE_HEAD ? tri_cuda_next_site(j->cuda) : (tri_cuda_fault_site){0};
 }
 
 static tri_cuda_ternary describe_products(const job *j) {
@@ -166,7 +167,7 @@ static tri_cuda_ternary describe_products(const job *j) {
         cuda->setup.numerics == TRI_INTMLP && j->targets[j->count - 1]->use == TRI_SET_UP;
     tri_cuda_ternary product = {.codes = cuda->codes,
                                 .scales = cuda->scales,
-                                .alarm = logit_alarm(j),
+                                .site = logit_site(j),
                                 .tokens = (uint32_t)j->tokens,
                                 .beats = (uint32_t)tri_row_beats(first->cols),
                                 .groups = (uint32_t)tri_row_groups(first->cols, first->group),
@@ -262,7 +263,7 @@ void tri_cuda_project_head(tri_cuda_backend *cuda, const tri_head_request *reque
     tri_cuda_dense product = {.matrix = matrix_of(cuda, head, request->logits),
                               .listed = request->rows,
                               .vectors = request->hidden,
-                              .alarm = tri_cuda_next_alarm(cuda),
+                              .site = tri_cuda_next_site(cuda),
                               .tokens = (uint32_t)request->count,
                               .cols = (uint32_t)head->dense.cols};
     product.matrix.rows = (uint32_t)request->row_count;
@@ -281,11 +282,11 @@ static bool join(job *j, const tri_target *target) {
         j->targets[j->count++] = target;
         return true;
     }
-    const bool rides = j->tokens <= MOST_RIDING_TOKENS && j->rider_count < TRI_CUDA_MAX_RIDERS &&
+    const bool fuses = j->tokens <= MOST_FUSED_TOKENS && j->fused_count < TRI_CUDA_MAX_FUSED &&
                        tri_is_ternary(leader(j)) && !tri_is_ternary(projection) &&
                        projection->own_norm.gain == leader(j)->own_norm.gain;
-    if (rides) j->riders[j->rider_count++] = target;
-    return rides;
+    if (fuses) j->fused[j->fused_count++] = target;
+    return fuses;
 }
 
 void tri_cuda_project(tri_backend *backend, const tri_target *targets, size_t count,

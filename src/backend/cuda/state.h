@@ -89,7 +89,7 @@ bool tri_cuda_check(tri_cuda_backend *cuda, tritium_status status);
 const void *tri_cuda_resident(tri_cuda_backend *cuda, const void *original);
 
 // For the next launch.
-tri_cuda_alarm tri_cuda_next_alarm(const tri_cuda_backend *cuda);
+tri_cuda_fault_site tri_cuda_next_site(const tri_cuda_backend *cuda);
 void tri_cuda_add(tri_cuda_backend *cuda, tri_cuda_launch launch);
 
 // Runs what is listed, copies from the device, and waits. False once the pass has failed.

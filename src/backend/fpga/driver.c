@@ -107,7 +107,7 @@ static size_t code_bytes(const tri_ternary *weights, size_t tokens) {
     return tokens * tri_row_beats(weights->cols) * TRI_BEAT_COLS;
 }
 
-// That each engine can take at once, when no other sums are waiting.
+// The rows that each engine can take at once, when no other sums are waiting.
 static size_t most_rows(const tri_fpga_driver *driver, const tri_ternary *weights, size_t tokens) {
     const size_t share = (driver->work_bytes - driver->sums_offset) / driver->engines;
     return tri_min(UINT16_MAX, (share - share % TRI_CACHE_LINE) / row_sum_bytes(weights, tokens));

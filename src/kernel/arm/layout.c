@@ -58,7 +58,7 @@ void tri_arm_arrange_grouped_batch(const tri_arrange_task *task) {
 
 enum { WORD_BYTES = 4 * PANEL_ROWS };
 
-// 32 columns of four rows. A test that passes gives -1.
+// 32 columns of four rows. vtst gives -1 for a set bit.
 TILE void expand_run(uint8x16_t pos, uint8x16_t neg, int8_t *words) {
     UNROLLED (size_t k = 0; k < 8; k++) {
         const uint8x16_t bit = vdupq_n_u8((uint8_t)(1 << k));

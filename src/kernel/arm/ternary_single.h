@@ -34,7 +34,7 @@ TILE uint8x16x2_t load_step_fields(const tri_beat *beats, bool whole) {
     return (uint8x16x2_t){{fields_of(pos, neg, 0), fields_of(pos, neg, 1)}};
 }
 
-// Row by row, the kernel is at four places in a block that is contiguous as a whole.
+// The kernel reads four rows at once, of a block that is contiguous in memory.
 TILE void prefetch_step(const tri_beat *block, size_t beat) {
     prefetch((uintptr_t)block + AHEAD + beat * TRI_CACHE_LINE);
     prefetch((uintptr_t)block + AHEAD + (beat + 1) * TRI_CACHE_LINE);

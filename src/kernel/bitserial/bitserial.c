@@ -1,8 +1,9 @@
 // The ternary product by counting bits. It is here as a third, independent formulation, and is
 // only a little faster than scalar's; the rest of the set is scalar's.
 //
-// A code is the sum of its bits, the top one worth -128. So the codes are cut into eight planes,
-// and a plane's share is its worth times (its ones under `pos` - its ones under `neg`).
+// A code is the sum of its bits' place values, the top one being -128. So the codes are cut into
+// eight bit planes, and a plane adds its place value times (its ones under `pos` - its ones under
+// `neg`).
 #include "kernel/scalar/scalar.h"
 
 enum { PLANES = 8 };
@@ -23,8 +24,8 @@ static void arrange(const tri_arrange_task *task) {
     tri_append_code_scales(task);
 }
 
-// The ones under `neg` are all of `neg` less its zeros, so one count serves a plane. The planes'
-// worths add up to -1, which leaves `neg` counted once.
+// The ones under `neg` are all of `neg` less its zeros, so one popcount serves a plane. The place
+// values add up to -1, which leaves `neg` counted once.
 static int32_t beat_sum(tri_beat beat, const int8_t *arranged) {
     code_planes cut;
     memcpy(&cut, arranged, sizeof cut);

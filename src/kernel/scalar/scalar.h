@@ -19,7 +19,7 @@ uint64_t tri_scalar_stream(const void *bytes, size_t size);
 // Each beat's codes take TRI_BEAT_COLS bytes, in any order.
 typedef int32_t tri_beats_sum_fn(const tri_beat *beats, size_t count, const int8_t *arranged);
 
-void tri_append_code_scales(const tri_arrange_task *task); // where the next one looks for them
+void tri_append_code_scales(const tri_arrange_task *task); // where the product reads them
 void tri_multiply_by_rows(const tri_ternary_task *task, tri_beats_sum_fn *sum_of);
 
 // ---- sum16 ----

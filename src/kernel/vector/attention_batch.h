@@ -23,12 +23,12 @@ typedef struct query_tile {
     float *counts;         // of the last span
 } query_tile;
 
-// The span in hand.
+// The current span.
 typedef struct wide_span {
     const tri_attention_task *task;
     float *keys, *values;                   // panels
     const float *key_scales, *value_scales; // NULL unless it is q8
-    query_row *scores;                      // [TRI_SPAN], of the tile in hand
+    query_row *scores;                      // [TRI_SPAN], of the current tile
     uintptr_t upcoming, upcoming_end;       // what is still to be fetched of the next one
     size_t fetch_bytes;                     // with each block of a product
 } wide_span;

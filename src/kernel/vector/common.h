@@ -18,7 +18,7 @@
 #define UNROLLED for
 #endif
 
-// A hint that may point anywhere, hence an integer.
+// The address may lie outside any object, so it is an integer.
 TILE void prefetch(uintptr_t address) {
     __builtin_prefetch((const void *)address, 0, 3); // NOLINT(performance-no-int-to-ptr)
 }
@@ -28,9 +28,9 @@ TILE void prefetch_far(uintptr_t address) {
     __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
 }
 
-// One core reads memory faster from several places at once, because the hardware prefetches in
-// each. So a kernel cuts its rows into bands, and takes a row from each band in turn. Eight were
-// best on an Ice Lake, and four on a Zen 3. A Zen 5 is the exception, and takes its rows in order.
+// One core reads memory faster as several streams, because the hardware prefetches in each. So a
+// kernel cuts its rows into bands, and takes a row from each band in turn. Eight suit an Ice Lake,
+// and four a Zen 3. A Zen 5 is the exception, and takes its rows in order.
 #ifdef __AVX512F__
 enum { BANDS = 8 };
 #else

@@ -1,6 +1,7 @@
 // The gated delta rule. The lanes hold columns of the state, and a strip of DELTA_VECTORS vectors
-// goes through all the tokens. The pass that updates the state for one token also takes its output
-// and the next token's recall, so a token costs one load and one store of the state.
+// goes through all the tokens. The loop that updates the state for one token also computes its
+// output and the next token's recall (the state times its key), so a token costs one load and one
+// store of the state.
 #pragma once
 
 #include "kernel/vector/floats.h"
@@ -48,7 +49,7 @@ TILE void update(const tri_delta_token *token, bool last, size_t key_dim, size_t
     UNROLLED (size_t v = 0; v < DELTA_VECTORS; v++) store(token->out + column + v * LANES, out[v]);
 }
 
-// Tokens lie far apart, where the hardware does not look.
+// Tokens lie too far apart in memory for the hardware prefetcher.
 TILE void prefetch_token(const tri_delta_token *token, size_t key_dim, size_t column) {
     for (size_t i = 0; i < key_dim; i += LINE_FLOATS) {
         prefetch((uintptr_t)(token->q + i));

@@ -68,7 +68,7 @@ TILE void prefetch_bytes(uintptr_t address, size_t size) {
     UNROLLED (size_t b = 0; b < size; b += TRI_CACHE_LINE) prefetch(address + b);
 }
 
-// Fetches weights from memory at the pace of a loop that works in the cache.
+// Prefetches weights, spread evenly over a loop that itself reads only from cache.
 typedef struct prefetcher {
     uintptr_t address;
     size_t step;

@@ -1,5 +1,5 @@
-// Group scales for many tokens: a panel meets them a tile at a time, and the accumulators are
-// closed at the end of each group.
+// Group scales for many tokens: a panel of weights is multiplied by a tile of tokens at a time, and
+// the accumulators are widened at the end of each group.
 #pragma once
 
 #include "kernel/x86/groups.h"
@@ -19,7 +19,7 @@ static void arrange_grouped_batch(const tri_arrange_task *task) {
     append_group_terms(task);
 }
 
-// A panel, and the first token that it has yet to meet.
+// A panel, and the next token to multiply it by.
 typedef struct grouped_pass {
     const grouped_scratch *scratch;
     size_t groups, group_cols;
@@ -67,8 +67,8 @@ static void deliver_tile(const tri_ternary_task *task, size_t first, size_t toke
     }
 }
 
-// After the rows' last panel a tile's values leave at once: its stores then miss the cache while
-// the next tile computes.
+// After the rows' last panel a tile's values are stored at once, so that those cache misses overlap
+// with the next tile's arithmetic.
 static void multiply_grouped_panel(const tri_ternary_task *task, grouped_pass pass, bool last) {
     for (size_t first = 0; first < task->tokens;) {
         const size_t taken = next_tile(task->tokens - first);

@@ -1,6 +1,6 @@
-// Group scales for a prompt at 256 bits, by tables of sums. A group's sum always fits an
-// accumulator, which is joined to the row's values as its last entries arrive. The values keep the
-// tokens in their lanes, and are transposed once, at the end.
+// Group scales for prefill at 256 bits, by lookup tables. A group's sum always fits an accumulator,
+// which is scaled and added to the row's values at the end of the group. The values keep the tokens
+// in their lanes, and are transposed once, at the end.
 #pragma once
 
 #include "kernel/x86/grouped_single.h"

@@ -31,7 +31,7 @@ static void arrange_grouped_single(const tri_arrange_task *task) {
     append_group_terms(task);
 }
 
-// The rows whose dots take turns, so that none waits for the one before.
+// The rows whose dot products are interleaved, to hide their latency.
 TILE size_t rows_together(size_t tokens) {
     return REGISTERS > 16 || tokens == 1 ? MOST_TOGETHER : 2;
 }
@@ -141,7 +141,7 @@ TILE void multiply_grouped_tokens(const tri_ternary_task task, size_t tokens) {
     for (size_t row = 0; row < task.rows; row += LANES) multiply_row_vector(&task, row, tokens);
 }
 
-// Even tiles of tokens, which meet the rows one after the other.
+// Cuts the tokens into equal tiles, which are multiplied by the rows one after the other.
 static void multiply_grouped_tiles(const tri_ternary_task *task) {
     for (size_t first = 0; first < task->tokens;) {
         const size_t left = task->tokens - first;

@@ -4,7 +4,7 @@
 
 #include "kernel/x86/fields.h"
 
-// What a token brings to a group, beside its codes.
+// A token's constants for one group, beside its codes.
 typedef struct group_term {
     int32_t opening; // minus the sum of the codes
     float scale;

@@ -1,6 +1,7 @@
-// What the kernels for prompts at 256 bits share, which need no multiply. Four weights can take 81
-// values, so a table holds the 81 signed sums of four columns, with 16 tokens in the lanes, and one
-// load and add does the work of 64 multiply-adds. It pays once enough rows share each table.
+// What the prefill kernels at 256 bits share. They need no multiply: four weights can take 81
+// values, so a lookup table holds the 81 signed sums of four columns, with 16 tokens in the lanes,
+// and one load and add does the work of 64 multiply-adds. It pays once enough rows share each
+// table.
 #pragma once
 
 #include "kernel/x86/ternary_single.h"
@@ -135,7 +136,7 @@ TILE bytes add_row_entries(bytes accumulator, const char *tables, const entry_of
     return accumulator;
 }
 
-// Nearly all of a prompt's time; inlined, it would lose registers to its caller.
+// Nearly all of prefill's time; inlined, it would lose registers to its caller.
 static __attribute__((noinline)) void add_entries(const lookup_tables *lookup, size_t step,
                                                   size_t rows, prefetcher upcoming,
                                                   bytes *accumulators) {

@@ -1,4 +1,5 @@
-// The ternary product for many tokens, bound by arithmetic: a panel meets them a tile at a time.
+// The ternary product for many tokens, which is bound by arithmetic. A panel of weights is
+// multiplied by a tile of tokens at a time.
 #pragma once
 
 #include "kernel/x86/panel.h"
@@ -37,8 +38,8 @@ TILE void multiply_tile(panel_pass *pass, const int8_t *codes, size_t tokens, by
                 close_accumulator(sums[t * PANEL_VECTORS + v], accumulator[t][v]);
 }
 
-// A tile's sums leave as soon as they are whole: its stores then miss the cache while the next
-// tile computes.
+// A tile's sums are stored as soon as they are complete, so that those cache misses overlap with
+// the next tile's arithmetic.
 static void deliver(const tri_ternary_task *task, size_t first, size_t tokens, const bytes *sums) {
     for (size_t t = first; t < first + tokens; t++, sums += PANEL_VECTORS) {
         int32_t *out = task->sums + t * task->out_stride;

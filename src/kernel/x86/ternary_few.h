@@ -1,5 +1,5 @@
-// The ternary product for a few tokens: replies that share a pass, a draft, or the end of a prompt.
-// It takes the steps of the one-token kernel, with an accumulator in a register for each token.
+// The ternary product for a few tokens: batched decoding, a draft, or the end of a prefill. It
+// takes the steps of the one-token kernel, with an accumulator in a register for each token.
 #pragma once
 
 #include "kernel/x86/ternary_single.h"

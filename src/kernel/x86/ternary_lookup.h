@@ -1,4 +1,4 @@
-// The ternary product for a prompt at 256 bits, by tables of sums.
+// The ternary product for prefill at 256 bits, by lookup tables.
 #pragma once
 
 #include "kernel/x86/tables.h"
@@ -9,7 +9,7 @@ enum {
     TOKEN_TILES = 8 // that share the decoding of a block
 };
 
-// Sixteen tokens' sums, gathered in 16 bits for as long as they surely fit.
+// Sixteen tokens' sums, accumulated in 16 bits until they could overflow.
 typedef struct token_tile {
     bytes reach; // the sum of |code| since the last flush, which no accumulator can pass
     bytes accumulators[LOOKUP_ROWS];

@@ -136,8 +136,8 @@ static void widen_run_scales(const tri_ternary_task *task, size_t group) {
 
 // ---- Codes to tables ----
 
-// Four codes in a lane give its low word the first two and its high word the others; rotated, they
-// give each word the rest. These are the digits of each word's index, to meet them.
+// A lane holds four codes: its low word multiplies the first two, its high word the others, and
+// after a rotation each word gets the rest. These are the matching digits of each word's index.
 #define DIGIT(index, place) ((index) / (place) % 3)
 #define STRAIGHT(i) DIGIT(i, 1), DIGIT(i, 3), DIGIT((i) + 1, 9), 0
 #define ROTATED(i) DIGIT(i, 9), 0, DIGIT((i) + 1, 1), DIGIT((i) + 1, 3)

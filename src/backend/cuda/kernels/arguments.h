@@ -1,4 +1,4 @@
-// What the host and the kernels agree on. Every address here is the device's.
+// The kernels' arguments, shared with the host code. Every address here is the device's.
 //
 // Whatever changes from one token to the next (ids, positions, pages and states) is in the pass's
 // tables, never in an argument. That is what lets a graph be launched again.
@@ -50,10 +50,11 @@ enum { TRI_CUDA_NOT_FINITE, TRI_CUDA_KV_TOO_LARGE, TRI_CUDA_LOGIT_NOT_FINITE };
 enum { TRI_CUDA_LAYER_SHIFT = 2, TRI_CUDA_LAUNCH_SHIFT = 12 };
 #define TRI_CUDA_NO_FAULT UINT32_MAX
 
-typedef struct tri_cuda_alarm {
+// Where a kernel reports a fault, and as which launch and layer.
+typedef struct tri_cuda_fault_site {
     uint32_t *status;
     uint32_t launch, layer;
-} tri_cuda_alarm;
+} tri_cuda_fault_site;
 
 // ---- The pass's tables ----
 
@@ -119,7 +120,7 @@ enum { TRI_CUDA_RELU2, TRI_CUDA_SILU, TRI_CUDA_SIGMOID };
 #define TRI_CUDA_CODE_INDEX(col) \
     ((col) / 32 * 32 + (col) % 2 * 16 + (col) % 8 / 2 * 4 + (col) % 32 / 8)
 
-enum { TRI_CUDA_LOW_CODE_UNITS = 254, TRI_CUDA_MAX_RIDERS = 2 };
+enum { TRI_CUDA_LOW_CODE_UNITS = 254, TRI_CUDA_MAX_FUSED = 2 };
 
 // z = rotation(norms(activation(gate) * x)), as values or as codes.
 typedef struct tri_cuda_preparation {
@@ -130,8 +131,8 @@ typedef struct tri_cuda_preparation {
     int8_t *codes, *low_codes;
     float *scales, *low_scales; // of the codes: [tokens][groups], or [tokens]
     // Small dense matrices of the same input, unrotated. Each row has a block after the stretches.
-    tri_cuda_matrix riders[TRI_CUDA_MAX_RIDERS];
-    tri_cuda_alarm alarm;
+    tri_cuda_matrix fused[TRI_CUDA_MAX_FUSED];
+    tri_cuda_fault_site site;
     float eps[2];
     uint32_t width, stretches, activation, block, group;
     uint32_t folds; // the last norm's divisor goes into the scale
@@ -142,7 +143,7 @@ typedef struct tri_cuda_intmlp {
     const float *gain;
     int8_t *codes;
     float *scales; // [tokens]: of the codes that gave those sums, and then of the new ones
-    tri_cuda_alarm alarm;
+    tri_cuda_fault_site site;
     float gate_scale, up_scale, eps;
     uint32_t width;
 } tri_cuda_intmlp;
@@ -175,8 +176,8 @@ enum {
 typedef struct tri_cuda_ternary {
     tri_cuda_matrix matrices[TRI_CUDA_MAX_MATRICES];
     const int8_t *codes;
-    const float *scales;  // of the codes
-    tri_cuda_alarm alarm; // for logits; otherwise it has no status
+    const float *scales;      // of the codes
+    tri_cuda_fault_site site; // for logits; otherwise it has no status
     uint32_t tokens, beats;
     uint32_t groups, group_shift; // none with one scale; a beat's group is beat >> group_shift
 } tri_cuda_ternary;
@@ -197,9 +198,9 @@ enum { TRI_CUDA_DENSE_TOKENS = 4, TRI_CUDA_WIDE_LOAD = 8 };
 
 typedef struct tri_cuda_dense {
     tri_cuda_matrix matrix;
-    const uint32_t *listed; // which rows of the weights, or NULL for all
-    const float *vectors;   // [tokens][cols]
-    tri_cuda_alarm alarm;   // for logits; otherwise it has no status
+    const uint32_t *listed;   // which rows of the weights, or NULL for all
+    const float *vectors;     // [tokens][cols]
+    tri_cuda_fault_site site; // for logits; otherwise it has no status
     uint32_t tokens, cols;
 } tri_cuda_dense;
 
@@ -223,7 +224,7 @@ typedef struct tri_cuda_rope {
     float *q, *gate;
     const float *k, *v;
     const float *q_gain, *k_gain;
-    tri_cuda_alarm alarm;
+    tri_cuda_fault_site site;
     float q_eps, k_eps;
     uint32_t query_heads, pairs;
 } tri_cuda_rope;
@@ -276,7 +277,7 @@ typedef struct tri_cuda_delta {
     const float *qkv, *a, *b;
     const float *taps, *rates, *dt_bias, *gain;
     float *result;
-    tri_cuda_alarm alarm;
+    tri_cuda_fault_site site;
     uint64_t matrices, inputs, gates; // where this layer's lie in a state, in floats
     float eps;
     uint32_t tokens, channels, tap_count, tiled;

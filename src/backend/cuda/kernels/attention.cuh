@@ -47,15 +47,15 @@ DEVICE float join_mixed(totals t, float total, float mixed) {
 
 // The first two fields are constants, once this is inlined.
 typedef struct queries {
-    unsigned room, stage_bytes;
+    unsigned capacity, stage_bytes;
     unsigned count, heads; // query j is head j % heads of token j / heads
     unsigned first;        // of all the pass's, as [tokens][query heads]
     unsigned position;     // of the first token
 
     // In shared memory.
-    totals *joined;  // [room]
-    float *vectors;  // [room][stride]
-    float *weights;  // [room][SPAN]
+    totals *joined;  // [capacity]
+    float *vectors;  // [capacity][stride]
+    float *weights;  // [capacity][SPAN]
     uint8_t *staged; // SPAN * stage_bytes, and padding
 } queries;
 
@@ -110,7 +110,7 @@ DEVICE void add_steps(const queries *q, unsigned element, const uint8_t *first, 
         UNROLLED (unsigned i = 0; i < STEPS; i++) x[i] = ((const int8_t *)first)[i * apart];
     }
     UNROLLED (unsigned i = 0; i < STEPS; i += 4) {
-        UNROLLED (unsigned j = 0; j < q->room; j++) {
+        UNROLLED (unsigned j = 0; j < q->capacity; j++) {
             const quad f = *(const quad *)(factors + j * pitch + i);
             UNROLLED (unsigned k = 0; k < 4; k++) sums[j] = fmaf(f.v[k], x[i + k], sums[j]);
         }
@@ -138,14 +138,14 @@ DEVICE void score_span(const tri_cuda_cache *cache, const queries *q, const uint
             add_steps(q, cache->element, own + i * column, KEY_TILE, q->vectors + at, cache->stride,
                       parts);
             if (!ends_group) continue;
-            UNROLLED (unsigned j = 0; j < q->room; j++) {
+            UNROLLED (unsigned j = 0; j < q->capacity; j++) {
                 dots[j] = fmaf(parts[j], scale, dots[j]);
                 parts[j] = 0;
             }
         }
     }
     const float scale = 1 / sqrtf((float)cache->dim);
-    UNROLLED (unsigned j = 0; j < q->room; j++) {
+    UNROLLED (unsigned j = 0; j < q->capacity; j++) {
         q->weights[j * SPAN + p] = (cache->element == 1 ? dots[j] : parts[j]) * scale;
     }
 }
@@ -154,7 +154,7 @@ DEVICE void score_span(const tri_cuda_cache *cache, const queries *q, const uint
 DEVICE void weigh_span(const tri_cuda_cache *cache, const queries *q, const uint8_t *span,
                        unsigned index, bool is_first) {
     const unsigned lane = threadIdx.x % PARTIALS;
-    UNROLLED_BY (1, unsigned j = threadIdx.x / PARTIALS; j < q->room; j += SPAN / PARTIALS) {
+    UNROLLED_BY (1, unsigned j = threadIdx.x / PARTIALS; j < q->capacity; j += SPAN / PARTIALS) {
         float *weights = q->weights + j * SPAN;
         const unsigned seen = seen_by(q, j, index);
         float peak = -INFINITY, mass = 0;
@@ -201,7 +201,7 @@ DEVICE void mix_span(const tri_cuda_cache *cache, const queries *q, const uint8_
 // Leaves element i of a span's mixtures for join_spans.
 DEVICE void store_mixtures(const tri_cuda_attention *a, const queries *q, unsigned span, unsigned i,
                            const float mixed[MOST_QUERIES]) {
-    UNROLLED (unsigned j = 0; j < q->room; j++) {
+    UNROLLED (unsigned j = 0; j < q->capacity; j++) {
         if (j >= q->count) break;
         float *mixture =
             a->mixtures + (query_index(a, q, j) * a->spans + span) * (MIXTURE_HEAD + a->cache.dim);
@@ -214,11 +214,11 @@ DEVICE void store_mixtures(const tri_cuda_attention *a, const queries *q, unsign
 DEVICE void join_mixtures(const tri_cuda_attention *a, const queries *q, unsigned span, unsigned i,
                           const float mixed[MOST_QUERIES]) {
     float before[MOST_QUERIES];
-    UNROLLED (unsigned j = 0; j < q->room; j++) {
+    UNROLLED (unsigned j = 0; j < q->capacity; j++) {
         before[j] =
             span > 0 && j < q->count ? a->result[query_index(a, q, j) * a->cache.dim + i] : 0;
     }
-    UNROLLED (unsigned j = 0; j < q->room; j++) {
+    UNROLLED (unsigned j = 0; j < q->capacity; j++) {
         if (j >= q->count) break;
         const totals t = q->joined[j];
         const float total = span > 0 ? join_mixed(t, before[j], mixed[j]) : mixed[j];
@@ -227,26 +227,26 @@ DEVICE void join_mixtures(const tri_cuda_attention *a, const queries *q, unsigne
     }
 }
 
-DEVICE void attend(const tri_cuda_attention *a, unsigned room, unsigned stage_bytes) {
+DEVICE void attend(const tri_cuda_attention *a, unsigned capacity, unsigned stage_bytes) {
     const tri_cuda_cache *cache = &a->cache;
     const tri_cuda_run run = a->runs[blockIdx.z];
     const tri_cuda_place place = a->places[run.first];
-    const unsigned sharing = a->query_heads / cache->heads, tiles = ceil_div(sharing, room);
-    const unsigned kv_head = blockIdx.y / tiles, first_head = blockIdx.y % tiles * room;
+    const unsigned sharing = a->query_heads / cache->heads, tiles = ceil_div(sharing, capacity);
+    const unsigned kv_head = blockIdx.y / tiles, first_head = blockIdx.y % tiles * capacity;
     if (blockIdx.x > place.position / SPAN) return;
 
     queries q;
-    q.room = room;
+    q.capacity = capacity;
     q.stage_bytes = stage_bytes;
-    q.heads = least(sharing - first_head, room);
+    q.heads = least(sharing - first_head, capacity);
     q.count = run.count * q.heads;
     q.first = run.first * a->query_heads + kv_head * sharing + first_head;
     q.position = place.position;
     q.joined = (totals *)shared_memory();
-    q.weights = (float *)(q.joined + room);
-    q.vectors = q.weights + room * SPAN;
-    q.staged = (uint8_t *)(q.vectors + room * cache->stride);
-    UNROLLED_BY (4, unsigned at = threadIdx.x; at < room * cache->stride; at += SPAN) {
+    q.weights = (float *)(q.joined + capacity);
+    q.vectors = q.weights + capacity * SPAN;
+    q.staged = (uint8_t *)(q.vectors + capacity * cache->stride);
+    UNROLLED_BY (4, unsigned at = threadIdx.x; at < capacity * cache->stride; at += SPAN) {
         const unsigned j = at / cache->stride, i = at % cache->stride;
         q.vectors[at] =
             j < q.count && i < cache->dim ? a->q[query_index(a, &q, j) * cache->dim + i] : 0;

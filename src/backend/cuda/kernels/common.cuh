@@ -24,9 +24,9 @@ DEVICE unsigned ceil_div(unsigned size, unsigned unit) {
     return (size + unit - 1) / unit;
 }
 
-DEVICE void report(const tri_cuda_alarm *alarm, uint32_t fault) {
-    atomic_min(alarm->status, alarm->launch << TRI_CUDA_LAUNCH_SHIFT |
-                                  alarm->layer << TRI_CUDA_LAYER_SHIFT | fault);
+DEVICE void report(const tri_cuda_fault_site *site, uint32_t fault) {
+    atomic_min(site->status,
+               site->launch << TRI_CUDA_LAUNCH_SHIFT | site->layer << TRI_CUDA_LAYER_SHIFT | fault);
 }
 
 // ---- Numbers ----
@@ -108,8 +108,8 @@ DEVICE float sum_squares(const float *x, unsigned n) {
     return sum16_total(partial);
 }
 
-DEVICE float rms(float squares, unsigned n, float eps, const tri_cuda_alarm *alarm) {
+DEVICE float rms(float squares, unsigned n, float eps, const tri_cuda_fault_site *site) {
     const float r = sqrtf(squares / (float)n + eps);
-    if (!is_finite(r)) report(alarm, TRI_CUDA_NOT_FINITE);
+    if (!is_finite(r)) report(site, TRI_CUDA_NOT_FINITE);
     return r;
 }

@@ -84,7 +84,7 @@ DEVICE void normalise_chunk(const tri_cuda_delta *a, delta_shared shared, unsign
     for (unsigned token = threadIdx.x / WARP; token < count; token += blockDim.x / WARP) {
         float *x = shared.operands + token * operand_count(a) + is_key * a->key_stride;
         const float length = sqrtf(sum_squares(x, a->key_dim) + 1e-6F);
-        if (!is_finite(length)) report(&a->alarm, TRI_CUDA_NOT_FINITE);
+        if (!is_finite(length)) report(&a->site, TRI_CUDA_NOT_FINITE);
         const float factor = (1 / length) * (is_key ? 1 : 1 / sqrtf((float)a->key_dim));
         for (unsigned i = threadIdx.x % PARTIALS; i < a->key_dim; i += PARTIALS) x[i] *= factor;
     }
@@ -193,7 +193,7 @@ DEVICE void normalise_outputs(const tri_cuda_delta *a) {
     const size_t head = ((size_t)blockIdx.x * blockDim.x + threadIdx.x) / PARTIALS;
     const unsigned n = head < (size_t)a->tokens * a->value_heads ? a->value_dim : 0;
     float *x = a->result + (n ? head * n : 0);
-    const float factor = 1 / rms(sum_squares(x, n), a->value_dim, a->eps, &a->alarm);
+    const float factor = 1 / rms(sum_squares(x, n), a->value_dim, a->eps, &a->site);
     UNROLLED_BY (1, unsigned first = threadIdx.x % PARTIALS; first < n;
                  first += TRI_CUDA_DELTA_COLUMNS) {
         float y[TRI_CUDA_DELTA_COLUMNS / PARTIALS];

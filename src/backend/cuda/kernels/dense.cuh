@@ -74,7 +74,7 @@ DEVICE void multiply_dense(const tri_cuda_dense *a, unsigned each) {
         const float y = dense_total(each, partial[t]);
         if (threadIdx.x % lanes > 0 || slot > index) continue;
         a->matrix.values[(size_t)(first + t) * a->matrix.rows + slot] = y;
-        if (a->alarm.status && !is_finite(y)) report(&a->alarm, TRI_CUDA_LOGIT_NOT_FINITE);
+        if (a->site.status && !is_finite(y)) report(&a->site, TRI_CUDA_LOGIT_NOT_FINITE);
     }
 }
 

@@ -35,7 +35,7 @@ DEVICE head_values load_head(const tri_cuda_rope *a, const float *from, const fl
     float *x = (float *)shared_memory();
     for (unsigned i = threadIdx.x; i < dim; i += WARP) x[i] = from[i];
     barrier();
-    const float factor = gain ? 1 / rms(sum_squares(x, dim), dim, eps, &a->alarm) : 1;
+    const float factor = gain ? 1 / rms(sum_squares(x, dim), dim, eps, &a->site) : 1;
     const head_values h = {x, gain, factor, a->angles + (size_t)blockIdx.y * 2 * a->pairs, pairs};
     return h;
 }
@@ -57,7 +57,7 @@ DEVICE void store_head(const tri_cuda_rope *a, const head_values *h, unsigned he
         const float x = i < cache->dim ? head_at(h, i) : 0;
         // From 65520 on, a number rounds to infinity in f16.
         if (!(fabsf(x) < (cache->element == 2 ? 65520 : INFINITY)))
-            report(&a->alarm, TRI_CUDA_KV_TOO_LARGE);
+            report(&a->site, TRI_CUDA_KV_TOO_LARGE);
         float peak = 0;
         if (cache->element == 1) {
             peak = group_peak(warp_max(is_key ? magnitude(x) : largest, WARP));

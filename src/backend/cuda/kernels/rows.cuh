@@ -189,10 +189,10 @@ DEVICE float row_dot(const tri_cuda_preparation *a, norms applied, const tri_cud
     return row_totals()->total;
 }
 
-DEVICE uint32_t largest_of(quad z, const tri_cuda_alarm *alarm) {
+DEVICE uint32_t largest_of(quad z, const tri_cuda_fault_site *site) {
     const uint32_t largest = most(most(magnitude(z.v[0]), magnitude(z.v[1])),
                                   most(magnitude(z.v[2]), magnitude(z.v[3])));
-    if (!is_finite(__uint_as_float(largest))) report(alarm, TRI_CUDA_NOT_FINITE);
+    if (!is_finite(__uint_as_float(largest))) report(site, TRI_CUDA_NOT_FINITE);
     return largest;
 }
 
@@ -217,7 +217,7 @@ DEVICE void store_codes(int8_t *codes, unsigned width, quad units) {
 
 DEVICE void quantise_groups(const tri_cuda_preparation *a, quad z) {
     const unsigned col = own_column(blockIdx.x);
-    const float peak = group_peak(warp_max(largest_of(z, &a->alarm), a->group / 4));
+    const float peak = group_peak(warp_max(largest_of(z, &a->site), a->group / 4));
     const size_t group = (size_t)blockIdx.y * ceil_div(a->width, a->group) + col / a->group;
     const bool leads = col % a->group == 0 && col < a->width;
     quad units = scaled(z, 127 / peak);
@@ -235,25 +235,25 @@ DEVICE void quantise_whole(const tri_cuda_preparation *a, quad z, uint32_t large
     if (own_column(blockIdx.x) == 0) a->scales[blockIdx.y] = m / (127 * r);
 }
 
-DEVICE void multiply_rider(const tri_cuda_preparation *a, norms applied) {
-    const tri_cuda_matrix *matrix = a->riders;
+DEVICE void multiply_fused_row(const tri_cuda_preparation *a, norms applied) {
+    const tri_cuda_matrix *matrix = a->fused;
     unsigned row = blockIdx.x - a->stretches;
     for (; row >= matrix->rows; matrix++) row -= matrix->rows;
     const float y = row_dot(a, applied, matrix, row);
     if (threadIdx.x == 0) matrix->values[(size_t)blockIdx.y * matrix->rows + row] = y;
 }
 
-// Each block takes the norms of the whole row for itself, which is sooner than another launch.
+// Each block computes the norms of the whole row for itself, which is faster than another launch.
 DEVICE void prepare(const tri_cuda_preparation *a) {
     norms applied = {0, 1, 1};
     float r = 1;
     UNROLLED_BY (1, ; applied.count < 2 && a->gains[applied.count]; applied.count++) {
-        r = rms(row_dot(a, applied, NULL, 0), a->width, a->eps[applied.count], &a->alarm);
+        r = rms(row_dot(a, applied, NULL, 0), a->width, a->eps[applied.count], &a->site);
         applied.second = 1 / r;
         if (applied.count == 0) applied.first = 1 / r;
     }
     if (blockIdx.x >= a->stretches) {
-        multiply_rider(a, applied);
+        multiply_fused_row(a, applied);
         return;
     }
     if (a->folds) applied.second = 1;
@@ -268,7 +268,7 @@ DEVICE void prepare(const tri_cuda_preparation *a) {
         quad z = normalised(a, applied, stretch);
         if (a->signs)
             z = hadamard(times(z, load_quad(a->signs, own_column(stretch), a->width)), a->block);
-        if (whole) largest = most(largest, largest_of(z, &a->alarm));
+        if (whole) largest = most(largest, largest_of(z, &a->site));
         if (stretch == blockIdx.x) own = z;
     }
     if (whole)
@@ -314,7 +314,7 @@ DEVICE double intmlp_factor(const tri_cuda_intmlp *a, double squares, float inpu
     const double r = sqrt((k * k) * (squares / a->width) + a->eps) / k;
     const double m = fmax(__longlong_as_double((long long)peak), 1e-5 * r);
     const float next_scale = (float)(m / (127 * r));
-    if (!(fabs(r) < INFINITY && is_finite(next_scale))) report(&a->alarm, TRI_CUDA_NOT_FINITE);
+    if (!(fabs(r) < INFINITY && is_finite(next_scale))) report(&a->site, TRI_CUDA_NOT_FINITE);
     a->scales[blockIdx.y] = next_scale;
     return 127 / m;
 }

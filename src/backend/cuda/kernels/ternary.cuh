@@ -56,7 +56,7 @@ DEVICE void deliver(const tri_cuda_ternary *a, const tri_cuda_matrix *matrix, un
         result = matrix->add ? fmaf((float)o.sum, scale, o.old_value) : (float)o.sum * scale;
     if (matrix->sums) matrix->sums[at] = o.sum;
     if (matrix->values) matrix->values[at] = result;
-    if (a->alarm.status && !is_finite(result)) report(&a->alarm, TRI_CUDA_LOGIT_NOT_FINITE);
+    if (a->site.status && !is_finite(result)) report(&a->site, TRI_CUDA_LOGIT_NOT_FINITE);
 }
 
 // ---- One token. A block has 16 rows, and a thread one beat of four of them at a time ----
