@@ -63,14 +63,6 @@ static size_t choose_length(tri_draft_model *drafter, const tri_draft_request *r
 
 // ---- Guessing ----
 
-static size_t shared_length(const tritium_sequence *sequence, const tritium_token *tokens,
-                            size_t most) {
-    size_t length = 0;
-    while (length < tri_min(most, sequence->length) && sequence->tokens[length] == tokens[length])
-        length++;
-    return length;
-}
-
 static tritium_status guess(tritium_sequence *own, const tri_draft_request *r, size_t index,
                             tritium_error *error) {
     const size_t length = r->length + index;
@@ -89,7 +81,8 @@ static tritium_status write_draft(const tri_draft_request *r, size_t *count, tri
     TRI_TRY(tri_chooser_provide(engine, error));
     if (!r->sequence->draft) TRI_TRY(tritium_sequence_create(engine, &r->sequence->draft, error));
     tritium_sequence *own = r->sequence->draft;
-    const size_t kept = tri_sequence_rewind(own, shared_length(own, r->tokens, r->length - 1));
+    const size_t shared = tri_common_prefix(own->tokens, own->length, r->tokens, r->length - 1);
+    const size_t kept = tri_sequence_rewind(own, shared);
     if (kept < r->prompt_length - 1 || r->length - kept > engine->batch) {
         const size_t end = kept < r->prompt_length - 1 ? r->prompt_length - 1 : r->length - 1;
         const size_t batch = tri_min(end - kept, engine->batch);
@@ -106,12 +99,21 @@ tritium_status tri_draft_model_propose(tri_draft_model *drafter, const tri_draft
     *count = choose_length(drafter, request);
     if (*count == 0) return TRITIUM_OK;
     const tritium_status status = write_draft(request, count, error);
-    if (status != TRITIUM_OK) {
-        *count = 0;
-        tri_error_prefix(error, "the draft model");
+    if (status == TRITIUM_OK) {
+        drafter->first = request->length;
+        drafter->count = *count;
+        memcpy(drafter->guesses, request->tokens + request->length,
+               *count * sizeof *request->tokens);
+        return TRITIUM_OK;
     }
-    drafter->first = request->length;
-    drafter->count = *count;
-    memcpy(drafter->guesses, request->tokens + request->length, *count * sizeof *request->tokens);
-    return status;
+    *count = 0;
+    if (status != TRITIUM_OUT_OF_MEMORY) {
+        tri_error_prefix(error, "the draft model");
+        return status;
+    }
+    // Drafts only save time, so the reply goes on without them, and frees their caches for others.
+    drafter->resume_at = SIZE_MAX;
+    tritium_sequence_destroy(request->sequence->draft);
+    request->sequence->draft = NULL;
+    return TRITIUM_OK;
 }

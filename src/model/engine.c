@@ -98,14 +98,13 @@ static tritium_status choose_head(tritium_engine *engine, const char *name, trit
 
 // ---- Creating, destroying and describing ----
 
-static tritium_status start_caches(tritium_engine *engine, uint64_t budget, tritium_error *error) {
+static tritium_status start_caches(tritium_engine *engine, tritium_error *error) {
     const tri_config *config = engine->config;
     const size_t state_bytes =
         tri_layers_with(config, TRI_DELTA_NET) * tri_layer_state_bytes(&config->delta);
     engine->blocks =
         (tri_block_pool){.block_bytes = {[TRI_KV_PAGE] = tri_kv_page_bytes(&engine->kv_shape),
                                          [TRI_RECURRENT_STATE] = state_bytes},
-                         .budget = budget,
                          .evict = tri_snapshots_evict,
                          .evict_context = &engine->snapshots,
                          .device = engine->backend->device_memory};
@@ -222,7 +221,7 @@ static tritium_status start(tritium_engine *engine, const tritium_engine_options
     engine->device = options->device;
     TRI_TRY(start_backend(engine, options->backend, error));
     settle_head(engine, options->head);
-    TRI_TRY(start_caches(engine, options->cache_bytes, error));
+    TRI_TRY(start_caches(engine, error));
     return start_network(engine, error);
 }
 
@@ -287,11 +286,13 @@ tritium_status tritium_engine_create(const tritium_model *model,
     tritium_status status = create(model, &chosen, &made, error);
     if (status == TRITIUM_OK && chosen.draft_model)
         status = add_draft_engine(made, chosen.draft_model, error);
-    if (status == TRITIUM_OK)
-        *engine = made;
-    else
+    if (status != TRITIUM_OK) {
         tritium_engine_destroy(made);
-    return status;
+        return status;
+    }
+    tri_engine_set_budget(made, chosen.cache_bytes);
+    *engine = made;
+    return TRITIUM_OK;
 }
 
 void tritium_engine_destroy(tritium_engine *engine) {
@@ -319,7 +320,7 @@ void tritium_engine_describe(const tritium_engine *engine, tritium_engine_option
         .numerics = tri_numerics_name(engine->numerics),
         .kv = tri_kv_type_name(engine->kv_type),
         .head = engine->use_screen ? "screen" : "full",
-        .cache_bytes = engine->blocks.budget,
+        .cache_bytes = engine->cache_bytes,
         .draft_model = engine->draft ? engine->draft->model : NULL,
         .device = engine->device,
     };
@@ -332,6 +333,29 @@ void tritium_engine_get_statistics(const tritium_engine *engine,
                                               .starved_cycles = engine->backend->starved_cycles,
                                               .starts = engine->backend->starts};
     tri_struct_export(statistics, &totals, sizeof totals);
+}
+
+// ---- The caches' budget ----
+
+// A page or a state is held twice while it is copied.
+static uint64_t full_context_bytes(const tritium_engine *engine) {
+    const size_t *bytes = engine->blocks.block_bytes;
+    const uint64_t pages = tri_ceil_div(engine->context_length, TRI_SPAN) + 1;
+    return pages * bytes[TRI_KV_PAGE] + 2 * bytes[TRI_RECURRENT_STATE];
+}
+
+uint64_t tri_engine_sequence_bytes(const tritium_engine *engine) {
+    return full_context_bytes(engine) + (engine->draft ? full_context_bytes(engine->draft) : 0);
+}
+
+void tri_engine_set_budget(tritium_engine *engine, uint64_t bytes) {
+    engine->blocks.budget = engine->cache_bytes = bytes;
+    if (!engine->draft || bytes == 0) return;
+    const double share =
+        (double)full_context_bytes(engine->draft) / (double)tri_engine_sequence_bytes(engine);
+    const uint64_t draft_bytes = (uint64_t)(share * (double)bytes);
+    engine->blocks.budget -= draft_bytes;
+    engine->draft->blocks.budget = draft_bytes > 0 ? draft_bytes : 1; // 0 would be no limit
 }
 
 // ---- Exact logits ----

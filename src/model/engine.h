@@ -28,6 +28,7 @@ struct tritium_engine {
 
     // What its sequences share.
     size_t sequence_count;
+    uint64_t cache_bytes; // the budgets of `blocks` and of the draft engine's, together
     tri_kv_shape kv_shape;
     tri_block_pool blocks;
     tri_snapshots snapshots;
@@ -40,6 +41,13 @@ struct tritium_engine {
 static inline bool tri_is_recurrent(const tritium_engine *engine) {
     return engine->zero_state != NULL;
 }
+
+// What one sequence's caches can take at a full context, a draft model's included.
+uint64_t tri_engine_sequence_bytes(const tritium_engine *engine);
+
+// Sets `cache_bytes`, before any sequence exists. A draft model gets a share in proportion to its
+// caches' size, so that the two models have room for about as many tokens.
+void tri_engine_set_budget(tritium_engine *engine, uint64_t bytes);
 
 // ---- The numerics modes of docs/numerics.md ----
 

@@ -77,10 +77,17 @@ static void set_state(tritium_sequence *sequence, tri_state state) {
     tri_state_replace(&sequence->engine->blocks, &sequence->state, state);
 }
 
-void tritium_sequence_truncate(tritium_sequence *sequence, size_t count) {
+static void cut_back(tritium_sequence *sequence, size_t count) {
     sequence->length = tri_min(sequence->length, count);
     tri_kv_cache_truncate(&sequence->kv, sequence->length);
     set_state(sequence, tri_state_share(&sequence->state, sequence->length));
+}
+
+// The draft model's sequence is matched to this one when it next drafts. But one that is emptied
+// may stay idle, so it gives that memory back too.
+void tritium_sequence_truncate(tritium_sequence *sequence, size_t count) {
+    cut_back(sequence, count);
+    if (count == 0 && sequence->draft) cut_back(sequence->draft, 0);
 }
 
 // Takes a snapshot up, if one is further on than the sequence's own state. Returns how many of its

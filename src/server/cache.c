@@ -8,12 +8,9 @@
 // A prompt's last tokens may merge with what follows them in the next turn's.
 enum { UNSTABLE_TAIL = 2 };
 
-// At least enough for one reply to fill its context. The extra page and state are for
-// copy-on-write.
+// At least enough for one reply to fill its context.
 static uint64_t default_budget(const tritium_engine *engine) {
-    const size_t *bytes = engine->blocks.block_bytes;
-    const size_t pages = tri_ceil_div(engine->context_length, TRI_SPAN) + 1;
-    return tri_max((size_t)4 << 30, pages * bytes[TRI_KV_PAGE] + 2 * bytes[TRI_RECURRENT_STATE]);
+    return tri_max((size_t)4 << 30, tri_engine_sequence_bytes(engine));
 }
 
 static bool evict(void *context) {
@@ -35,7 +32,7 @@ tritium_status tri_cache_init(tri_cache *cache, tritium_engine *engine, size_t c
     *cache = (tri_cache){.engine = engine, .entries = tri_alloc(count, sizeof *cache->entries)};
     if (!cache->entries) return TRI_NO_MEMORY(error, "the server's slots");
     tri_block_pool *pool = &engine->blocks;
-    if (!pool->budget) pool->budget = default_budget(engine);
+    if (!pool->budget) tri_engine_set_budget(engine, default_budget(engine));
     pool->evict = evict;
     pool->evict_context = cache;
     for (; cache->count < count; cache->count++)

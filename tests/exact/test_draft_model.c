@@ -88,6 +88,40 @@ static void one_that_is_too_large_is_never_asked(void **state) {
     assert_in_range(drafted_by("narrow", "narrow", 0.7, 0).drafted, 0, 5);
 }
 
+// The reply needs three pages, and so do the drafts for all of it.
+static void its_caches_are_within_the_budget(void **state) {
+    (void)state;
+    tritium_model *model = make("narrow");
+    tritium_engine_options options = {.size = sizeof options, .threads = 1};
+    tritium_sequence *sequence = open_run(model, &options);
+    const size_t page = sequence->engine->blocks.block_bytes[TRI_KV_PAGE];
+    const reply plain = generate(sequence, 1, 0);
+    close_run(sequence);
+
+    options.draft_model = model;
+    options.cache_bytes = 6 * page;
+    sequence = open_run(model, &options);
+    tritium_engine *engine = sequence->engine;
+    engine->draft->token_bytes = engine->token_bytes / 10;
+    tritium_engine_describe(engine, &options);
+    assert_int_equal(options.cache_bytes, 6 * page);
+    assert_int_equal(engine->blocks.budget + engine->draft->blocks.budget, 6 * page);
+    assert_in_range(generate(sequence, 1, 15).report.accepted, REPLY * 3 / 4, REPLY);
+
+    // Emptying a sequence frees its draft's pages. With one page left, drafting ends at its end.
+    tritium_sequence_truncate(sequence, 0);
+    tritium_sequence *rival;
+    assert_ok(tritium_sequence_create(engine->draft, &rival, &test_error));
+    assert_ok(tritium_sequence_append(rival, plain.tokens, TRI_SPAN + 1, NULL, 0, &test_error));
+    const reply tight = generate(sequence, 1, 15);
+    assert_memory_equal(tight.tokens, plain.tokens, sizeof plain.tokens);
+    assert_in_range(tight.report.accepted, (TRI_SPAN - PROMPT) / 2, TRI_SPAN - PROMPT + 15);
+    assert_in_range(engine->blocks.used + engine->draft->blocks.used, 1, 6 * page);
+    tritium_sequence_destroy(rival);
+    close_run(sequence);
+    free_made_model(model);
+}
+
 static void another_vocabulary_is_refused(void **state) {
     (void)state;
     tritium_model *tiny = open_checkpoint(TEST_DATA "/tiny/packed"), *made = make("narrow");
@@ -123,6 +157,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_model_that_agrees_foresees_sampled_tokens),
         cmocka_unit_test(one_that_disagrees_is_dropped),
         cmocka_unit_test(one_that_is_too_large_is_never_asked),
+        cmocka_unit_test(its_caches_are_within_the_budget),
         cmocka_unit_test(another_vocabulary_is_refused),
         cmocka_unit_test(engines_that_share_threads_end_in_either_order),
     };
