@@ -52,25 +52,6 @@ static size_t largest_block(const tritium_engine *engine) {
     TRI_FAIL(error, TRITIUM_BAD_FILE, "the prompt cache %s " format, path, __VA_ARGS__)
 #define DAMAGED(error, path, how) UNUSABLE(error, path, "is damaged: %s", how)
 
-static tritium_status check_whole(const tri_mapping *file, const char *path, header *h,
-                                  tritium_error *error) {
-    if (memcmp(file->data, MAGIC, tri_min(file->size, sizeof MAGIC)) != 0)
-        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
-                        "%s is not a prompt cache, and is left as it is; choose another name",
-                        path);
-    uint64_t checksum;
-    if (file->size < sizeof *h + sizeof checksum) return DAMAGED(error, path, "it is cut off");
-    memcpy(h, file->data, sizeof *h);
-    if (h->version != VERSION)
-        return UNUSABLE(error, path, "has version %u, and this release reads version %d",
-                        h->version, VERSION);
-    const size_t covered = file->size - sizeof checksum;
-    memcpy(&checksum, file->data + covered, sizeof checksum);
-    if (checksum != XXH3_64bits(file->data, covered))
-        return DAMAGED(error, path, "it is cut off, or fails its checksum");
-    return TRITIUM_OK;
-}
-
 static tritium_status check_origin(const header *h, const tritium_engine *engine, const char *path,
                                    tritium_error *error) {
     const header ours = header_for(engine);
@@ -82,6 +63,38 @@ static tritium_status check_origin(const header *h, const tritium_engine *engine
                         ours.numerics);
     if (memcmp(h->kv, ours.kv, sizeof ours.kv) != 0)
         return UNUSABLE(error, path, "was made with the KV type %.8s, not %s", h->kv, ours.kv);
+    return TRITIUM_OK;
+}
+
+// Of a file that this engine can use, and whose header claims this many tokens.
+static uint64_t largest_size(const tritium_engine *engine, size_t tokens) {
+    const uint64_t token = sizeof(tritium_token) + tri_kv_position_bytes(&engine->kv_shape);
+    const uint64_t state = 2 * sizeof(uint32_t) + engine->blocks.block_bytes[TRI_RECURRENT_STATE];
+    return sizeof(header) + tri_min(tokens, engine->config->context) * token +
+           TRI_PROMPT_FILE_STATES * state + sizeof(uint64_t);
+}
+
+static tritium_status check_whole(const tri_mapping *file, const tritium_engine *engine,
+                                  const char *path, header *h, tritium_error *error) {
+    if (memcmp(file->data, MAGIC, tri_min(file->size, sizeof MAGIC)) != 0)
+        return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT,
+                        "%s is not a prompt cache, and is left as it is; choose another name",
+                        path);
+    uint64_t checksum;
+    if (file->size < sizeof *h + sizeof checksum) return DAMAGED(error, path, "it is cut off");
+    memcpy(h, file->data, sizeof *h);
+    if (h->version != VERSION)
+        return UNUSABLE(error, path, "has version %u, and this release reads version %d",
+                        h->version, VERSION);
+    // The checksum takes time in proportion to the size, so an impossible size is refused first.
+    if (file->size > largest_size(engine, h->tokens)) {
+        TRI_TRY(check_origin(h, engine, path, error));
+        return DAMAGED(error, path, "it is longer than its header and the model's context allow");
+    }
+    const size_t covered = file->size - sizeof checksum;
+    memcpy(&checksum, file->data + covered, sizeof checksum);
+    if (checksum != XXH3_64bits(file->data, covered))
+        return DAMAGED(error, path, "it is cut off, or fails its checksum");
     return TRITIUM_OK;
 }
 
@@ -105,7 +118,7 @@ static bool find_states(tri_prompt_file *file, const tritium_engine *engine, tri
 static tritium_status parse(tri_prompt_file *file, const tritium_engine *engine, const char *path,
                             tritium_error *error) {
     header h;
-    TRI_TRY(check_whole(&file->mapping, path, &h, error));
+    TRI_TRY(check_whole(&file->mapping, engine, path, &h, error));
     TRI_TRY(check_origin(&h, engine, path, error));
     tri_reader reader = {file->mapping.data, file->mapping.size - sizeof(uint64_t), sizeof h,
                          false};

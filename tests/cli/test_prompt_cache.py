@@ -4,6 +4,7 @@ import json
 import re
 import resource
 import signal
+import struct
 
 import pytest
 from support.program import DATA, refusal, run, run_json
@@ -135,4 +136,28 @@ def test_a_file_of_version_1_is_still_read_and_written(cache):
     reply = run_json(*KEPT_RUN, *KEPT_FLAGS, *kept)
     assert reply["cached_tokens"] == 19
     assert reply["ids"] == run_json(*KEPT_RUN, *KEPT_FLAGS, "--prompt-cache", cache)["ids"]
+    assert cache.read_bytes() == (KEPT / "version-1.cache").read_bytes()
+
+
+TOKENS, MODEL, STATES = 12, 16, 44  # where the header has them
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "size", "phrase"),
+    [
+        (TOKENS, 20, 1 << 40, "longer than its header"),
+        (TOKENS, 2**32 - 1, 1 << 40, "the model's context allow"),
+        (MODEL, 0, 1 << 40, "another model"),
+        (TOKENS, 2**32 - 1, None, "is damaged"),
+        (STATES, 2**32 - 1, None, "is damaged"),
+    ],
+)
+def test_a_file_past_the_limits_costs_little(cache, field, value, size, phrase):
+    data = bytearray((KEPT / "version-1.cache").read_bytes())
+    struct.pack_into("<I", data, field, value)
+    with cache.open("wb") as file:
+        file.write(data)
+        file.truncate(size)
+    flags = "--prompt-cache", cache, "-t", 1
+    assert phrase in run(*KEPT_RUN, *KEPT_FLAGS, *flags, preexec_fn=cap).stderr.decode()
     assert cache.read_bytes() == (KEPT / "version-1.cache").read_bytes()
