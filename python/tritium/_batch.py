@@ -47,8 +47,10 @@ def as_flags(settings: Mapping[str, Any]) -> list[str]:
 
 def _response_format(schema: _schema.Schema, lenient: bool) -> dict[str, Any]:
     try:
-        parsed = json.loads(_schema.schema_text(schema))
-    except json.JSONDecodeError as error:
+        parsed = json.loads(
+            _c.utf8("json_schema", _schema.schema_text(schema))
+        )  # bytes may have a BOM
+    except ValueError as error:
         raise ArgumentError(f"json_schema is not valid JSON: {error}") from None
     wrapper = {"name": "reply", "schema": parsed, "strict": not lenient}
     return {"type": "json_schema", "json_schema": wrapper}

@@ -4,7 +4,9 @@ import ctypes as c
 import operator
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from ._errors import BY_STATUS, ArgumentError, Error
@@ -181,6 +183,7 @@ _declare("version", c.c_char_p, "")
 _declare("free", None, "p")
 _declare("tokenize", c.c_int, "ppzuppp")
 _declare("detokenize", c.c_int, "ppzuppp")
+_declare("decode_text", c.c_int, "pzppp")
 _declare("tokenize_chat", c.c_int, "pppzppp")
 _declare("tokenize_chat_json", c.c_int, "ppzpppp")
 _declare("model_open", c.c_int, "pppp")
@@ -197,6 +200,7 @@ _declare("sequence_append", c.c_int, "ppzpzp")
 _declare("prompt_cache_load", c.c_int, "pppzp")
 _declare("prompt_cache_save", c.c_int, "ppzp")
 _declare("embed", c.c_int, "ppzppp")
+_declare("tokenize_for_embedding", c.c_int, "ppppppp")
 _declare("generation_defaults", None, "pp")
 _declare("generation_chat_defaults", None, "pbp")
 _declare("generation_start", c.c_int, "ppzppp")
@@ -219,6 +223,26 @@ def call(function: Any, *arguments: object, tolerated: int = 0) -> str | None:
     if status != tolerated:
         raise BY_STATUS.get(status, Error)(message)
     return message
+
+
+@contextmanager
+def errors_about(subject: object) -> Iterator[None]:
+    """Puts `subject` before the message of any error from the library."""
+    try:
+        yield
+    except Error as error:
+        raise type(error)(f"{subject}: {error}") from None
+
+
+def read_text(file: StrPath) -> bytes:
+    """A text file as UTF-8, decoded by the library, so that the command reads it the same way."""
+    data, text, length = Path(file).read_bytes(), c.c_void_p(), c.c_size_t()
+    try:
+        with errors_about(os.fspath(file)):
+            call(library.tritium_decode_text, data, len(data), c.byref(text), c.byref(length))
+        return c.string_at(text, length.value)
+    finally:
+        library.tritium_free(text)
 
 
 def unsigned(name: str, value: int, bits: int = 32) -> int:

@@ -7,7 +7,6 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from . import _c
@@ -36,8 +35,7 @@ def choose_template(template: _c.StrPath | None) -> _c.tritium_chat_options:
     if isinstance(template, os.PathLike) or (
         isinstance(template, str) and set(template) & set("./\\")
     ):
-        source = Path(template).read_text(encoding="utf-8-sig")
-        options.template_source = _c.string("template", source)
+        options.template_source = _c.string("template", _c.read_text(template))
     else:
         options.template_name = _c.string("template", template)
     return options

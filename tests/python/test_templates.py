@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.program import DATA
+from support.program import DATA, run
 
 HELLO = [{"role": "user", "content": "Hi"}]
 SOURCE = (
@@ -19,6 +19,28 @@ def custom(tritium, tiny, tmp_path):
     (tmp_path / "t.jinja").write_text(SOURCE)
     with tritium.Model(tiny, template=tmp_path / "t.jinja", threads=1) as model:
         yield model
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_template_file_is_read_as_editors_save_it(tritium, tiny, tmp_path, encoding):
+    source = "\ufeff{% if true %}\r\né:\r\n{{ messages[0].content }}{% endif %}"
+    (tmp_path / "t.jinja").write_bytes(source.encode(encoding))
+    with tritium.Model(tiny, template=tmp_path / "t.jinja", threads=1) as model:
+        assert model.detokenize(model.tokenize_chat(HELLO)) == "é:\nHi"
+
+
+def test_utf16_without_a_mark_is_refused_by_name(tritium, tiny, tmp_path):
+    (tmp_path / "t.jinja").write_bytes(SOURCE.encode("utf-16-le"))
+    with pytest.raises(tritium.FileError, match=r"t\.jinja: .* UTF-16 with no byte order mark"):
+        tritium.Model(tiny, template=tmp_path / "t.jinja")
+
+
+def test_a_schemas_text_may_keep_its_byte_order_mark(tritium, tiny):
+    schema = '\ufeff{"const": 7}'
+    with tritium.Model(tiny, threads=1) as model:
+        assert model.chat(HELLO, json_schema=schema) == "7"
+        assert model.batch([HELLO], json_schema=schema) == ["7"]
+    assert run("run", tiny, "-p", "Hi", "-j", schema, "-t", 1).stdout == b"7"
 
 
 def test_a_whole_request_reaches_a_template_file(custom):

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sniff.h"
 #include "cli/frame/input.h"
 #include "os/entropy.h"
 
@@ -83,6 +84,8 @@ tritium_status cli_sampling_make(cli_sampling *sampling, const cli_session *sess
     tritium_generation_chat_defaults(session->model, true, &sampling->thinking);
     tritium_generation_chat_defaults(session->model, false, &sampling->not_thinking);
     const char *schema = flags->json_schema;
+    if (schema) // "$(cat FILE)" keeps a byte order mark
+        schema += tri_byte_order_mark_size(tri_encoding_of(schema, strlen(schema)));
     if (schema && schema[strspn(schema, " \t\r\n")] != '{') {
         size_t length;
         TRI_TRY(cli_read_text(schema, &sampling->schema, &length, error));
