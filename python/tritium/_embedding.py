@@ -1,17 +1,12 @@
-"""Texts on their way to tritium_embed."""
+"""Turns texts into the inputs of tritium_embed."""
 
 import ctypes as c
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 
 from . import _c
-from ._errors import Error
-
-BYTES_PER_TOKEN = 4  # about
 
 
-def _native(text: str | bytes | Sequence[int]) -> _c.tritium_embedding_input:
+def _as_input(text: str | bytes | Sequence[int]) -> _c.tritium_embedding_input:
     if not isinstance(text, Iterable):
         raise TypeError(f"a text must be str, bytes or a list of ids, not {type(text).__name__}")
     if isinstance(text, str | bytes):
@@ -21,31 +16,28 @@ def _native(text: str | bytes | Sequence[int]) -> _c.tritium_embedding_input:
     return _c.tritium_embedding_input(tokens=ids, length=len(ids))
 
 
-def native_inputs(texts: Iterable[str | bytes | Sequence[int]]) -> list[_c.tritium_embedding_input]:
-    return [_native(text) for text in texts]
+def tokenize(
+    engine: c.c_void_p, text: str | bytes | Sequence[int], options: _c.tritium_embedding_options
+) -> _c.tritium_embedding_input:
+    """The checked token ids of one text, in memory that Python owns."""
+    given, tokens, count = _as_input(text), c.c_void_p(), c.c_size_t()
+    arguments = engine, c.byref(given), c.byref(options), c.byref(tokens), c.byref(count), None
+    try:
+        _c.call(_c.library.tritium_tokenize_for_embedding, *arguments)
+        ids = (c.c_int32 * count.value)()
+        c.memmove(ids, tokens, c.sizeof(ids))
+    finally:
+        _c.library.tritium_free(tokens)
+    return _c.tritium_embedding_input(tokens=ids, length=len(ids))
 
 
 def groups(
     inputs: list[_c.tritium_embedding_input], batch: int
 ) -> Iterator[tuple[int, "c.Array[_c.tritium_embedding_input]"]]:
-    """Runs of a few passes each, with the index of their first. Ctrl-C is seen between them.
-
-    No inputs make one empty run, so that the library still checks the model and the options.
-    """
+    """Groups of a few passes each, with the index of their first. Ctrl-C is seen between them."""
     first = tokens = 0
-    for end in range(len(inputs) + 1):
+    for end, last in enumerate(inputs, start=1):
+        tokens += last.length
         if end == len(inputs) or tokens >= 4 * batch:
             yield first, (_c.tritium_embedding_input * (end - first))(*inputs[first:end])
             first, tokens = end, 0
-        if end < len(inputs):
-            tokens += 1 + inputs[end].length // (1 if inputs[end].tokens else BYTES_PER_TOKEN)
-
-
-@contextmanager
-def counting_from(first: int) -> Iterator[None]:
-    """The library numbers an input within its run, and the caller within all the texts."""
-    try:
-        yield
-    except Error as error:
-        message = re.sub(r"^input (\d+)", lambda n: f"input {first + int(n[1])}", str(error))
-        raise type(error)(message) from None

@@ -330,12 +330,16 @@ class Model:
             return self.embed([texts], dimensions=dimensions, truncate=truncate).reshape(-1)
         width = _c.unsigned("dimensions", dimensions or 0)
         options = _c.tritium_embedding_options(dimensions=width, truncate=truncate)
-        inputs = _embedding.native_inputs(texts)
-        width = min(width or self.embedding_size, self.embedding_size)  # the library refuses more
-        vectors = np.empty((len(inputs), width), dtype=np.float32)
+        with self._handles.in_use():  # with no inputs, this checks the model and the options
+            _c.call(library.tritium_embed, self._engine, None, 0, c.byref(options), None)
+        inputs = []
+        for index, text in enumerate(texts):
+            with self._handles.in_use(), _c.errors_about(f"input {index}"):
+                inputs.append(_embedding.tokenize(self._engine, text, options))
+        vectors = np.empty((len(inputs), width or self.embedding_size), dtype=np.float32)
         for first, group in _embedding.groups(inputs, self._batch):
             arguments = group, len(group), c.byref(options), vectors[first:].ctypes.data
-            with self._handles.in_use(), _embedding.counting_from(first):
+            with self._handles.in_use():
                 _c.call(library.tritium_embed, self._engine, *arguments)
         return vectors
 

@@ -46,6 +46,14 @@ def test_errors_name_the_text(tritium, small):
         small.embed([1, 2])
 
 
+def test_every_text_is_checked_before_the_first_pass(tritium, embedder):
+    with tritium.Model(embedder, threads=1, batch=4, cache_bytes=1) as no_room:
+        with pytest.raises(tritium.OutOfMemoryError):
+            no_room.embed("a row")
+        with pytest.raises(tritium.ContextFullError, match=r"^input 30"):
+            no_room.embed(["a row"] * 30 + ["~" * 600])
+
+
 def test_each_kind_of_model_refuses_the_others_work(tritium, small, model):
     assert model.embedding_size == 0
     with pytest.raises(tritium.UnsupportedError, match="use an embedding model"):
