@@ -57,7 +57,7 @@ def _response_format(schema: _schema.Schema, lenient: bool) -> dict[str, Any]:
 
 
 def as_fields(options: Options) -> dict[str, Any]:
-    """The options under the server's names, but for those that only the command takes."""
+    """The options under the server's names, except those that only the command takes."""
     _options.check_names(options)
     fields: dict[str, Any] = {
         _FIELD_NAMES.get(name, name): value
@@ -78,7 +78,7 @@ def _defaults_for(body: Mapping[str, Any], common: Mapping[str, Any]) -> dict[st
     defaults = dict(common)
     if body.keys() & _OTHER_TOKEN_LIMITS:
         defaults.pop("max_tokens", None)
-    if "prompt" in body and defaults.pop("logprobs", False):  # there, it counts the alternatives
+    if "prompt" in body and defaults.pop("logprobs", False):  # in a completion, it is a count
         defaults["logprobs"] = defaults.pop("top_logprobs", 0)
     return defaults
 
@@ -191,7 +191,7 @@ def run(
         if not requests:
             return []
         lines = [_encode(index, request, common) for index, request in enumerate(requests)]
-        # What JSON cannot hold still takes its line, so that the others keep their places.
+        # A request that cannot be encoded still gets a line, so that the others keep their numbers.
         path = Path(folder, "requests.jsonl")
         path.write_bytes(b"".join((b"{}" if isinstance(x, Error) else x) + b"\n" for x in lines))
         results = _answer(model, flags, path, output)

@@ -246,7 +246,7 @@ def read_text(file: StrPath) -> bytes:
 
 
 def unsigned(name: str, value: int, bits: int = 32) -> int:
-    """ctypes would wrap a number that does not fit."""
+    """Checks the range, since ctypes would wrap a number that does not fit."""
     if not hasattr(value, "__index__"):
         raise TypeError(f"{name} must be an int, not {type(value).__name__}")
     if not 0 <= operator.index(value) < 1 << bits:
@@ -272,7 +272,7 @@ def mapping(name: str, value: Mapping[Any, Any]) -> Mapping[Any, Any]:
 
 
 def string(name: str, text: str | bytes | None) -> bytes | None:
-    """C would stop at a NUL."""
+    """Encodes a C string. A NUL is refused, since C would stop there."""
     encoded = None if text is None else utf8(name, text)
     if encoded and b"\0" in encoded:
         raise ArgumentError(f"{name} holds a NUL character")

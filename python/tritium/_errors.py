@@ -6,7 +6,7 @@ class Error(Exception):
 
 
 class ArgumentError(Error, ValueError):
-    """An argument is out of range, or at odds with another."""
+    """An argument is out of range, or conflicts with another."""
 
 
 class FileError(Error, OSError):

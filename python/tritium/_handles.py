@@ -18,14 +18,14 @@ class Handles:
         # Held while waiting for the lock. Without it, the thread that lets go takes the lock again
         # before a waiting one has woken.
         self._next = threading.Lock()
-        self._callers: set[int] = set()  # the threads that have a turn or wait for one
+        self._callers: set[int] = set()  # the threads that hold the lock or wait for it
         self._open: dict[int, tuple[c.c_void_p, Any]] = {}  # with destructors, oldest first
         self._closed = False
         self._process = os.getpid()  # a forked child has the handles, but not the engine's threads
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
-        """A closed model is released as the turn ends, and so never under a call in progress."""
+        """Holds the lock. A closed model is released at the end, so never during a call."""
         caller = threading.get_ident()
         if caller in self._callers:
             with self._lock:

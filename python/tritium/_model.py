@@ -206,7 +206,7 @@ class Model:
         think_budget: int | None = None,
         **options: Unpack[Options],
     ) -> Reply:
-        """The assistant's next message. What the last call has read is not read again."""
+        """The assistant's next message. The prefix shared with the last call is not prefilled again."""
         return _exhaust(
             self.stream_chat(
                 messages,
@@ -423,7 +423,7 @@ class Model:
                         tops.append({top.token: top.value for top in piece.top[: piece.top_count]})
                     library.tritium_generation_describe(generation, c.byref(report))
                     unenforced = report.unenforced  # copied while the generation lives
-                if unsaved and (tokens or report.finish):  # the prompt has been read
+                if unsaved and (tokens or report.finish):  # prefill is complete
                     unsaved = False
                     self._use_cache(
                         library.tritium_prompt_cache_save,

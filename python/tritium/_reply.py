@@ -49,7 +49,7 @@ class _Answer(str):
 
 
 class Reply(_Answer):
-    """The text of a reply, with how it came about."""
+    """The text of a reply, with its tokens, counts and scores."""
 
     still_thinking: bool
     """The reply ended inside its reasoning, so the text is empty."""
@@ -66,7 +66,7 @@ class Reply(_Answer):
     prompt_tokens: int
 
     cached_tokens: int
-    """Of the prompt's tokens, those that an earlier call had already read."""
+    """Of the prompt's tokens, those that were in the KV cache from an earlier call."""
 
     seed: int
     """Gives this reply again, on any machine."""

@@ -34,7 +34,7 @@ def schema_text(schema: Schema) -> str:
 
 
 def is_lenient(options: Mapping[str, Any]) -> bool:
-    """A class checks for itself what the grammar cannot, so by default that is no refusal."""
+    """A class validates what the grammar cannot enforce, so it is lenient by default."""
     lenient = options.get("lenient_schema")
     return isinstance(options.get("json_schema"), SchemaClass) if lenient is None else lenient
 
@@ -58,5 +58,5 @@ def _as_tool(tool: Mapping[str, Any] | SchemaClass) -> Mapping[str, Any]:
 
 
 def as_tools(tools: Tools | None) -> Sequence[Mapping[str, Any]] | None:
-    """In OpenAI's shape. What is no list is left for the library to refuse."""
+    """In OpenAI's shape. Anything but a list is left for the library to refuse."""
     return list(map(_as_tool, tools)) if isinstance(tools, list | tuple) else tools  # type: ignore[return-value]

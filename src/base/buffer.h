@@ -1,5 +1,5 @@
-// A growing run of bytes. Start from {0}. Running out of memory is sticky, so a caller appends
-// freely and checks `failed` once.
+// A growable array of bytes. Start from {0}. After a failed allocation every append does nothing,
+// so a caller appends freely and checks `failed` once.
 #pragma once
 
 #include "base/error.h"

@@ -1,5 +1,5 @@
-// The host program may have changed rounding or flushed subnormals. Whatever decides a result runs
-// in the default environment, and then gives the caller's back with fesetenv.
+// The host program may have changed rounding or flushed subnormals. So code that computes results
+// runs in the default floating-point environment, and then restores the caller's with fesetenv.
 #pragma once
 
 #include <fenv.h>

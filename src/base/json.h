@@ -1,4 +1,4 @@
-// Reads JSON as people really save it, and writes it, through Jansson.
+// Reads and writes JSON through Jansson, with a limit on its size and errors that name the cause.
 #pragma once
 
 #include <jansson.h>
@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "tritium.h"
 
-// A value takes a hundred times the memory of its shortest spelling, so bytes alone are no limit.
+// A value takes a hundred times the memory of its shortest text, so a byte limit is not enough.
 enum { TRI_MAX_JSON_VALUES = 1 << 22 };
 
 // Parses an object or an array, after any byte order mark. Strings may hold NULs; a repeated key is
@@ -14,7 +14,7 @@ enum { TRI_MAX_JSON_VALUES = 1 << 22 };
 tritium_status tri_json_parse(const void *text, size_t size, const char *what, json_t **root,
                               tritium_error *error);
 
-// What Python reads without a word, so that published files have it.
+// Departures from the standard that Python's parser accepts, so that published files have them.
 typedef enum tri_json_leniency {
     TRI_JSON_HUGE_INTEGERS, // every number becomes a real
     TRI_JSON_REPEATED_KEYS, // the last value counts

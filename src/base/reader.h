@@ -1,5 +1,5 @@
-// Reads little-endian fields from untrusted bytes. Reading past the end is sticky and gives zeros,
-// so a parser reads a whole record and checks `overrun` once.
+// Reads little-endian fields from untrusted bytes. After a read past the end every read gives
+// zeros, so a parser reads a whole record and checks `overrun` once.
 #pragma once
 
 #include <stdbool.h>

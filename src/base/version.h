@@ -1,4 +1,5 @@
-// Public structs that begin with `size` cross between releases through these two functions.
+// Copies the public structs that begin with `size`, for a caller that was built against another
+// release of the header.
 #pragma once
 
 #include "tritium.h"

@@ -61,7 +61,7 @@ static tritium_status list_pages(tri_kv_cache *cache, size_t count, tritium_erro
 
 static tritium_status own_page(tri_kv_cache *cache, size_t index, tritium_error *error) {
     tri_block *shared = index < cache->page_count ? cache->pages[index] : NULL, *own;
-    if (shared && shared->holders == 1) return TRITIUM_OK;
+    if (shared && shared->references == 1) return TRITIUM_OK;
     TRI_TRY(tri_block_take(cache->pool, TRI_KV_PAGE, &own, error));
     const tritium_status status =
         shared ? tri_block_copy(cache->pool, TRI_COPY_WITHIN, own->data, shared->data,
@@ -118,7 +118,7 @@ static void store_f16(const tri_row_kernels *row, slot to, const float *key, con
     row->narrow(value, to.dim, to.value);
 }
 
-// Returns the scale. The floor gives zeros the code 0.
+// Returns the scale. The lower limit on the peak keeps an all-zero vector from dividing by 0.
 static float quantise(const tri_row_kernels *row, const float *x, size_t n, int8_t *codes) {
     const float peak = fmaxf(row->measure(x, NULL, n).peak, 0x1p-64F);
     row->quantise(x, NULL, 127 / peak, n, codes);

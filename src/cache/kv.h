@@ -6,7 +6,7 @@
 
 enum { TRI_MAX_HEAD_DIM = 512 };
 
-// A page is [layer][KV head] spans, as kernel/attention.h lays them out. Only layers that attend
+// A page is [layer][KV head] spans, as kernel/attention.h lays them out. Only attention layers
 // are counted.
 typedef struct tri_kv_shape {
     size_t layers, heads, dim;

@@ -6,7 +6,7 @@ _Static_assert(TRI_DELTA_COLUMNS == 64 && TRI_KEY_GROUP == 32 && TRI_SPAN == 128
                    TRI_MAX_PENDING == 16,
                "files depend on these");
 
-// One walk over a block serves both directions.
+// Packing and unpacking share their loops, and differ only in the direction of each copy.
 typedef struct copier {
     const uint8_t *from;
     uint8_t *to;
@@ -20,9 +20,9 @@ static inline void copy_strided(copier *c, size_t offset, size_t count, size_t s
                                 size_t size) {
     const uint8_t *from = c->from + (c->packing ? offset : c->packed);
     uint8_t *to = c->to + (c->packing ? c->packed : offset);
-    const size_t from_step = c->packing ? stride * size : size;
-    const size_t to_step = c->packing ? size : stride * size;
-    for (size_t i = 0; i < count; i++) memcpy(to + i * to_step, from + i * from_step, size);
+    const size_t from_stride = c->packing ? stride * size : size;
+    const size_t to_stride = c->packing ? size : stride * size;
+    for (size_t i = 0; i < count; i++) memcpy(to + i * to_stride, from + i * from_stride, size);
     c->packed += count * size;
 }
 
@@ -66,7 +66,7 @@ void tri_page_unpack(const tri_kv_shape *shape, const uint8_t *packed, size_t po
 
 // ---- States ----
 
-// The matrices and the filter's inputs, which lie together.
+// The matrices and the convolution's inputs, which are adjacent.
 static size_t leading_bytes(const tri_delta_config *delta, size_t pending) {
     return (delta->value_heads * delta->value_dim * delta->key_dim +
             (delta->taps - 1 + pending) * tri_delta_channels(delta)) *

@@ -111,12 +111,12 @@ tritium_status tri_block_take(tri_block_pool *pool, tri_block_kind kind, tri_blo
     TRI_TRY(provide_spare(pool, kind, error));
     *block = pool->spare[kind];
     pool->spare[kind] = NULL;
-    (*block)->holders = 1;
+    (*block)->references = 1;
     return TRITIUM_OK;
 }
 
 void tri_block_release(tri_block_pool *pool, tri_block *block) {
-    if (!block || --block->holders > 0) return;
+    if (!block || --block->references > 0) return;
     if (pool->spare[block->kind])
         destroy(pool, block);
     else

@@ -8,14 +8,14 @@ typedef enum tri_block_kind { TRI_KV_PAGE, TRI_RECURRENT_STATE, TRI_BLOCK_KINDS 
 
 typedef struct tri_block {
     void *data; // aligned to a cache line; in a pool with a device, only tri_block_copy reaches it
-    size_t holders;
+    size_t references;
     tri_block_kind kind;
 } tri_block;
 
 // Between two blocks, from the host's memory to a block, or the other way.
 typedef enum tri_copy_direction { TRI_COPY_WITHIN, TRI_COPY_IN, TRI_COPY_OUT } tri_copy_direction;
 
-// The memory of a backend that keeps the blocks to itself. Their layout is the same as on the host.
+// The memory of a device, such as a GPU, that holds the blocks. Their layout is the host's.
 typedef struct tri_device_memory tri_device_memory;
 struct tri_device_memory {
     // Zeroed. TRITIUM_OUT_OF_MEMORY when the device is full.
@@ -38,18 +38,18 @@ typedef struct tri_block_pool {
     tri_device_memory *device; // NULL for the host's memory
 
     uint64_t used;
-    tri_block *spare[TRI_BLOCK_KINDS]; // so that a block given back and taken again stays mapped
+    tri_block *spare[TRI_BLOCK_KINDS]; // a released block, kept so that the next take is cheap
 } tri_block_pool;
 
 // After every block has been released.
 void tri_block_pool_free(tri_block_pool *pool);
 
-// A block with one holder. It holds zeros, or what an earlier holder left.
+// A block with one reference. It holds zeros, or what its last user left.
 tritium_status tri_block_take(tri_block_pool *pool, tri_block_kind kind, tri_block **block,
                               tritium_error *error);
 
 static inline tri_block *tri_block_share(tri_block *block) {
-    if (block) block->holders++;
+    if (block) block->references++;
     return block;
 }
 
@@ -59,7 +59,7 @@ void tri_block_release(tri_block_pool *pool, tri_block *block); // accepts NULL
 tritium_status tri_block_copy(const tri_block_pool *pool, tri_copy_direction direction, void *to,
                               const void *from, size_t size, tritium_error *error);
 
-// A block's worth of zeros, outside the budget.
+// Zeroed memory of a block's size, outside the budget.
 tritium_status tri_block_data_create(const tri_block_pool *pool, tri_block_kind kind, void **data,
                                      tritium_error *error);
 void tri_block_data_destroy(const tri_block_pool *pool, void *data); // accepts NULL

@@ -13,11 +13,11 @@ enum { TRI_MAX_TAPS = 8, TRI_MAX_PENDING = 16 };
 typedef struct tri_delta_config {
     size_t key_heads, value_heads; // value_heads is a multiple of key_heads
     size_t key_dim, value_dim;
-    size_t taps; // of the causal filter
+    size_t taps; // the width of the causal convolution
     bool tiled;  // value head h uses key head h mod key_heads, not h / (value_heads / key_heads)
 } tri_delta_config;
 
-// The width of q, k and v together, which is what the filter sees.
+// The width of q, k and v together, which is the convolution's input.
 static inline size_t tri_delta_channels(const tri_delta_config *delta) {
     return 2 * delta->key_heads * delta->key_dim + delta->value_heads * delta->value_dim;
 }
@@ -27,7 +27,7 @@ static inline size_t tri_delta_channels(const tri_delta_config *delta) {
 // One layer's part.
 typedef struct tri_layer_state {
     float *matrices; // [value head][value_dim / TRI_DELTA_COLUMNS], each as the kernel takes it
-    float *inputs;   // [taps - 1 + TRI_MAX_PENDING][channels]: the filter's past, then the pending
+    float *inputs;   // [taps - 1 + TRI_MAX_PENDING][channels]: past inputs, then pending ones
     float *gates;    // [TRI_MAX_PENDING]{a, b}[value heads], of the pending tokens
 } tri_layer_state;
 
@@ -42,7 +42,7 @@ tri_layer_state tri_layer_state_at(const tri_delta_config *delta, void *block, s
 
 // ---- A sequence's state ----
 
-// Stands for the first `applied + pending` tokens. All zero at the start of a text.
+// The state after the first `applied + pending` tokens. All zero at the start of a text.
 typedef struct tri_state {
     tri_block *block;
     size_t applied, pending;
@@ -68,7 +68,7 @@ typedef struct tri_snapshot {
     tritium_token *tokens;
 } tri_snapshot;
 
-// How many of these tokens the snapshot can stand for.
+// How many of these tokens the snapshot covers.
 size_t tri_snapshot_reach(const tri_snapshot *snapshot, const tritium_token *tokens, size_t count);
 
 // Start from a pool, with no entries.
@@ -78,7 +78,7 @@ typedef struct tri_snapshots {
     size_t count;
 } tri_snapshots;
 
-// Keeps `state`, which stands for the start of `tokens`, among at most `limit` snapshots. When
+// Keeps `state`, which covers the start of `tokens`, among at most `limit` snapshots. When
 // memory is short it keeps nothing, which costs time later and changes no result.
 void tri_snapshots_add(tri_snapshots *snapshots, const tri_state *state,
                        const tritium_token *tokens, size_t limit);

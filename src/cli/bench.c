@@ -44,7 +44,7 @@ static tritium_status make_plan(const bench_arguments *arguments, const cli_sess
     return TRITIUM_OK;
 }
 
-// Each test ends by choosing a token, which needs a place too.
+// Each test ends by choosing a token, which needs a position in the context too.
 static tritium_status check_context(const bench_plan *plan, size_t context, tritium_error *error) {
     const size_t reply = plan->reply_tokens ? BENCH_SHORT_PROMPT + plan->reply_tokens : 0;
     const size_t needed = tri_max(plan->depth + tri_max(plan->prompt_tokens, reply),
@@ -174,11 +174,11 @@ const cli_command cli_bench_command = {
     .name = "bench",
     .summary = "time a model on this machine",
     .description =
-        "Times a prompt and the decoding of replies, and sets decoding against the roofline: the "
+        "Times a prompt and the decoding of replies, and compares decoding with the roofline: the "
         "same threads only reading the same weights. Also shows where the time and the bytes go, "
         "the time to the first token, memory, and energy where a hardware counter can be read.\n"
         "Each token is chosen in full and then replaced by a varied one, because a random model "
-        "soon repeats itself, which would flatter the head's screen.\n" CLI_ABOUT_MODEL,
+        "soon repeats itself, which would overstate the screen's gain.\n" CLI_ABOUT_MODEL,
     .examples = {"tritium bench model.trit -t 1,2,4,8",
                  "tritium bench model.trit --draft 7 --clients 4",
                  "tritium bench model.trit --depth 2048 -p 0 --starts 0 --json"},

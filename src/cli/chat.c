@@ -16,7 +16,7 @@ typedef struct chat_arguments {
 
 static tritium_status converse(chat_state *chat, chat_settings *settings, chat_input *input,
                                tritium_error *error) {
-    // With input from a pipe nobody is there to go on, so Ctrl-C keeps its usual meaning.
+    // In a terminal Ctrl-C stops only the reply. With piped input it ends the program, as usual.
     const bool interactive = chat_input_is_interactive(input);
     if (interactive) {
         tri_interrupts_catch(TRI_INTERRUPT_KEY);
@@ -26,11 +26,11 @@ static tritium_status converse(chat_state *chat, chat_settings *settings, chat_i
     for (bool leave = false; status == TRITIUM_OK && !leave;) {
         if (interactive) {
             fputc('\n', stderr);
-            chat_start_reading_ahead(chat);
+            chat_start_background_prefill(chat);
         }
         tri_buffer message = {0};
         const chat_entry entry = chat_input_read(input, &message, error);
-        chat_stop_reading_ahead(chat);
+        chat_stop_background_prefill(chat);
 
         leave = entry == CHAT_ENDED;
         if (message.failed)
@@ -38,7 +38,7 @@ static tritium_status converse(chat_state *chat, chat_settings *settings, chat_i
         else if (entry == CHAT_FAILED)
             status = error->status;
         else if (entry == CHAT_MESSAGE)
-            status = chat_obey(chat, settings, &message, &leave, error);
+            status = chat_handle_line(chat, settings, &message, &leave, error);
         else if (interactive)
             cli_note(leave ? " " : "\n[Ctrl-D or /exit leaves.]");
         tri_buffer_free(&message);
@@ -112,7 +112,7 @@ const cli_command cli_chat_command = {
     .name = "chat",
     .summary = "talk with a model in the terminal",
     .description =
-        "Holds a conversation. Only what is new in each turn is read; when the context "
+        "Holds a conversation. Each turn prefills only its new tokens; when the context "
         "fills, the oldest turns are forgotten, with a notice. A paste is one message; from a "
         "pipe, each line is one. Ctrl-C stops a reply.\n"
         "/help lists the commands, among them /retry, /read FILE, /save FILE, /load FILE, "

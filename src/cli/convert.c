@@ -67,7 +67,7 @@ static const cli_option OPTIONS[] = {
      .help = "GGUF's ternary type: i2_s for bitnet.cpp; tq2_0 or q2_0 for llama.cpp, which runs "
              "every family but 2B4T's (default: q2_0 for a model with group scales, else i2_s)"},
     {"no-screen", 0, CLI_FLAG, FIELD(no_screen),
-     .help = "leave out the tensors that only buy speed: a smaller file that decodes more slowly"},
+     .help = "leave out the tensors that only add speed: a smaller file that decodes more slowly"},
     CLI_THREADS_OPTION(FIELD(threads)),
     {0}};
 

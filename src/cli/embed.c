@@ -21,7 +21,7 @@ typedef struct embed_job {
     tritium_engine *engine;
     tritium_embedding_options options;
     tri_buffer inputs;    // of tritium_embedding_input, each with token ids that the job owns
-    size_t count, tokens; // of the inputs; and in them all
+    size_t count, tokens; // how many inputs, and their tokens in all
     float *vectors;       // [count][options.dimensions]
 } embed_job;
 

@@ -15,9 +15,9 @@ typedef struct inspect_arguments {
     bool json;
 } inspect_arguments;
 
-typedef struct census {
+typedef struct trit_counts {
     uint64_t weights, zeros; // of ternary tensors
-} census;
+} trit_counts;
 
 // What decoding one token reads, if it skips no zeros.
 typedef struct traffic {
@@ -28,24 +28,24 @@ typedef struct traffic {
     uint64_t state;        // recurrent, which it also writes
 } traffic;
 
-static census count_tensor(const tri_tensor *tensor) {
-    if (tensor->dtype != TRI_DTYPE_TERNARY) return (census){0};
+static trit_counts count_tensor(const tri_tensor *tensor) {
+    if (tensor->dtype != TRI_DTYPE_TERNARY) return (trit_counts){0};
     const tri_ternary matrix = tri_tensor_ternary(tensor);
     uint64_t set = 0;
     for (size_t i = 0; i < tri_beat_bytes(&matrix) / TRI_BEAT_BYTES; i++)
         set += (uint64_t)__builtin_popcountll(matrix.beats[i].pos | matrix.beats[i].neg);
     const uint64_t weights = (uint64_t)matrix.rows * matrix.cols;
-    return (census){.weights = weights, .zeros = weights - set};
+    return (trit_counts){.weights = weights, .zeros = weights - set};
 }
 
 // A transposed copy's weights are counted in its original.
-static void add_census(census *total, const tri_tensor *tensor, census part) {
+static void add_counts(trit_counts *total, const tri_tensor *tensor, trit_counts part) {
     if (tri_is_auxiliary(tensor->name)) return;
     total->weights += part.weights;
     total->zeros += part.zeros;
 }
 
-static double zero_share(census c) {
+static double zero_share(trit_counts c) {
     return c.weights ? (double)c.zeros / (double)c.weights : 0;
 }
 
@@ -78,17 +78,17 @@ static const char *template_name(const tritium_tokenizer *tokenizer) {
 
 // ---- For people ----
 
-static census print_tensors(const tri_trit *file) {
+static trit_counts print_tensors(const tri_trit *file) {
     size_t width = strlen("tensor");
     for (size_t i = 0; i < file->tensor_count; i++)
         width = tri_max(width, strlen(file->tensors[i].name));
     printf("%-*s  %-8s %-16s %8s %7s  %s\n", (int)width, "tensor", "type", "shape", "size", "zeros",
            "scale");
-    census total = {0};
+    trit_counts total = {0};
     for (size_t i = 0; i < file->tensor_count; i++) {
         const tri_tensor *tensor = &file->tensors[i];
-        const census part = count_tensor(tensor);
-        add_census(&total, tensor, part);
+        const trit_counts part = count_tensor(tensor);
+        add_counts(&total, tensor, part);
         cli_write_untrusted(stdout, tensor->name, strlen(tensor->name));
         printf("%*s  %-8s %-16s %8s", (int)(width - strlen(tensor->name)), "",
                tri_dtype_name(tensor->dtype), tri_shape_describe(&tensor->shape).text,
@@ -157,7 +157,7 @@ static void print_model(const tritium_model *model) {
 }
 
 static void print_report(const tri_trit *file, const tritium_model *model) {
-    const census ternary = print_tensors(file);
+    const trit_counts ternary = print_tensors(file);
     fputs("\nfile        ", stdout);
     cli_write_untrusted(stdout, file->path, strlen(file->path));
     printf("\nformat      .trit version %u, %s, %zu tensors\n", (unsigned)file->version,
@@ -169,7 +169,7 @@ static void print_report(const tri_trit *file, const tritium_model *model) {
 
 // ---- For programs ----
 
-static json_t *tensor_as_json(const tri_tensor *tensor, census part) {
+static json_t *tensor_as_json(const tri_tensor *tensor, trit_counts part) {
     json_t *shape = json_array();
     for (size_t i = 0; i < tensor->shape.ndim; i++)
         shape = cli_json_push(shape, json_integer(tensor->shape.dims[i]));
@@ -201,11 +201,11 @@ static tritium_status emit_report(const tri_trit *file, const tritium_model *mod
     json_t *config;
     TRI_TRY(tri_json_parse_allowing(TRI_JSON_REPEATED_KEYS, file->config, file->config_size,
                                     "the config", &config, error));
-    census ternary = {0};
+    trit_counts ternary = {0};
     json_t *tensors = json_array();
     for (size_t i = 0; i < file->tensor_count; i++) {
-        const census part = count_tensor(&file->tensors[i]);
-        add_census(&ternary, &file->tensors[i], part);
+        const trit_counts part = count_tensor(&file->tensors[i]);
+        add_counts(&ternary, &file->tensors[i], part);
         tensors = cli_json_push(tensors, tensor_as_json(&file->tensors[i], part));
     }
     // clang-format off

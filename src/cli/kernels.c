@@ -9,7 +9,7 @@ typedef struct kernels_arguments {
     bool json;
 } kernels_arguments;
 
-// The CPU may have a set that the system refuses.
+// The CPU may have instructions that the operating system does not allow, such as AMX.
 static bool runs(const char *name) {
     const char *found;
     return tritium_kernel_find(name, &found, NULL) == TRITIUM_OK;

@@ -64,7 +64,7 @@ static tritium_status write_file(const char *path, tritium_engine *engine, const
 
 static tritium_status ask_oracle(tritium_engine *engine, const cli_prompt *prompt, float **logits,
                                  tritium_error *error) {
-    // The oracle has no context of its own, so it is held to the engine's.
+    // The oracle has no limit on the context, so the engine's is applied.
     const tritium_sequence empty = {.engine = engine};
     TRI_TRY(tri_sequence_check_tokens(&empty, 0, prompt->tokens, prompt->count, error));
     *logits = tri_alloc(prompt->count, engine->config->vocab * sizeof **logits);

@@ -79,7 +79,7 @@ static int run(const cli_command *command, const void *arguments, const tri_buff
     return exit_status;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): a delegate has none of its own
+// NOLINTNEXTLINE(misc-no-recursion): a delegate never delegates again
 static int execute(const cli_command *command, char *const *words, size_t count,
                    tritium_error *error) {
     if (!command->run)

@@ -23,7 +23,7 @@ typedef struct score {
     const tritium_token *targets; // every token of the text but its first
     size_t target_count, scored, windows;
     double loss;          // summed over the scored targets, in nats
-    const float *logits;  // of the batch in hand
+    const float *logits;  // of the current batch
     double *batch_losses; // [engine->batch]
     cli_progress progress;
 } score;

@@ -239,7 +239,7 @@ static tritium_status run(const void *data, tritium_error *error) {
     return status;
 }
 
-// With nothing to answer and a person at the keyboard, it is a conversation that is wanted.
+// With no prompt, in a terminal, `run` starts a chat.
 static const char *delegate(const void *data) {
     const run_arguments *arguments = data;
     const bool wants_to_talk = !cli_prompt_is_given(&arguments->prompt) &&

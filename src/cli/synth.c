@@ -40,7 +40,7 @@ static const cli_option OPTIONS[] = {
     {"seed", 's', CLI_INTEGER, FIELD(seed), "N",
      .help = "the same seed gives the same bytes (default: 0)", .max = 0x1p64},
     {"no-screen", 0, CLI_FLAG, FIELD(no_screen),
-     .help = "leave out the tensors that only buy speed"},
+     .help = "leave out the tensors that only add speed"},
     CLI_THREADS_OPTION(FIELD(threads)),
     {0}};
 

@@ -36,7 +36,7 @@ static void pass(verdicts *v, const char *check, const char *detail) {
 
 static tritium_status check_file(const tri_trit *file, verdicts *v, tritium_error *error) {
     pass(v, "header", "every record is in order and within the file");
-    // P1 to P3 go first, because they can name the very weight.
+    // The checks on weights and scales go first, because their errors name the exact place.
     TRI_TRY(tri_trit_check_beats(file, NULL, error));
     pass(v, "P1", "no weight is both +1 and -1");
     pass(v, "P2", "no bit is set past the end of a row");

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 
 enum {
-    GREEDY_LEADERS = 8,
+    GREEDY_TOP_COUNT = 8,
     SUM_RUN = 1024 // tokens whose share of a softmax is summed as one part
 };
 
@@ -25,7 +25,7 @@ static void lay_out(tri_chooser *chooser, tritium_engine *engine, tri_layout *la
     tri_logits_init(&chooser->logits, engine, layout);
 }
 
-tritium_status tri_chooser_provide(tritium_engine *engine, tritium_error *error) {
+tritium_status tri_chooser_ensure(tritium_engine *engine, tritium_error *error) {
     if (engine->chooser) return TRITIUM_OK;
     tri_layout measured = {0};
     lay_out(&(tri_chooser){0}, engine, &measured);
@@ -40,7 +40,7 @@ tritium_status tri_choose(tri_chooser *chooser, size_t slot,
                           const uint64_t *mask, tritium_token *token, tritium_error *error) {
     tri_logits *logits = &chooser->logits;
     const bool plain = options->temperature == 0 && !tri_penalties_in_use(options);
-    tri_logits_open(logits, slot, mask, plain ? GREEDY_LEADERS : TRI_MAX_TOP_LIST);
+    tri_logits_open(logits, slot, mask, plain ? GREEDY_TOP_COUNT : TRI_MAX_TOP_LIST);
     tri_penalties_request(logits, options, history);
     TRI_TRY(tri_logits_fetch(logits, error));
     tri_penalties_apply(logits->ceilings, options, history, chooser->occurrences);

@@ -1,5 +1,5 @@
-// From a hidden state to a token or a score. An engine has one chooser, which holds the scratch
-// memory for all its generations.
+// The chooser turns a hidden state into a sampled token or a log-probability. An engine has one,
+// which holds the scratch memory for all its generations.
 #pragma once
 
 #include "generate/sampler.h"
@@ -21,11 +21,11 @@ typedef struct tri_chooser {
     tri_segment *segments;
     tritium_generation **owners; // of the segments
     tri_prediction *predictions;
-    size_t turn;
+    size_t first_to_decode; // rotates, for when a batch cannot hold every reply
 } tri_chooser;
 
-// Sets the chooser up in the engine's lent scratch, unless it is there already.
-tritium_status tri_chooser_provide(tritium_engine *engine, tritium_error *error);
+// Creates the engine's chooser, unless it has one.
+tritium_status tri_chooser_ensure(tritium_engine *engine, tritium_error *error);
 
 static inline tri_chooser *tri_chooser_of(const tritium_engine *engine) {
     return engine->chooser;

@@ -4,7 +4,7 @@
 
 static const float FIRST_HIT_RATE = 0.8F, LEARNING_RATE = 0.0625F;
 
-// What checking one more token adds to a pass, and the least speed-up that is worth a try.
+// The cost of verifying one more token, as a share of a pass; and the least useful speed-up.
 static const float EXTRA_TOKEN_COST = 0.15F, LEAST_GAIN = 1.05F;
 
 // Each pause in drafting is twice as long as the last. After the longest, drafting stops for good,
@@ -26,8 +26,8 @@ static void learn(tri_draft_model *drafter, const tritium_token *tokens, size_t 
     drafter->count = 0;
 }
 
-// The length that gives most tokens for the time. Each reply of a shared pass pays for its own
-// guesses, and gains only its own share of a pass.
+// The draft length with the highest expected speed. In a batch, a reply bears the whole cost of its
+// draft, but an accepted token saves only that reply's share of a pass.
 static size_t best_length(float hit_rate, const tritium_engine *engine, size_t most,
                           size_t replies) {
     const float guess_cost = (float)engine->draft->token_bytes / (float)engine->token_bytes;
@@ -78,7 +78,7 @@ static tritium_status guess(tritium_sequence *own, const tri_draft_request *r, s
 // A long prompt is prefilled one batch a step, so that decoding goes on meanwhile.
 static tritium_status write_draft(const tri_draft_request *r, size_t *count, tritium_error *error) {
     tritium_engine *engine = r->sequence->engine->draft;
-    TRI_TRY(tri_chooser_provide(engine, error));
+    TRI_TRY(tri_chooser_ensure(engine, error));
     if (!r->sequence->draft) TRI_TRY(tritium_sequence_create(engine, &r->sequence->draft, error));
     tritium_sequence *own = r->sequence->draft;
     const size_t shared = tri_common_prefix(own->tokens, own->length, r->tokens, r->length - 1);

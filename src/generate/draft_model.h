@@ -2,14 +2,14 @@
 // and noise, so where the two models nearly agree they choose the same token, greedy or not.
 //
 // How far to guess follows from the share of guesses that were right, and from the two models'
-// sizes. It goes by counts, never by clocks.
+// sizes. No timings are used, so a run can be repeated exactly.
 #pragma once
 
 #include "generate/chooser.h"
 
 typedef struct tri_draft_model {
     float hit_rate;
-    size_t first, count; // the place and length of the last draft
+    size_t first, count; // the position and length of the last draft
     tritium_token guesses[TRI_MAX_POSITIONS];
     size_t resume_at, pause; // drafting resumes at this length; the last pause's length
 } tri_draft_model;

@@ -14,14 +14,14 @@ static const struct {
 static const float LEARNING_RATE = 0.125F;
 
 // The cost of one more token in a pass, as a share of a one-token pass. It is an overestimate even
-// for a compute-bound CPU, so that the credit below is never too generous.
+// for a compute-bound CPU, so that the time budget below is never too generous.
 static const float EXTRA_TOKEN_COST = 0.5F;
 
-// Credit is counted in the time to decode one token without a draft. An accepted token earns one, a
-// drafted token is charged in advance, and each token of the reply adds a small allowance.
+// The time budget is counted in one-token passes. A drafted token takes its cost from it, an
+// accepted token adds one, and each token of the reply adds a small allowance.
 static const float ALLOWANCE = 0.02F;
-static const float FIRST_CREDIT = 0.5F;
-static const float MOST_CREDIT = 12;
+static const float FIRST_BUDGET = 0.5F;
+static const float MAX_BUDGET = 12;
 
 static size_t class_of(size_t match) {
     size_t index = TRI_MATCH_CLASSES - 1;
@@ -29,7 +29,7 @@ static size_t class_of(size_t match) {
     return index;
 }
 
-// The longest earlier run that equals the context's ending; of equals, the latest.
+// Finds the longest earlier run that equals the context's ending. A tie goes to the latest.
 static void find_match(tri_drafter *drafter, const tritium_token *tokens, size_t length) {
     drafter->match = 0;
     for (size_t end = length - 1; end > 0 && drafter->match < LONGEST_MATCH; end--) {
@@ -44,7 +44,7 @@ static void find_match(tri_drafter *drafter, const tritium_token *tokens, size_t
 }
 
 tri_drafter tri_drafter_start(const tritium_token *tokens, size_t length) {
-    tri_drafter drafter = {.credit = FIRST_CREDIT};
+    tri_drafter drafter = {.time_budget = FIRST_BUDGET};
     for (size_t i = 0; i < TRI_MATCH_CLASSES; i++) drafter.hit_rate[i] = CLASSES[i].hit_rate;
     find_match(&drafter, tokens, length);
     return drafter;
@@ -52,7 +52,8 @@ tri_drafter tri_drafter_start(const tritium_token *tokens, size_t length) {
 
 void tri_drafter_observe(tri_drafter *drafter, const tritium_token *tokens, size_t length,
                          bool accepted) {
-    drafter->credit = fminf(drafter->credit + ALLOWANCE + (accepted ? 1.0F : 0.0F), MOST_CREDIT);
+    drafter->time_budget =
+        fminf(drafter->time_budget + ALLOWANCE + (accepted ? 1.0F : 0.0F), MAX_BUDGET);
     const bool hit = drafter->match > 0 && tokens[drafter->source] == tokens[length - 1];
     if (drafter->match > 0) {
         float *rate = &drafter->hit_rate[class_of(drafter->match)];
@@ -67,7 +68,7 @@ void tri_drafter_observe(tri_drafter *drafter, const tritium_token *tokens, size
 }
 
 // A batch of replies already shares the fixed cost of a pass, so an accepted token saves less.
-static float price_among(size_t replies) {
+static float cost_in_batch(size_t replies) {
     const float pass = 1 + EXTRA_TOKEN_COST * (float)(replies - 1);
     return EXTRA_TOKEN_COST * (float)replies / pass;
 }
@@ -75,15 +76,15 @@ static float price_among(size_t replies) {
 size_t tri_drafter_propose(tri_drafter *drafter, tritium_token *tokens, size_t length, size_t most,
                            size_t replies) {
     if (drafter->match == 0) return 0;
-    const float price = price_among(replies);
+    const float cost = cost_in_batch(replies);
     size_t count = 0;
     float chance = 1;
-    for (; count < most && drafter->credit >= price; count++) {
+    for (; count < most && drafter->time_budget >= cost; count++) {
         chance *= drafter->hit_rate[class_of(drafter->match + count)];
-        if (chance < price) break;
+        if (chance < cost) break;
         // The source may run on into the draft itself, which continues a repetition.
         tokens[length + count] = tokens[drafter->source + count];
-        drafter->credit -= price;
+        drafter->time_budget -= cost;
     }
     return count;
 }

@@ -1,7 +1,9 @@
-// Prompt-lookup drafting: guesses the tokens that followed the last earlier match of the context.
+// Prompt-lookup drafting: finds where the context's ending occurred before, and guesses that the
+// same tokens will follow.
 //
 // It guesses one token ahead at every step, which costs nothing, and so learns how often a match of
-// each length is right before it spends any of a pass on one. It goes by counts, never by clocks.
+// each length is right before it puts one in a batch. No timings are used, so a run can be
+// repeated exactly.
 #pragma once
 
 #include "tritium.h"
@@ -12,7 +14,7 @@ typedef struct tri_drafter {
     size_t source; // where the guess for the next token stands in the context
     size_t match;  // how many tokens before it equal the context's last; 0 for no guess
     float hit_rate[TRI_MATCH_CLASSES];
-    float credit; // how many tokens' time may still be wasted
+    float time_budget; // the time that rejected drafts may still waste, in one-token passes
 } tri_drafter;
 
 tri_drafter tri_drafter_start(const tritium_token *tokens, size_t length);

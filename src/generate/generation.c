@@ -115,7 +115,7 @@ static tritium_status adopt_prompt(tritium_generation *generation, const tritium
                           error);
 }
 
-// Where the prompt's last turn begins: after the last but one token that ends a turn.
+// Where the prompt's last turn begins: after the second-to-last end-of-turn token.
 static size_t find_last_turn(const tritium_generation *generation) {
     size_t seen = 0;
     for (size_t at = generation->prompt_length; at > generation->computed; at--)
@@ -130,7 +130,7 @@ static size_t if_worth_a_snapshot(const tritium_generation *generation, size_t f
                : 0;
 }
 
-// `branch` is where the prompt parts from the sequence's last.
+// `branch` is where this prompt first differs from the tokens that the sequence held.
 static void plan_snapshots(tritium_generation *generation, size_t branch) {
     enum { SHORT_QUESTION = 64, LONG_QUESTION = 512 };
     const size_t end = generation->prompt_length;
@@ -168,7 +168,7 @@ tritium_status tritium_generation_start(tritium_sequence *sequence, const tritiu
         tri_generation_options_import(sequence->engine->model, options, &made->options, error);
     if (status == TRITIUM_OK) status = adopt_prompt(made, prompt, count, error);
     if (status == TRITIUM_OK) status = adopt_options(made, error);
-    if (status == TRITIUM_OK) status = tri_chooser_provide(sequence->engine, error);
+    if (status == TRITIUM_OK) status = tri_chooser_ensure(sequence->engine, error);
     if (status != TRITIUM_OK) {
         tritium_generation_destroy(made);
         return status;

@@ -1,5 +1,5 @@
-// The state of one reply in progress. generation.c starts and ends it, step.c fits it into shared
-// passes, and reply.c, which calls neither, turns each prediction into a piece.
+// The state of one reply in progress. generation.c starts and ends it, step.c batches it with
+// others, and reply.c turns each prediction into a piece.
 #pragma once
 
 #include "generate/draft_model.h"
@@ -23,11 +23,11 @@ struct tritium_generation {
     tritium_token *tokens;
     size_t length, prompt_length;
     size_t limit;    // the length at which the reply ends
-    size_t computed; // how many of them the sequence holds
+    size_t computed; // how many of the tokens the sequence holds
     // Positions in the prompt where later prompts are likely to branch off; or 0.
     size_t snapshot_at[4];
-    bool skips_end_snapshot; // for a prompt that nothing will go on from
-    bool for_throughput;     // nobody waits for its next token; alike for all that share a step
+    bool skips_end_snapshot; // for a prompt that no later one will extend
+    bool for_throughput;     // latency does not matter; the same for all that share a step
 
     tri_reasoning reasoning;
     tri_text_stream *reasoning_stream; // NULL when there can be no reasoning
@@ -35,10 +35,10 @@ struct tritium_generation {
     tri_buffer answer_bytes;   // of the latest token, for `calls`
     tri_buffer text;           // what the latest token released
     tritium_token end_of_turn; // of the caller's chat template, or TRI_NO_TOKEN
-    // At most one of these binds the answer: the second if there are tools, with any schema.
+    // At most one of these constrains the answer. With tools, `calls` covers any schema too.
     tri_grammar *grammar;
     tri_calls *calls;
-    double grammar_seconds;   // spent on its masks, which serve no other reply in a pass
+    double grammar_seconds;   // spent on its masks, a cost that batching does not share
     tri_buffer stop_tokens;   // as tritium_token; gathered only for a grammar's masks
     tritium_token blank_line; // likewise: two line breaks, or TRI_NO_TOKEN
     tri_drafter drafter;
@@ -74,11 +74,11 @@ tritium_status tri_generation_options_import(const tritium_model *model,
 
 bool tri_is_stop_token(const tritium_generation *generation, tritium_token token);
 
-// Whether a prediction's logits are still of use, and whether they are needed in full.
+// Whether a prediction's logits are still needed, and whether they are needed in full.
 bool tri_prediction_is_wanted(const tri_prediction *prediction);
 bool tri_prediction_needs_full_head(const tri_prediction *prediction);
 
 // Scores a token of the prompt, or chooses one of the reply, from position `slot` of the chooser's
-// logits. What the sequence has read of a draft that turns out wrong is forgotten.
+// logits. If the token differs from the draft, the rest of the draft is discarded.
 tritium_status tri_prediction_use(const tri_prediction *prediction, size_t slot,
                                   tritium_error *error);

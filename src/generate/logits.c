@@ -12,7 +12,7 @@ enum { CHUNK = TRI_SCREEN_MAX_REFINED }; // tokens in one task
 enum { COARSE, FINE, EXACT };
 
 // What one task found; its tokens are in its own part of `found`.
-struct tri_findings {
+struct tri_chunk_counts {
     uint32_t found, refined;
 };
 
@@ -31,9 +31,10 @@ void tri_logits_init(tri_logits *logits, tritium_engine *engine, tri_layout *lay
     logits->ceilings = tri_layout_array(layout, vocab, sizeof *logits->ceilings);
     logits->precision = tri_layout_array(layout, vocab, sizeof *logits->precision);
     logits->listed = tri_layout_array(layout, vocab, sizeof *logits->listed);
-    logits->leaders = tri_layout_array(layout, thread_count(logits), sizeof *logits->leaders);
+    logits->top_lists = tri_layout_array(layout, thread_count(logits), sizeof *logits->top_lists);
     logits->found = tri_layout_array(layout, vocab, sizeof *logits->found);
-    logits->findings = tri_layout_array(layout, chunk_count(logits), sizeof *logits->findings);
+    logits->chunk_counts =
+        tri_layout_array(layout, chunk_count(logits), sizeof *logits->chunk_counts);
     logits->requested = tri_layout_array(layout, vocab, sizeof *logits->requested);
     logits->fetched = tri_layout_array(layout, vocab, sizeof *logits->fetched);
     if (engine->use_screen)
@@ -85,7 +86,7 @@ static float *open_values(const tri_logits *logits) {
 }
 
 // Where many rows survive stage 0, one more scan is quicker than fetching them for each position.
-// The position that was open last tells how many will.
+// The count for the position that was open last serves as the estimate.
 static void consider_refining_all(tri_logits *logits, size_t position) {
     tri_screen_scanner *scanner = &logits->scanner;
     if (!logits->screened || logits->sharing_stage_1 ||
@@ -125,14 +126,13 @@ static void open_chunk(void *context, size_t chunk, size_t worker) {
         for (size_t row = first; row < end; row++)
             if (!(job->mask[row / 64] >> row % 64 & 1)) ceilings[row] = -INFINITY;
 
-    tri_top_list *leaders = &logits->leaders[worker];
+    tri_top_list *top = &logits->top_lists[worker];
     for (size_t row = first; row < end; row++)
-        if (values[row] >= leaders->bar && ceilings[row] > -INFINITY)
-            tri_top_list_offer(leaders, (tritium_token_value){(tritium_token)row, values[row]});
+        if (values[row] >= top->threshold && ceilings[row] > -INFINITY)
+            tri_top_list_offer(top, (tritium_token_value){(tritium_token)row, values[row]});
 }
 
-void tri_logits_open(tri_logits *logits, size_t position, const uint64_t *mask,
-                     size_t leader_count) {
+void tri_logits_open(tri_logits *logits, size_t position, const uint64_t *mask, size_t top_count) {
     consider_refining_all(logits, position);
     logits->position = position;
     logits->listed_count = 0;
@@ -141,15 +141,12 @@ void tri_logits_open(tri_logits *logits, size_t position, const uint64_t *mask,
     if (logits->sharing_stage_1)
         logits->counts.rows_refined = logits->vocab / logits->sharing_stage_1;
 
-    tri_top_list *leaders = logits->leaders;
+    tri_top_list *top = logits->top_lists;
     const size_t threads = thread_count(logits);
-    for (size_t worker = 0; worker < threads; worker++)
-        tri_top_list_reset(&leaders[worker], leader_count);
+    for (size_t worker = 0; worker < threads; worker++) tri_top_list_reset(&top[worker], top_count);
     for_each_chunk(logits, open_chunk, &(opening){logits, mask});
-    for (size_t worker = 1; worker < threads; worker++)
-        tri_top_list_merge(leaders, &leaders[worker]);
-    for (size_t i = 0; i < leaders->count; i++)
-        tri_logits_request(logits, leaders->entries[i].token);
+    for (size_t worker = 1; worker < threads; worker++) tri_top_list_merge(top, &top[worker]);
+    for (size_t i = 0; i < top->count; i++) tri_logits_request(logits, top->entries[i].token);
 }
 
 // ---- Exact rows ----
@@ -186,12 +183,12 @@ static void list_token(tri_logits *logits, tritium_token token) {
 }
 
 void tri_logits_list_top(tri_logits *logits) {
-    for (size_t i = 0; i < logits->leaders->count; i++)
-        list_token(logits, logits->leaders->entries[i].token);
+    for (size_t i = 0; i < logits->top_lists->count; i++)
+        list_token(logits, logits->top_lists->entries[i].token);
     tri_rank(logits->listed, logits->listed_count);
 }
 
-// The filters in this part keep without branching: whether a token passes is close to a coin toss.
+// The filters in this part have no branches, because a CPU cannot predict which tokens pass.
 static size_t keep_needed(const tri_need *need, const float *ceilings, uint32_t *rows,
                           size_t count) {
     const bool by_score = need->score < INFINITY;
@@ -253,7 +250,7 @@ static void search_chunk(void *context, size_t chunk, size_t worker) {
     count = keep_needed(&need, ceilings, rows, count);
     const size_t refined = refine(logits, rows, count);
     if (refined > 0) count = keep_needed(&need, ceilings, rows, count);
-    logits->findings[chunk] = (struct tri_findings){(uint32_t)count, (uint32_t)refined};
+    logits->chunk_counts[chunk] = (struct tri_chunk_counts){(uint32_t)count, (uint32_t)refined};
 }
 
 tritium_status tri_logits_list(tri_logits *logits, const tri_need *need, tritium_error *error) {
@@ -263,9 +260,9 @@ tritium_status tri_logits_list(tri_logits *logits, const tri_need *need, tritium
     size_t refined = 0;
     for (size_t chunk = 0; chunk < chunk_count(logits); chunk++) {
         memmove(found + count, found + chunk * CHUNK,
-                logits->findings[chunk].found * sizeof *found);
-        count += logits->findings[chunk].found;
-        refined += logits->findings[chunk].refined;
+                logits->chunk_counts[chunk].found * sizeof *found);
+        count += logits->chunk_counts[chunk].found;
+        refined += logits->chunk_counts[chunk].refined;
     }
     logits->counts.rows_refined += refined;
     logits->engine->profile.bytes[TRI_STAGE_HEAD] += refined * stage_row_bytes(logits, 1);

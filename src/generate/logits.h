@@ -1,8 +1,9 @@
 // The logits of a position, computed only as far as a choice needs them.
 //
-// Every token has a ceiling on its logit: from the screen at first, and the logit itself once its
-// row of the head has been read. A chooser says which tokens could matter, and gets those listed.
-// With the full head every ceiling is exact from the start, and all else is the same.
+// Every token has a ceiling, an upper bound on its logit. It comes from the screen at first (see
+// model/screen/screen.h), and is the logit itself once that row of the head has been read. The
+// sampler says which tokens could matter, and those are listed: computed exactly, and sorted. With
+// the full head every ceiling is exact from the start, and all else is the same.
 #pragma once
 
 #include "generate/instrument.h"
@@ -29,7 +30,7 @@ typedef struct tri_logits {
     const float *hidden;
     bool screened;
     float *values; // [TRI_MAX_POSITIONS][vocab]: estimates when screened, else the plain logits
-    size_t sharing_stage_1; // how many, the last ones, have had all their rows refined together
+    size_t sharing_stage_1; // how many of the last positions shared one scan of stage 1
 
     // The position that is open.
     size_t position;
@@ -40,9 +41,9 @@ typedef struct tri_logits {
     tri_head_counts counts;
 
     // Scratch.
-    tri_top_list *leaders; // [threads]; the first ends up with the best of all
-    uint32_t *found;       // [vocab]
-    struct tri_findings *findings;
+    tri_top_list *top_lists; // [threads]; the first ends up with the best of all
+    uint32_t *found;         // [vocab]
+    struct tri_chunk_counts *chunk_counts;
     uint32_t *requested; // [vocab]
     size_t requested_count;
     float *fetched; // [vocab]
@@ -55,10 +56,9 @@ void tri_logits_init(tri_logits *logits, tritium_engine *engine, tri_layout *lay
 tritium_status tri_logits_load(tri_logits *logits, const float *hidden, size_t count, bool in_full,
                                tritium_error *error);
 
-// Starts on one of them, later than the last one opened. `mask` has a bit for each token that is
-// allowed, or is NULL. The `leader_count` most promising tokens are requested.
-void tri_logits_open(tri_logits *logits, size_t position, const uint64_t *mask,
-                     size_t leader_count);
+// Opens a loaded position, later than the last one opened. `mask` has a bit for each token that is
+// allowed, or is NULL. The `top_count` best estimates are requested.
+void tri_logits_open(tri_logits *logits, size_t position, const uint64_t *mask, size_t top_count);
 
 // After tri_logits_fetch, the ceiling of each token requested is its logit, or -infinity if it is
 // masked. Until tri_logits_list_top, the caller may change it to any value below infinity.

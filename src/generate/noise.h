@@ -25,7 +25,7 @@ static inline double tri_noise(uint64_t key, uint32_t token) {
 }
 
 // At least tri_noise, and close to it where that is large, without a logarithm: -log(u) >= 1 - u,
-// and a double's bits, read as an integer, are a chord under its log2.
+// and a double's bits, read as an integer, give a piecewise linear lower bound on its log2.
 static inline double tri_noise_ceiling(uint64_t key, uint32_t token) {
     const double rest = 1 - tri_noise_uniform(key, token);
     int64_t bits;

@@ -93,7 +93,7 @@ static tritium_status check_biases(const tritium_generation_options *options, si
     return TRITIUM_OK;
 }
 
-// Without `split_reasoning`, a budget of 0 is that of options which were zeroed.
+// Without `split_reasoning` a budget of 0 is allowed, since TRITIUM_INIT leaves that value.
 static tritium_status check_think_budget(const tritium_model *model,
                                          const tritium_generation_options *options,
                                          tritium_error *error) {

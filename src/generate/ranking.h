@@ -1,4 +1,4 @@
-// The one order of tokens: by logit, then by lowest id.
+// The order in which tokens are ranked everywhere: by logit, then by lowest id.
 #pragma once
 
 #include "tritium.h"
@@ -14,11 +14,11 @@ enum { TRI_MAX_TOP_LIST = 64 };
 // The best few of the entries offered, in order, whatever order they came in.
 typedef struct tri_top_list {
     size_t count, capacity;
-    float bar; // nothing below it can enter
+    float threshold; // nothing below it can enter
     tritium_token_value entries[TRI_MAX_TOP_LIST];
 } tri_top_list;
 
 // `capacity` is 1 to TRI_MAX_TOP_LIST.
-void tri_top_list_reset(tri_top_list *leaders, size_t capacity);
-void tri_top_list_offer(tri_top_list *leaders, tritium_token_value entry);
-void tri_top_list_merge(tri_top_list *leaders, const tri_top_list *others);
+void tri_top_list_reset(tri_top_list *list, size_t capacity);
+void tri_top_list_offer(tri_top_list *list, tritium_token_value entry);
+void tri_top_list_merge(tri_top_list *list, const tri_top_list *others);

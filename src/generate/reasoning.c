@@ -8,7 +8,8 @@ static size_t leading_line_breaks(tri_span text) {
     return count;
 }
 
-// Only the last turn counts, and a special token begins it: an earlier message may quote a tag.
+// An earlier message may quote a tag, so the search goes back only to the special token that
+// begins the last turn.
 static void follow_prompt(tri_reasoning *reasoning, const tritium_tokenizer *tokenizer,
                           const tritium_token *prompt, size_t count) {
     reasoning->phase = TRI_MAY_THINK;

@@ -7,7 +7,7 @@
 
 // When the screen has read more bytes than the full head would, the full head is used instead, and
 // that excess falls by this much a token. Savings offset later excesses, up to a limit.
-static const double REPAYMENT = 1.0 / 16;
+static const double EXCESS_DECAY = 1.0 / 16;
 static const double MOST_SAVINGS = 4;
 
 bool tri_is_stop_token(const tritium_generation *generation, tritium_token token) {
@@ -40,7 +40,7 @@ static void count_head_work(tritium_generation *generation, const tri_logits *lo
         generation->screen_excess =
             fmax(generation->screen_excess + tri_logits_cost(logits) - 1, -MOST_SAVINGS);
     else if (generation->screen_excess > 0)
-        generation->screen_excess -= REPAYMENT;
+        generation->screen_excess -= EXCESS_DECAY;
 }
 
 static void set_bit(uint64_t *mask, tritium_token token, bool allowed) {
@@ -48,8 +48,8 @@ static void set_bit(uint64_t *mask, tritium_token token, bool allowed) {
     mask[token / 64] = allowed ? mask[token / 64] | bit : mask[token / 64] & ~bit;
 }
 
-// The grammar binds only the answer: not the reasoning, nor the blank line that models are trained
-// to leave after it. A stop token is allowed where the document may end, and nowhere else.
+// The grammar constrains only the answer: not the reasoning, nor the blank line that models are
+// trained to leave after it. A stop token is allowed where the document may end, and nowhere else.
 static tritium_status mask_tokens(const tritium_generation *generation, uint64_t *mask,
                                   tritium_error *error) {
     const size_t vocab = tri_generation_engine(generation)->config->vocab;
@@ -80,15 +80,15 @@ static tritium_status choose_token(tritium_generation *generation, size_t slot,
         return TRITIUM_OK;
     }
     tri_chooser *chooser = tri_chooser_of(tri_generation_engine(generation));
-    const bool bound = tri_generation_is_constrained(generation);
-    if (bound) {
+    const bool constrained = tri_generation_is_constrained(generation);
+    if (constrained) {
         const double began = tri_now();
         TRI_TRY(mask_tokens(generation, chooser->mask, error));
         generation->grammar_seconds += tri_now() - began;
     }
     const tri_history history = {generation->tokens, generation->length, generation->prompt_length};
-    TRI_TRY(tri_choose(chooser, slot, &generation->options, &history, bound ? chooser->mask : NULL,
-                       token, error));
+    TRI_TRY(tri_choose(chooser, slot, &generation->options, &history,
+                       constrained ? chooser->mask : NULL, token, error));
     count_head_work(generation, &chooser->logits);
     const tri_generation_hooks *hooks = &generation->hooks;
     if (hooks->choose)
@@ -96,7 +96,7 @@ static tritium_status choose_token(tritium_generation *generation, size_t slot,
     return TRITIUM_OK;
 }
 
-// Appends the token, and keeps the rest of a draft only if the draft foresaw it.
+// Appends the token, and keeps the rest of a draft only if the draft had this token.
 static void append_token(tritium_generation *generation, tritium_token token) {
     const size_t position = generation->length++;
     const bool accepted = position < generation->computed && generation->tokens[position] == token;
@@ -114,7 +114,7 @@ static bool push_part(tri_text_stream *stream, tri_reply_part part, tri_buffer *
     return tri_text_stream_push(stream, part.text.data, part.text.size, out);
 }
 
-// Takes the calls out of a part of the answer, and leaves the words.
+// Takes the tool calls out of a part of the answer, and leaves its plain text.
 static tritium_status take_calls(tritium_generation *generation, tri_reply_part *part, bool last,
                                  tri_call_delta *call, tritium_error *error) {
     tri_buffer *bytes = &generation->answer_bytes;

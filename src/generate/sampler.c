@@ -80,15 +80,15 @@ void tri_penalties_apply(float *logits, const tritium_generation_options *option
 
 // ---- The draw ----
 
-// The winner is the token with the best noisy score among those that the filters keep. That seldom
-// takes the whole kept set: it is enough to know that one token is kept, and that no token which
-// might be kept scores higher. So each round names the best listed token that is not yet ruled
-// out, and lists whatever could still prove it wrong.
+// A Gumbel-max draw: the result is the token with the best noisy score among those that top-k,
+// top-p and min-p keep. That seldom needs the whole kept set. It is enough to know that one token
+// is kept, and that no token which might be kept scores higher. So each round takes the best listed
+// token that is not yet ruled out as the candidate, and lists the tokens that could displace it.
 
 static const double FULL_MASS = 0x1p40; // of the likeliest token
 static const double VANISHING = -28;    // below this exponent a mass is 0
 
-enum { CAUTIOUS_DESCENTS = 3 };
+enum { CAUTIOUS_LOWERINGS = 3 };
 
 typedef struct draw {
     const tri_logits *logits;
@@ -97,10 +97,10 @@ typedef struct draw {
     size_t top_k;          // the vocabulary's size when it is off
     uint64_t noise_key;
 
-    // What has been listed in full, in the terms of tri_need.
+    // Every token at or above these has been listed; see tri_need.
     float level;
     double score;
-    size_t descents;
+    size_t lowerings;
 } draw;
 
 // Bounds on the mass of the top k. They mean nothing until the best logit is certain.
@@ -109,12 +109,12 @@ typedef struct total_mass {
     size_t unseen; // places in the top k that an unlisted token might take
 } total_mass;
 
-typedef struct favourite {
+typedef struct candidate {
     tritium_token_value entry;
     double score;
     uint64_t mass_before; // of the listed tokens that rank before it
     float floor;          // the filters keep no token below it
-} favourite;
+} candidate;
 
 static bool best_is_certain(const draw *d) {
     return d->logits->listed[0].value >= d->level;
@@ -133,7 +133,7 @@ static bool fills_nucleus(const draw *d, uint64_t mass, uint64_t total) {
     return (double)mass >= d->top_p * (double)total;
 }
 
-// Where one token stands in for another, a unit of slack covers tri_exp's last bit.
+// Where one token's mass bounds another's, a slack of 1 covers the rounding of tri_exp.
 static total_mass bound_total(const draw *d) {
     total_mass total = {.unseen = d->top_k};
     for (size_t i = 0; i < tri_min(d->logits->listed_count, d->top_k); i++) {
@@ -153,9 +153,9 @@ static total_mass bound_total(const draw *d) {
 }
 
 // `total` is NULL when top-p can rule nothing out.
-static favourite find_favourite(const draw *d, const total_mass *total) {
+static candidate find_candidate(const draw *d, const total_mass *total) {
     const size_t count = tri_min(d->logits->listed_count, d->top_k);
-    favourite best = {.score = -INFINITY, .floor = -FLT_MAX};
+    candidate best = {.score = -INFINITY, .floor = -FLT_MAX};
     uint64_t mass = 0;
     for (size_t i = 0; i < count; i++) {
         const tritium_token_value entry = d->logits->listed[i];
@@ -165,7 +165,7 @@ static favourite find_favourite(const draw *d, const total_mass *total) {
         if (dropped) break;
         const double score =
             entry.value / d->temperature + tri_noise(d->noise_key, (uint32_t)entry.token);
-        if (score > best.score) best = (favourite){entry, score, mass, best.floor};
+        if (score > best.score) best = (candidate){entry, score, mass, best.floor};
         if (total) mass += mass_of(d, entry.value);
     }
     return best;
@@ -175,12 +175,12 @@ static float just_below(double value) {
     return fmaxf(nextafterf((float)fmax(value, -FLT_MAX), -INFINITY), -FLT_MAX);
 }
 
-// A level below which the tokens weigh too little, together, to bring the favourite into the
+// A logit below which the tokens have too little mass, together, to bring the candidate into the
 // nucleus. The tokens above it may yet do so; after a few tries, every token with a mass is listed.
-static float descend(draw *d, const total_mass *total, const favourite *best) {
+static float lower_level(draw *d, const total_mass *total, const candidate *best) {
     const double missing = (double)best->mass_before / d->top_p - (double)total->least;
     const double each = missing / 2 / (double)total->unseen;
-    const bool cautious = d->descents++ < CAUTIOUS_DESCENTS && each >= 2 && each < FULL_MASS;
+    const bool cautious = d->lowerings++ < CAUTIOUS_LOWERINGS && each >= 2 && each < FULL_MASS;
     const double exponent = cautious ? tri_log(each / FULL_MASS) : VANISHING - 1;
     const tri_logits *logits = d->logits;
     float level = just_below(fmin(logits->listed[0].value + exponent * d->temperature, d->level));
@@ -188,19 +188,19 @@ static float descend(draw *d, const total_mass *total, const favourite *best) {
     return level;
 }
 
-// Names the favourite, and what must be listed before it is sure to be the winner.
-static tri_need review(draw *d, tritium_token *token) {
+// Sets `*token` to the candidate, and returns what must be listed before it is certain.
+static tri_need check_candidate(draw *d, tritium_token *token) {
     const float top = d->logits->listed[0].value;
     const bool has_nucleus = d->top_p < 1;
-    const bool weighed = has_nucleus && best_is_certain(d);
-    const total_mass total = weighed ? bound_total(d) : (total_mass){0};
-    const favourite best = find_favourite(d, weighed ? &total : NULL);
+    const bool has_masses = has_nucleus && best_is_certain(d);
+    const total_mass total = has_masses ? bound_total(d) : (total_mass){0};
+    const candidate best = find_candidate(d, has_masses ? &total : NULL);
     *token = best.entry.token;
 
     float level = INFINITY;
-    if (weighed && best.mass_before > 0 && fills_nucleus(d, best.mass_before, total.least))
-        level = descend(d, &total, &best);
-    else if (weighed || d->top_k < d->logits->vocab)
+    if (has_masses && best.mass_before > 0 && fills_nucleus(d, best.mass_before, total.least))
+        level = lower_level(d, &total, &best);
+    else if (has_masses || d->top_k < d->logits->vocab)
         level = best.entry.value; // its rank decides
     else if (has_nucleus || d->least_exponent > -INFINITY)
         level = top;
@@ -235,7 +235,7 @@ tritium_status tri_sample(tri_logits *logits, const tritium_generation_options *
               .level = INFINITY,
               .score = INFINITY};
     for (;;) {
-        const tri_need need = review(&d, token);
+        const tri_need need = check_candidate(&d, token);
         if (need.level == INFINITY && need.score == INFINITY) return TRITIUM_OK;
         TRI_TRY(tri_logits_list(logits, &need, error));
         d.level = fminf(d.level, need.level);

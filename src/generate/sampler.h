@@ -20,7 +20,7 @@ void tri_penalties_request(tri_logits *logits, const tritium_generation_options 
 void tri_penalties_apply(float *logits, const tritium_generation_options *options,
                          const tri_history *history, uint32_t *occurrences);
 
-// Chooses the token at `position` of the context, from open logits whose leaders are listed. It
+// Chooses the token at `position` of the context, from open logits, after tri_logits_list_top. It
 // asks for more of them only until the choice is certain.
 tritium_status tri_sample(tri_logits *logits, const tritium_generation_options *options,
                           size_t position, tritium_token *token, tritium_error *error);

@@ -1,4 +1,4 @@
-// Fits several generations into one pass over the weights, and hands out what comes of it.
+// Batches several generations into one forward pass, and gives each the logits that it asked for.
 #include "base/float_env.h"
 #include "generate/generation.h"
 #include "model/model.h"
@@ -6,10 +6,10 @@
 enum {
     // While a reply is being decoded for a waiting client, prefill fills the batch only this far.
     // It always gets a few tokens, so neither prefill nor decode can stall the other.
-    SHARED_PASS = 64,
-    LEAST_PROMPT_ROOM = 16,
-    // Beyond this a pass is bound by arithmetic, and a drafted token costs as much as a real one.
-    DRAFTING_PASS = TRI_MAX_POSITIONS
+    MAX_MIXED_BATCH = 64,
+    MIN_PREFILL_TOKENS = 16,
+    // Beyond this a pass is compute-bound, and a drafted token costs as much as a real one.
+    MAX_DRAFT_BATCH = TRI_MAX_POSITIONS
 };
 
 typedef struct pass {
@@ -23,15 +23,15 @@ static bool is_running(const tritium_generation *generation) {
     return generation->finish == TRITIUM_RUNNING;
 }
 
-static bool is_replying(const tritium_generation *generation) {
+static bool is_decoding(const tritium_generation *generation) {
     return is_running(generation) && generation->computed >= generation->prompt_length;
 }
 
-static bool is_reading(const tritium_generation *generation) {
+static bool is_prefilling(const tritium_generation *generation) {
     return is_running(generation) && generation->computed < generation->prompt_length;
 }
 
-// Ends it with the failure that `generation->error` describes.
+// Ends a generation with the failure that `generation->error` describes.
 static void fail(tritium_generation *generation) {
     generation->finish = TRITIUM_FINISH_ERROR;
     generation->failure_unreported = true;
@@ -49,7 +49,7 @@ static size_t next_stop(const tritium_generation *generation) {
 }
 
 static bool awaits_snapshot(const tritium_generation *generation) {
-    return is_reading(generation) &&
+    return is_prefilling(generation) &&
            !(generation->skips_end_snapshot && next_stop(generation) == generation->prompt_length);
 }
 
@@ -65,19 +65,19 @@ static void grow_segment(pass *p, size_t index, size_t tokens) {
 }
 
 // When there are more replies than a pass holds, they take turns.
-static void plan_replies(pass *p, tritium_generation *const *generations, size_t count) {
-    const size_t first = tri_chooser_of(p->engine)->turn;
+static void plan_decoding(pass *p, tritium_generation *const *generations, size_t count) {
+    const size_t first = tri_chooser_of(p->engine)->first_to_decode;
     size_t seen = 0;
     for (; seen < count && p->tokens < p->engine->batch; seen++) {
         tritium_generation *generation = generations[(first + seen) % count];
-        if (!is_replying(generation)) continue;
+        if (!is_decoding(generation)) continue;
         add_segment(p, generation);
         grow_segment(p, p->count - 1, 1);
     }
-    tri_chooser_of(p->engine)->turn = (first + seen) % count;
+    tri_chooser_of(p->engine)->first_to_decode = (first + seen) % count;
 }
 
-// Its failure ends the reply, whose place in the pass then goes unused.
+// If the draft model fails, the reply ends, and its logits from this pass go unused.
 static size_t ask_draft_model(tritium_generation *generation, size_t most, size_t replies) {
     if (!tri_generation_engine(generation)->draft) return 0;
     const tri_draft_request request = {.sequence = generation->sequence,
@@ -115,7 +115,7 @@ static size_t write_draft(tritium_generation *generation, size_t room, size_t re
 }
 
 static void plan_drafts(pass *p) {
-    const size_t capacity = tri_min(p->engine->batch, DRAFTING_PASS);
+    const size_t capacity = tri_min(p->engine->batch, MAX_DRAFT_BATCH);
     for (size_t i = 0; i < p->count && p->tokens < capacity; i++) {
         const size_t drafted = write_draft(p->owners[i], capacity - p->tokens, p->count);
         p->owners[i]->drafted += drafted;
@@ -123,14 +123,14 @@ static void plan_drafts(pass *p) {
     }
 }
 
-// Prompts share the room equally, so a short one never waits for a long one to end.
-static void plan_prompts(pass *p, tritium_generation *const *generations, size_t count) {
+// Prompts share the rest of the batch equally, so a short one never waits for a long one to end.
+static void plan_prefill(pass *p, tritium_generation *const *generations, size_t count) {
     size_t capacity = p->engine->batch;
     if (p->count > 0)
-        capacity = tri_min(capacity, tri_max(SHARED_PASS, p->tokens + LEAST_PROMPT_ROOM));
+        capacity = tri_min(capacity, tri_max(MAX_MIXED_BATCH, p->tokens + MIN_PREFILL_TOKENS));
     const size_t first = p->count;
     for (size_t i = 0; i < count && p->tokens < capacity; i++) {
-        if (!is_reading(generations[i])) continue;
+        if (!is_prefilling(generations[i])) continue;
         add_segment(p, generations[i]);
         grow_segment(p, p->count - 1, 1);
     }
@@ -146,24 +146,25 @@ static void plan_prompts(pass *p, tritium_generation *const *generations, size_t
 
 // When latency does not matter, prompts fill the batch one after another, so that each one's KV
 // cache is read in few passes.
-static void plan_prompts_in_order(pass *p, tritium_generation *const *generations, size_t count) {
+static void plan_prefill_in_order(pass *p, tritium_generation *const *generations, size_t count) {
     for (size_t i = 0; i < count && p->tokens < p->engine->batch; i++) {
-        if (!is_reading(generations[i])) continue;
+        if (!is_prefilling(generations[i])) continue;
         add_segment(p, generations[i]);
-        const size_t unread = next_stop(generations[i]) - generations[i]->computed;
-        grow_segment(p, p->count - 1, tri_min(unread, p->engine->batch - p->tokens));
+        const size_t remaining = next_stop(generations[i]) - generations[i]->computed;
+        grow_segment(p, p->count - 1, tri_min(remaining, p->engine->batch - p->tokens));
     }
 }
 
 static size_t outputs_wanted(const tritium_generation *generation, size_t count) {
-    if (is_replying(generation) || generation->options.prompt_logprobs) return count;
+    if (is_decoding(generation) || generation->options.prompt_logprobs) return count;
     return generation->computed + count == generation->prompt_length &&
            generation->limit > generation->prompt_length;
 }
 
-// A draft may be rejected, and the next turn may spell a prompt's last tokens another way.
+// How many last tokens a recurrent state must be able to undo. A draft may be rejected, and the
+// next turn may tokenise the end of a prompt differently.
 static size_t revocable_tokens(const tritium_generation *generation, size_t count) {
-    if (!is_reading(generation)) return count - 1;
+    if (!is_prefilling(generation)) return count - 1;
     if (!awaits_snapshot(generation)) return 0;
     return tri_revocable_before(next_stop(generation) - generation->computed - count);
 }
@@ -177,12 +178,12 @@ static void set_length(tri_segment *segment, const tritium_generation *generatio
 static pass plan_pass(tritium_generation *const *generations, size_t count) {
     tritium_engine *engine = tri_generation_engine(generations[0]);
     pass p = {engine, tri_chooser_of(engine)->segments, tri_chooser_of(engine)->owners, 0, 0};
-    plan_replies(&p, generations, count);
+    plan_decoding(&p, generations, count);
     const size_t replies = p.count;
     if (generations[0]->for_throughput)
-        plan_prompts_in_order(&p, generations, count);
+        plan_prefill_in_order(&p, generations, count);
     else
-        plan_prompts(&p, generations, count);
+        plan_prefill(&p, generations, count);
     if (p.count == replies) plan_drafts(&p);
     for (size_t i = 0; i < p.count; i++)
         set_length(&p.segments[i], p.owners[i], p.segments[i].count);
@@ -191,7 +192,7 @@ static pass plan_pass(tritium_generation *const *generations, size_t count) {
 
 // ---- Running. A batch that fails is retried in parts, so that only the faulty reply ends ----
 
-// False, with nothing used, when the head fails.
+// Samples or scores each prediction. False, with none of them used, when the head fails.
 static bool try_predictions(tritium_engine *engine, const tri_prediction *predictions, size_t count,
                             const float *hidden, tritium_error *error) {
     bool wanted = false;
@@ -230,9 +231,9 @@ static void use_predictions(tritium_engine *engine, const tri_prediction *predic
     }
 }
 
-// Leaves the sequence with no token of a draft that was not used.
-static void settle(tritium_generation *generation) {
-    if (is_replying(generation) && generation->length == generation->limit)
+// Removes from the sequence any draft tokens that were not accepted.
+static void discard_unused_draft(tritium_generation *generation) {
+    if (is_decoding(generation) && generation->length == generation->limit)
         generation->finish = TRITIUM_FINISH_LENGTH; // there was no room for a reply
     if (generation->length > generation->prompt_length)
         generation->computed = tri_min(generation->computed, generation->length - 1);
@@ -257,7 +258,7 @@ static bool try_segments(const pass *p, size_t first, size_t count, tritium_erro
                 (tri_prediction){generation, generation->computed - back};
     }
     use_predictions(p->engine, predictions, prediction_count, hidden);
-    for (size_t i = first; i < first + count; i++) settle(p->owners[i]);
+    for (size_t i = first; i < first + count; i++) discard_unused_draft(p->owners[i]);
     return true;
 }
 
@@ -265,14 +266,14 @@ static void run_pass(const pass *p) {
     if (p->count == 0 || try_segments(p, 0, p->count, NULL)) return;
     for (size_t i = 0; i < p->count; i++) {
         tritium_generation *generation = p->owners[i];
-        if (is_replying(generation)) // a token that was only drafted must not end the reply
+        if (is_decoding(generation)) // a token that was only drafted must not end the reply
             set_length(&p->segments[i], generation, 1);
         if (!try_segments(p, i, 1, &generation->error)) fail(generation);
     }
 }
 
-// The head is read after the forward pass's last check that the model's file is unchanged.
-static void confirm_pass(const pass *p) {
+// The forward pass checks that the model's file is unchanged, but the head is read after that.
+static void check_file_unchanged(const pass *p) {
     tritium_error error;
     if (tri_watch_check(p->engine->model->watch, &error) == TRITIUM_OK) return;
     for (size_t i = 0; i < p->count; i++) {
@@ -320,7 +321,7 @@ tritium_status tritium_step(tritium_generation *const *generations, size_t count
     const fenv_t callers = tri_use_default_fenv();
     const pass p = plan_pass(generations, count);
     run_pass(&p);
-    confirm_pass(&p);
+    check_file_unchanged(&p);
     fesetenv(&callers);
 
     const tritium_error *first_failure = NULL;

@@ -36,7 +36,7 @@ static tritium_status read_family(const json_t *root, tri_config *config, tritiu
 
     const tri_family *family;
     for (size_t i = 0; (family = tri_family_at(i)); i++) {
-        // bitnet.cpp's converter long knew only 1bitLLM's spelling, so users gave 2B4T that one.
+        // Some copies of 2B4T have 1bitLLM's capitalisation, which bitnet.cpp's converter required.
         const bool fits = !architecture || (strcasecmp(architecture, family->architecture) == 0 &&
                                             !has_a_marker(root));
         const bool by_type = equal(model_type, family->model_type) &&

@@ -11,18 +11,18 @@ typedef enum tri_rope_scaling {
 } tri_rope_scaling;
 
 typedef struct tri_rope_config {
-    size_t dim; // how many of a head's first values turn; even
+    size_t dim; // how many of a head's first values are rotated; even
     double theta;
     tri_rope_scaling scaling;
     double factor;
     double original_context;                  // Llama 3 and YaRN
     double low_freq_factor, high_freq_factor; // Llama 3
-    double beta_fast, beta_slow;              // YaRN: the turns at which its ramp begins and ends
-    bool truncate;                            // YaRN: the ramp's ends are whole numbers
-    double attention_factor;                  // YaRN: multiplies cosine and sine
+    double beta_fast, beta_slow; // YaRN: the rotations at which its ramp begins and ends
+    bool truncate;               // YaRN: the ramp's ends are whole numbers
+    double attention_factor;     // YaRN: multiplies cosine and sine
 } tri_rope_config;
 
-// What mixes the tokens in a layer.
+// A layer's token mixer, which comes before its MLP.
 typedef enum tri_mixer { TRI_ATTENTION, TRI_DELTA_NET } tri_mixer;
 
 enum { TRI_MAX_LAYERS = 1024, TRI_MAX_VOCAB = 1 << 22, TRI_MAX_CONTEXT = 1 << 24 };

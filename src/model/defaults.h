@@ -18,7 +18,7 @@ typedef struct tri_defaults {
         float temperature, top_p, presence_penalty;
     } without_thinking;
 
-    tritium_token bos, eos; // or TRI_NO_TOKEN; the tokenizer's own come first
+    tritium_token bos, eos; // or TRI_NO_TOKEN; the tokenizer's own take precedence
     tritium_token stop_tokens[TRI_MAX_STOP_TOKENS];
     size_t stop_count;
 } tri_defaults;

@@ -19,7 +19,7 @@ typedef struct tri_embedder {
     size_t context_length, dimensions;
     bool truncate;
     tri_embedding_text *texts;
-    size_t count, tokens; // of the texts; and in them all
+    size_t count, tokens; // how many texts, and their tokens in all
     float *vectors;       // [count][dimensions]; the caller's
 
     size_t done, tokens_read;
@@ -41,6 +41,6 @@ tritium_status tri_embedder_add(tri_embedder *embedder, const tritium_embedding_
 tritium_status tri_embedder_step(tri_embedder *embedder, tritium_engine *engine,
                                  tritium_error *error);
 
-// Gives the sequences back early, on the engine's thread.
+// Releases the sequences early, on the engine's thread.
 void tri_embedder_stop(tri_embedder *embedder);
 void tri_embedder_free(tri_embedder *embedder);

@@ -19,7 +19,7 @@ const char *tri_numerics_name(tri_numerics numerics) {
     return NUMERICS_NAMES[numerics];
 }
 
-// What keeps a model from intmlp, or NULL.
+// Why a model cannot use intmlp, or NULL.
 static const char *intmlp_obstacle(const tri_config *config, const tri_weights *weights) {
     if (config->activation != TRI_RELU2) return "its activation is not relu2";
     if (config->hidden > TRI_INTMLP_MAX_HIDDEN) return "its gated product may not fit 64 bits";
@@ -171,8 +171,8 @@ static tritium_status start_backend(tritium_engine *engine, const char *name,
     return status;
 }
 
-// A device reads its whole head sooner than the host scans the screen.
-static void settle_head(tritium_engine *engine, const char *name) {
+// A GPU reads the whole head faster than the CPU scans the screen.
+static void adapt_head_to_backend(tritium_engine *engine, const char *name) {
     if (!name && engine->backend->device_memory) engine->use_screen = false;
     if (!engine->use_screen && !engine->config->embeds)
         engine->backend->expected_head = &engine->weights->head;
@@ -220,7 +220,7 @@ static tritium_status start(tritium_engine *engine, const tritium_engine_options
     TRI_TRY(start_threads(engine, options, error));
     engine->device = options->device;
     TRI_TRY(start_backend(engine, options->backend, error));
-    settle_head(engine, options->head);
+    adapt_head_to_backend(engine, options->head);
     TRI_TRY(start_caches(engine, error));
     return start_network(engine, error);
 }

@@ -15,13 +15,13 @@ struct tritium_engine {
     tri_numerics numerics;
     tri_kv_type kv_type;
     bool use_screen;
-    uint64_t token_bytes; // of the weights that a pass reads, at most
+    uint64_t token_bytes; // the most bytes of weights that a pass reads
 
     const tri_kernels *kernels;
     tri_pool *pool;
     tri_backend *backend;
     tri_network network;
-    tri_pass_segment *segments; // [batch]: of the pass in hand
+    tri_pass_segment *segments; // [batch]: of the current pass
     tri_profile profile;        // totals since the engine was made
 
     tritium_engine *draft; // for the draft model, or NULL
@@ -34,7 +34,7 @@ struct tritium_engine {
     tri_snapshots snapshots;
     void *zero_state; // zeros; NULL in a model without recurrent state
 
-    // One block from tri_alloc_aligned, or NULL. The engine's user makes it; the engine frees it.
+    // Sampling's scratch memory, from tri_alloc_aligned. generate/chooser.c makes it on first use.
     void *chooser;
 };
 

@@ -10,11 +10,11 @@ typedef struct tri_family {
     const char *base_architecture; // the class without a head, where one is published; or NULL
     const char *model_type;
     const char *marker; // a key that tells it from another family of the same model_type, or NULL
-    // What a config that is silent means.
+    // Defaults for what a config leaves out.
     double rope_theta, norm_eps;
     size_t head_dim;           // 0 for hidden / heads
     double rotary_share;       // of each head
-    size_t attention_interval; // every so many layers attend; those between are DeltaNet
+    size_t attention_interval; // every nth layer has attention; the others are DeltaNet
     tri_activation activation;
     bool head_norms;      // q and k are normalised, head by head
     bool gated_attention; // q's projection also gives a gate for the result
@@ -68,7 +68,7 @@ typedef enum tri_form {
     TRI_FORM_ANY // floats or ternary
 } tri_form;
 
-// The place of one tensor in a model.
+// A slot is one tensor that the config calls for: its name, role, type and shape.
 typedef struct tri_slot {
     char name[96]; // the Hugging Face one, where the values are the same
     tri_role role;
@@ -85,11 +85,11 @@ tritium_status tri_slots_list(const tri_config *config, tri_slot **slots, size_t
 // Whether `tensor`, which may be NULL, has the type and shape that the slot needs.
 tritium_status tri_slot_check(const tri_slot *slot, const tri_tensor *tensor, tritium_error *error);
 
-// The place of a head that is not tied, which the copy of a tied one takes too.
+// The name of an untied head. Some checkpoints store a copy of a tied head under it too.
 #define TRI_HEAD_NAME "lm_head.weight"
 
-// The refusal of a tensor that fits no slot.
+// The error for a tensor that fits no slot.
 tritium_status tri_slot_refuse(const tri_config *config, const char *name, tritium_error *error);
 
-// The refusal of a tied head's copy that is no copy.
+// The error for a tied head whose stored copy differs from the embedding.
 tritium_status tri_slot_refuse_head(tritium_error *error);

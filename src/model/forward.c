@@ -11,8 +11,8 @@
 
 typedef tri_activations *operand;
 
-// Later tokens need nothing of this one beyond what the last layer's mixer has cached. So from
-// there on, a pass keeps only the tokens whose output is wanted.
+// Once the last layer's mixer has updated its cache, the rest of the pass only produces outputs. So
+// from there on, it keeps only the tokens whose output is wanted.
 static bool is_last(const tri_network *net, const tri_layer *layer) {
     return layer == &net->weights->layers[net->config->layers - 1];
 }

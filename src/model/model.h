@@ -19,7 +19,7 @@ struct tritium_model {
 tritium_status tri_model_parse(const void *bytes, size_t size, const tritium_model_options *options,
                                tritium_model **model, tritium_error *error);
 
-// Every token that the tokenizer, which may be NULL, or the defaults name has a row in the model.
+// Fails if the tokenizer, which may be NULL, or the defaults name a token that the model lacks.
 tritium_status tri_check_vocabulary(const tri_config *config, const tritium_tokenizer *tokenizer,
                                     const tri_defaults *defaults, tritium_error *error);
 

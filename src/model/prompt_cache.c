@@ -22,7 +22,7 @@ static tritium_status load(const tri_prompt_file *file, tritium_sequence *sequen
     count = tri_min(count, sequence->engine->context_length);
     const size_t offered = tri_common_prefix(file->tokens, file->count, wanted, count);
     const size_t held = tri_common_prefix(sequence->tokens, sequence->length, wanted, count);
-    // Tokens without a state are worth having too: they show a generation where prompts part.
+    // Tokens without a state are worth having too: they show where this prompt branches off.
     if (offered <= held &&
         file_reach(file, sequence->engine, offered) <= tri_sequence_reach(sequence, held))
         return TRITIUM_OK;
@@ -75,7 +75,7 @@ static void consider(candidates *c, tri_saved_state offered) {
     c->states[at] = offered;
 }
 
-// A state of the engine's, as far as it stands for the first `reach` tokens.
+// Offers a state of the engine's, cut back to the first `reach` tokens.
 static void consider_block(candidates *c, tri_state state, size_t reach) {
     if (reach == 0 || state.applied > reach) return;
     state.pending = reach - state.applied;
@@ -126,9 +126,9 @@ tritium_status tritium_prompt_cache_save(const tritium_sequence *sequence, const
     const size_t shared = tri_common_prefix(old.tokens, old.count, sequence->tokens, count);
     candidates chosen = {0};
     choose_states(&chosen, &old, shared, sequence, count);
-    bool has_news = !old.mapping.size || shared < count;
-    for (size_t i = 0; i < chosen.count; i++) has_news |= !chosen.states[i].packed;
-    if (has_news)
+    bool has_changed = !old.mapping.size || shared < count;
+    for (size_t i = 0; i < chosen.count; i++) has_changed |= !chosen.states[i].packed;
+    if (has_changed)
         return tri_prompt_file_write(path, sequence, count, chosen.states, chosen.count, &old,
                                      error);
     tri_prompt_file_close(&old);

@@ -7,7 +7,7 @@
 
 enum { TRI_PROMPT_FILE_STATES = 4 };
 
-// A state that is in a block of the engine, or else packed in a file. It holds neither.
+// A state that is in a block of the engine, or else packed in a file. It owns neither.
 typedef struct tri_saved_state {
     tri_state state;
     const uint8_t *packed;

@@ -61,7 +61,7 @@ static tritium_status read_dim(const json_t *root, const json_t *parameters, tri
     TRI_TRY(tri_field_number(root, "partial_rotary_factor", 0, 1, &share, error));
     TRI_TRY(tri_field_number(parameters, "partial_rotary_factor", 0, 1, &share, error));
     config->rope.dim = (size_t)((double)config->head_dim * share);
-    // Only a family that turns a part of each head reads this setting in transformers.
+    // Only a family that rotates a part of each head reads this setting in transformers.
     if (share == 1 || (usual < 1 && config->rope.dim > 0 && config->rope.dim % 2 == 0))
         return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
@@ -100,28 +100,27 @@ tritium_status tri_rope_config_read(const json_t *root, tri_config *config, trit
     return TRITIUM_OK;
 }
 
-// ---- Frequencies. Llama 3 and YaRN slow the long waves, keep the short ones, and mix the rest
-// ----
+// ---- Frequencies. Llama 3 and YaRN divide the low ones, keep the high, and blend the rest ----
 
 static double within_unit(double x) {
     return fmin(fmax(x, 0), 1);
 }
 
 static double llama3_kept(const tri_rope_config *rope, double frequency) {
-    const double turns = (rope->original_context * frequency) / TWO_PI;
-    return within_unit((turns - rope->low_freq_factor) /
+    const double rotations = (rope->original_context * frequency) / TWO_PI;
+    return within_unit((rotations - rope->low_freq_factor) /
                        (rope->high_freq_factor - rope->low_freq_factor));
 }
 
-// The pair that makes this many turns over the original context.
-static double pair_with_turns(const tri_rope_config *rope, double turns) {
-    return ((double)rope->dim * tri_log(rope->original_context / (turns * TWO_PI))) /
+// The pair that makes this many rotations over the original context.
+static double pair_with_rotations(const tri_rope_config *rope, double rotations) {
+    return ((double)rope->dim * tri_log(rope->original_context / (rotations * TWO_PI))) /
            (2 * tri_log(rope->theta));
 }
 
 static double yarn_kept(const tri_rope_config *rope, size_t pair) {
-    double low = pair_with_turns(rope, rope->beta_fast);
-    double high = pair_with_turns(rope, rope->beta_slow);
+    double low = pair_with_rotations(rope, rope->beta_fast);
+    double high = pair_with_rotations(rope, rope->beta_slow);
     low = fmax(rope->truncate ? floor(low) : low, 0);
     high = fmin(rope->truncate ? ceil(high) : high, (double)rope->dim - 1);
     if (high == low) high += 0.001;

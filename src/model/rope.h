@@ -7,7 +7,7 @@
 // Fills `config->rope`, once the family and the sizes are known.
 tritium_status tri_rope_config_read(const json_t *root, tri_config *config, tritium_error *error);
 
-// One for each pair that turns: [rope->dim / 2].
+// One for each rotated pair: [rope->dim / 2].
 void tri_rope_frequencies(const tri_rope_config *rope, float *frequencies);
 
 // What multiplies every cosine and sine.

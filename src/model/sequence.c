@@ -71,7 +71,7 @@ tritium_status tri_sequence_check_tokens(const tritium_sequence *sequence, size_
     return tritium_model_check_tokens(engine->model, tokens, count, error);
 }
 
-// ---- Going back ----
+// ---- Truncating, copying and snapshots ----
 
 static void set_state(tritium_sequence *sequence, tri_state state) {
     tri_state_replace(&sequence->engine->blocks, &sequence->state, state);
@@ -90,8 +90,8 @@ void tritium_sequence_truncate(tritium_sequence *sequence, size_t count) {
     if (count == 0 && sequence->draft) cut_back(sequence->draft, 0);
 }
 
-// Takes a snapshot up, if one is further on than the sequence's own state. Returns how many of its
-// tokens are then computed.
+// Switches to a snapshot, if one covers more tokens than the sequence's own state. Returns how many
+// tokens the state then covers.
 static size_t resume(tritium_sequence *sequence) {
     tritium_engine *engine = sequence->engine;
     if (!tri_is_recurrent(engine)) return sequence->length;
@@ -150,7 +150,7 @@ tritium_status tritium_sequence_copy(tritium_sequence *sequence, const tritium_s
 // ---- A pass ----
 
 static bool is_unshared(const tri_state *state) {
-    return state->block && state->block->holders == 1;
+    return state->block && state->block->references == 1;
 }
 
 // A shared state is read where it is, and written to a new block.
@@ -163,7 +163,7 @@ static tritium_status own_state(const tri_segment *segment, tri_state_update *up
     tritium_status taken = TRITIUM_OUT_OF_MEMORY;
     if (!is_unshared(state))
         taken = tri_block_take(&engine->blocks, TRI_RECURRENT_STATE, own, error);
-    // A failed search for room has dropped the snapshots, which may have been its other holders.
+    // A failed tri_block_take has evicted the snapshots, so the state may no longer be shared.
     if (taken != TRITIUM_OK && !is_unshared(state)) return taken;
     if (taken != TRITIUM_OK) *own = tri_block_share(state->block);
     const size_t most = tri_min(state->pending + segment->count, TRI_MAX_PENDING);
@@ -204,7 +204,7 @@ static void commit(tritium_sequence *sequence, const tri_pass_segment *done) {
     sequence->next_state = NULL;
 }
 
-// A state that a failed pass has written to stands for nothing.
+// After a failed pass. A state that it has written to is no longer valid.
 static void abandon(tritium_sequence *sequence, bool written) {
     if (written && sequence->next_state == sequence->state.block)
         set_state(sequence, (tri_state){0});
@@ -236,7 +236,8 @@ static tritium_status run_pass(tritium_engine *engine, const tri_segment *segmen
     return status;
 }
 
-// Reads again what a truncation, a copy or a failure left the recurrent state short of.
+// After a truncation, a copy or a failure, the recurrent state may cover fewer tokens than the
+// sequence has. This prefills the rest again.
 static tritium_status catch_up(tritium_sequence *sequence, tritium_error *error) {
     for (size_t at = resume(sequence); at < sequence->length; at = computed_length(sequence)) {
         const size_t count = tri_min(sequence->length - at, sequence->engine->batch);
@@ -266,8 +267,8 @@ tritium_status tri_sequences_advance(tritium_engine *engine, const tri_segment *
 
 // ---- Appending ----
 
-// A few tokens may be a guess, and stay revocable. More are a prompt, whose end is worth a
-// snapshot.
+// A few tokens may be the caller's draft, so they stay revocable. More are taken for a prompt,
+// whose end is worth a snapshot.
 static tritium_status append_in_batches(tritium_sequence *sequence, const tritium_token *tokens,
                                         size_t count, float *logits, size_t outputs,
                                         tritium_error *error) {

@@ -1,4 +1,4 @@
-// A sequence: the tokens read so far, and what the layers keep of them.
+// A sequence: the tokens processed so far, with their KV cache and recurrent state.
 #pragma once
 
 #include "model/engine.h"
@@ -8,7 +8,7 @@ struct tritium_sequence {
     tritium_token *tokens; // room for the engine's context
     size_t length;
     tri_kv_cache kv;
-    tri_state state; // may stand for fewer than `length` tokens; the next pass then catches up
+    tri_state state;         // may cover fewer than `length` tokens; the next pass then catches up
     tri_block *next_state;   // during a pass: the block that it writes
     tritium_sequence *draft; // the draft engine's, made when first needed; it may lag behind
     bool has_prompt_cache;   // so its prompts are likely to come again, with other endings

@@ -1,6 +1,6 @@
-// Stands between the whole process and its memory, threads and mapped files, so it also sees the
-// requests of Jansson, PCRE2 and the C library. It can refuse them, and knows what was not
-// returned.
+// The ledger replaces malloc, mmap and pthread_create in the whole process, so it also sees the
+// requests of Jansson, PCRE2 and the C library. It can make them fail, and it records what was not
+// released.
 #pragma once
 
 #include <stddef.h>

@@ -5,7 +5,7 @@ import re
 import pytest
 from support.program import ROOT
 
-# Folders in one string stand side by side, and do not know each other.
+# Folders that share a place between commas may not include each other.
 LAYERS = "base,os,format,kernel,cache,backend,text,model,oracle,generate,convert,hub server,cli"
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS.split(",")) for name in layer.split()}
 

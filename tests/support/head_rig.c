@@ -34,7 +34,7 @@ void head_rig_open(head_rig *rig, tri_dense head, size_t threads) {
     tri_screen_builder_destroy(builder);
     assert_ok(tri_screen_bind((const void *const *)rig->parts, head.rows, head.cols,
                               &rig->weights.screen, &test_error));
-    assert_ok(tri_chooser_provide(engine, &test_error));
+    assert_ok(tri_chooser_ensure(engine, &test_error));
     rig->chooser = tri_chooser_of(engine);
 }
 

@@ -4,7 +4,7 @@
 #include "cli/frame/sampling.h"
 
 enum {
-    BENCH_SUITE = 4,         // prompts
+    BENCH_SUITE = 4,         // the short prompts that are built in
     BENCH_SHORT_PROMPT = 16, // tokens in each of them
     BENCH_MAX_SAMPLES = 100,
     BENCH_MAX_CLIENTS = 64

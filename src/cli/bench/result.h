@@ -69,8 +69,9 @@ double bench_row_share(const bench_report *report, const bench_totals *totals, u
 // Of all the rows of up, or the columns of down, around a squared ReLU: the share of `skipped`.
 double bench_skipped_share(const bench_totals *totals, uint64_t skipped);
 
-// Where a token's time goes: the engine's stages and "other" add up to the whole. The last two
-// overlap them: "waiting" is a thread's idle time inside parallel loops, "serial" the time outside.
+// Where a token's time goes: the engine's stages and "other" add up to the whole. The last three
+// overlap them: "waiting" is a thread's idle time inside parallel loops, "repeated" is work that
+// every thread does for itself, and "serial" is the time outside parallel loops.
 enum { BENCH_PARTS = TRI_STAGES + 4 };
 
 typedef struct bench_part {

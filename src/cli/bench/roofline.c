@@ -4,27 +4,27 @@
 #include "cli/bench/measure.h"
 #include "os/clock.h"
 
-// Which grain reads fastest depends on the machine, so each pass tries them all.
-static const size_t GRAINS[] = {256 << 10, 4 << 20};
+// Which size of chunk reads fastest depends on the machine, so each pass tries them all.
+static const size_t CHUNK_SIZES[] = {256 << 10, 4 << 20};
 
-typedef struct stretch {
+typedef struct chunk {
     const uint8_t *bytes;
     size_t size;
-} stretch;
+} chunk;
 
 typedef struct reading {
     const tri_kernels *kernels;
-    size_t grain;
-    tri_buffer stretches;
+    size_t chunk_size;
+    tri_buffer chunks;
     uint64_t size;
 } reading;
 
 static void add_bytes(reading *r, const void *bytes, size_t size) {
     size -= size % TRI_CACHE_LINE;
     r->size += size;
-    for (size_t at = 0; at < size; at += r->grain) {
-        const stretch next = {(const uint8_t *)bytes + at, tri_min(r->grain, size - at)};
-        tri_buffer_append(&r->stretches, &next, sizeof next);
+    for (size_t at = 0; at < size; at += r->chunk_size) {
+        const chunk next = {(const uint8_t *)bytes + at, tri_min(r->chunk_size, size - at)};
+        tri_buffer_append(&r->chunks, &next, sizeof next);
     }
 }
 
@@ -37,7 +37,7 @@ static void add_projection(reading *r, const tri_projection *projection) {
 }
 
 // What a token reads of the weights if it skips no zeros. The roofline is the rate of an unbroken
-// read, and decoding is held against it by the bytes that it really read.
+// read, and decoding is compared with it by the bytes that it really read.
 static void add_weights(reading *r, const tritium_engine *engine) {
     const tri_config *config = engine->config;
     for (size_t i = 0; i < config->layers; i++) {
@@ -52,10 +52,10 @@ static void add_weights(reading *r, const tritium_engine *engine) {
         add_projection(r, &engine->weights->head);
 }
 
-static void read_stretch(void *context, size_t item, size_t worker) {
+static void read_chunk(void *context, size_t item, size_t worker) {
     (void)worker;
     const reading *r = context;
-    const stretch *next = (const stretch *)(const void *)r->stretches.data + item;
+    const chunk *next = (const chunk *)(const void *)r->chunks.data + item;
     r->kernels->stream(next->bytes, next->size);
 }
 
@@ -64,9 +64,9 @@ static tritium_status time_reading(const tritium_engine *engine, reading *r, dou
     // The fastest kernel, whichever the engine was told to use.
     TRI_TRY(tri_kernels_find(NULL, &r->kernels, error));
     add_weights(r, engine);
-    if (r->stretches.failed) return TRI_NO_MEMORY(error, "the roofline");
+    if (r->chunks.failed) return TRI_NO_MEMORY(error, "the roofline");
     const double start = tri_now();
-    tri_pool_run(engine->pool, r->stretches.size / sizeof(stretch), read_stretch, r);
+    tri_pool_run(engine->pool, r->chunks.size / sizeof(chunk), read_chunk, r);
     *gb_s = fmax(*gb_s, (double)r->size / (tri_now() - start) / 1e9);
     return TRITIUM_OK;
 }
@@ -83,10 +83,10 @@ tritium_status bench_roofline(const tritium_engine *engine, bench_result *result
                               tritium_error *error) {
     if (engine->backend->time_reading) return device_roofline(engine->backend, result, error);
     double best = 0;
-    for (size_t i = 0; i < TRI_COUNT(GRAINS); i++) {
-        reading r = {.grain = GRAINS[i]};
+    for (size_t i = 0; i < TRI_COUNT(CHUNK_SIZES); i++) {
+        reading r = {.chunk_size = CHUNK_SIZES[i]};
         const tritium_status status = time_reading(engine, &r, &best, error);
-        tri_buffer_free(&r.stretches);
+        tri_buffer_free(&r.chunks);
         TRI_TRY(status);
         result->roofline_bytes = r.size;
     }

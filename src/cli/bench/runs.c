@@ -78,7 +78,7 @@ static void vary(bench_runner *r, tritium_token *tokens, size_t count) {
     bench_varied_tokens(r->engine->model, ++r->streams, tokens, count);
 }
 
-// Forgets all but the depth, so that no prompt is ever found in the cache.
+// Truncates to the plan's depth, so that no prompt is ever found in the cache.
 static tritium_status start(bench_runner *r, size_t index, size_t prompt, size_t reply,
                             size_t draft) {
     const client *c = &r->clients[index];
@@ -99,8 +99,8 @@ static tritium_status time_prompt(bench_runner *r, size_t length, bench_totals *
     return time_to_the_end(r, 1, totals);
 }
 
-// The real choice is computed, and then set aside: a random model soon repeats itself, which would
-// flatter the screen.
+// The real choice is computed, and then replaced: a random model soon repeats itself, which would
+// make the screen look better than it is.
 static tritium_token scripted_token(void *context, size_t index, tritium_token sampled) {
     (void)sampled;
     const client *c = context;

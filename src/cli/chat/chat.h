@@ -15,16 +15,16 @@ typedef struct chat_state {
     size_t context_length;
     tritium_sequence *sequence;
     cli_prompt_cache prompt_cache;
-    size_t saved_tokens;           // in that, by this chat
+    size_t saved_tokens;           // that this chat has saved in the prompt cache
     tri_conversation conversation; // perhaps a system message, then user and assistant in turn
     tri_conversation forgotten;    // the turns before those, which no longer fit the context
     tri_buffer attached;           // text that is to go before the next message
-    char *file;                    // that /save replaces without asking, or NULL
+    char *file;                    // the one that /save may replace unasked, or NULL
     uint64_t retries;              // of the last reply
     bool quiet, no_wrap;
 
-    tri_thread *reader; // while it runs, all of the above is its own
-    atomic_bool reader_must_stop;
+    tri_thread *prefiller; // while it runs, no other thread may touch the fields above
+    atomic_bool prefiller_must_stop;
 } chat_state;
 
 // ---- turn.c: fitting a turn into the context, and writing its reply ----
@@ -32,7 +32,7 @@ typedef struct chat_state {
 // 1 when the conversation begins with a system message, otherwise 0.
 size_t chat_first_turn(const chat_state *chat);
 
-// Of a message and its reply each, without the forgotten ones.
+// How many pairs of a message and its reply there are, without the forgotten ones.
 size_t chat_turns(const chat_state *chat);
 
 // NULL or empty text leaves the conversation without one.
@@ -48,14 +48,14 @@ tritium_status chat_answer(chat_state *chat, const tri_buffer *message, tritium_
 // Replaces the last reply, with the next seed. The old one stays if no new one is begun.
 tritium_status chat_answer_again(chat_state *chat, tritium_error *error);
 
-// While the user types, reads the conversation so far as the next prompt will spell it.
-void chat_start_reading_ahead(chat_state *chat);
-void chat_stop_reading_ahead(chat_state *chat);
+// While the user types, prefills the part of the next prompt that is already known.
+void chat_start_background_prefill(chat_state *chat);
+void chat_stop_background_prefill(chat_state *chat);
 
 // ---- saved.c: a conversation in a file, as {"version": 1, "messages": [...]} ----
 
-// Writes every turn, the forgotten ones too. It replaces no file but a saved conversation, and in a
-// terminal another chat's only when asked twice.
+// Writes every turn, the forgotten ones too. The only file that it replaces is a saved
+// conversation; in a terminal, one from another chat takes a second call.
 tritium_status chat_save(chat_state *chat, const char *path, tritium_error *error);
 
 // Replaces the conversation, or after a failure leaves it alone. Takes another program's messages
@@ -64,13 +64,13 @@ tritium_status chat_load(chat_state *chat, const char *path, tritium_error *erro
 
 // ---- settings.c: the sampling flags, which /set and /think change during the chat ----
 
-// It must not move, since the options point into it.
+// The struct must not be moved, since `chat->options` points into it.
 typedef struct chat_settings {
     const cli_session *session;
     const cli_template *template;
     cli_sampling_flags flags;
     cli_sampling sampling;
-    json_t *texts; // those of the flags that did not come from the command line
+    json_t *texts; // owns the flags' values that did not come from the command line
 } chat_settings;
 
 // Each of these points `chat->options` at the result. After a failure, the two that change a
@@ -98,8 +98,8 @@ bool chat_is_command(const char *text);
 
 // Carries out a command, or has the model answer. It may write to `line`. A command
 // that cannot be done gets a note, and is no error.
-tritium_status chat_obey(chat_state *chat, chat_settings *settings, tri_buffer *line, bool *leave,
-                         tritium_error *error);
+tritium_status chat_handle_line(chat_state *chat, chat_settings *settings, tri_buffer *line,
+                                bool *leave, tritium_error *error);
 
 // ---- input.c: cuts what the user types, or a pipe's lines, into messages ----
 

@@ -16,7 +16,7 @@ typedef struct request {
     chat_state *chat;
     chat_settings *settings;
     char *argument; // without outer blanks; the command may write to it
-    // What is to follow.
+    // What the chat does after the command.
     bool leave, retry;
 } request;
 
@@ -77,7 +77,7 @@ static tritium_status undo(request *r, tritium_error *error) {
 
 typedef tritium_status file_fn(chat_state *chat, const char *path, tritium_error *error);
 
-// No shell has seen the path, so its quotes and its tilde are ours to deal with.
+// No shell has seen the path, so its quotes and its tilde are handled here.
 static tritium_status with_file(request *r, file_fn *use, tritium_error *error) {
     const char *typed = unquote(r->argument);
     if (!typed[0] || strcmp(typed, "-") == 0) return REFUSE(error, "it needs a file's name");
@@ -241,8 +241,8 @@ static void note_unknown(const command_name *name) {
              name->text);
 }
 
-tritium_status chat_obey(chat_state *chat, chat_settings *settings, tri_buffer *line, bool *leave,
-                         tritium_error *error) {
+tritium_status chat_handle_line(chat_state *chat, chat_settings *settings, tri_buffer *line,
+                                bool *leave, tritium_error *error) {
     if (!line->data[strspn(line->data, BLANKS)]) return TRITIUM_OK;
     const command_name name = name_in(line->data);
     if (name.length == 0) return chat_answer(chat, line, error);

@@ -13,7 +13,7 @@
 
 enum { HISTORY_LINES = 1000 };
 
-// Lines that are closer together than this were not typed.
+// Lines that arrive closer together than this were pasted, not typed.
 static const double NEXT_LINE_SECONDS = 0.01;
 
 // On request, a terminal puts marks around a paste.
@@ -21,7 +21,7 @@ static const double NEXT_LINE_SECONDS = 0.01;
 #define STOP_MARKING "\033[?2004l"
 #define PASTE_BEGINS "\033[200~"
 
-// Enter is ours, and presses this key to have libedit accept the entry.
+// Enter is bound to press_enter, which pushes this key to make libedit accept the entry.
 #define ACCEPT_KEY "\036"
 
 struct chat_editor {
@@ -119,7 +119,7 @@ static void bind_own_keys(chat_editor *editor) {
 
 // ---- The editor ----
 
-// libedit drops what its locale cannot spell, and a container often sets no locale at all.
+// libedit drops characters that its locale cannot encode, and a container often sets no locale.
 static void choose_locale(void) {
     if (!setlocale(LC_CTYPE, "") || MB_CUR_MAX == 1) setlocale(LC_CTYPE, "C.UTF-8");
 }
@@ -197,7 +197,7 @@ bool chat_editor_read(chat_editor *editor, const char *prompt, tri_buffer *entry
     int length;
     const char *text = el_gets(editor->line, &length);
     set_marking(editor, false);
-    clearerr(stdout); // a signal may have cut an echo short, which is no fault of the reply's
+    clearerr(stdout); // a signal may have cut an echo short, which must not fail the next reply
     if (text && length > 0) {
         chat_pastes_expand(&editor->pastes, text, entry);
         if (!entry->failed) remember(editor, entry->data);

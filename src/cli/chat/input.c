@@ -115,7 +115,7 @@ static chat_entry read_line(chat_input *input, const char *prompt, tri_buffer *t
         abandoned = !read_edited_line(input, prompt, text);
     else if (read_piped_line(input, text, error) != TRITIUM_OK)
         return CHAT_FAILED;
-    // A signal that did not break the read came too late to stop anything, and is forgotten.
+    // A Ctrl-C that did not interrupt the read came too late to stop anything, and is ignored.
     const bool interrupted = tri_interrupts_take() || abandoned;
     if (text->size == start) return interrupted ? CHAT_INTERRUPTED : CHAT_ENDED;
     trim_line_ends(text, start);
@@ -141,8 +141,8 @@ static chat_entry read_fenced(chat_input *input, bool at_line_end, tri_buffer *m
     }
 }
 
-// Ollama's way: a typed message, or a command's text, begins with a fence that its line leaves
-// open. Removes that fence.
+// As in Ollama, a typed message or a command's text may begin with a """ that a later line closes.
+// Removes that opening fence.
 static bool opens_with_text(tri_buffer *line) {
     char *fence = strstr(line->data, FENCE);
     if (!fence || (fence != line->data && !chat_is_command(line->data)) ||

@@ -16,7 +16,7 @@ static const double PAUSE_SECONDS = 0.05; // the longest within a paste that has
 // Start from {0}.
 typedef struct paste {
     tri_buffer text;
-    wchar_t line_end; // the CR or LF that has just ended a line; the other would not end one more
+    wchar_t line_end; // the CR or LF that has just ended a line, so that CRLF counts once
 } paste;
 
 static void add(paste *p, wchar_t c) {

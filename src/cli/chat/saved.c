@@ -50,7 +50,8 @@ static void adopt_file(chat_state *chat, const char *path) {
     chat->file = tri_copy_string(path, strlen(path));
 }
 
-// A person may have meant /load, or forgotten the file. A script means what it says.
+// In a terminal, replacing another chat's file takes a second /save, since the user may have meant
+// /load. Piped commands are not questioned.
 static tritium_status check_target(chat_state *chat, const char *path, tritium_error *error) {
     const tri_file_info info = tri_file_stat(path);
     if (info.kind != TRI_REGULAR || info.size == 0) return TRITIUM_OK;

@@ -15,7 +15,7 @@ static tritium_status keep(chat_settings *settings, const char **text, tritium_e
     return TRITIUM_OK;
 }
 
-// Or a bad schema would end the program only once a message had been typed.
+// Finds bad options, such as a bad schema, now and not after a message has been typed.
 static tritium_status try_options(tritium_engine *engine, const tritium_generation_options *options,
                                   tritium_error *error) {
     const tritium_token any = 0;
@@ -38,7 +38,7 @@ static tritium_status apply(chat_settings *settings, chat_state *chat, bool thin
     if (status == TRITIUM_OK)
         status = try_options(settings->session->engine, cli_sampling_for_chat(&fresh, thinking_off),
                              error);
-    // Neither a schema's file nor a new seed is to be taken again at the next change.
+    // Keep the schema's text and the seed, or the next change would read and draw them again.
     if (status == TRITIUM_OK && fresh.schema) {
         settings->flags.json_schema = fresh.schema;
         status = keep(settings, &settings->flags.json_schema, error);

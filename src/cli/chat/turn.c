@@ -66,8 +66,8 @@ static tritium_status encode(chat_state *chat, size_t dropped, prompt *out, trit
     return status;
 }
 
-// Dropping a turn means reading all the others again, so when that must be, half the context is
-// freed at once. Nothing is dropped for a message that would not fit anyway.
+// Dropping a turn means prefilling all the others again, so when that is needed, half the context
+// is freed at once. Nothing is dropped for a message that would not fit anyway.
 static tritium_status fit(chat_state *chat, prompt *out, tritium_error *error) {
     const size_t context = chat->context_length;
     const size_t reply_room = tri_max(1, tri_min(chat->options->max_tokens, context / 4));
@@ -128,14 +128,14 @@ static void note_outcome(const chat_state *chat, const tritium_generation_report
              timed ? (double)(report->reply_tokens - 1) / seconds : 0, ending);
 }
 
-// Whatever is wrong with the file was said as the chat began.
+// Errors are ignored, since any fault in the file was reported when the chat began.
 static void load_prompt(chat_state *chat, const prompt *next) {
     if (chat->prompt_cache.path)
         (void)tritium_prompt_cache_load(chat->sequence, chat->prompt_cache.path, next->tokens,
                                         next->count, NULL);
 }
 
-// The file is written whole, so not for every turn.
+// The whole file is rewritten each time, so only once the prompt has grown by a quarter.
 static void save_prompt(chat_state *chat, size_t count) {
     if (count < chat->saved_tokens + chat->saved_tokens / 4) return;
     cli_prompt_cache_save(&chat->prompt_cache, chat->sequence, count);
@@ -210,8 +210,8 @@ tritium_status chat_answer_again(chat_state *chat, tritium_error *error) {
     return status;
 }
 
-// A failure here loses only a head start: the turn that needs these tokens will report it.
-static void read_ahead(void *context) {
+// A failure here only costs time. The turn that needs these tokens will report it.
+static void prefill_in_background(void *context) {
     chat_state *chat = context;
     prompt next;
     if (tri_conversation_anticipate(&chat->conversation, chat->tokenizer, chat->template,
@@ -225,7 +225,7 @@ static void read_ahead(void *context) {
                                                      &options, &generation, NULL);
     tritium_generation_report report = TRITIUM_INIT(tritium_generation_report);
     while (status == TRITIUM_OK && report.finish == TRITIUM_RUNNING &&
-           !atomic_load(&chat->reader_must_stop)) {
+           !atomic_load(&chat->prefiller_must_stop)) {
         status = tritium_step(&generation, 1, NULL);
         tritium_generation_describe(generation, &report);
     }
@@ -233,13 +233,14 @@ static void read_ahead(void *context) {
     tritium_free(next.tokens);
 }
 
-void chat_start_reading_ahead(chat_state *chat) {
-    atomic_store(&chat->reader_must_stop, false);
-    if (chat->conversation.count) (void)tri_thread_start(read_ahead, chat, &chat->reader, NULL);
+void chat_start_background_prefill(chat_state *chat) {
+    atomic_store(&chat->prefiller_must_stop, false);
+    if (chat->conversation.count)
+        (void)tri_thread_start(prefill_in_background, chat, &chat->prefiller, NULL);
 }
 
-void chat_stop_reading_ahead(chat_state *chat) {
-    atomic_store(&chat->reader_must_stop, true);
-    tri_thread_join(chat->reader);
-    chat->reader = NULL;
+void chat_stop_background_prefill(chat_state *chat) {
+    atomic_store(&chat->prefiller_must_stop, true);
+    tri_thread_join(chat->prefiller);
+    chat->prefiller = NULL;
 }

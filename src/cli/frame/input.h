@@ -11,10 +11,10 @@ tritium_status cli_read_into(const char *path, tri_buffer *buffer, tritium_error
 // The bytes exactly, followed by a NUL. Release `*bytes` with free.
 tritium_status cli_read_bytes(const char *path, char **bytes, size_t *size, tritium_error *error);
 
-// Remarks on a text that is not UTF-8.
+// Prints a note if the text is not UTF-8.
 void cli_note_invalid_text(const char *name, const char *text, size_t length);
 
-// As cli_read_bytes, for a text as an editor saved it (see tri_decode_text), with that remark.
+// As cli_read_bytes, for a text as an editor saved it (see tri_decode_text), with that note.
 tritium_status cli_read_text(const char *path, char **text, size_t *length, tritium_error *error);
 
 // The same for whatever is piped in, and NULL for nothing. It says so if it has to wait.

@@ -1,7 +1,7 @@
-// Results on standard output, remarks on standard error.
+// Results on standard output, notes on standard error.
 //
 // Text from a model or a file may hold control characters. A terminal is shown a visible stand-in
-// for each, so that the text cannot command it; a pipe or a file gets the very bytes.
+// for each, so that the text cannot control it; a pipe or a file gets the exact bytes.
 #pragma once
 
 #include <jansson.h>
@@ -17,7 +17,7 @@ bool cli_takes_escapes(FILE *stream);
 // Fails if anything written to standard output so far was lost, as to a closed pipe.
 tritium_status cli_flush(tritium_error *error);
 
-// Whether that failure was a closed pipe, as after `head`, which is nothing to complain of.
+// Whether that failure was a closed pipe, as after `head`, which needs no error message.
 bool cli_reader_has_left(void);
 
 // Writes untrusted text to standard output at once.
@@ -26,8 +26,8 @@ tritium_status cli_emit(const char *text, size_t length, tritium_error *error);
 // Prints one line of JSON and releases `root`. NULL stands for having run out of memory.
 tritium_status cli_emit_json(json_t *root, tritium_error *error);
 
-// Ends an unfinished line of standard output for whoever watches both streams, without adding to
-// it.
+// Writes a newline to standard error. In a terminal that ends an unfinished line of standard
+// output, whose bytes stay exact.
 void cli_end_line(void);
 
 // One line on standard error.

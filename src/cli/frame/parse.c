@@ -203,7 +203,8 @@ static tritium_status take_option(parser *p, size_t index, const flag *typed, co
     TRI_TRY(take_value(p, "--", option->name, option->value, &value));
     value = cli_value_synonym(typed->text, value);
 
-    // A later number overrides a default that a script gave; an earlier text was meant to be read.
+    // A repeated number is usually meant to override a script's default. A repeated text loses
+    // input, so it gets a note.
     const bool is_text = kind == CLI_TEXT || kind == CLI_PATH || kind == CLI_CHOICE;
     if (is_text && p->given[index] && strcmp(p->given[index], value) != 0)
         tri_buffer_printf(p->remarks, "Note: --%s was given twice, and only the last counts.\n",

@@ -30,5 +30,5 @@ void cli_unset_option(const cli_option *option, void *group);
 // Exactly `length` decimal digits, with no sign or space, that fit 64 bits.
 bool cli_parse_digits(const char *text, size_t length, uint64_t *value);
 
-// Whether one name could be a slip of the fingers for the other.
+// Whether one name could be a typo for the other.
 bool cli_names_are_close(const char *typed, size_t length, const char *name);

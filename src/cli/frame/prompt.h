@@ -37,7 +37,7 @@ tritium_status cli_prompt_read(const cli_prompt_flags *flags, const cli_session 
                                const cli_prompt_chat *chat, cli_prompt *prompt,
                                tritium_error *error);
 
-// The tokens of the very bytes, a byte order mark included. There may be none.
+// The tokens of the exact bytes, a byte order mark included. There may be none.
 tritium_status cli_prompt_read_exactly(const cli_prompt_flags *flags,
                                        const tritium_tokenizer *tokenizer, cli_prompt *prompt,
                                        tritium_error *error);

@@ -1,5 +1,5 @@
-// --prompt-cache. The cache only saves time, so what goes wrong with it is a remark, unless the
-// file named can never be one.
+// --prompt-cache. The cache only saves time, so a problem with it is just a note, unless the
+// path can never be a prompt cache.
 #pragma once
 
 #include "cli/frame/command.h"
@@ -9,17 +9,18 @@ typedef struct cli_prompt_cache {
     bool read_only;
 } cli_prompt_cache;
 
-#define CLI_PROMPT_CACHE_OPTIONS(offset)                                                          \
-    {"prompt-cache",                                                                              \
-     0,                                                                                           \
-     CLI_PATH,                                                                                    \
-     (offset) + offsetof(cli_prompt_cache, path),                                                 \
-     "FILE",                                                                                      \
-     .help = "keep the prompt's keys, values and states here, so that later runs read only what " \
-             "differs; it never changes a reply"},                                                \
-    {                                                                                             \
-        "prompt-cache-ro", 0, CLI_FLAG, (offset) + offsetof(cli_prompt_cache, read_only),         \
-            .help = "use that file, but do not write it"                                          \
+#define CLI_PROMPT_CACHE_OPTIONS(offset)                                                         \
+    {"prompt-cache",                                                                             \
+     0,                                                                                          \
+     CLI_PATH,                                                                                   \
+     (offset) + offsetof(cli_prompt_cache, path),                                                \
+     "FILE",                                                                                     \
+     .help =                                                                                     \
+         "keep the prompt's keys, values and states here, so that later runs prefill only what " \
+         "differs; it never changes a reply"},                                                   \
+    {                                                                                            \
+        "prompt-cache-ro", 0, CLI_FLAG, (offset) + offsetof(cli_prompt_cache, read_only),        \
+            .help = "use that file, but do not write it"                                         \
     }
 
 const char *cli_prompt_cache_misuse(const cli_prompt_cache *cache);

@@ -20,7 +20,7 @@ typedef struct cli_reply {
     cli_progress prefill;
 } cli_reply;
 
-// Makes one pass and fills `report`. A terminal is shown how far a slow prompt has been read.
+// Makes one pass and fills `report`. A terminal is shown the progress of a slow prefill.
 tritium_status cli_reply_step(cli_reply *reply, tritium_generation *generation,
                               const tritium_sequence *sequence, tritium_generation_report *report,
                               tritium_error *error);
@@ -31,7 +31,7 @@ tritium_status cli_reply_add(cli_reply *reply, const tritium_piece *piece, triti
 // model was still thinking.
 void cli_reply_end(cli_reply *reply, const tritium_generation_report *report);
 
-// Says so if the context ended a reply, or if -n ended one that had to be whole to be of use.
+// Prints a note if a full context cut a reply short, or if -n cut its JSON short.
 void cli_reply_note_cut(const tritium_generation_report *report,
                         const tritium_generation_options *options, size_t context_length);
 

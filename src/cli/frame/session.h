@@ -47,8 +47,8 @@ typedef struct cli_session {
 tritium_status cli_resolve_model(const char *model, tri_freshness freshness, uint32_t threads,
                                  char **path, tritium_error *error);
 
-// Passes on the outcome of reading MODEL's file at `path`. The cache cannot see damage inside a
-// tensor, and would offer that file again, so the error gains the way to be rid of it.
+// Returns `status`, the result of reading MODEL's file at `path`. The cache would offer a file with
+// a damaged tensor again, so the error for a cached file also says how to remove it.
 tritium_status cli_advise_removal(const cli_engine_flags *flags, const char *path,
                                   tritium_status status, tritium_error *error);
 

@@ -80,7 +80,7 @@ const char *cli_value_synonym(const char *flag, const char *value) {
     return value;
 }
 
-// A question or a path has other characters than an effort has.
+// An effort is one plain word. A next word with other characters is a question or a path.
 const char *cli_implied_value(const char *flag, const char *next) {
     if (strcmp(flag, "--think") != 0) return NULL;
     if (!next || next[0] == '-') return "on";

@@ -47,7 +47,7 @@ void cli_template_close(cli_template *template) {
     *template = (cli_template){0};
 }
 
-// Only the template knows its efforts, so it is tried now, and not when a message has been typed.
+// Only the template knows which efforts are valid, so a trial rendering finds a bad one early.
 static tritium_status try_template(tri_conversation *conversation,
                                    const tritium_tokenizer *tokenizer,
                                    const tritium_chat_options *template, tritium_error *error) {

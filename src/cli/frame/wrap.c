@@ -51,7 +51,7 @@ void cli_wrap_add(cli_wrap *wrap, tri_span text, size_t columns, tri_buffer *out
             tri_buffer_append(&wrap->held, text.data, c.size);
             wrap->blanks += is_blank;
             wrap->width += width;
-            // Chinese and Japanese have no blanks to wait for.
+            // Chinese and Japanese have no spaces between words.
             if ((width == 2 && !is_blank) || wrap->width >= columns) release(wrap, columns, out);
         }
         text = tri_span_from(text, c.size);

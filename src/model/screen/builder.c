@@ -22,8 +22,8 @@ struct tri_screen_builder {
     float *mean;     // [width]
     float *scale;    // [width]
     float *inverse;  // [width]: 1 / scale, and 0 in the padding
-    float *live;     // [width]: 1, and 0 in the padding
-    float *facts;    // [TRI_SCREEN_ROW_STATS][rows]
+    float *mask;     // [width]: 1, and 0 in the padding
+    float *stats;    // [TRI_SCREEN_ROW_STATS][rows]
     float *scratch;  // [threads][width]
     double *moments; // [BANDS]{sums[width], sums of squares[width]}
 };
@@ -95,7 +95,7 @@ static tritium_status fit_columns(tri_screen_builder *builder, tritium_error *er
         builder->mean[col] = (float)mean;
         builder->scale[col] = fmaxf((float)spread, 1 / TRI_SCREEN_MAX_VALUE);
         builder->inverse[col] = 1 / builder->scale[col];
-        builder->live[col] = 1;
+        builder->mask[col] = 1;
     }
     return TRITIUM_OK;
 }
@@ -115,6 +115,7 @@ static float *read_x(const tri_screen_builder *builder, size_t row, size_t worke
 
 // ---- Rows ----
 
+// A uniform quantiser: a code stands for scale * (code - centre).
 typedef struct grid {
     float scale, inverse, centre;
 } grid;
@@ -153,28 +154,28 @@ static tri_extent measure(const float *x, size_t width) {
     return extent;
 }
 
-static float squared_error(grid g, const float *x, const float *live, size_t width) {
+static float squared_error(grid g, const float *x, const float *mask, size_t width) {
     float squares[LANES] = {0};
     for (size_t col = 0; col < width; col += LANES)
         for (size_t i = 0; i < LANES; i++) {
-            const float left = residual(g, x[col + i]) * live[col + i];
+            const float left = residual(g, x[col + i]) * mask[col + i];
             squares[i] += left * left;
         }
     return sum_lanes(squares);
 }
 
-static void keep_residual(grid g, float *restrict x, const float *restrict live, size_t width) {
+static void keep_residual(grid g, float *restrict x, const float *restrict mask, size_t width) {
     for (size_t col = 0; col < width; col += LANES)
-        for (size_t i = 0; i < LANES; i++) x[col + i] = residual(g, x[col + i]) * live[col + i];
+        for (size_t i = 0; i < LANES; i++) x[col + i] = residual(g, x[col + i]) * mask[col + i];
 }
 
 // Starts from the grid that clips nothing, and narrows it for as long as the error falls.
 static grid fit_grid(const tri_screen_builder *builder, const float *x, float peak, size_t stage) {
     grid best = grid_of(fmaxf(peak / tri_screen_centre(stage), 0x1p-60F), stage);
-    float least = squared_error(best, x, builder->live, builder->width);
+    float least = squared_error(best, x, builder->mask, builder->width);
     for (size_t trial = 1; trial < MAX_TRIALS; trial++) {
         const grid narrower = grid_of(best.scale * 0.875F, stage);
-        const float squares = squared_error(narrower, x, builder->live, builder->width);
+        const float squares = squared_error(narrower, x, builder->mask, builder->width);
         if (squares >= least) break;
         best = narrower;
         least = squares;
@@ -187,8 +188,8 @@ static float with_rounding(float size, float row_norm) {
     return size * (1 + 0x1p-9F) + row_norm * 0x1p-19F + 0x1p-50F;
 }
 
-static float *stage_facts(const tri_screen_builder *builder, size_t stage, size_t row) {
-    return builder->facts + (1 + TRI_SCREEN_STAGE_STATS * stage) * builder->head.rows + row;
+static float *stage_stats(const tri_screen_builder *builder, size_t stage, size_t row) {
+    return builder->stats + (1 + TRI_SCREEN_STAGE_STATS * stage) * builder->head.rows + row;
 }
 
 static void fit_row(const tri_screen_builder *builder, size_t row, size_t worker) {
@@ -198,17 +199,17 @@ static void fit_row(const tri_screen_builder *builder, size_t row, size_t worker
     float row_norm = with_rounding(sqrtf(extent.squares), 0);
     for (size_t stage = 0; stage < TRI_SCREEN_STAGES; stage++) {
         const grid g = fit_grid(builder, x, extent.peak, stage);
-        keep_residual(g, x, builder->live, builder->width);
+        keep_residual(g, x, builder->mask, builder->width);
         extent = measure(x, builder->width);
         const float norm = sqrtf(extent.squares);
         row_norm = fmaxf(row_norm, norm);
-        float *facts = stage_facts(builder, stage, row);
-        facts[0] = g.scale;
-        facts[rows] = with_rounding(norm, row_norm);
-        facts[2 * rows] = with_rounding(extent.peak, row_norm);
-        row_norm = fmaxf(row_norm, fmaxf(facts[rows], facts[2 * rows]));
+        float *stats = stage_stats(builder, stage, row);
+        stats[0] = g.scale;
+        stats[rows] = with_rounding(norm, row_norm);
+        stats[2 * rows] = with_rounding(extent.peak, row_norm);
+        row_norm = fmaxf(row_norm, fmaxf(stats[rows], stats[2 * rows]));
     }
-    builder->facts[row] = row_norm;
+    builder->stats[row] = row_norm;
 }
 
 static void fit_rows(void *context, size_t item, size_t worker) {
@@ -218,8 +219,8 @@ static void fit_rows(void *context, size_t item, size_t worker) {
 }
 
 static tritium_status fit(tri_screen_builder *builder, tritium_error *error) {
-    if (!builder->mean || !builder->scale || !builder->inverse || !builder->live ||
-        !builder->facts || !builder->scratch || !builder->moments)
+    if (!builder->mean || !builder->scale || !builder->inverse || !builder->mask ||
+        !builder->stats || !builder->scratch || !builder->moments)
         return TRI_NO_MEMORY(error, "the head's screen");
     TRI_TRY(fit_columns(builder, error));
     tri_pool_run(builder->pool, tri_ceil_div(builder->head.rows, ROWS_PER_TASK), fit_rows, builder);
@@ -239,8 +240,8 @@ tritium_status tri_screen_builder_create(const tri_head_source *head, tri_pool *
         .mean = tri_alloc(width, sizeof(float)),
         .scale = tri_alloc(width, sizeof(float)),
         .inverse = tri_alloc(width, sizeof(float)),
-        .live = tri_alloc(width, sizeof(float)),
-        .facts = tri_alloc(head->rows, TRI_SCREEN_ROW_STATS * sizeof(float)),
+        .mask = tri_alloc(width, sizeof(float)),
+        .stats = tri_alloc(head->rows, TRI_SCREEN_ROW_STATS * sizeof(float)),
         .scratch = tri_alloc(width, (pool ? tri_pool_threads(pool) : 1) * sizeof(float)),
         .moments = tri_alloc(width, sizeof(double) * 2 * BANDS)};
     const tritium_status status = fit(made, error);
@@ -256,8 +257,8 @@ void tri_screen_builder_destroy(tri_screen_builder *builder) {
     free(builder->mean);
     free(builder->scale);
     free(builder->inverse);
-    free(builder->live);
-    free(builder->facts);
+    free(builder->mask);
+    free(builder->stats);
     free(builder->scratch);
     free(builder->moments);
     free(builder);
@@ -296,9 +297,9 @@ static void encode_rows(void *context, size_t item, size_t worker) {
         const size_t row = job->first + i;
         float *x = read_x(builder, row, worker);
         for (size_t stage = 0; stage < job->stage; stage++)
-            keep_residual(grid_of(*stage_facts(builder, stage, row), stage), x, builder->live,
+            keep_residual(grid_of(*stage_stats(builder, stage, row), stage), x, builder->mask,
                           builder->width);
-        const grid g = grid_of(*stage_facts(builder, job->stage, row), job->stage);
+        const grid g = grid_of(*stage_stats(builder, job->stage, row), job->stage);
         uint8_t *codes = job->bytes + i * tri_screen_row_bytes(builder->width, bits);
         for (size_t col = 0; col < builder->width; col += TRI_SCREEN_BLOCK)
             encode_block(g, x + col, bits, codes + col / 8 * bits);
@@ -310,7 +311,7 @@ void tri_screen_builder_emit(tri_screen_builder *builder, tri_screen_part part, 
     const size_t row_bytes =
         tri_screen_describe(part, builder->head.rows, builder->head.cols).row_bytes;
     if (part == TRI_SCREEN_ROWS) {
-        memcpy(bytes, builder->facts + first * builder->head.rows, count * row_bytes);
+        memcpy(bytes, builder->stats + first * builder->head.rows, count * row_bytes);
     } else if (part == TRI_SCREEN_COLUMNS) {
         for (size_t i = 0; i < count; i++)
             memcpy((uint8_t *)bytes + i * row_bytes,

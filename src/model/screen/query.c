@@ -9,14 +9,14 @@ enum {
     MAX_DIGITS = 2,
     ROWS_PER_TASK = 256,
     SAMPLED_ROWS = 64,
-    ONE_DIGIT_FROM = 3, // with this many states a scan is bound by arithmetic, not by bytes
+    ONE_DIGIT_FROM = 3, // with this many states a scan is compute-bound, not memory-bound
     CLIP_ROUNDS = 3
 };
 
 // The time to fetch a row of stage 1, in products of a row and a digit vector, as on a Zen 3.
 enum { STREAMED_ROW_COST = 3, SCATTERED_ROW_COST = 8 };
 
-// The relative rounding error up to which a second digit saves less than it costs such a scan.
+// Up to this relative rounding error, a second digit costs a compute-bound scan more than it saves.
 static const double ONE_DIGIT_ERROR = 0.0125;
 
 static double typical_peakedness(const tri_screen *screen, const tri_screen_stage *stage) {
@@ -43,7 +43,7 @@ void tri_screen_scanner_init(tri_screen_scanner *scanner, const tri_screen *scre
 // ---- From a hidden state to a query ----
 
 // Rounds a non-negative coefficient up far enough to absorb the margin's own arithmetic.
-static float generous(double coefficient) {
+static float round_upward(double coefficient) {
     return (float)(coefficient * (1 + 0x1p-16) + 0x1p-100);
 }
 
@@ -67,8 +67,8 @@ static void split_outliers(const tri_screen_scanner *scanner, size_t stage, doub
         norm = sqrt((double)squares);
         excess = (double)clipped_off;
     }
-    query->per_residual_norm[stage] = generous(query->unit * norm);
-    query->per_residual_peak[stage] = generous(query->unit * excess);
+    query->per_residual_norm[stage] = round_upward(query->unit * norm);
+    query->per_residual_peak[stage] = round_upward(query->unit * excess);
 }
 
 static void write_digits(const tri_screen_scanner *scanner, int8_t *digits) {
@@ -115,12 +115,13 @@ static double make_query(tri_screen_scanner *scanner, const float *hidden, size_
     int8_t *digits = scanner->digits + index * scanner->digit_count * scanner->width;
     write_digits(scanner, digits);
     tri_screen_query *query = &scanner->queries[index];
-    *query = (tri_screen_query){.digits = digits,
-                                .unit = unit,
-                                .total = (double)total,
-                                .offset = offset,
-                                .per_row_norm = generous(lost + rounding * (unit * norm + lost)),
-                                .constant = generous(rounding * offset_size)};
+    *query =
+        (tri_screen_query){.digits = digits,
+                           .unit = unit,
+                           .total = (double)total,
+                           .offset = offset,
+                           .per_row_norm = round_upward(lost + rounding * (unit * norm + lost)),
+                           .constant = round_upward(rounding * offset_size)};
     for (size_t s = 0; s < TRI_SCREEN_STAGES; s++)
         split_outliers(scanner, s, norm, most_units, query);
     return peak > 0 ? lost / (unit * norm) : 0;

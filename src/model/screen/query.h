@@ -1,4 +1,4 @@
-// Asks the screen about hidden states. For every row, estimate + margin is at least the logit that
+// Estimates logits from the screen. For every row, estimate + margin is at least the logit that
 // tri_head_logits computes; docs/screen.md proves it.
 #pragma once
 

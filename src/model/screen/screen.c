@@ -53,14 +53,14 @@ tritium_status tri_screen_damaged(const char *where, size_t index, tritium_error
 tritium_status tri_screen_bind(const void *const parts[TRI_SCREEN_PARTS], size_t head_rows,
                                size_t head_cols, tri_screen *screen, tritium_error *error) {
     const float *columns = parts[TRI_SCREEN_COLUMNS];
-    const float *facts = parts[TRI_SCREEN_ROWS];
+    const float *stats = parts[TRI_SCREEN_ROWS];
     tri_screen bound = {.rows = head_rows,
                         .cols = head_cols,
                         .column_mean = columns,
                         .column_scale = columns + head_cols,
-                        .row_norm = facts};
+                        .row_norm = stats};
     for (size_t s = 0; s < TRI_SCREEN_STAGES; s++) {
-        const float *own = facts + (1 + TRI_SCREEN_STAGE_STATS * s) * head_rows;
+        const float *own = stats + (1 + TRI_SCREEN_STAGE_STATS * s) * head_rows;
         bound.stages[s] = (tri_screen_stage){parts[s == 0 ? TRI_SCREEN_COARSE : TRI_SCREEN_FINE],
                                              own, own + head_rows, own + 2 * head_rows};
     }

@@ -1,5 +1,6 @@
-// The head's screen: a copy of the head in a few bits a weight, with a bound on each row's error.
-// It rules most tokens out without reading their exact rows. docs/screen.md has the proof.
+// The screen is a copy of the head (the output projection) in a few bits a weight, with a bound on
+// each row's error. It rules most tokens out without reading their exact rows. docs/screen.md has
+// the proof.
 //
 // With x = (weight - column mean) / column scale, each stage approximates what the stages before it
 // left of x, as scale * (code - (2^bits - 1) / 2).
