@@ -1,23 +1,14 @@
 """Past a stated limit, or on a size that a file only claims, the refusal is quick and cheap."""
 
 import json
-import resource
 import struct
 
 import pytest
 from support.checkpoints import SHAPES, copy_model
-from support.program import BUILD, refusal
+from support.limits import cap
+from support.program import refusal
 
 ODD = SHAPES / "bitnet-odd"
-MEMORY, CPU_SECONDS = 64 << 20, 10
-# A sanitizer reserves terabytes.
-SANITIZED = "TRITIUM_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
-
-
-def cap():
-    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
-    if not SANITIZED:
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
 
 
 def capped_refusal(source):

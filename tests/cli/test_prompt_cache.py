@@ -7,9 +7,9 @@ import signal
 import struct
 
 import pytest
+from support.limits import cap
 from support.program import DATA, refusal, run, run_json
 from support.server import COMPLETIONS, Server
-from test_limits import cap
 
 KEPT = DATA / "prompt_cache"
 KEPT_RUN = "run", KEPT / "model.trit", "--ids", " ".join(str(i * 7 % 16) for i in range(20))

@@ -259,3 +259,11 @@ def test_no_control_character_reaches_a_terminal(tiny):
 def test_the_command_adds_its_flag_to_the_librarys_advice(tiny):
     message = refusal("run", tiny, "--ids", "1 2 3 4 5", "-c", 4)
     assert "or raise the context length (--ctx)" in message
+
+
+def test_the_flag_does_not_depend_on_the_messages_words(tiny):
+    assert "--ctx" not in refusal("run", tiny, "-f", "raise the context length")
+    assert "--ctx" not in refusal("run", tiny, "--ids", "1 " * 9999)  # it is at its longest
+    assert refusal("run", tiny, "-p", "Hi", "--chat", "--template", "falcon3").endswith(
+        " (--template)\n"
+    )
