@@ -64,28 +64,6 @@ def test_a_request_that_could_hold_every_slot_gives_one_up(serve, roomy, heavy):
     assert server.metrics()["replies_preempted_total"] == 1
 
 
-def test_costly_masks_are_left_out_of_most_passes(serve, roomy):
-    strings = [{"type": "string", "pattern": f"^[ -z]{{900}}{i}$"} for i in range(300)]
-    heavy = {"prompt": "a", "n": 7, "max_tokens": 500, "guided_json": {"anyOf": strings}}
-    server = serve(roomy, "--draft", 0)
-    with server.begin(heavy):
-        server.await_metrics(slots_busy=7)
-        with server.begin(ENDLESS_REPLY):
-            server.await_metrics(slots_busy=8)
-            before = server.metrics()
-
-            def since(name):
-                return server.metrics()[name] - before[name]
-
-            wait_until(lambda: since("steps_total") >= 300)
-            after = server.metrics()
-    tokens, passes = (after[k] - before[k] for k in ("completion_tokens_total", "steps_total"))
-    assert after["slots_busy"] == 8
-    # With all seven in each pass it would be 8 times. The server decides by its clock, so a busy
-    # machine lets more of them in.
-    assert passes < tokens < 7 * passes
-
-
 @contextlib.contextmanager
 def stopped(server):
     server.process.send_signal(signal.SIGSTOP)

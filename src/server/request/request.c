@@ -92,6 +92,10 @@ static bool prepare_messages(tri_request *request, tri_fault *fault) {
     if (!count || count > TRI_MAX_MESSAGES)
         return TRI_REFUSE(fault, "messages", "`messages` must be an array of 1 to %d messages",
                           TRI_MAX_MESSAGES);
+    for (size_t i = 0; i < count; i++)
+        if (json_array_size(json_object_get(json_array_get(messages, i), "tool_calls")) >
+            TRI_MAX_TOOLS)
+            return TRI_REFUSE(fault, "messages", "a turn may hold at most %d calls", TRI_MAX_TOOLS);
     json_t *turns = json_array();
     if (json_object_set_new(request->template_input, "messages", turns))
         return TRI_DENY_NO_MEMORY(fault);
