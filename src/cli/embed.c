@@ -47,11 +47,13 @@ static tritium_status add_text(embed_job *job, const char *text, size_t length, 
     return TRITIUM_OK;
 }
 
-// A last line needs no line end. `name` is NULL unless there are several files to tell apart.
+// Lines end with LF or CRLF, or with CR in a text that has no LF. The last needs no line end.
+// `name` is NULL unless there are several files to tell apart.
 static tritium_status add_lines(embed_job *job, const char *name, const char *text, size_t length,
                                 tritium_error *error) {
+    const char line_end = memchr(text, '\n', length) ? '\n' : '\r';
     for (size_t at = 0, line = 1; at < length; line++) {
-        const char *end = memchr(text + at, '\n', length - at);
+        const char *end = memchr(text + at, line_end, length - at);
         const size_t size = end ? (size_t)(end - text) - at : length - at;
         const bool crlf = end && size > 0 && end[-1] == '\r';
         bool truncated;

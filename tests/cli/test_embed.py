@@ -49,9 +49,10 @@ def test_a_vector_is_the_same_bits_in_any_batch(embedder, flags):
     assert together.tobytes() == alone[order].tobytes()
 
 
-def test_lines_as_editors_save_them(embedder, tmp_path):
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_lines_as_editors_save_them(embedder, tmp_path, end):
     file = tmp_path / "lines.txt"
-    file.write_bytes("\ufeffone\r\n\r\ntwo".encode())
+    file.write_bytes(f"\ufeffone{end}{end}two".encode())
     printed = run("embed", embedder, "-f", file).stdout.decode().splitlines()
     vectors = np.loadtxt(printed, np.float32)
     assert np.array_equal(vectors, embed_lines(embedder, ["one", "", "two"]))
