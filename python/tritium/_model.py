@@ -206,7 +206,7 @@ class Model:
         think_budget: int | None = None,
         **options: Unpack[Options],
     ) -> Reply:
-        """The assistant's next message. The prefix shared with the last call is not prefilled again."""
+        """The assistant's next message. Only what is new since the last call is prefilled."""
         return _exhaust(
             self.stream_chat(
                 messages,

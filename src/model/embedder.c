@@ -54,7 +54,7 @@ static tritium_status fit_tokens(const tri_embedder *embedder, const tritium_tok
                         count + 1, embedder->context_length);
     tritium_token *own = tri_alloc(kept + 1, sizeof *own);
     if (!own) return TRI_NO_MEMORY(error, "a text");
-    if (kept > 0) memcpy(own, tokens, kept * sizeof *own);
+    if (count > 0) memcpy(own, tokens, kept * sizeof *own);
     own[kept] = end;
     *text = (tri_embedding_text){own, kept + 1, kept < count};
     return TRITIUM_OK;
