@@ -104,6 +104,15 @@ def test_pull_fetches_the_files_that_the_tokenizer_needs(hub, tmp_path, name):
     assert pulled("acme/tuned") == convert(folder)[0].read_bytes()
 
 
+@pytest.mark.parametrize("name", ["merges.txt", "chat_template.jinja"])
+def test_a_byte_order_mark_in_a_text_file_is_dropped(tmp_path, name):
+    folder = edited(tmp_path / "m", CASES["vocab_and_merges_of_qwen"])
+    (folder / "chat_template.jinja").write_text(TEMPLATE)
+    plain = convert(folder)[0].read_bytes()
+    (folder / name).write_bytes("\ufeff".encode() + (folder / name).read_bytes())
+    assert convert(folder)[0].read_bytes() == plain
+
+
 # ---- Where the chat template may be
 
 TEMPLATE = json.loads((PACKED / CONFIG).read_bytes())["chat_template"]

@@ -1,5 +1,7 @@
 // A folder's tokenizer.
+#include "base/string.h"
 #include "convert/hf/folder.h"
+#include "os/text.h"
 
 enum { MAX_FILE = 256 << 20 };
 
@@ -30,6 +32,10 @@ static tritium_status read_files(reading *r, bool slow, tritium_error *error) {
     for (size_t i = 0; i < TRI_COUNT(FILES); i++) {
         if (FILES[i].slow != slow) continue;
         TRI_TRY(tri_hf_read_file(r->folder, FILES[i].name, MAX_FILE, &r->texts[i], error));
+        // The JSON parser skips a byte order mark itself. In a template it would begin every
+        // prompt.
+        if (tri_ends_with(FILES[i].name, ".jinja") || tri_ends_with(FILES[i].name, ".txt"))
+            TRI_TRY(tri_decode_text(&r->texts[i], FILES[i].name, error));
         *(tri_span *)(void *)((char *)&r->files + FILES[i].field) =
             (tri_span){r->texts[i].data, r->texts[i].size};
     }
