@@ -123,7 +123,7 @@ static tritium_status parse(const void *text, size_t size, size_t flags, const c
     if (has_too_many_values(text, size))
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is over the limit of %d JSON values", what,
                         TRI_MAX_JSON_VALUES);
-    json_error_t cause;
+    json_error_t cause = {0};
     bool out_of_memory;
     *root = load(size ? (const char *)text + skip : "", size - skip, flags | JSON_ALLOW_NUL, &cause,
                  &out_of_memory);
