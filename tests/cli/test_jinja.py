@@ -4,8 +4,10 @@ import random
 import re
 
 import pytest
+from jinja2.defaults import DEFAULT_FILTERS, DEFAULT_TESTS
 from support.jinja2_reference import compiled
 from support.jinja_snippets import FAILING, VARIABLES, WORKING
+from support.program import ROOT
 from support.text_driver import TINY, ask
 
 
@@ -26,6 +28,33 @@ def test_what_jinja2_refuses_is_refused_with_its_line_and_cause(source, cause):
     error = run("{# one\n#}{{ 'two\n' }}\n" + source, **VARIABLES)["error"]
     assert error.startswith("line 4 of the chat template: ")
     assert cause in error
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("{{ cycler(1, 2).next() }}", "'cycler' is undefined"),
+        ("{{ 'a'.casefold() }}", "'casefold' is undefined"),
+        ("{% block a %}{% endblock %}", "found 'block'"),
+        ("{{ 'z' | int(base=36) }}", "from 2 to 16"),
+        ("{{ '%.3d' % 5 }}", 'the format "%.3d" is not supported'),
+        ("{{ '{:.2}'.format(1.0) }}", 'the format "{:.2}" is not supported'),
+    ],
+)
+def test_what_only_jinja2_can_do_is_refused_by_name(source, cause):
+    compiled(source).render()
+    assert cause in run(source)["error"]
+
+
+def test_the_manual_lists_each_of_jinjas_filters_as_supported_or_refused():
+    manual = (ROOT / "docs/templates.md").read_text(encoding="utf-8")
+    row = next(line for line in manual.splitlines() if line.startswith("| filters |"))
+    supported, refused = (set(re.findall("`(.*?)`", cell)) for cell in row.split("|")[2:4])
+    assert supported | refused == set(DEFAULT_FILTERS)
+    known = "{{ filters | reject('filter') | list }}{{ tests | reject('test') | list }}"
+    assert run(known, filters=list(supported), tests=list(DEFAULT_TESTS))["text"] == "[][]"
+    for name in refused:
+        assert f"'{name}' is not supported" in run("{{ 1 | " + name + " }}")["error"]
 
 
 def assert_all_render_as_in_jinja2(source, cases):
@@ -86,6 +115,7 @@ def test_an_error_in_a_macro_gives_the_macros_line():
         "'a%sb' % s, 'a{}{x}'.format(s, x=s), (s + '%d') % 1, (s + '{}').format(1)",
         "('a\n' + s) | indent(s), ('a' + s * 9) | truncate(9, true), strftime_now(s + '%Y')",
         "('a ' + s) | wordwrap(2), ['a', (s + ' ') * 30] | pprint, ('a' + s).swapcase()",
+        "{'a': s} | xmlattr, ('<' + s) | forceescape, [s, 'a'] | groupby(0), s | slice(2) | list",
         "[s, 'a'] | sort | map('lower') | unique | list, m(s), captured, ns.a",
     ],
 )
@@ -101,6 +131,7 @@ def test_input_is_marked_wherever_it_goes_and_nothing_else_is(expression):
 def test_an_escape_is_marked_like_its_character():
     answer = run("{{ s | tojson(true) }}{{ [s] }}{{ s | e }}", s="<é\n")
     assert answer["marked"] == "<\\u00e9\\n" + "<é\\n" + "&lt;é\n"
+    assert run("{{ ('&' + s) | urlencode }}", s="<é")["marked"] == "%3C%C3%A9"
 
 
 GROW = (

@@ -17,6 +17,7 @@
 #include "text/jinja/jinja.h"
 #include "text/span.h"
 #include "text/tokenizer/blob.h"
+#include "text/tools/calls.h"
 
 static tritium_error error;
 
@@ -125,6 +126,22 @@ static json_t *chat_request(const tritium_tokenizer *tokenizer, const json_t *re
     json_object_set_new(answer, "end_of_turn", json_integer(end));
     tri_buffer_free(&text);
     return answer;
+}
+
+// {"prompt": JSON text, "source": Jinja text}: the number of tokens in the prompt for a request
+// with tools, by the public function that the Python binding calls.
+static json_t *count_prompt(const tritium_tokenizer *tokenizer, const json_t *request) {
+    const tritium_chat_options options = {
+        sizeof options, .template_source = json_string_value(json_object_get(request, "source")),
+        .offer_tools = true, .openai_messages = true};
+    const tri_span text = tri_json_span(json_object_get(request, "prompt"));
+    tritium_token *tokens;
+    size_t count;
+    if (tritium_tokenize_chat_json(tokenizer, text.data, text.size, &options, &tokens, &count,
+                                   &error) != TRITIUM_OK)
+        return refusal();
+    tritium_free(tokens);
+    return json_pack("{sI}", "tokens", (json_int_t)count);
 }
 
 // {"templates": true}: the Jinja text of each known template, by name.
@@ -238,6 +255,38 @@ static json_t *time_masks(const tritium_tokenizer *tokenizer, const json_t *requ
     return seconds;
 }
 
+// {"answer": text, "tools": array, "form": a tri_call_form}: reads an answer as a generation does,
+// with a mask before each byte's token. Gives the bytes that are allowed, and the calls completed
+// in them.
+static json_t *read_answer(const tritium_tokenizer *tokenizer, const json_t *request) {
+    const tri_call_form form = (tri_call_form)json_integer_value(json_object_get(request, "form"));
+    tri_tool_set set;
+    tri_calls *calls;
+    if (tri_tool_set_read(&set, request, &error) != TRITIUM_OK ||
+        tri_calls_create(&set, form, NULL, false, tokenizer, &calls, &error) != TRITIUM_OK)
+        return refusal();
+    const tri_span text = tri_json_span(json_object_get(request, "answer"));
+    const size_t size = tri_tokenizer_size(tokenizer);
+    uint64_t *mask = tri_alloc(tri_ceil_div(size, 64), sizeof *mask);
+    tritium_status status = TRITIUM_OK;
+    size_t allowed = 0;
+    for (; status == TRITIUM_OK && allowed < text.size; allowed++) {
+        const tritium_token token = tokenizer->header->byte_tokens[(uint8_t)text.data[allowed]];
+        status = tri_calls_mask(calls, mask, size, &error);
+        if (status != TRITIUM_OK || !(mask[token / 64] >> token % 64 & 1)) break;
+        status = tri_calls_read(calls, tri_token_text(tokenizer, token), false,
+                                &(tri_call_delta){0}, &error);
+    }
+    json_t *answer = status != TRITIUM_OK
+                         ? refusal()
+                         : json_pack("{sIsIsb}", "allowed", (json_int_t)allowed, "completed",
+                                     (json_int_t)tri_calls_completed(calls), "may_end",
+                                     tri_calls_may_end(calls));
+    free(mask);
+    tri_calls_destroy(calls);
+    return answer;
+}
+
 // ---- The program ----
 
 static const struct {
@@ -246,7 +295,8 @@ static const struct {
 } QUESTIONS[] = {{"encode", encode},        {"chat", chat},
                  {"templates", templates},  {"jinja", jinja},
                  {"request", chat_request}, {"read", read_document},
-                 {"sample", sample},        {"time", time_masks}};
+                 {"sample", sample},        {"time", time_masks},
+                 {"prompt", count_prompt},  {"answer", read_answer}};
 
 static tritium_tokenizer *open_tokenizer(const char *json_path, const char *config_path) {
     tri_mapping json, config;

@@ -5,7 +5,10 @@
 #include "text/jinja/operators.h"
 
 static tri_value find_attribute(tri_jinja *j, tri_value value, tri_span name) {
+    if (value.group && tri_span_is(name, "grouper")) return value.list.items[0];
+    if (value.group && tri_span_is(name, "list")) return value.list.items[1];
     if (value.kind == TRI_VALUE_NAMESPACE) {
+        if (name.size > 0 && *name.data == '_') return TRI_ABSENT; // Jinja's sandbox hides these
         const tri_value *found = tri_dict_find_name(j, *value.attributes, name);
         return found ? *found : TRI_ABSENT;
     }
@@ -90,14 +93,20 @@ tri_value tri_access_slice(tri_jinja *j, tri_value value, tri_value start, tri_v
     return is_string ? tri_string(text) : tri_collection(value.kind, list);
 }
 
+static bool is_digit(uint32_t code) {
+    return code >= '0' && code <= '9';
+}
+
 tri_value tri_access_path(tri_jinja *j, tri_value value, tri_value path, tri_value fallback) {
     if (!tri_is_given(path)) return value;
     if (path.kind != TRI_VALUE_STR) return tri_access_item(j, value, path);
     for (size_t at = 0, end; at <= path.str.size; at = end + 1) {
         end = tri_min(tri_str_find(j, path.str, tri_span_of("."), at), path.str.size);
         const tri_str name = tri_str_part(path.str, at, end);
-        const tri_value index = tri_number_parse_int(j, name, 10);
-        value = tri_access_item(j, value, index.kind == TRI_VALUE_INT ? index : tri_string(name));
+        const bool is_index =
+            name.size > 0 && tri_utf8_leading(tri_str_span(name), is_digit) == name.size;
+        value = tri_access_item(j, value,
+                                is_index ? tri_number_parse_int(j, name, 10) : tri_string(name));
         if (value.kind == TRI_VALUE_UNDEFINED && tri_is_given(fallback)) value = fallback;
     }
     return value;

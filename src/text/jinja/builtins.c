@@ -25,7 +25,7 @@ bool tri_method_mutates(tri_span name) {
 
 static const tri_builtin *filter_named(tri_span name) {
     static const tri_builtin *const TABLES[] = {tri_value_filters, tri_list_filters,
-                                                tri_word_filters};
+                                                tri_word_filters, tri_escape_filters};
     const tri_builtin *filter = NULL;
     for (size_t i = 0; !filter && i < TRI_COUNT(TABLES); i++)
         filter = tri_builtin_find(TABLES[i], name);
@@ -37,9 +37,14 @@ bool tri_is_filter(tri_span name) {
 }
 
 const tri_builtin *tri_find_filter(tri_jinja *j, tri_span name) {
+    static const char *const UNSUPPORTED[] = {"filesizeformat", "random", "striptags", "urlize"};
     const tri_builtin *filter = filter_named(name);
-    if (!filter) tri_jinja_fail(j, "there is no filter named '%.*s'", TRI_SPAN_SHOWN(name));
-    return filter;
+    if (filter) return filter;
+    for (size_t i = 0; i < TRI_COUNT(UNSUPPORTED); i++)
+        if (tri_span_is(name, UNSUPPORTED[i]))
+            tri_jinja_fail(j, "Jinja's filter '%s' is not supported; use a template without it",
+                           UNSUPPORTED[i]);
+    tri_jinja_fail(j, "there is no filter named '%.*s'", TRI_SPAN_SHOWN(name));
 }
 
 const tri_builtin *tri_find_test(tri_jinja *j, tri_span name) {

@@ -28,8 +28,9 @@ typedef struct tri_builtin {
 } tri_builtin;
 
 extern const tri_builtin tri_value_filters[], tri_list_filters[], tri_word_filters[];
+extern const tri_builtin tri_escape_filters[], tri_value_tests[], tri_global_functions[];
 extern const tri_builtin tri_string_methods[], tri_list_methods[], tri_dict_methods[];
-extern const tri_builtin tri_loop_methods[], tri_value_tests[], tri_global_functions[];
+extern const tri_builtin tri_loop_methods[];
 
 // NULL if there is none.
 const tri_builtin *tri_builtin_find(const tri_builtin *table, tri_span name);

@@ -68,16 +68,9 @@ static tri_value to_string(tri_jinja *j, const tri_call *c) {
     return like_self(c, tri_print(j, c->self));
 }
 
-enum { AS_IT_IS, ESCAPED };
-
-static tri_value to_markup(tri_jinja *j, const tri_call *c) {
-    tri_str s = tri_print(j, c->self);
-    if (c->variant == ESCAPED && !c->self.markup) s = tri_str_escape(j, s);
-    return (tri_value){.kind = TRI_VALUE_STR, .markup = true, .str = s};
-}
-
 static tri_value change_case(tri_jinja *j, const tri_call *c) {
-    return like_self(c, tri_str_change_case(j, tri_print(j, c->self), (tri_case)c->variant));
+    const tri_str changed = tri_str_change_case(j, tri_print(j, c->self), (tri_case)c->variant);
+    return c->variant == TRI_CASE_WORDS ? tri_string(changed) : like_self(c, changed);
 }
 
 static tri_value trim(tri_jinja *j, const tri_call *c) {
@@ -88,7 +81,8 @@ static tri_value trim(tri_jinja *j, const tri_call *c) {
 
 static tri_value center(tri_jinja *j, const tri_call *c) {
     tri_value width = tri_int(tri_integer_or(j, c->argument[0], 80));
-    return tri_string_call(j, tri_print(j, c->self), "center", (tri_list){&width, 1, NULL});
+    return like_self(
+        c, tri_string_call(j, tri_print(j, c->self), "center", (tri_list){&width, 1, NULL}).str);
 }
 
 static tri_value replace(tri_jinja *j, const tri_call *c) {
@@ -120,6 +114,7 @@ static tri_value indent(tri_jinja *j, const tri_call *c) {
 }
 
 static tri_value truncate_text(tri_jinja *j, const tri_call *c) {
+    if (c->self.kind == TRI_VALUE_UNDEFINED) return c->self;
     const tri_str s = tri_value_str(j, c->self);
     const tri_str ending =
         tri_is_given(c->argument[2]) ? tri_value_str(j, c->argument[2]) : literal(j, "...");
@@ -158,7 +153,8 @@ static tri_value to_int(tri_jinja *j, const tri_call *c) {
         if (exact.kind == TRI_VALUE_INT) return exact;
     }
     const tri_value real = as_float(j, c->self);
-    if (real.kind == TRI_VALUE_FLOAT) return tri_int(tri_number_truncate(j, real.real));
+    if (real.kind == TRI_VALUE_FLOAT && __builtin_isfinite(real.real))
+        return tri_int(tri_number_truncate(j, real.real));
     return c->argument[0].kind == TRI_VALUE_ABSENT ? tri_int(0) : c->argument[0];
 }
 
@@ -174,16 +170,19 @@ static tri_value round_number(tri_jinja *j, const tri_call *c) {
     const tri_span method = tri_is_given(c->argument[1])
                                 ? tri_str_span(tri_value_str(j, c->argument[1]))
                                 : tri_span_of("common");
-    if (tri_span_is(method, "ceil")) return tri_float(ceil(real * unit) / unit);
-    if (tri_span_is(method, "floor")) return tri_float(floor(real * unit) / unit);
+    // Adding 0 turns -0 into 0, since Python's ceil and floor give integers.
+    if (tri_span_is(method, "ceil")) return tri_float(ceil(real * unit) / unit + 0);
+    if (tri_span_is(method, "floor")) return tri_float(floor(real * unit) / unit + 0);
     if (!tri_span_is(method, "common"))
         tri_jinja_fail(j, "round's method is common, ceil or floor");
-    if (digits < 0) {
+    const bool to_integer = c->argument[0].kind == TRI_VALUE_NONE;
+    if (digits < 0 || to_integer) {
         const double rounded = real - remainder(real, pow(10, -(double)digits));
-        return tri_is_integer(c->self) ? tri_int(tri_number_truncate(j, rounded))
-                                       : tri_float(rounded);
+        return to_integer || tri_is_integer(c->self) ? tri_int(tri_number_truncate(j, rounded))
+                                                     : tri_float(rounded);
     }
-    if (tri_is_integer(c->self) || !__builtin_isfinite(real)) return c->self;
+    if (tri_is_integer(c->self)) return tri_int(c->self.integer);
+    if (!__builtin_isfinite(real)) return c->self;
     tri_str text = TRI_EMPTY_STR; // through decimal digits, so that it is exact
     tri_number_write_rounded(j, &text, real, 'f', digits);
     return tri_number_parse_float(j, text);
@@ -196,9 +195,6 @@ const tri_builtin tri_value_filters[] = {
     {"tojson", "ensure_ascii? indent? separators? sort_keys?", to_json, 0},
     {"pprint", "", pretty_print, 0},
     {"string", "", to_string, 0},
-    {"safe", "", to_markup, AS_IT_IS},
-    {"escape", "", to_markup, ESCAPED},
-    {"e", "", to_markup, ESCAPED},
     {"lower", "", change_case, TRI_CASE_LOWER},
     {"upper", "", change_case, TRI_CASE_UPPER},
     {"capitalize", "", change_case, TRI_CASE_CAPITAL},

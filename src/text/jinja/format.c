@@ -54,8 +54,8 @@ static tri_str convert(tri_jinja *j, const field *f, tri_value value) {
     }
     tri_str out = TRI_EMPTY_STR;
     const double real = tri_value_real(j, value);
-    if (f->plus && real >= 0) tri_str_write(j, &out, "+");
-    if (!f->type && f->precision < 0) {
+    if (f->plus && (__builtin_isnan(real) || !__builtin_signbit(real))) tri_str_write(j, &out, "+");
+    if (!f->type) {
         tri_str_append(j, &out, tri_print(j, value));
     } else if (f->type == 'd' || f->type == 'i') {
         tri_number_write(j, &out,
@@ -81,7 +81,10 @@ static void take_conversion(reader *r, field *f) {
     f->type = take(r, "srdixXefg");
 }
 
-static void write_field(tri_jinja *j, tri_str *out, const field *f, tri_value value) {
+static void write_field(const reader *r, tri_str *out, const field *f, tri_value value) {
+    tri_jinja *j = r->j;
+    if (f->precision >= 0 && tri_is_number(value) && (!f->type || strchr("dixX", f->type)))
+        refuse(r);
     const tri_str text = convert(j, f, value);
     const tri_str fill = tri_str_copy(j, (tri_span){&f->fill, 1}, true);
     const int64_t padding = f->width - (int64_t)tri_str_length(j, text);
@@ -128,22 +131,23 @@ tri_str tri_format_percent(tri_jinja *j, tri_str format, tri_value values) {
         take_conversion(&r, &f);
         if (!f.type) refuse(&r);
         if (f.align == '=' && f.type != 's' && f.type != 'r') f.fill = '0';
-        write_field(j, &out, &f, value);
+        write_field(&r, &out, &f, value);
     }
     if (used < list.count && values.kind != TRI_VALUE_DICT) refuse(&r);
     return out;
 }
 
-static field take_specification(reader *r) {
+static field take_specification(reader *r, bool is_number) {
     field f = {.fill = ' ', .width = -1, .precision = -1};
     if (!take(r, ":")) return f;
     reader after_fill = {r->j, r->format, tri_min(r->at + 1, r->format.size)};
-    if (take(&after_fill, "<>^") && r->format.data[r->at] != '}') f.fill = r->format.data[r->at++];
+    const bool has_fill = take(&after_fill, "<>^") && r->format.data[r->at] != '}';
+    if (has_fill) f.fill = r->format.data[r->at++];
     f.align = take(r, "<>^");
     f.plus = take(r, "+");
     if (take(r, "0")) {
-        f.fill = '0';
-        if (!f.align) f.align = '=';
+        if (!has_fill) f.fill = '0';
+        if (!f.align && is_number) f.align = '=';
     }
     take_conversion(r, &f);
     return f;
@@ -166,9 +170,12 @@ tri_str tri_format_braces(tri_jinja *j, tri_str format, tri_list positional, tri
         if (take(&r, "!"))
             value =
                 tri_string(take(&r, "rs") == 'r' ? tri_print_repr(j, value) : tri_print(j, value));
-        const field f = take_specification(&r);
+        const field f = take_specification(&r, tri_is_number(value));
+        // A boolean is a word only in a field without a specification.
+        if (value.kind == TRI_VALUE_BOOL && (f.width >= 0 || f.align || f.plus))
+            value = tri_int(value.integer);
         if (brace == '}' || !take(&r, "}")) refuse(&r);
-        write_field(j, &out, &f, value);
+        write_field(&r, &out, &f, value);
     }
     return out;
 }

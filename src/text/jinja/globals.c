@@ -46,19 +46,50 @@ static tri_value make_namespace(tri_jinja *j, const tri_call *c) {
     return (tri_value){.kind = TRI_VALUE_NAMESPACE, .attributes = attributes};
 }
 
+// `self` is a pair of the separator and whether it has been called.
+static tri_value next_separator(tri_jinja *j, const tri_call *c) {
+    (void)j;
+    tri_value *state = c->self.list.items;
+    const bool first = !state[1].integer;
+    state[1] = tri_bool(true);
+    return first ? tri_string(TRI_EMPTY_STR) : state[0];
+}
+
+static tri_value joiner(tri_jinja *j, const tri_call *c) {
+    static const tri_builtin NEXT = {"joiner", "", next_separator, 0};
+    const tri_value separator = c->argument[0].kind == TRI_VALUE_ABSENT
+                                    ? tri_string(tri_str_copy(j, tri_span_of(", "), false))
+                                    : c->argument[0];
+    tri_value *state = tri_jinja_alloc(j, 1, sizeof *state);
+    *state = tri_pair(j, separator, tri_bool(false));
+    return (tri_value){.kind = TRI_VALUE_FUNCTION, .function = {&NEXT, state}};
+}
+
 static tri_value raise_exception(tri_jinja *j, const tri_call *c) {
     const tri_span message = tri_str_span(tri_print(j, c->argument[0]));
     tri_jinja_fail(j, "it refuses this conversation: %.*s", tri_span_cut(message, 320),
                    message.data);
 }
 
+// Windows' C library lacks the conversions that C99 added, so they are written with older ones.
+static const char *in_c89(char letter) {
+    switch (letter) {
+    case 'D': return "%m/%d/%y";
+    case 'e': return "%d";
+    case 'F': return "%Y-%m-%d";
+    case 'R': return "%H:%M";
+    case 'T': return "%H:%M:%S";
+    default: return NULL;
+    }
+}
+
 static size_t write_date(tri_jinja *j, char letter, const struct tm *now, char *date) {
-    if (!letter || !strchr("aAbBcdFHIjmMpSTUwWxXyY%", letter))
+    if (!letter || !strchr("aAbBcdDeFHIjmMpRSTUwWxXyY%", letter))
         tri_jinja_fail(j, "strftime_now does not know the conversion %%%c",
                        letter >= ' ' && letter <= '~' ? letter : '?');
     tri_jinja_spend(j, 16);
     const char single[] = {'%', letter, 0};
-    const char *format = letter == 'F' ? "%Y-%m-%d" : letter == 'T' ? "%H:%M:%S" : single;
+    const char *format = in_c89(letter) ? in_c89(letter) : single;
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
     return strftime(date, MAX_DATE_BYTES, format, now);
@@ -82,6 +113,7 @@ static tri_value strftime_now(tri_jinja *j, const tri_call *c) {
         char date[MAX_DATE_BYTES];
         const size_t size = write_date(j, format.data[at], &now, date);
         const size_t padding = bare && size > 0 ? tri_min(strspn(date, "0"), size - 1) : 0;
+        if (format.data[at] == 'e' && size > 0 && *date == '0') *date = ' ';
         tri_str_append_bytes(j, &out, (tri_span){date + padding, size - padding}, format.marks[at]);
     }
     return tri_string(out);
@@ -90,6 +122,7 @@ static tri_value strftime_now(tri_jinja *j, const tri_call *c) {
 const tri_builtin tri_global_functions[] = {{"range", "start stop? step?", range, 0},
                                             {"dict", TRI_ANY_ARGUMENTS, dict, 0},
                                             {"namespace", TRI_ANY_ARGUMENTS, make_namespace, 0},
+                                            {"joiner", "sep?", joiner, 0},
                                             {"raise_exception", "message", raise_exception, 0},
                                             {"strftime_now", "format", strftime_now, 0},
                                             {0}};

@@ -1,5 +1,5 @@
 // The filters that go through the items of a list, a dict or a string.
-#include "text/jinja/builtins.h"
+#include "text/jinja/evaluate.h"
 #include "text/jinja/operators.h"
 #include "text/jinja/print.h"
 
@@ -27,6 +27,8 @@ static tri_list keys_of(tri_jinja *j, tri_list items, tri_value case_sensitive, 
 // ---- To one value ----
 
 static tri_value length(tri_jinja *j, const tri_call *c) {
+    if (c->self.kind == TRI_VALUE_LOOP)
+        return tri_loop_attribute(j, c->self.loop, tri_span_of("length"));
     return tri_int((int64_t)tri_value_length(j, c->self));
 }
 
@@ -85,6 +87,7 @@ static tri_value reverse(tri_jinja *j, const tri_call *c) {
     tri_value reversed =
         tri_access_slice(j, is_string ? c->self : to_list(j, c), TRI_NONE, TRI_NONE, tri_int(-1));
     if (!is_string && c->self.kind != TRI_VALUE_GENERATOR) reversed.kind = TRI_VALUE_GENERATOR;
+    reversed.markup = c->self.markup;
     return reversed;
 }
 
@@ -135,6 +138,42 @@ static tri_value batch(tri_jinja *j, const tri_call *c) {
         tri_list_push(j, &rows, tri_collection(TRI_VALUE_LIST, row));
     }
     return tri_collection(TRI_VALUE_GENERATOR, rows);
+}
+
+// The first columns take an item more than the others, if the count does not divide evenly.
+static tri_value slice(tri_jinja *j, const tri_call *c) {
+    const tri_list items = tri_value_items(j, c->self);
+    const int64_t count = tri_value_integer(j, c->argument[0]);
+    if (count < 1) tri_jinja_fail(j, "slice needs a count of at least 1");
+    tri_list columns = {0};
+    for (size_t i = 0, at = 0; i < (size_t)count; i++) {
+        const bool longer = i < items.count % (size_t)count;
+        const size_t end = at + items.count / (size_t)count + longer;
+        tri_list column = {0};
+        while (at < end) tri_list_push(j, &column, items.items[at++]);
+        if (!longer && tri_is_given(c->argument[1])) tri_list_push(j, &column, c->argument[1]);
+        tri_list_push(j, &columns, tri_collection(TRI_VALUE_LIST, column));
+    }
+    return tri_collection(TRI_VALUE_GENERATOR, columns);
+}
+
+// A group is named by its first item's attribute, in that item's own case.
+static tri_value group_by(tri_jinja *j, const tri_call *c) {
+    const tri_list given = tri_value_items(j, c->self);
+    const tri_list names = pluck(j, given, c->argument[0], c->argument[1]);
+    const tri_list given_keys = keys_of(j, names, c->argument[2], TRI_ABSENT);
+    const tri_list items = tri_list_sort(j, given, given_keys, false);
+    const tri_list keys = tri_list_sort(j, given_keys, given_keys, false);
+    tri_list groups = {0};
+    for (size_t start = 0, end = 1; start < items.count; start = end++) {
+        while (end < items.count && tri_value_equal(j, keys.items[start], keys.items[end])) end++;
+        tri_value group = tri_pair(
+            j, tri_access_path(j, items.items[start], c->argument[0], c->argument[1]),
+            tri_collection(TRI_VALUE_LIST, (tri_list){items.items + start, end - start, NULL}));
+        group.group = true;
+        tri_list_push(j, &groups, group);
+    }
+    return tri_collection(TRI_VALUE_LIST, groups);
 }
 
 // ---- With another filter or a test ----
@@ -199,6 +238,8 @@ const tri_builtin tri_list_filters[] = {
     {"dictsort", "case_sensitive? by? reverse?", sort_dict, 0},
     {"unique", "case_sensitive? attribute?", unique, 0},
     {"batch", "linecount fill_with?", batch, 0},
+    {"slice", "slices fill_with?", slice, 0},
+    {"groupby", "attribute default? case_sensitive?", group_by, 0},
     {"map", TRI_ANY_ARGUMENTS, map, 0},
     {"select", TRI_ANY_ARGUMENTS, select_items, SELECT},
     {"reject", TRI_ANY_ARGUMENTS, select_items, REJECT},

@@ -8,7 +8,7 @@ static void define(tri_jinja *j, tri_scope *scope, const char *name, tri_value v
 
 // Returns the positional arguments that are left. A named one that is used becomes absent.
 static tri_list bind(tri_jinja *j, tri_scope *scope, const tri_syntax *macro, tri_arguments given) {
-    tri_list rest = given.positional;
+    tri_list rest = given.positional, defaulted = {0};
     for (const tri_syntax *parameter = macro->items; parameter; parameter = parameter->next) {
         tri_value *named = tri_dict_find(j, given.named, parameter->value);
         tri_value value = tri_undefined(tri_syntax_name(parameter));
@@ -19,10 +19,16 @@ static tri_list bind(tri_jinja *j, tri_scope *scope, const tri_syntax *macro, tr
             value = *named;
             *named = TRI_ABSENT;
         } else if (parameter->left) {
-            value = tri_evaluate(j, scope, parameter->left);
+            tri_list_push(j, &defaulted, parameter->value);
         }
         tri_dict_set(j, &scope->variables, parameter->value, value);
     }
+    // Defaults come last, because they see every parameter, and no outer variable of the same name.
+    for (const tri_syntax *parameter = macro->items; parameter; parameter = parameter->next)
+        if (parameter->left &&
+            tri_value_contains(j, tri_collection(TRI_VALUE_LIST, defaulted), parameter->value))
+            tri_dict_set(j, &scope->variables, parameter->value,
+                         tri_evaluate(j, scope, parameter->left));
     return rest;
 }
 

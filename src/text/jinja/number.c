@@ -94,15 +94,27 @@ static tri_span without_sign(tri_jinja *j, tri_str text, int *sign) {
 tri_value tri_number_parse_int(tri_jinja *j, tri_str text, int64_t base) {
     int sign;
     const tri_span bare = without_sign(j, text, &sign);
+    if (base == 0) base = base_of_prefix(bare) ? base_of_prefix(bare) : 10;
+    if (base < 2 || base > 16) tri_jinja_fail(j, "an integer's base must be 0, or from 2 to 16");
     tri_str digits = TRI_EMPTY_STR;
     const size_t end = read_digits(j, bare, base_of_prefix(bare) == base ? 2 : 0, base, &digits);
     return digits.size && end == bare.size ? tri_int(sign * integer_of(j, digits, base))
                                            : TRI_ABSENT;
 }
 
+// `word` is in lower case.
+static bool is_word_in_any_case(tri_span text, const char *word) {
+    size_t at = 0;
+    while (word[at] && (peek(text, at) | 0x20) == word[at]) at++;
+    return !word[at] && at == text.size;
+}
+
 tri_value tri_number_parse_float(tri_jinja *j, tri_str text) {
     int sign;
     const tri_span bare = without_sign(j, text, &sign);
+    if (is_word_in_any_case(bare, "nan")) return tri_float((double)NAN);
+    if (is_word_in_any_case(bare, "inf") || is_word_in_any_case(bare, "infinity"))
+        return tri_float(sign * HUGE_VAL);
     tri_str digits = TRI_EMPTY_STR;
     size_t at = read_digits(j, bare, 0, 10, &digits);
     if (at == 0 && !(peek(bare, 0) == '.' && is_digit(bare, 1, 10))) return TRI_ABSENT;

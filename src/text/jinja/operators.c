@@ -59,7 +59,9 @@ static double on_reals(double a, tri_operator op, double b) {
 }
 
 static tri_value on_numbers(tri_jinja *j, tri_value a, tri_operator op, tri_value b) {
-    if (op >= TRI_OPERATOR_DIVIDE && op <= TRI_OPERATOR_MODULO && !tri_value_is_true(b))
+    const bool divides = op >= TRI_OPERATOR_DIVIDE && op <= TRI_OPERATOR_MODULO;
+    const bool inverts = op == TRI_OPERATOR_POWER && tri_value_real(j, b) < 0;
+    if ((divides && !tri_value_is_true(b)) || (inverts && !tri_value_is_true(a)))
         tri_jinja_fail(j, "division by zero");
     if (tri_is_integer(a) && tri_is_integer(b) && op != TRI_OPERATOR_DIVIDE &&
         (op != TRI_OPERATOR_POWER || b.integer >= 0))
@@ -81,7 +83,7 @@ static bool is_sequence(tri_value value) {
 static tri_value concatenate(tri_jinja *j, tri_value a, tri_value b) {
     if (a.kind != TRI_VALUE_STR) {
         for (size_t i = 0; i < b.list.count; i++) tri_list_push(j, &a.list, b.list.items[i]);
-        return a;
+        return tri_collection(a.kind, a.list);
     }
     if (b.markup && !a.markup) a.str = tri_str_escape(j, a.str);
     if (a.markup && !b.markup) b.str = tri_str_escape(j, b.str);

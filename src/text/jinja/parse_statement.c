@@ -118,6 +118,11 @@ static void parse_macro_body(tri_jinja_parser *p, tri_syntax *macro, const char 
         macro->kwargs |= tri_span_is(name, "kwargs");
         macro->caller |= tri_span_is(name, "caller");
     }
+    // A parameter with one of these names is an ordinary one.
+    for (const tri_syntax *parameter = macro->items; parameter; parameter = parameter->next) {
+        macro->varargs &= !tri_span_is(tri_syntax_name(parameter), "varargs");
+        macro->kwargs &= !tri_span_is(tri_syntax_name(parameter), "kwargs");
+    }
 }
 
 static tri_syntax *parse_macro(tri_jinja_parser *p) {

@@ -40,6 +40,7 @@ static tri_value pad(tri_jinja *j, const tri_call *c) {
     const int64_t padding = width > length ? width - length : 0;
     const tri_str fill = tri_is_given(c->argument[1]) ? tri_value_str(j, c->argument[1])
                                                       : tri_str_copy(j, tri_span_of(" "), false);
+    if (tri_str_length(j, fill) != 1) tri_jinja_fail(j, "the fill must be one character");
     const int64_t before = c->variant == BOTH_SIDES      ? padding / 2 + (padding & width & 1)
                            : c->variant == TRI_STR_START ? padding
                                                          : 0;
@@ -78,6 +79,15 @@ static tri_str window(tri_jinja *j, const tri_call *c) {
     return tri_access_slice(j, c->self, c->argument[1], c->argument[2], TRI_NONE).str;
 }
 
+// Python finds not even an empty string when `start` lies past `end`, or past the string's end.
+static bool has_window(tri_jinja *j, const tri_call *c) {
+    if (!tri_is_given(c->argument[1])) return true;
+    int64_t start = tri_value_integer(j, c->argument[1]);
+    if (start < 0) start += (int64_t)tri_str_length(j, c->self.str);
+    const tri_value head = tri_access_slice(j, c->self, TRI_NONE, c->argument[2], TRI_NONE);
+    return start <= (int64_t)tri_value_length(j, head);
+}
+
 static bool has_affix(tri_jinja *j, tri_str s, tri_span affix, int side) {
     tri_jinja_spend_bytes(j, affix.size);
     if (affix.size > s.size) return false;
@@ -86,6 +96,7 @@ static bool has_affix(tri_jinja *j, tri_str s, tri_span affix, int side) {
 }
 
 static tri_value has_any_affix(tri_jinja *j, const tri_call *c) {
+    if (!has_window(j, c)) return tri_bool(false);
     tri_value one = c->argument[0];
     const tri_list affixes = one.kind == TRI_VALUE_TUPLE ? one.list : (tri_list){&one, 1, NULL};
     const tri_str s = window(j, c);
@@ -108,7 +119,7 @@ static size_t find_from_side(tri_jinja *j, tri_str s, tri_span text, int side) {
 
 static tri_value find(tri_jinja *j, const tri_call *c) {
     const size_t at = find_from_side(j, window(j, c), sought(j, c->argument[0]), c->variant);
-    if (at == SIZE_MAX) return tri_int(-1);
+    if (at == SIZE_MAX || !has_window(j, c)) return tri_int(-1);
     size_t index = tri_str_length(j, tri_str_part(window(j, c), 0, at));
     if (tri_is_given(c->argument[1]))
         index +=
@@ -125,7 +136,7 @@ static tri_value find_or_fail(tri_jinja *j, const tri_call *c) {
 static tri_value count(tri_jinja *j, const tri_call *c) {
     const tri_str s = window(j, c);
     const tri_span text = sought(j, c->argument[0]);
-    if (text.size == 0) return tri_int((int64_t)tri_str_length(j, s) + 1);
+    if (text.size == 0) return tri_int(has_window(j, c) ? (int64_t)tri_str_length(j, s) + 1 : 0);
     int64_t found = 0;
     for (size_t at = 0; (at = tri_str_find(j, s, text, at)) != SIZE_MAX; at += text.size) found++;
     return tri_int(found);

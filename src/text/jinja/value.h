@@ -31,6 +31,7 @@ typedef struct tri_list {
 typedef struct tri_value {
     tri_value_kind kind;
     bool markup; // a string from `safe` or `escape`, which escapes whatever is added to it
+    bool group;  // a pair from `groupby`, whose items are also `.grouper` and `.list`
     union {
         tri_span missing; // the name that is undefined; may be empty
         int64_t integer;  // also of a bool

@@ -156,5 +156,15 @@ static tri_value wrap_words(tri_jinja *j, const tri_call *c) {
     return tri_string(out);
 }
 
+static tri_value count_words(tri_jinja *j, const tri_call *c) {
+    const line l = index_line(j, tri_print(j, c->self));
+    int64_t count = 0;
+    for (size_t at = 0; at < l.length; at++)
+        count += is_letter_or_digit(&l, at) && !is_letter_or_digit(&l, at - 1);
+    return tri_int(count);
+}
+
 const tri_builtin tri_word_filters[] = {
-    {"wordwrap", "width? break_long_words? wrapstring? break_on_hyphens?", wrap_words, 0}, {0}};
+    {"wordcount", "", count_words, 0},
+    {"wordwrap", "width? break_long_words? wrapstring? break_on_hyphens?", wrap_words, 0},
+    {0}};

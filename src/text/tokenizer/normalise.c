@@ -1,12 +1,10 @@
-// utf8proc_map would do this in one call, but it orders a run of combining marks in quadratic time,
-// so that one request could occupy a server for hours.
+// Unicode's normal forms. utf8proc_map would do this in one call, but it orders a run of combining
+// marks in quadratic time, so that one request could occupy a server for hours.
 #include <stdlib.h>
 #include <utf8proc.h>
 
 #include "text/tokenizer/pretokenize.h"
 #include "text/utf8.h"
-
-enum { MAX_DECOMPOSITION = 18 }; // U+FDFA's, which Unicode promises never to exceed
 
 // It combines with nothing, but utf8proc 2.8 takes it for a final consonant and drops it.
 enum { HANGUL_FINAL_BASE = 0x11A7 };
@@ -18,6 +16,7 @@ typedef struct mark {
 
 typedef struct normaliser {
     utf8proc_option_t options;
+    tri_buffer parts; // utf8proc_int32_t: scratch for one character's decomposition
     tri_buffer codes; // utf8proc_int32_t: decomposed, and not yet written
     tri_buffer marks; // the combining marks that follow them, as they came
 } normaliser;
@@ -42,21 +41,6 @@ static void order_marks(normaliser *n) {
     tri_buffer_truncate(&n->marks, 0);
 }
 
-static void decompose(normaliser *n, uint32_t code) {
-    utf8proc_int32_t parts[MAX_DECOMPOSITION];
-    const utf8proc_ssize_t count =
-        utf8proc_decompose_char((utf8proc_int32_t)code, parts, MAX_DECOMPOSITION, n->options, NULL);
-    for (utf8proc_ssize_t i = 0; i < count && i < MAX_DECOMPOSITION; i++) {
-        if (combining_class(parts[i]) > 0) {
-            const mark next = {parts[i], (uint32_t)(n->marks.size / sizeof next)};
-            tri_buffer_append(&n->marks, &next, sizeof next);
-        } else {
-            order_marks(n);
-            tri_buffer_append(&n->codes, &parts[i], sizeof parts[i]);
-        }
-    }
-}
-
 static void flush(normaliser *n, tri_buffer *out) {
     order_marks(n);
     utf8proc_int32_t *codes = (void *)n->codes.data;
@@ -64,6 +48,35 @@ static void flush(normaliser *n, tri_buffer *out) {
         codes, (utf8proc_ssize_t)(n->codes.size / sizeof *codes), n->options);
     for (utf8proc_ssize_t i = 0; i < count; i++) tri_utf8_append(out, (uint32_t)codes[i]);
     tri_buffer_truncate(&n->codes, 0);
+}
+
+// Fills `parts`, and returns their count. Unicode sets no limit on the length of a compatibility
+// decomposition, so the scratch grows to the size that utf8proc asks for.
+static size_t decompose(normaliser *n, uint32_t code) {
+    for (utf8proc_ssize_t count = 1;;) {
+        const size_t size = (size_t)count * sizeof(utf8proc_int32_t);
+        if (n->parts.size < size && !tri_buffer_extend(&n->parts, size - n->parts.size)) return 0;
+        const utf8proc_ssize_t capacity =
+            (utf8proc_ssize_t)(n->parts.size / sizeof(utf8proc_int32_t));
+        // Only UTF8PROC_REJECTNA, or a code point beyond Unicode, could make it fail.
+        count = utf8proc_decompose_char((utf8proc_int32_t)code, (void *)n->parts.data, capacity,
+                                        n->options, NULL);
+        if (count <= capacity) return (size_t)count;
+    }
+}
+
+static void add_code(normaliser *n, utf8proc_int32_t code, tri_buffer *out) {
+    if (combining_class(code) > 0) {
+        const mark next = {code, (uint32_t)(n->marks.size / sizeof next)};
+        tri_buffer_append(&n->marks, &next, sizeof next);
+        return;
+    }
+    // Neither of these composes with what comes before it, so that can be written out.
+    if (code < 0x80 || code == HANGUL_FINAL_BASE)
+        flush(n, out);
+    else
+        order_marks(n);
+    tri_buffer_append(&n->codes, &code, sizeof code);
 }
 
 void tri_append_normal_form(tri_buffer *out, tri_span text, tri_normal_form form) {
@@ -75,17 +88,18 @@ void tri_append_normal_form(tri_buffer *out, tri_span text, tri_normal_form form
     normaliser n = {.options = OPTIONS[form]};
     while (text.size > 0) {
         const tri_character next = tri_utf8_read(text);
-        const bool valid = next.form == TRI_UTF8_VALID;
-        // None of these combines with what comes before it.
-        if (!valid || next.code < 0x80 || next.code == HANGUL_FINAL_BASE) flush(&n, out);
-        if (valid)
-            decompose(&n, next.code);
-        else
+        if (next.form == TRI_UTF8_VALID) {
+            for (size_t i = 0, count = decompose(&n, next.code); i < count; i++)
+                add_code(&n, ((const utf8proc_int32_t *)(void *)n.parts.data)[i], out);
+        } else {
+            flush(&n, out);
             tri_buffer_append(out, text.data, next.size);
+        }
         text = tri_span_from(text, next.size);
     }
     flush(&n, out);
-    if (n.codes.failed || n.marks.failed) out->failed = true;
+    if (n.parts.failed || n.codes.failed || n.marks.failed) out->failed = true;
+    tri_buffer_free(&n.parts);
     tri_buffer_free(&n.codes);
     tri_buffer_free(&n.marks);
 }
