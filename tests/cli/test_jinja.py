@@ -8,7 +8,7 @@ from jinja2.defaults import DEFAULT_FILTERS, DEFAULT_TESTS
 from support.jinja2_reference import compiled
 from support.jinja_snippets import FAILING, VARIABLES, WORKING
 from support.program import ROOT
-from support.text_driver import TINY, ask
+from support.text_driver import TINY, ask, ask_capped
 
 
 def run(source, **variables):
@@ -164,7 +164,7 @@ LIMITS = {
 @pytest.mark.parametrize("name", LIMITS)
 def test_a_template_cannot_run_away(name):
     source, limit = LIMITS[name]
-    assert limit in run(source)["error"]
+    assert limit in ask_capped(TINY, {"jinja": source, "variables": {}}, megabytes=320)["error"]
 
 
 def test_appending_in_a_loop_stays_within_the_limits():

@@ -8,6 +8,7 @@ import unicodedata
 import pytest
 import sentencepiece
 from support.checkpoints import copy_model
+from support.limits import cap
 from support.program import refusal, run, run_json, shared
 from support.text_driver import TINY, ask
 from support.vocabularies import save, save_llama3, texts
@@ -218,6 +219,17 @@ def test_ggufs_name_implies_nfc(unsplit, tmp_path, name, through_gguf):
     assert_agrees(tmp_path, texts(4, 300) + UNCOMPOSED, through_gguf=through_gguf)
 
 
+@pytest.mark.parametrize("form", ["NFC", "NFD", "NFKC", "NFKD"])
+def test_every_character_that_decomposes_is_normalised_as_in_python(unsplit, tmp_path, form):
+    """Only those of Unicode 3.2, which Python and any release of utf8proc have in common."""
+    old = unicodedata.ucd_3_2_0
+    characters = [c for c in map(chr, range(0x30000)) if old.decomposition(c)]
+    text = "".join(f"{c}{unicodedata.normalize('NFD', c)}\u0323" for c in characters)
+    save(tmp_path, json.loads(normalising(unsplit, getattr(normalizers, form)()).to_str()))
+    (answer,) = encode(tmp_path, [text.encode()])
+    assert bytes(answer["decoded"]).decode() == unicodedata.normalize(form, text)
+
+
 def test_nfc_keeps_invalid_bytes_and_combines_nothing_across_them(unsplit, tmp_path):
     save(tmp_path, json.loads(normalising(unsplit, normalizers.NFC()).to_str()))
     (answer,) = encode(tmp_path, [b"e\xcc\x81\xffe\xff\xcc\x81\xcc"])
@@ -240,10 +252,15 @@ def test_a_message_stays_text_when_normalising_changes_its_length(tmp_path, form
 
 
 def test_a_long_run_of_marks(unsplit, tmp_path):
-    """Ordering them in quadratic time would outlast the driver's limit."""
+    """Ordering them in quadratic time would outlast the cap."""
     save(tmp_path, json.loads(normalising(unsplit, normalizers.NFC()).to_str()))
     text = "x" + "\u0301" * 400_000 + "\u0323" * 400_000
-    ids = run("tokenize", tmp_path / "tokenizer.json", input=text.encode()).stdout.split()
+    ids = run(
+        "tokenize",
+        tmp_path / "tokenizer.json",
+        input=text.encode(),
+        preexec_fn=lambda: cap(128 << 20),
+    ).stdout.split()
     reference = Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
     assert list(map(int, ids)) == reference.encode(text).ids
 

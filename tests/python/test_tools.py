@@ -1,6 +1,7 @@
 """Tools through the binding: the prompts that they make, and the calls that come back."""
 
 import json
+import re
 
 import jsonschema
 import pytest
@@ -52,6 +53,12 @@ def test_a_template_that_knows_tools_writes_them_with_results_in_order(caller):
     assert "<function=weather>\n<parameter=city>\nOslo\n</parameter>\n</function>" in text
     assert "Dry Rome\n</tool_response>\n<tool_response>\nDry Oslo" in text
     assert "<tools>" not in prompt(caller, [ASK], tool_choice="none")
+
+
+def test_hundreds_of_results_are_put_in_order(caller):
+    cities = [f"c{i}" for i in range(300)]
+    text = prompt(caller, [*history(*cities), ASK, *history("Rome", "Oslo")])
+    assert re.findall(r"Dry (\w+)", text) == [*cities, "Rome", "Oslo"]
 
 
 def test_any_other_template_gets_them_in_plain_turns(model):

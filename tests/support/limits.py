@@ -9,7 +9,7 @@ MEMORY, CPU_SECONDS = 64 << 20, 10
 SANITIZED = "TRITIUM_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
 
 
-def cap():
-    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
+def cap(memory=MEMORY, seconds=CPU_SECONDS):
+    resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
     if not SANITIZED:
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+        resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))

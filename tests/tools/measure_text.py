@@ -1,13 +1,14 @@
-"""The figures in docs/tokenizer.md and docs/structured-output.md. Run by hand, after `make test`:
+"""The figures in the manual's pages on text. Run it after `make test`:
 
 PYTHONPATH=tests "$(scripts/python-env tests/requirements.txt)/python" tests/tools/measure_text.py \
-    speed|masks|unicode FOLDER [PROSE]
+    speed|masks|unicode|growth FOLDER [PROSE]
 
 FOLDER holds tokenizer.json and tokenizer_config.json, and PROSE is a megabyte of text.
 """
 
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import tempfile
 import unicodedata
 from pathlib import Path
 
+from support import text_loads as loads
 from support.program import PROGRAM
 from support.text_driver import TINY, ask
 from tokenizers import Tokenizer
@@ -99,6 +101,105 @@ def unicode(folder):
     )
 
 
+# For each input: the usual size, and the question at a given size.
+GROWING = {
+    "exchanges of a conversation": (1000, loads.conversation),
+    "properties of each of 128 tools": (
+        20,
+        lambda n: loads.prompt(loads.ASKED, tools=loads.tools(128, n)),
+    ),
+    "calls in one message, with results": (1000, loads.results),
+    "keys of a dict, as JSON": (
+        10000,
+        lambda n: loads.variable("{{ v | tojson }}", loads.fields(n, 1)),
+    ),
+    "keys of a dict, each looked up": (
+        1000,
+        lambda n: loads.variable("{% for k in v %}{{ v[k] }}{% endfor %}", loads.fields(n, 1)),
+    ),
+    "levels of 1,000 lists, as JSON": (
+        30,
+        lambda n: loads.variable("{{ v | tojson }}", [loads.nested(n)] * 1000),
+    ),
+    "lines of a template": (
+        1000,
+        lambda n: loads.variable("{% if v is string %}{{ v | trim + 'b' }}{% endif %}\n" * n, "a"),
+    ),
+    "bytes of a string in tags": (10**5, lambda n: loads.call(loads.TAGS, "a" * n)),
+    "bytes of a string in JSON, unclosed": (
+        10**5,
+        lambda n: loads.call(loads.WRAPPED, '"' + "a" * n, closed=False),
+    ),
+    "bytes of a string with a maxLength": (
+        10**4,
+        lambda n: loads.call(loads.TAGS, "a" * n, schema={"type": "string", "maxLength": n}),
+    ),
+    "lists 60 deep in tags": (
+        100,
+        lambda n: loads.call(loads.TAGS, json.dumps([loads.nested(60)] * n)),
+    ),
+    "calls in one answer": (1000, lambda n: loads.call(loads.TAGS, "12", times=n)),
+    "lenient properties with uniqueItems": (
+        1000,
+        lambda n: loads.lenient({"properties": loads.fields(n, {"uniqueItems": True})}),
+    ),
+    "lenient properties with a lookbehind": (
+        1000,
+        lambda n: loads.lenient(
+            {"properties": {f"p{i}": {"pattern": f"(?<!{i})a"} for i in range(n)}}
+        ),
+    ),
+    "lenient oneOf branches that overlap": (100, lambda n: loads.lenient(loads.overlapping(n))),
+}
+UNNORMALISED = {
+    "bytes of marks out of order": (
+        "NFC",
+        lambda n: "x" + "\u0301" * (n // 4) + "\u0323" * (n // 4),
+    ),
+    "bytes of U+FDFA": ("NFKC", lambda n: "\ufdfa" * (n // 3)),
+}
+
+
+def driver_cost(folder, question):
+    """The CPU seconds and peak bytes of one question, which must not be refused."""
+    with tempfile.NamedTemporaryFile() as peak:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        (answer,) = ask(folder, [question], wrapper=["time", "-f", "%M", "-o", peak.name])
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        assert "error" not in answer, answer
+        assert answer.get("allowed", 0) == len(question.get("answer", "")), answer
+        seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        return seconds, int(peak.read()) * 1024
+
+
+def report_growth(name, size, measure, idle):
+    """The best of three runs at each size, less the cost of a run with no input."""
+    print(f"{name:38}", end="")
+    for n in size, 10 * size:
+        seconds, peak = min(measure(n) for _ in range(3))
+        print(
+            f"{n:9} {1000 * (seconds - idle[0]):5.0f} ms {(peak - idle[1]) / 1e6:5.1f} MB", end=""
+        )
+    print(flush=True)
+
+
+def growth(folder):
+    idle = min(driver_cost(folder, {"templates": True}) for _ in range(5))
+    for name, (size, question) in GROWING.items():
+        report_growth(name, size, lambda n, q=question: driver_cost(folder, q(n)), idle)
+    description = json.loads((folder / "tokenizer.json").read_bytes())
+    idle = min(cost(folder, b"a") for _ in range(5))
+    for name, (form, text) in UNNORMALISED.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            changed = Path(scratch)
+            (changed / "tokenizer.json").write_text(
+                json.dumps(description | {"normalizer": {"type": form}})
+            )
+            report_growth(name, 10**5, lambda n, f=changed, t=text: cost(f, t(n).encode()), idle)
+
+
 if __name__ == "__main__":
     task, folder, *rest = sys.argv[1:]
-    {"speed": speed, "masks": masks, "unicode": unicode}[task](Path(folder), *rest)
+    {"speed": speed, "masks": masks, "unicode": unicode, "growth": growth}[task](
+        Path(folder), *rest
+    )

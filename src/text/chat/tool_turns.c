@@ -1,4 +1,6 @@
 // Puts a request's tools, earlier calls and results in the form that its template can render.
+#include <stdlib.h>
+
 #include "base/json.h"
 #include "text/chat/chat.h"
 #include "text/tools/tool_set.h"
@@ -6,13 +8,20 @@
 #define REFUSE(a, problem) \
     TRI_FAIL((a)->error, TRITIUM_BAD_ARGUMENT, "`messages[%zu]` %s", (a)->index, problem)
 
+typedef struct held_result {
+    json_t *message;
+    size_t index, call; // among the request's messages, and among the assistant's calls
+} held_result;
+
 typedef struct adapter {
     bool native; // the template supports tools
     tri_call_form form;
     json_t *turns;
-    size_t index;        // of the current message
-    const json_t *calls; // of the assistant's last message
-    size_t results;      // since that message
+    size_t index;         // of the current message
+    const json_t *calls;  // of the assistant's last message
+    json_t *call_indices; // an object: for each of their ids, the first call that has it
+    size_t result_count;  // since that message
+    tri_buffer held;      // held_result: the latest results, which are not yet in `turns`
     tritium_error *error;
 } adapter;
 
@@ -111,9 +120,30 @@ static tritium_status write_calls(const adapter *a, json_t *turn) {
     return set_content(a, turn, &text);
 }
 
+// An id may be any JSON value, so its key is its JSON text.
+static tri_buffer key_of(const json_t *id) {
+    tri_buffer key = {0};
+    append_json(&key, id, JSON_SORT_KEYS);
+    return key;
+}
+
+static tritium_status index_call(const adapter *a, const json_t *id, size_t index) {
+    if (!id) return TRITIUM_OK;
+    tri_buffer key = key_of(id);
+    const bool good =
+        !key.failed &&
+        (json_object_get(a->call_indices, key.data) ||
+         !json_object_set_new_nocheck(a->call_indices, key.data, json_integer((json_int_t)index)));
+    tri_buffer_free(&key);
+    return check_memory(a, good);
+}
+
 static tritium_status adapt_calls(adapter *a, json_t *turn) {
     a->calls = tri_json_member(turn, "tool_calls");
-    a->results = 0;
+    a->result_count = 0;
+    json_decref(a->call_indices);
+    a->call_indices = json_object();
+    TRI_TRY(check_memory(a, a->call_indices));
     if (a->calls && !json_is_array(a->calls))
         return REFUSE(a, "has `tool_calls` that are not an array");
     for (size_t i = 0; i < json_array_size(a->calls); i++) {
@@ -123,6 +153,13 @@ static tritium_status adapt_calls(adapter *a, json_t *turn) {
             (arguments && !json_is_string(arguments) && !json_is_object(arguments)))
             return REFUSE(a, "has `tool_calls` without a `function.name`, or with "
                              "`function.arguments` that are neither JSON text nor an object");
+        // Each result may repeat the name.
+        if (json_string_length(tri_function_member(call, "name")) > TRI_MAX_TOOL_NAME)
+            return TRI_FAIL(
+                a->error, TRITIUM_BAD_ARGUMENT,
+                "`messages[%zu]` calls a function whose name is over the limit of %d bytes",
+                a->index, TRI_MAX_TOOL_NAME);
+        TRI_TRY(index_call(a, tri_json_member(call, "id"), i));
     }
     if (json_array_size(a->calls) == 0) return TRITIUM_OK;
     return a->native ? pass_calls(a, turn) : write_calls(a, turn);
@@ -130,45 +167,60 @@ static tritium_status adapt_calls(adapter *a, json_t *turn) {
 
 // ---- Results ----
 
-// The index of the call that it answers, or the number of calls. Without an id, it is `otherwise`.
-static size_t answered_call(const adapter *a, const json_t *result, size_t otherwise) {
+// The index of the call that a result answers, or the number of calls. Without ids, results answer
+// the calls in order.
+static tritium_status find_call(const adapter *a, const json_t *result, size_t *call) {
     const json_t *id = tri_json_member(result, "tool_call_id");
-    if (!id) return tri_min(otherwise, json_array_size(a->calls));
-    for (size_t i = 0; i < tri_min(json_array_size(a->calls), TRI_MAX_TOOLS); i++)
-        if (json_equal(json_object_get(json_array_get(a->calls, i), "id"), id)) return i;
-    return json_array_size(a->calls);
+    *call = tri_min(a->result_count, json_array_size(a->calls));
+    if (!id) return TRITIUM_OK;
+    tri_buffer key = key_of(id);
+    const json_t *index = key.failed ? NULL : json_object_get(a->call_indices, key.data);
+    const bool allocated = !key.failed;
+    tri_buffer_free(&key);
+    *call = index ? (size_t)json_integer_value(index) : json_array_size(a->calls);
+    return check_memory(a, allocated);
 }
 
-// Templates write no ids, so the last turn goes before any results of later calls.
-static tritium_status keep_in_order(const adapter *a, json_t *turn, size_t call) {
-    const size_t last = json_array_size(a->turns) - 1;
-    size_t place = last;
-    for (; last - place < tri_min(a->results, TRI_MAX_TOOLS); place--) {
-        const json_t *earlier = json_array_get(a->turns, place - 1);
-        if (!has_role(earlier, "tool") || answered_call(a, earlier, 0) <= call) break;
-    }
-    return check_memory(a, place == last || (!json_array_insert(a->turns, place, turn) &&
-                                             !json_array_remove(a->turns, last + 1)));
+static int compare_results(const void *left, const void *right) {
+    const held_result *a = left, *b = right;
+    if (a->call != b->call) return a->call < b->call ? -1 : 1;
+    return (a->index > b->index) - (a->index < b->index);
 }
 
-static tritium_status write_result(const adapter *a, json_t *turn, size_t call) {
+// Templates write no ids, so consecutive results go in the order of their calls.
+static tritium_status append_held_results(adapter *a) {
+    held_result *results = (void *)a->held.data;
+    const size_t count = a->held.size / sizeof *results;
+    if (count > 1) qsort(results, count, sizeof *results, compare_results);
+    bool good = !a->held.failed;
+    for (size_t i = 0; good && i < count; i++)
+        good = !json_array_append(a->turns, results[i].message);
+    tri_buffer_truncate(&a->held, 0);
+    return check_memory(a, good);
+}
+
+// For a template without tools, a result is a user's message.
+static tritium_status write_result(const adapter *a, const json_t *message, size_t call) {
     const json_t *name = tri_function_member(json_array_get(a->calls, call), "name");
     tri_span result;
-    TRI_TRY(read_content(a, turn, &result));
+    TRI_TRY(read_content(a, message, &result));
     tri_buffer text = {0};
     tri_buffer_printf(&text, "Result of %s: ", json_string_value(name));
     tri_buffer_append(&text, result.data, result.size);
-    json_object_clear(turn);
-    if (json_object_set_new(turn, "role", json_string("user"))) text.failed = true;
-    return set_content(a, turn, &text);
+    const bool added =
+        !text.failed && tri_chat_add_message(a->turns, "user", tri_buffer_span(&text));
+    tri_buffer_free(&text);
+    return check_memory(a, added);
 }
 
-static tritium_status adapt_result(adapter *a, json_t *turn) {
-    const size_t call = answered_call(a, turn, a->results);
+static tritium_status adapt_result(adapter *a, json_t *message) {
+    size_t call;
+    TRI_TRY(find_call(a, message, &call));
     if (call == json_array_size(a->calls))
         return REFUSE(a, "needs the `tool_call_id` of a call in the assistant's last message");
-    TRI_TRY(a->native ? keep_in_order(a, turn, call) : write_result(a, turn, call));
-    a->results++;
+    a->result_count++;
+    if (!a->native) return write_result(a, message, call);
+    tri_buffer_append(&a->held, &(held_result){message, a->index, call}, sizeof(held_result));
     return TRITIUM_OK;
 }
 
@@ -211,10 +263,21 @@ static tritium_status describe_tools(adapter *a, const tri_tool_set *set) {
 
 // A value that is not an object is passed on, for tri_chat_variables to refuse.
 static tritium_status adapt_message(adapter *a, json_t *message) {
+    if (has_role(message, "tool")) return adapt_result(a, message);
+    TRI_TRY(append_held_results(a));
     json_t *turn = json_is_object(message) ? copy_of(message) : json_incref(message);
     TRI_TRY(check_memory(a, !json_array_append_new(a->turns, turn)));
-    if (has_role(turn, "assistant")) return adapt_calls(a, turn);
-    return has_role(turn, "tool") ? adapt_result(a, turn) : TRITIUM_OK;
+    return has_role(turn, "assistant") ? adapt_calls(a, turn) : TRITIUM_OK;
+}
+
+static tritium_status adapt_messages(adapter *a, const json_t *messages) {
+    tritium_status status = TRITIUM_OK;
+    for (; status == TRITIUM_OK && a->index < json_array_size(messages); a->index++)
+        status = adapt_message(a, json_array_get(messages, a->index));
+    if (status == TRITIUM_OK) status = append_held_results(a);
+    json_decref(a->call_indices);
+    tri_buffer_free(&a->held);
+    return status;
 }
 
 tritium_status tri_chat_adapt_tools(tri_span source, json_t *request, json_t **adapted,
@@ -233,8 +296,7 @@ tritium_status tri_chat_adapt_tools(tri_span source, json_t *request, json_t **a
                  .error = error};
     *adapted = json_is_object(request) ? copy_of(request) : json_object();
     TRI_TRY(check_memory(&a, !json_object_set_new(*adapted, "messages", a.turns)));
-    for (; a.index < json_array_size(messages); a.index++)
-        TRI_TRY(adapt_message(&a, json_array_get(messages, a.index)));
+    TRI_TRY(adapt_messages(&a, messages));
     json_object_del(*adapted, "tools");
     if (set.count == 0) return TRITIUM_OK;
     return a.native ? pass_tools(&a, &set, *adapted) : describe_tools(&a, &set);

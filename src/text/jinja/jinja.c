@@ -41,6 +41,9 @@ static tri_value import(tri_jinja *j, json_t *json, const json_t *unmarked) {
     if (json_is_real(json)) return tri_float(json_real_value(json));
     if (json_is_boolean(json)) return tri_bool(json_is_true(json));
     if (json_is_null(json)) return TRI_NONE;
+    if (j->depth == TRI_JINJA_MAX_DEPTH)
+        tri_jinja_fail(j, "the request nests deeper than the limit of %d levels",
+                       TRI_JINJA_MAX_DEPTH);
     tri_jinja_enter(j);
     tri_list list = {0};
     for (size_t i = 0; i < json_array_size(json); i++)
