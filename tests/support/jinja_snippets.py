@@ -61,6 +61,7 @@ FAILING = [
     ("{{ 'a' < n }}", "a string is needed, but the value is an integer"),
     ("{{ n in s }}", "a string is needed"),
     ("{{ n // 0 }}", "division by zero"),
+    ("{{ +s }}", "a number is needed"),
     ("{{ 0 ** -1 }}", "division by zero"),
     ("{{ s.center(99, 'ab') }}", "one character"),
     ("{{ xs | slice(0) | list }}", "a count of at least 1"),

@@ -34,8 +34,7 @@ tritium_status tri_conversation_add_reasoning(tri_conversation *conversation, tr
 tritium_status tri_conversation_add_reply(tri_conversation *conversation, tri_buffer *reasoning,
                                           tri_buffer *answer, tritium_error *error);
 
-// Sets a template's variable, such as enable_thinking. Takes `value`; NULL means that memory ran
-// out.
+// Sets a template variable, such as enable_thinking. Takes `value`; NULL fails as out of memory.
 tritium_status tri_conversation_set_kwarg(tri_conversation *conversation, const char *name,
                                           json_t *value, tritium_error *error);
 

@@ -427,8 +427,7 @@ uint32_t tri_parser_step(tri_parser *parser, uint32_t state, uint8_t byte) {
         const uint32_t next = continue_scalar(parser, now, byte);
         if (next != TRI_NONE || parser->failure) return next;
     }
-    // Only the byte after it shows that a number is over, so every value is closed on the next
-    // byte.
+    // Only the next byte shows that a number is over, so every value is closed that late.
     if (may_be_over(now)) {
         if (!is_one_of(byte, parser->schema->indented ? ",:]} \n" : ",:]}")) return TRI_NONE;
         state = leave(parser, state);

@@ -85,9 +85,8 @@ static tri_value apply(tri_jinja *j, tri_scope *scope, const tri_syntax *node, t
     switch (node->kind) {
     case TRI_SYNTAX_NOT: return tri_bool(!tri_value_is_true(left));
     case TRI_SYNTAX_SIGN:
-        return node->op == TRI_OPERATOR_ADD
-                   ? tri_operate(j, left, TRI_OPERATOR_SUBTRACT, tri_int(0))
-                   : tri_negate(j, left);
+        if (node->op == TRI_OPERATOR_SUBTRACT) return tri_negate(j, left);
+        return tri_is_integer(left) ? tri_int(left.integer) : tri_float(tri_value_real(j, left));
     case TRI_SYNTAX_AND:
         return tri_value_is_true(left) ? tri_evaluate(j, scope, node->right) : left;
     case TRI_SYNTAX_OR: return tri_value_is_true(left) ? left : tri_evaluate(j, scope, node->right);

@@ -71,7 +71,7 @@ static void add_code(normaliser *n, utf8proc_int32_t code, tri_buffer *out) {
         tri_buffer_append(&n->marks, &next, sizeof next);
         return;
     }
-    // Neither of these composes with what comes before it, so that can be written out.
+    // Neither composes with what comes before it, so the earlier codes are final.
     if (code < 0x80 || code == HANGUL_FINAL_BASE)
         flush(n, out);
     else

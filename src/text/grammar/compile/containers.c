@@ -159,8 +159,7 @@ static bool gather_names(const tri_clause *clause, json_t *names) {
     TRI_EACH (tri_conjunct, each, clause->conjuncts)
         json_object_foreach (each->rules->at[TRI_KW_PROPERTIES], name, schema)
             add_name(clause->c, names, name);
-    // To violate an exclusion, exclude.c relies on an object that names properties having no
-    // others.
+    // exclude.c assumes that an object which names properties gets no others.
     const bool closed = clause->exclusions.size && tri_clause_names_any(clause);
     const bool listed = !json_object_size(names) && !closed && add_listed_names(clause, names);
     TRI_EACH (tri_conjunct, each, clause->conjuncts)

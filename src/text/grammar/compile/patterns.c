@@ -17,8 +17,7 @@ static tritium_status add_expression(tri_program *program, const tri_expression 
 static void build(tri_compiler *c, const tri_expression *expressions, size_t count, uint32_t min) {
     tri_automaton *automaton = tri_buffer_extend(&c->schema->automata, sizeof *automaton);
     if (!tri_compiler_check(c, automaton)) return;
-    // A lenient schema falls back on these automata, so they must build even when the budget is
-    // spent.
+    // A lenient schema falls back on these automata, so they are exempt from the budget.
     int64_t unlimited = INT64_MAX;
     const bool trusted =
         min == 0 && (count == 0 || (count == 1 && expressions->kind == TRI_MATCH_BUILT_IN));
