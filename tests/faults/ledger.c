@@ -143,7 +143,12 @@ STAND_IN int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     launch *given = admit(&request) ? real_malloc(sizeof *given) : NULL;
     if (!given) return EAGAIN;
     *given = (launch){run, context};
+    // glibc keeps what it allocates for a new thread's stack, to use again. That is not a leak, and
+    // when it happens depends on how the threads overlap.
+    const bool was_in_job = in_job;
+    in_job = false;
     const int cause = real_pthread_create(thread, attributes, enter_job, given);
+    in_job = was_in_job;
     if (cause == 0)
         record(*thread, request);
     else
