@@ -189,7 +189,7 @@ static const cli_option OPTIONS[] = {
     {"output", 'o', CLI_PATH, FIELD(output), "FILE",
      .help = "the results; a run goes on from those that it holds (default: standard output)"},
     {"parallel", 0, CLI_INTEGER, FIELD(parallel), "N",
-     .help = "replies written at once (default: 32, or fewer for a large recurrent model)",
+     .help = "replies generated at once (default: 32, or fewer for a large recurrent model)",
      .min = 1, .max = 256},
     CLI_CACHE_BYTES_OPTION(FIELD(cache_bytes)),
     CLI_PROMPT_CACHE_OPTIONS(FIELD(prompt_cache)),

@@ -213,7 +213,7 @@ static const cli_option OPTIONS[] = {
 
 static const cli_option LIMITS[] = {
     {"parallel", 0, CLI_INTEGER, FIELD(parallel), "N",
-     .help = "replies that a model writes at once (default: 8)", .min = 1, .max = 256},
+     .help = "replies that a model generates at once (default: 8)", .min = 1, .max = 256},
     {"queue", 0, CLI_INTEGER, FIELD(queue), "N",
      .help = "further requests that may wait; more get 503 (default: 1024)", .max = 4096},
     CLI_CACHE_BYTES_OPTION(FIELD(cache_bytes)),

@@ -1,4 +1,4 @@
-"""Ten thousand mixed requests, to every API, from clients that ask, leave, dawdle and send rubbish."""
+"""Ten thousand requests, to every API, from clients that ask, leave, stall and send garbage."""
 
 import collections
 import contextlib

@@ -1,4 +1,4 @@
-"""What the server reads while idle must not cost a chat the cache that it already has."""
+"""What the server prefills while idle must not cost a chat the cache that it already has."""
 
 import contextlib
 import time
@@ -8,7 +8,7 @@ from support.server import CHAT, ENDLESS_REPLY, Response, user, wait_until
 
 @contextlib.contextmanager
 def busy_spell(server):
-    """Takes one slot, so that all reading ahead is left until the end."""
+    """Takes one slot, so that no next turn is prefilled until the end."""
     with server.begin(ENDLESS_REPLY | {"prompt": [5] * 300}):
         server.await_metrics(slots_busy=1)
         yield
@@ -17,7 +17,7 @@ def busy_spell(server):
 
 
 def take_turn(server, history, text, **fields):
-    """Returns the number of prompt tokens that had to be read."""
+    """Returns the number of prompt tokens that had to be prefilled."""
     history.append(user(text))
     reply = server.chat(*history, max_tokens=8, **fields)
     history.append(reply["choices"][0]["message"])
@@ -26,7 +26,7 @@ def take_turn(server, history, text, **fields):
     )
 
 
-def assert_reads_only_the_new_message(server, history):
+def assert_prefills_only_the_new_message(server, history):
     new_tokens = server.tokenize(" And then?<|eot_id|>Assistant: ")
     assert take_turn(server, history, "And then?") <= len(new_tokens)
 
@@ -36,7 +36,7 @@ def test_earlier_turns_do_not_displace_the_last(serve, roomy):
     with busy_spell(server):
         for act in range(5):
             take_turn(server, history, f"What news from the court in act {act}?")
-    assert_reads_only_the_new_message(server, history)
+    assert_prefills_only_the_new_message(server, history)
 
 
 def test_a_chat_that_lost_its_slot_does_not_displace_a_later_one(serve, roomy):
@@ -48,7 +48,7 @@ def test_a_chat_that_lost_its_slot_does_not_displace_a_later_one(serve, roomy):
                 connection = stack.enter_context(server.begin(body, CHAT))
                 server.await_metrics(requests_queued=waiting)
         history.append(Response.read(connection).json()["choices"][0]["message"])
-    assert_reads_only_the_new_message(server, history)
+    assert_prefills_only_the_new_message(server, history)
 
 
 def test_a_reply_that_was_asked_for_again_does_not_displace_the_second(serve, roomy):
@@ -57,4 +57,4 @@ def test_a_reply_that_was_asked_for_again_does_not_displace_the_second(serve, ro
         for seed in (1, 2):
             history = []
             take_turn(server, history, "What news from the court?", temperature=2, seed=seed)
-    assert_reads_only_the_new_message(server, history)
+    assert_prefills_only_the_new_message(server, history)
