@@ -217,10 +217,11 @@ typedef struct tritium_convert_options {
     void (*notice)(void *context, const char *message); /* says what was corrected or rounded */
     void *context;
     const char *checked_folder; /* as in tritium_model_options; records a new .trit file */
+    bool catch_sigbus;          /* as in tritium_model_options, for a source that is cut short */
 } tritium_convert_options;
 
 /* Converts a Hugging Face folder, or a GGUF, W2A8 or .trit file. `destination` appears whole or not
- * at all. `options` may be NULL. */
+ * at all; a source that changes meanwhile is an error. `options` may be NULL. */
 TRITIUM_API tritium_status tritium_convert(const char *source, const char *destination,
                                            const tritium_convert_options *options,
                                            tritium_error *error);

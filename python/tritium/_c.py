@@ -80,6 +80,7 @@ class tritium_convert_options(Sized):
         ("notice", Notice),
         ("context", c.c_void_p),
         ("checked_folder", c.c_char_p),
+        ("catch_sigbus", c.c_bool),
     ]
 
 

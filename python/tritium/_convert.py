@@ -54,6 +54,7 @@ def convert(
         progress=_c.Progress(lambda *_: not cancelled.is_set()),
         notice=_c.Notice(lambda _, message: notices.append(message)),
         checked_folder=checked_folder(),
+        catch_sigbus=True,
     )
     paths = _c.path("source", source), _c.path("destination", destination)
     # On a thread of its own, since ctypes would swallow a KeyboardInterrupt inside a callback.

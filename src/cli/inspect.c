@@ -196,8 +196,9 @@ static json_t *model_as_json(const tritium_model *model) {
     // clang-format on
 }
 
-static tritium_status emit_report(const tri_trit *file, const tritium_model *model,
+static tritium_status emit_report(const cli_container *container, const tritium_model *model,
                                   tritium_error *error) {
+    const tri_trit *file = &container->file;
     json_t *config;
     TRI_TRY(tri_json_parse_allowing(TRI_JSON_REPEATED_KEYS, file->config, file->config_size,
                                     "the config", &config, error));
@@ -218,23 +219,28 @@ static tritium_status emit_report(const tri_trit *file, const tritium_model *mod
         "zero_share", zero_share(ternary),
         "tensors", tensors);
     // clang-format on
+    const tritium_status status = tri_watch_check(container->watch, error);
+    if (status != TRITIUM_OK) json_decref(root);
+    TRI_TRY(status);
     return cli_emit_json(model ? cli_json_merge(root, model_as_json(model)) : root, error);
 }
 
 static tritium_status inspect(const void *data, tritium_error *error) {
     const inspect_arguments *arguments = data;
-    tri_trit file;
-    TRI_TRY(cli_container_open(&arguments->model, &file, error));
+    cli_container container;
+    TRI_TRY(cli_container_open(&arguments->model, &container, error));
+    const tri_trit *file = &container.file;
     cli_session session = {0};
-    tritium_status status = cli_container_is_model(&file)
+    tritium_status status = cli_container_is_model(file)
                                 ? cli_session_open_model(&session, &arguments->model, error)
-                                : tri_trit_check_beats(&file, NULL, error);
+                                : tri_trit_check_beats(file, NULL, error);
     if (status == TRITIUM_OK && arguments->json)
-        status = emit_report(&file, session.model, error);
+        status = emit_report(&container, session.model, error);
     else if (status == TRITIUM_OK)
-        print_report(&file, session.model);
+        print_report(file, session.model);
+    status = tri_watch_confirm(container.watch, status, error);
     cli_session_close(&session);
-    tri_trit_close(&file);
+    cli_container_close(&container);
     return status;
 }
 

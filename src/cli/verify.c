@@ -34,10 +34,12 @@ static void pass(verdicts *v, const char *check, const char *detail) {
     fflush(stdout);
 }
 
-static tritium_status check_file(const tri_trit *file, verdicts *v, tritium_error *error) {
+static tritium_status check_file(const cli_container *container, verdicts *v,
+                                 tritium_error *error) {
+    const tri_trit *file = &container->file;
     pass(v, "header", "every record is in order and within the file");
     // The checks on weights and scales go first, because their errors name the exact place.
-    TRI_TRY(tri_trit_check_beats(file, NULL, error));
+    TRI_TRY(tri_watch_confirm(container->watch, tri_trit_check_beats(file, NULL, error), error));
     pass(v, "P1", "no weight is both +1 and -1");
     pass(v, "P2", "no bit is set past the end of a row");
     pass(v, "P3", "every scale is finite");
@@ -49,7 +51,7 @@ static tritium_status check_file(const tri_trit *file, verdicts *v, tritium_erro
     cli_progress_begin(&progress, NULL);
     const tritium_status status = tri_trit_check_sums(file, cli_progress_report, &progress, error);
     cli_progress_end(&progress);
-    TRI_TRY(status);
+    TRI_TRY(tri_watch_confirm(container->watch, status, error));
     pass(v, "checksums", file->version == 1 ? "of the payload" : "of every byte");
     return TRITIUM_OK;
 }
@@ -110,19 +112,21 @@ static tritium_status check_model(const verify_arguments *arguments, cli_session
 
 static tritium_status verify(const void *data, tritium_error *error) {
     const verify_arguments *arguments = data;
-    tri_trit file;
-    TRI_TRY(cli_container_open(&arguments->engine, &file, error));
+    cli_container container;
+    TRI_TRY(cli_container_open(&arguments->engine, &container, error));
     verdicts v = {.json = arguments->json, .passed = json_array()};
-    tritium_status status =
-        cli_advise_removal(&arguments->engine, file.path, check_file(&file, &v, error), error);
-    const bool is_model = cli_container_is_model(&file);
-    tri_trit_close(&file);
+    tritium_status status = cli_advise_removal(&arguments->engine, container.file.path,
+                                            check_file(&container, &v, error), error);
+    const bool is_model = cli_container_is_model(&container.file);
+    status = tri_watch_confirm(container.watch, status, error);
+    cli_container_close(&container);
 
     cli_session session = {0};
     if (status == TRITIUM_OK && (is_model || arguments->exact))
         status = check_model(arguments, &session, &v, error);
     else if (status == TRITIUM_OK)
         cli_note("The file holds loose tensors, not a model that can run.");
+    if (session.model) status = tri_watch_confirm(session.model->watch, status, error);
     cli_session_close(&session);
     if (status == TRITIUM_OK && v.json)
         status = cli_emit_json(json_pack("{sb sO}", "ok", true, "passed", v.passed), error);

@@ -19,6 +19,7 @@ void tri_checkpoint_free(tri_checkpoint *checkpoint) {
     tri_buffer_free(&checkpoint->config_json);
     tri_buffer_free(&checkpoint->tokenizer);
     if (checkpoint->close_source) checkpoint->close_source(checkpoint->source);
+    tri_inputs_close(&checkpoint->inputs);
     *checkpoint = tri_checkpoint_empty();
 }
 

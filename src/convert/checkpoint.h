@@ -2,6 +2,7 @@
 // rows at a time, so memory stays bounded whatever the model's size.
 #pragma once
 
+#include "convert/inputs.h"
 #include "convert/job.h"
 #include "model/defaults.h"
 #include "model/family.h"
@@ -32,7 +33,8 @@ typedef struct tri_checkpoint {
     tri_stream *streams;
     size_t stream_count;
 
-    void *source; // whatever the streams need, released by `close_source`
+    tri_inputs inputs;
+    void *source; // whatever else the streams need, released by `close_source`
     void (*close_source)(void *source);
 
     tri_config config; // set by tri_checkpoint_arrange
@@ -42,7 +44,7 @@ typedef struct tri_checkpoint {
 typedef tritium_status tri_source_fn(const char *path, const tri_job *job,
                                      tri_checkpoint *checkpoint, tritium_error *error);
 
-// A sink writes an arranged one, through tri_output.
+// A sink writes an arranged one through tri_output, and calls tri_inputs_confirm before closing it.
 typedef tritium_status tri_sink_fn(const tri_checkpoint *checkpoint, const char *path,
                                    const tri_job *job, tritium_error *error);
 

@@ -64,16 +64,19 @@ static const char *describe_stranger(const tri_mapping *file) {
     return impostor ? impostor : "not a .trit, GGUF or W2A8 file, nor a Hugging Face folder";
 }
 
-static tritium_status choose_source(const char *path, tri_source_fn **source,
+static tritium_status choose_source(const char *path, const tri_job *job, tri_source_fn **source,
                                     tritium_error *error) {
     *source = tri_file_stat(path).kind == TRI_FOLDER ? tri_hf_import : NULL;
     if (*source) return TRITIUM_OK;
+    const tri_mapping_options options = {.catch_sigbus = job->options.catch_sigbus};
     tri_mapping file;
-    TRI_TRY(tri_mapping_open(path, &file, error));
+    TRI_TRY(tri_mapping_open_with(path, options, &file, error));
     for (size_t i = 0; i < TRI_COUNT(FORMATS) && !*source; i++)
         if (FORMATS[i].recognise(&file)) *source = FORMATS[i].source;
     const char *stranger = *source ? NULL : describe_stranger(&file);
+    const bool faulted = tri_mapping_has_faulted(&file);
     tri_mapping_close(&file);
+    if (faulted) return tri_file_changed(path, error);
     return *source ? TRITIUM_OK : TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", path, stranger);
 }
 
@@ -111,10 +114,14 @@ tritium_status tri_convert_checkpoint(tri_checkpoint *checkpoint, const char *na
 static tritium_status convert(const char *path, const char *destination, const tri_job *job,
                               tri_checkpoint *checkpoint, tritium_error *error) {
     tri_source_fn *source;
-    TRI_TRY(choose_source(path, &source, error));
+    TRI_TRY(choose_source(path, job, &source, error));
     TRI_TRY(protect_source(path, destination, error));
-    TRI_TRY(source(path, job, checkpoint, error));
-    return tri_convert_checkpoint(checkpoint, path, destination, job, error);
+    checkpoint->inputs.catch_sigbus = job->options.catch_sigbus;
+    tritium_status status = source(path, job, checkpoint, error);
+    if (status == TRITIUM_OK)
+        status = tri_convert_checkpoint(checkpoint, path, destination, job, error);
+    // An input that has changed can fail in any way, so the change is the error to report.
+    return status == TRITIUM_OK ? status : tri_inputs_confirm(&checkpoint->inputs, status, error);
 }
 
 // A folder may stand for the GGUF model in it.

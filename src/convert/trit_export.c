@@ -168,9 +168,12 @@ static tritium_status emit_screen_part(exporter *out, tri_screen_builder *builde
     return status;
 }
 
-// The whole head has been written by now, so reading it again cannot fail.
-static void read_head_row(const void *stream, size_t row, float *values) {
-    tri_stream_read_floats(stream, row, values, NULL);
+// The whole head has been read once already, so this fails only if the input has changed, which is
+// reported at the end.
+static void read_head_row(const void *source, size_t row, float *values) {
+    const tri_stream *head = source;
+    if (tri_stream_read_floats(head, row, values, NULL) != TRITIUM_OK)
+        memset(values, 0, tri_shape_cols(&head->tensor.shape) * sizeof *values);
 }
 
 static tritium_status emit_screen(exporter *out, tritium_error *error) {
@@ -207,6 +210,7 @@ tritium_status tri_trit_export(const tri_checkpoint *checkpoint, const char *pat
                                const tri_job *job, tritium_error *error) {
     exporter out = {.checkpoint = checkpoint, .job = job};
     tritium_status status = write_file(&out, path, error);
+    status = tri_inputs_confirm(&checkpoint->inputs, status, error);
     status = tri_trit_writer_close(out.writer, status, error);
     free(out.tensors);
     free(out.transposed_names);

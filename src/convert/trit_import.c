@@ -15,11 +15,14 @@ static tritium_status read_rows(const tri_stream *stream, size_t first, size_t c
 
 tritium_status tri_trit_import(const char *path, const tri_job *job, tri_checkpoint *checkpoint,
                                tritium_error *error) {
-    const tritium_model_options options = {.size = sizeof options, .threads = job->options.threads};
+    const tritium_model_options options = {.size = sizeof options,
+                                           .threads = job->options.threads,
+                                           .catch_sigbus = job->options.catch_sigbus};
     tritium_model *model;
     TRI_TRY(tritium_model_open(path, &options, &model, error));
     checkpoint->source = model;
     checkpoint->close_source = close_model;
+    checkpoint->inputs.watch = model->watch;
 
     // Otherwise damage would come out under fresh checksums.
     const tri_trit *file = &model->file;

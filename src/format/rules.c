@@ -111,7 +111,7 @@ tritium_status tri_scales_check(const tri_ternary *matrix, tritium_error *error)
     const size_t count = tri_scale_bytes(matrix) / sizeof *matrix->scales;
     if (groups == 0 || all_finite(matrix->scales, count)) return TRITIUM_OK;
     size_t i = 0;
-    while (isfinite(tri_f16_widen(matrix->scales[i]))) i++;
+    while (i + 1 < count && isfinite(tri_f16_widen(matrix->scales[i]))) i++;
     return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s, row %zu, group %zu: the scale is not finite (P3)",
                     matrix->name, i / TRI_SCALE_ROWS / groups * TRI_SCALE_ROWS + i % TRI_SCALE_ROWS,
                     i / TRI_SCALE_ROWS % groups);

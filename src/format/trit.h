@@ -38,6 +38,9 @@ tritium_status tri_trit_parse(const void *bytes, size_t size, const char *name, 
                               tritium_error *error);
 void tri_trit_close(tri_trit *file); // accepts a zeroed one
 
+// As tri_trit_open, but the mapping catches SIGBUS: see tri_mapping_options.
+tritium_status tri_trit_open_guarded(const char *path, tri_trit *file, tritium_error *error);
+
 // NULL when there is none.
 const tri_tensor *tri_trit_find(const tri_trit *file, const char *name);
 
@@ -47,9 +50,12 @@ uint64_t tri_trit_fingerprint(const tri_trit *file);
 // P1 to P3 for every ternary tensor. The error names the first bad weight. `pool` may be NULL.
 tritium_status tri_trit_check_beats(const tri_trit *file, tri_pool *pool, tritium_error *error);
 
-// One tensor's checksum; version 1 has none, and passes.
-tritium_status tri_trit_check_tensor(const tri_trit *file, const tri_tensor *tensor,
-                                     tritium_error *error);
+// The checksums of the tensors of a few rows, such as norms and the tokenizer. Version 1 has none.
+tritium_status tri_trit_check_small_sums(const tri_trit *file, tritium_error *error);
+
+// tri_trit_check_beats and all the other checksums, in one pass over the file.
+tritium_status tri_trit_check_beats_and_sums(const tri_trit *file, tri_pool *pool,
+                                             tritium_error *error);
 
 // Every checksum, which reads the whole file. `progress` may be NULL.
 tritium_status tri_trit_check_sums(const tri_trit *file, tritium_progress_fn *progress,

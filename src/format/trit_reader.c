@@ -148,6 +148,9 @@ static tritium_status read_header(tri_trit *file, tritium_error *error) {
     char *name = file->names;
     for (size_t i = 0; i < file->tensor_count; i++) {
         const record raw = read_record(&reader, file->version);
+        // The first pass measured the names, but the file may have been overwritten since.
+        if (raw.name_length >= name_bytes - (size_t)(name - file->names))
+            return header_cut_off(file, error);
         if (raw.name) memcpy(name, raw.name, raw.name_length);
         TRI_TRY(admit_record(file, &raw, name, &file->tensors[i], error));
         name += raw.name_length + 1;
@@ -173,16 +176,29 @@ tritium_status tri_trit_parse(const void *bytes, size_t size, const char *name, 
     return status;
 }
 
-tritium_status tri_trit_open(const char *path, tri_trit *file, tritium_error *error) {
+static tritium_status open_file(const char *path, bool catch_sigbus, tri_trit *file,
+                                tritium_error *error) {
     *file = (tri_trit){0};
+    const tri_mapping_options options = {.watched = true, .catch_sigbus = catch_sigbus};
     tri_mapping mapping;
-    TRI_TRY(tri_mapping_open_watched(path, &mapping, error));
-    const tritium_status status = tri_trit_parse(mapping.data, mapping.size, path, file, error);
-    if (status == TRITIUM_OK)
+    TRI_TRY(tri_mapping_open_with(path, options, &mapping, error));
+    tritium_status status = tri_trit_parse(mapping.data, mapping.size, path, file, error);
+    if (status == TRITIUM_OK) {
         file->mapping = mapping;
-    else
-        tri_mapping_close(&mapping);
+        return TRITIUM_OK;
+    }
+    if (!tri_file_info_equal(mapping.opened, tri_mapping_stat(&mapping)))
+        status = tri_file_changed(path, error);
+    tri_mapping_close(&mapping);
     return status;
+}
+
+tritium_status tri_trit_open(const char *path, tri_trit *file, tritium_error *error) {
+    return open_file(path, false, file, error);
+}
+
+tritium_status tri_trit_open_guarded(const char *path, tri_trit *file, tritium_error *error) {
+    return open_file(path, true, file, error);
 }
 
 void tri_trit_close(tri_trit *file) {

@@ -16,7 +16,8 @@ static bool is_trit(const char *path) {
     const tri_file_kind kind = tri_file_stat(path).kind;
     if (kind != TRI_REGULAR) return kind != TRI_FOLDER; // the reader will say what it is instead
     tri_mapping file = {0};
-    const bool begins_like_one = tri_mapping_open(path, &file, NULL) == TRITIUM_OK &&
+    const tri_mapping_options options = {.catch_sigbus = true};
+    const bool begins_like_one = tri_mapping_open_with(path, options, &file, NULL) == TRITIUM_OK &&
                                  file.size >= 4 && memcmp(file.data, TRI_TRIT_MAGIC, 4) == 0;
     tri_mapping_close(&file);
     return begins_like_one || tri_ends_with(path, ".trit");

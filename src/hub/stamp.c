@@ -39,8 +39,8 @@ static uint64_t sample_content(const tri_mapping *file) {
 
 // A file that cannot be read is stamped as empty: whether it matters is the converter's to say.
 static void describe_file(const char *path, tri_file_info info, tri_buffer *state) {
-    tri_mapping file = {0};
-    if (tri_mapping_open(path, &file, NULL) != TRITIUM_OK) file = (tri_mapping){0};
+    tri_mapping file;
+    (void)tri_mapping_open_with(path, (tri_mapping_options){.catch_sigbus = true}, &file, NULL);
     tri_buffer_printf(state, "%s %llu %lld %llx\n", tri_path_name(path),
                       (unsigned long long)info.size, (long long)info.modified_ns,
                       (unsigned long long)sample_content(&file));

@@ -11,14 +11,18 @@
 // A file below this size is checked within a millisecond or so, and so gets no record.
 enum { RECORDED_SIZE = 4 << 20 };
 
-// Differs after any write to the file, and for any copy of it.
+// Below this size, starting threads takes longer than the check that they would share.
+enum { THREADED_SIZE = 16 << 20 };
+
+// A stamp is a hash of a file's header checksum, size and times. It differs after any write to
+// the file, and for any copy of it.
 static uint64_t stamp_of(const tri_trit *file, tri_file_info info) {
     const uint64_t facts[] = {file->checksum, info.size, (uint64_t)info.modified_ns,
                               (uint64_t)info.status_changed_ns};
     return XXH3_64bits(facts, sizeof facts);
 }
 
-// ---- Records: an empty file for each stamp that has passed ----
+// ---- Records: an empty file for each stamp that has passed every check ----
 
 // NULL if the file gets none. Release with free.
 static char *record_path(const tri_trit *file, const char *folder) {
@@ -31,12 +35,26 @@ static void write_record(const char *record, const char *folder) {
     if (record && tri_folder_make(folder, NULL) == TRITIUM_OK) tri_file_write(record, "", 0, NULL);
 }
 
-tritium_status tri_check_once(const tri_trit *file, const char *folder, tritium_error *error) {
-    char *record = record_path(file, folder);
+static tritium_status read_weights(const tri_trit *file, const tritium_model_options *options,
+                                   tritium_error *error) {
+    tri_pool *pool = NULL;
+    if (file->size >= THREADED_SIZE) TRI_TRY(tri_pool_create(options->threads, &pool, error));
+    const tritium_status status = options->check_all
+                                      ? tri_trit_check_beats_and_sums(file, pool, error)
+                                      : tri_trit_check_beats(file, pool, error);
+    tri_pool_destroy(pool);
+    return status;
+}
+
+tritium_status tri_check_weights(const tri_trit *file, const tritium_model_options *options,
+                                 tritium_error *error) {
+    if (!options->check_all) return read_weights(file, options, error);
+    char *record = record_path(file, options->checked_folder);
     tritium_status status = TRITIUM_OK;
     if (!record || tri_file_stat(record).kind != TRI_REGULAR) {
-        status = tri_trit_check_sums(file, NULL, NULL, error);
-        if (status == TRITIUM_OK) write_record(record, folder);
+        status = read_weights(file, options, error);
+        if (status == TRITIUM_OK && !tri_mapping_has_faulted(&file->mapping))
+            write_record(record, options->checked_folder);
         // Most rows of the embedding will not be read again.
         if (file->mapping.watched && file->size >= RECORDED_SIZE)
             tri_mapping_release(file->data, file->size);
@@ -58,7 +76,7 @@ void tri_record_written(const char *path, const char *folder) {
 
 struct tri_watch {
     const tri_trit *file;
-    _Atomic uint64_t stamp; // the latest under which the bytes were right
+    _Atomic uint64_t stamp; // the latest stamp at which the bytes were known to be unchanged
     atomic_bool changed, stopped;
 };
 

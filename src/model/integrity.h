@@ -5,11 +5,13 @@
 
 // ---- Damage before the file is opened
 
-// Every checksum, unless `folder` records that the file, as it is now, has passed. `folder` may be
-// NULL. A record that cannot be written only costs the next open its time, and is no error.
-tritium_status tri_check_once(const tri_trit *file, const char *folder, tritium_error *error);
+// Checks P1 to P3. With `check_all` it also checks the large tensors' checksums, and records a pass
+// in `checked_folder`; a file that has a record, and is unchanged, is then not read again. A record
+// that cannot be written is no error.
+tritium_status tri_check_weights(const tri_trit *file, const tritium_model_options *options,
+                                 tritium_error *error);
 
-// Records a file that has just been written.
+// Records a file that has just been written, since the writer checks the same.
 void tri_record_written(const char *path, const char *folder);
 
 // ---- Changes while it is open. Threads may share a watch

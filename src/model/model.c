@@ -8,9 +8,6 @@
 #include "os/file.h"
 #include "os/path.h"
 
-// Below this, starting threads takes longer than the check that they would share.
-enum { SMALL_FILE = 16 << 20 };
-
 tritium_status tri_check_vocabulary(const tri_config *config, const tritium_tokenizer *tokenizer,
                                     const tri_defaults *defaults, tritium_error *error) {
     // Fine-tunes add a pad token, and often leave the embedding as it was.
@@ -52,23 +49,6 @@ tritium_status tritium_model_check_tokens(const tritium_model *model, const trit
                         model->config.vocab - 1);
     }
     return TRITIUM_OK;
-}
-
-// Everything but the large matrices is cheap enough to check at every open.
-static tritium_status check_small_tensors(const tri_trit *file, tritium_error *error) {
-    enum { FEW_ROWS = 8 };
-    for (size_t i = 0; i < file->tensor_count; i++)
-        if (tri_shape_rows(&file->tensors[i].shape) <= FEW_ROWS)
-            TRI_TRY(tri_trit_check_tensor(file, &file->tensors[i], error));
-    return TRITIUM_OK;
-}
-
-static tritium_status check_beats(const tri_trit *file, size_t threads, tritium_error *error) {
-    tri_pool *pool = NULL;
-    if (file->size >= SMALL_FILE) TRI_TRY(tri_pool_create(threads, &pool, error));
-    const tritium_status status = tri_trit_check_beats(file, pool, error);
-    if (pool) tri_pool_destroy(pool);
-    return status;
 }
 
 static tritium_status read_defaults(tritium_model *model, tritium_error *error) {
@@ -125,23 +105,17 @@ static tritium_status interpret(tritium_model *model, const char *tokenizer_path
 static tritium_status read_file(tritium_model *model, const tritium_model_options *options,
                                 tritium_error *error) {
     const tri_trit *file = &model->file;
-    TRI_TRY(check_small_tensors(file, error));
+    TRI_TRY(tri_trit_check_small_sums(file, error));
     const tritium_status status = interpret(model, options->tokenizer_path, error);
     if (status != TRITIUM_OK) tri_error_prefix(error, "%s", file->path);
     TRI_TRY(status);
-    TRI_TRY(check_beats(file, options->threads, error));
-    return options->check_all ? tri_check_once(file, options->checked_folder, error) : TRITIUM_OK;
+    return tri_check_weights(file, options, error);
 }
 
-static tritium_status load(tritium_model *model, const tritium_model_options *given,
+static tritium_status load(tritium_model *model, const tritium_model_options *options,
                            tritium_error *error) {
-    tritium_model_options options = TRITIUM_INIT(tritium_model_options);
-    TRI_TRY(tri_struct_import(&options, sizeof options, given, error));
-    if (model->file.mapping.watched) {
-        TRI_TRY(tri_watch_create(&model->file, &model->watch, error));
-        if (options.catch_sigbus) TRI_TRY(tri_mapping_catch_sigbus(&model->file.mapping, error));
-    }
-    return tri_watch_confirm(model->watch, read_file(model, &options, error), error);
+    if (model->file.mapping.watched) TRI_TRY(tri_watch_create(&model->file, &model->watch, error));
+    return tri_watch_confirm(model->watch, read_file(model, options, error), error);
 }
 
 // Takes `file`, even when it fails.
@@ -168,17 +142,22 @@ tritium_status tritium_model_open(const char *path, const tritium_model_options 
     if (model) *model = NULL;
     if (!path || !model)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "opening a model needs a path and a result");
+    tritium_model_options ours = TRITIUM_INIT(tritium_model_options);
+    TRI_TRY(tri_struct_import(&ours, sizeof ours, options, error));
     tri_trit file;
-    TRI_TRY(tri_trit_open(path, &file, error));
-    return adopt(&file, options, model, error);
+    TRI_TRY(ours.catch_sigbus ? tri_trit_open_guarded(path, &file, error)
+                              : tri_trit_open(path, &file, error));
+    return adopt(&file, &ours, model, error);
 }
 
 tritium_status tri_model_parse(const void *bytes, size_t size, const tritium_model_options *options,
                                tritium_model **model, tritium_error *error) {
     *model = NULL;
+    tritium_model_options ours = TRITIUM_INIT(tritium_model_options);
+    TRI_TRY(tri_struct_import(&ours, sizeof ours, options, error));
     tri_trit file;
     TRI_TRY(tri_trit_parse(bytes, size, "the model", &file, error));
-    return adopt(&file, options, model, error);
+    return adopt(&file, &ours, model, error);
 }
 
 void tritium_model_close(tritium_model *model) {

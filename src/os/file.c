@@ -14,17 +14,25 @@ static tritium_status outcome(int cause, const char *verb, const char *path, tri
     return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot %s %s: %s", verb, path, strerror(cause));
 }
 
+bool tri_file_info_equal(tri_file_info a, tri_file_info b) {
+    return a.kind == b.kind && a.size == b.size && a.modified_ns == b.modified_ns &&
+           a.status_changed_ns == b.status_changed_ns;
+}
+
+tritium_status tri_file_changed(const char *path, tritium_error *error) {
+    return TRI_FAIL(error, TRITIUM_IO_ERROR,
+                    "the file %s changed while it was being read, or can no longer be read; try "
+                    "again once nothing is writing it",
+                    path);
+}
+
 tritium_status tri_file_read(const char *path, size_t limit, tri_buffer *contents,
                              tritium_error *error) {
     tri_mapping file;
     TRI_TRY(tri_mapping_open(path, &file, error));
-    const size_t size = file.size;
-    if (size <= limit) tri_buffer_append(contents, size ? (const char *)file.data : "", size);
+    const tritium_status status = tri_mapping_copy(&file, path, limit, contents, error);
     tri_mapping_close(&file);
-    if (size > limit)
-        return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s has %zu bytes, and the limit is %zu", path,
-                        size, limit);
-    return contents->failed ? TRI_NO_MEMORY(error, path) : TRITIUM_OK;
+    return status;
 }
 
 tritium_status tri_file_rename(const char *from, const char *to, tritium_error *error) {

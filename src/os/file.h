@@ -14,6 +14,12 @@ typedef struct tri_file_info {
 
 tri_file_info tri_file_stat(const char *path);
 
+// Whether the two agree in everything. Any write to a file between them makes them differ.
+bool tri_file_info_equal(tri_file_info a, tri_file_info b);
+
+// The error for a file that has changed under its reader.
+tritium_status tri_file_changed(const char *path, tritium_error *error);
+
 bool tri_file_is_link(const char *path);
 
 // Whether two paths lead to one file.

@@ -22,7 +22,20 @@ tritium_status tri_mapping_open(const char *path, tri_mapping *mapping, tritium_
     return map(path, false, mapping, error);
 }
 
-tritium_status tri_mapping_open_watched(const char *path, tri_mapping *mapping,
-                                        tritium_error *error) {
-    return map(path, true, mapping, error);
+tritium_status tri_mapping_open_with(const char *path, tri_mapping_options options,
+                                     tri_mapping *mapping, tritium_error *error) {
+    TRI_TRY(map(path, options.watched, mapping, error));
+    const tritium_status status =
+        options.catch_sigbus ? tri_system_catch_sigbus(mapping, error) : TRITIUM_OK;
+    if (status != TRITIUM_OK) tri_mapping_close(mapping);
+    return status;
+}
+
+tritium_status tri_mapping_copy(const tri_mapping *mapping, const char *path, size_t limit,
+                                tri_buffer *contents, tritium_error *error) {
+    if (mapping->size > limit)
+        return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s has %zu bytes, and the limit is %zu", path,
+                        mapping->size, limit);
+    tri_buffer_append(contents, mapping->data ? (const char *)mapping->data : "", mapping->size);
+    return contents->failed ? TRI_NO_MEMORY(error, path) : TRITIUM_OK;
 }

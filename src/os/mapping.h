@@ -6,26 +6,34 @@
 typedef struct tri_mapping {
     const uint8_t *data; // NULL for an empty file
     size_t size;
-    // The rest is for tri_mapping_open_watched.
-    bool watched;
+    struct tri_bus_guard *guard; // NULL unless SIGBUS is caught
+    bool watched;                // the next two are for a watched mapping
     intptr_t file;
-    tri_file_info opened;        // the file as it was when mapped
-    struct tri_bus_guard *guard; // see tri_mapping_catch_sigbus
+    tri_file_info opened; // the file as it was when mapped
 } tri_mapping;
+
+typedef struct tri_mapping_options {
+    // Keeps the file open, so that it can be examined even after it is renamed or deleted.
+    bool watched;
+    // Reading past the end of a truncated file raises SIGBUS. With this, the whole mapping turns
+    // into zeros instead. Windows never lets a mapped file be truncated.
+    bool catch_sigbus;
+} tri_mapping_options;
 
 // The error names the path.
 tritium_status tri_mapping_open(const char *path, tri_mapping *mapping, tritium_error *error);
+tritium_status tri_mapping_open_with(const char *path, tri_mapping_options options,
+                                     tri_mapping *mapping, tritium_error *error);
 
-// The same, but the file stays open, so that it can be examined under any later name or none.
-tritium_status tri_mapping_open_watched(const char *path, tri_mapping *mapping,
-                                        tritium_error *error);
+// Whether a SIGBUS has been caught in it.
+bool tri_mapping_has_faulted(const tri_mapping *mapping);
 
 // The watched file as it is now. TRI_MISSING if it cannot be examined, or a SIGBUS has been caught.
 tri_file_info tri_mapping_stat(const tri_mapping *mapping);
 
-// Turns a watched mapping into zeros when a read of it raises SIGBUS, as one past the end of a
-// truncated file does. Windows never lets a mapped file be truncated.
-tritium_status tri_mapping_catch_sigbus(tri_mapping *mapping, tritium_error *error);
+// Appends all of it to `contents`, unless it has more than `limit` bytes. `path` is for messages.
+tritium_status tri_mapping_copy(const tri_mapping *mapping, const char *path, size_t limit,
+                                tri_buffer *contents, tritium_error *error);
 
 // Accepts a zeroed mapping.
 void tri_mapping_close(tri_mapping *mapping);

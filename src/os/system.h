@@ -26,6 +26,9 @@ int tri_system_list(const char *path, int (*add)(void *context, const char *name
 // EISDIR for a folder and ENODEV for a pipe or a device. `*mapping` starts as zeros.
 int tri_system_map(const char *path, bool watched, tri_mapping *mapping);
 
+// See tri_mapping_options.
+tritium_status tri_system_catch_sigbus(tri_mapping *mapping, tritium_error *error);
+
 // Converts little-endian UTF-16 into `utf8`, which has room for it, and trims that to the result.
 // TRITIUM_BAD_FILE for half a surrogate pair; TRITIUM_UNSUPPORTED if the system cannot convert.
 tritium_status tri_system_utf16_to_utf8(char *utf16, size_t size, tri_buffer *utf8);

@@ -1,8 +1,11 @@
 """A damaged or overwritten model never gives text silently."""
 
+import fcntl
 import os
 import shutil
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 from support.damage import (
@@ -14,7 +17,7 @@ from support.damage import (
     shrink,
     zero_a_page,
 )
-from support.program import refusal, run, start
+from support.program import DATA, refusal, run, start
 from support.server import make_roomy_model
 
 BRIEF = ("-n", 4, "-t", 1, "--temp", 0)
@@ -124,3 +127,38 @@ def test_a_file_that_is_cut_short_within_a_pass_is_an_error(tmp_path):
         os.truncate(model, 0)
         errors = process.communicate(timeout=120)[1]
     assert process.returncode == 1 and CHANGED in errors.decode()
+
+
+# ---- Commands that read a whole file ----
+
+
+def cut_short_at_first_output(file, stream, *arguments):
+    """The command's errors, after a full pipe has held it at its first write to `stream`."""
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)))
+    with start(*arguments, "-t", 1, **{stream: writer}) as process, open(reader, "rb") as pipe:
+        os.close(writer)
+        proc = Path(f"/proc/{process.pid}")
+        while (
+            str(file) not in (proc / "maps").read_text()
+            or "S (sleeping)" not in (proc / "status").read_text()
+        ):
+            assert process.poll() is None
+            time.sleep(0.01)
+        os.truncate(file, 0)
+        held = pipe.read()
+        errors = process.communicate(timeout=120)[1] or held
+    assert process.returncode == 1, errors
+    return errors.decode()
+
+
+@pytest.mark.parametrize("command", ["verify", "inspect"])
+def test_a_file_that_is_cut_short_under_a_report_is_an_error(model, command):
+    assert CHANGED in cut_short_at_first_output(model, "stdout", command, model)
+
+
+def test_a_source_that_is_cut_short_under_convert_is_an_error(tmp_path):
+    source = shutil.copy(DATA / "tiny/i2_s.gguf", tmp_path / "in.gguf")  # it gets notices
+    errors = cut_short_at_first_output(source, "stderr", "convert", source, "-o", tmp_path / "out")
+    assert "in.gguf changed while it was being read" in errors
+    assert not list(tmp_path.glob("out*"))

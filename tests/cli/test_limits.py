@@ -1,12 +1,15 @@
 """Past a stated limit, or on a size that a file only claims, the refusal is quick and cheap."""
 
 import json
+import resource
 import struct
 
+import numpy as np
 import pytest
+from support import gguf_file as g
 from support.checkpoints import SHAPES, copy_model
 from support.limits import cap
-from support.program import refusal
+from support.program import DATA, refusal, run
 
 ODD = SHAPES / "bitnet-odd"
 
@@ -120,3 +123,74 @@ IN_A_HEADER = [
 def test_in_a_header(tmp_path, data, phrase):
     (tmp_path / "model").write_bytes(data + bytes(64))
     assert phrase in capped_refusal(tmp_path / "model").replace(str(tmp_path), "")
+
+
+# ---- GGUF's ternary types, and the rotation's keys ----
+
+ROTATED = DATA / "bonsai/qwen35/own-head/PTQ1_0.gguf"
+EMBEDDING, UP, PRISM = "token_embd.weight", "blk.0.ffn_up.weight", "prism.hadamard."
+
+
+@pytest.mark.parametrize("kind", [g.Q1_0, g.Q2_0, g.PQ2_0, g.PTQ1_0])
+@pytest.mark.parametrize(
+    ("name", "shape", "size", "phrase"),
+    [
+        (EMBEDDING, (2**31, 128), 0, "2^31 or more rows or columns"),
+        (EMBEDDING, (2**31 - 1, 2**31 - 128), 0, "is cut off"),
+        (UP, (1, 2**16 + 128), 2**15, "is 1x65664, but"),
+    ],
+)
+def test_a_ternary_tensor(tmp_path, kind, name, shape, size, phrase):
+    file = g.Gguf.read(ROTATED)
+    file.tensors[name] = g.Tensor(kind, shape, bytes(size))
+    assert phrase in capped_refusal(file.write(tmp_path / "model"))
+
+
+MANY = 200_000
+IN_THE_KEYS = [
+    ({"qwen35.embedding_length": 2**16 + 128}, "from 1 to 65536"),
+    ({"qwen35.block_count": 1025}, "is over 1024"),
+    ({"qwen35.ssm.time_step_rank": 512, "qwen35.ssm.inner_size": 2**17}, "65536"),
+    ({PRISM + "block_size": 2**17}, "from 64 to 65536"),
+    ({PRISM + "sign_widths": [2**31 - 1] * MANY}, "adds up to"),
+    ({PRISM + "sign_widths": [1] * MANY, PRISM + "sign_values": [1] * MANY}, "lacks the input"),
+    ({PRISM + "weight_names": [UP] * MANY}, "each listed once"),
+    ({PRISM + "weight_names": ["x" * MANY]}, "is not in the file"),
+]
+
+
+@pytest.mark.parametrize(("keys", "phrase"), IN_THE_KEYS, ids=[r[1] for r in IN_THE_KEYS])
+def test_in_the_keys(tmp_path, keys, phrase):
+    file = g.Gguf.read(ROTATED)
+    file.keys |= keys
+    assert phrase in capped_refusal(file.write(tmp_path / "model")).replace(str(tmp_path), "")
+
+
+# ---- Split GGUF files ----
+
+
+def with_tensors(count):
+    names = np.random.default_rng(0).permutation(count)
+    return g.Gguf({}, {f"{'x' * 100}{i}": g.Tensor(g.F32, (0,), b"") for i in names})
+
+
+@pytest.mark.parametrize(
+    ("tensors", "parts", "phrase"),
+    [
+        (0, 1025, "1025 parts, and the limit is 1024"),
+        (2**16 + 1, 1024, "the parts hold over 65536 tensors"),
+    ],
+)
+def test_in_the_parts(tmp_path, tensors, parts, phrase):
+    assert phrase in capped_refusal(with_tensors(tensors).split(tmp_path, parts)[0])
+
+
+def test_the_most_parts_need_few_open_files(tmp_path):
+    def cap_files():
+        cap()
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+
+    first = g.Gguf.read(ROTATED).split(tmp_path, 1024)[0]
+    for source, output in [(first, "split"), (ROTATED, "whole")]:
+        run("convert", source, "-o", tmp_path / output, "-t", 1, preexec_fn=cap_files)
+    assert (tmp_path / "split").read_bytes() == (tmp_path / "whole").read_bytes()

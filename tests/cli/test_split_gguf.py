@@ -80,9 +80,7 @@ def test_parts_that_overlap_or_lack_a_tensor_are_refused(parts, tmp_path):
     assert "the parts hold 45 tensors, but" in refused(parts[0], tmp_path)
     second.tensors |= Gguf.read(parts[0]).tensors
     second.write(parts[1])
-    assert f"the part {SECOND}: tensor blk.0.attn_k.weight appears twice" in refused(
-        parts[0], tmp_path
-    )
+    assert "blk.0.attn_k.weight appears twice, in parts 1 and 2" in refused(parts[0], tmp_path)
 
 
 @pytest.mark.parametrize(

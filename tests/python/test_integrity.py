@@ -83,3 +83,21 @@ def test_only_the_models_own_sigbus_is_caught(site, tmp_path):
     result = subprocess.run(command, cwd=site, capture_output=True, text=True, timeout=120)
     assert CHANGED in result.stdout, result.stderr
     assert result.returncode == -signal.SIGBUS
+
+
+CUT_SHORT_SOURCE = """
+import os, sys, tritium
+
+wrap = tritium._c.Progress
+tritium._c.Progress = lambda _: wrap(lambda *_: not os.truncate(sys.argv[1], 0))
+try:
+    tritium.convert(sys.argv[1], sys.argv[1] + ".gguf", threads=1)
+except tritium.FileError as error:
+    print(error)
+"""
+
+
+def test_a_source_that_is_cut_short_under_convert_is_an_error(site, file):
+    command = [sys.executable, "-c", CUT_SHORT_SOURCE, file]
+    result = subprocess.run(command, cwd=site, capture_output=True, text=True, timeout=120)
+    assert CHANGED in result.stdout, result.stderr

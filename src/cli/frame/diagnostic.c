@@ -6,14 +6,22 @@
 #include "base/memory.h"
 #include "model/sequence.h"
 
-tritium_status cli_container_open(const cli_engine_flags *flags, tri_trit *file,
+tritium_status cli_container_open(const cli_engine_flags *flags, cli_container *container,
                                   tritium_error *error) {
     char *path;
     TRI_TRY(cli_resolve_model(flags->model, TRI_KEEP_CACHED, (uint32_t)flags->threads.value, &path,
                               error));
-    const tritium_status status = tri_trit_open(path, file, error);
+    *container = (cli_container){0};
+    tritium_status status = tri_trit_open_guarded(path, &container->file, error);
     free(path);
+    if (status == TRITIUM_OK) status = tri_watch_create(&container->file, &container->watch, error);
+    if (status != TRITIUM_OK) cli_container_close(container);
     return status;
+}
+
+void cli_container_close(cli_container *container) {
+    free(container->watch);
+    tri_trit_close(&container->file);
 }
 
 bool cli_container_is_model(const tri_trit *file) {

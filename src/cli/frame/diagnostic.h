@@ -2,13 +2,19 @@
 #pragma once
 
 #include "cli/frame/session.h"
-#include "format/trit.h"
+#include "model/integrity.h"
 
 // ---- MODEL as a file of tensors, which need not make a model ----
 
-// Checks the header alone. Close `file` with tri_trit_close.
-tritium_status cli_container_open(const cli_engine_flags *flags, tri_trit *file,
+typedef struct cli_container {
+    tri_trit file;
+    tri_watch *watch; // confirm with it whatever is read from the file
+} cli_container;
+
+// Checks the header alone. After a failure there is nothing to close.
+tritium_status cli_container_open(const cli_engine_flags *flags, cli_container *container,
                                   tritium_error *error);
+void cli_container_close(cli_container *container);
 
 // False for loose tensors, whose config speaks of no architecture and no layers.
 bool cli_container_is_model(const tri_trit *file);

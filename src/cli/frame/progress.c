@@ -92,5 +92,6 @@ tritium_convert_options cli_progress_conversion(cli_progress *progress, uint32_t
                                      .progress = cli_progress_report,
                                      .notice = cli_progress_notice,
                                      .context = progress,
-                                     .checked_folder = tri_checked_folder()};
+                                     .checked_folder = tri_checked_folder(),
+                                     .catch_sigbus = true};
 }

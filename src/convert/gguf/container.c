@@ -42,10 +42,16 @@ double tri_gguf_read_number(tri_reader *items, tri_gguf_kind kind) {
     }
 }
 
+// An entry begins with its key, so this also compares a bare key with an entry.
+static int by_key(const void *a, const void *b) {
+    const tri_span *x = a, *y = b;
+    const int order = memcmp(x->data, y->data, tri_min(x->size, y->size));
+    return order ? order : (x->size > y->size) - (x->size < y->size);
+}
+
 const tri_gguf_entry *tri_gguf_find_span(const tri_gguf *file, tri_span key) {
-    for (size_t i = 0; i < file->entry_count; i++)
-        if (tri_span_equal(file->entries[i].key, key)) return &file->entries[i];
-    return NULL;
+    if (file->entry_count == 0) return NULL;
+    return bsearch(&key, file->entries, file->entry_count, sizeof *file->entries, by_key);
 }
 
 const tri_gguf_entry *tri_gguf_find(const tri_gguf *file, const char *key) {
@@ -129,6 +135,15 @@ static tritium_status parse_entry(tri_reader *reader, tri_gguf_entry *entry, tri
     return TRITIUM_OK;
 }
 
+static tritium_status sort_entries(tri_gguf *file, tritium_error *error) {
+    qsort(file->entries, file->entry_count, sizeof *file->entries, by_key);
+    for (size_t i = 1; i < file->entry_count; i++)
+        if (by_key(&file->entries[i - 1], &file->entries[i]) == 0)
+            return TRI_FAIL(error, TRITIUM_BAD_FILE, "key %.*s appears twice",
+                            TRI_SPAN_SHOWN(file->entries[i].key));
+    return TRITIUM_OK;
+}
+
 static tritium_status parse_tensor(tri_reader *reader, tri_gguf_tensor *tensor,
                                    tritium_error *error) {
     const tri_span name = tri_gguf_read_text(reader);
@@ -173,12 +188,17 @@ const tri_gguf_tensor *tri_gguf_find_tensor(const tri_gguf *file, const char *na
     return bsearch(name, file->tensors, file->tensor_count, sizeof *file->tensors, by_name);
 }
 
-static tritium_status sort_by_name(tri_gguf *file, tritium_error *error) {
+tritium_status tri_gguf_sort_tensors(tri_gguf *file, tritium_error *error) {
     qsort(file->tensors, file->tensor_count, sizeof *file->tensors, by_name);
-    for (size_t i = 1; i < file->tensor_count; i++)
-        if (by_name(&file->tensors[i - 1], &file->tensors[i]) == 0)
-            return TRI_FAIL(error, TRITIUM_BAD_FILE, "tensor %s appears twice",
-                            file->tensors[i].name);
+    for (size_t i = 1; i < file->tensor_count; i++) {
+        const tri_gguf_tensor *a = &file->tensors[i - 1], *b = &file->tensors[i];
+        if (by_name(a, b) != 0) continue;
+        if (a->part == 0)
+            return TRI_FAIL(error, TRITIUM_BAD_FILE, "tensor %s appears twice", a->name);
+        return TRI_FAIL(error, TRITIUM_BAD_FILE,
+                        "tensor %s appears twice, in parts %zu and %zu; download them again",
+                        a->name, tri_min(a->part, b->part), tri_max(a->part, b->part));
+    }
     return TRITIUM_OK;
 }
 
@@ -207,7 +227,7 @@ static tritium_status place_tensors(const tri_reader *reader, tri_gguf *file,
         tensor->room = end - (size_t)tensor->offset;
         end = (size_t)tensor->offset;
     }
-    return sort_by_name(file, error);
+    return tri_gguf_sort_tensors(file, error);
 }
 
 tritium_status tri_gguf_parse(const void *bytes, size_t size, tri_gguf *file,
@@ -234,13 +254,9 @@ tritium_status tri_gguf_parse(const void *bytes, size_t size, tri_gguf *file,
     file->entries = tri_alloc((size_t)entries, sizeof *file->entries);
     file->tensors = tri_alloc((size_t)tensors, sizeof *file->tensors);
     if (!file->entries || !file->tensors) return TRI_NO_MEMORY(error, "the GGUF header");
-    for (; file->entry_count < entries; file->entry_count++) {
-        tri_gguf_entry *entry = &file->entries[file->entry_count];
-        TRI_TRY(parse_entry(&reader, entry, error));
-        if (tri_gguf_find_span(file, entry->key))
-            return TRI_FAIL(error, TRITIUM_BAD_FILE, "key %.*s appears twice",
-                            TRI_SPAN_SHOWN(entry->key));
-    }
+    for (; file->entry_count < entries; file->entry_count++)
+        TRI_TRY(parse_entry(&reader, &file->entries[file->entry_count], error));
+    TRI_TRY(sort_entries(file, error));
     for (; file->tensor_count < tensors; file->tensor_count++)
         TRI_TRY(parse_tensor(&reader, &file->tensors[file->tensor_count], error));
     return place_tensors(&reader, file, error);
@@ -262,7 +278,7 @@ tritium_status tri_gguf_join(tri_gguf *whole, tri_gguf *part, size_t number, tri
     memcpy(tensors + whole->tensor_count, part->tensors, part->tensor_count * sizeof *tensors);
     whole->tensors = tensors;
     whole->tensor_count = count;
-    return sort_by_name(whole, error);
+    return TRITIUM_OK;
 }
 
 void tri_gguf_free(tri_gguf *file) {

@@ -52,7 +52,7 @@ typedef struct tri_gguf_tensor {
 
 // Points into the bytes that it was parsed from.
 typedef struct tri_gguf {
-    tri_gguf_entry *entries;
+    tri_gguf_entry *entries; // sorted by key
     size_t entry_count;
     tri_gguf_tensor *tensors; // sorted by name
     size_t tensor_count;
@@ -62,8 +62,10 @@ typedef struct tri_gguf {
 tritium_status tri_gguf_parse(const void *bytes, size_t size, tri_gguf *file, tritium_error *error);
 void tri_gguf_free(tri_gguf *file);
 
-// Moves the tensors of part `number` into `whole`, and from the first part, the keys too.
+// Appends the tensors of part `number` to `whole`, and moves the first part's keys there. Sort the
+// tensors after the last part; sorting refuses a repeated name.
 tritium_status tri_gguf_join(tri_gguf *whole, tri_gguf *part, size_t number, tritium_error *error);
+tritium_status tri_gguf_sort_tensors(tri_gguf *file, tritium_error *error);
 
 // NULL when the file has none of that name.
 const tri_gguf_entry *tri_gguf_find(const tri_gguf *file, const char *key);

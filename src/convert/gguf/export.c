@@ -257,6 +257,7 @@ tritium_status tri_gguf_export(const tri_checkpoint *checkpoint, const char *pat
     tritium_status status = build_header(&w, error);
     if (status == TRITIUM_OK) status = tri_output_open(path, &w.output, error);
     if (status == TRITIUM_OK) status = write_file(&w, error);
+    status = tri_inputs_confirm(&checkpoint->inputs, status, error);
     if (status == TRITIUM_OK) note_readers(&w);
     tri_gguf_header_free(&w.header);
     return tri_output_close(w.output, status, error);

@@ -19,8 +19,8 @@ typedef struct reading {
 } reading;
 
 typedef struct source {
-    tri_gguf_parts parts; // no mappings when the bytes are the caller's
-    const tri_gguf *file; // theirs
+    tri_gguf file;
+    bool mapped; // false when the bytes are the caller's
     tri_gguf_model model;
     const tri_gguf_type *q2_0; // what its id means in this file
     reading *readings;         // beside the file's tensors
@@ -30,7 +30,7 @@ typedef struct source {
 
 static void close_source(void *opened) {
     source *s = opened;
-    tri_gguf_parts_close(&s->parts);
+    tri_gguf_free(&s->file);
     free(s->readings);
     free(s->slots);
     free(s);
@@ -77,7 +77,7 @@ static tritium_status admit_type(const tri_gguf_tensor *tensor, const tri_gguf_t
 // Checks that a tensor's type can give that form, and that its bytes are all there.
 static tritium_status claim(source *s, const char *name, tri_form form, reading **claimed,
                             tritium_error *error) {
-    const tri_gguf_tensor *tensor = tri_gguf_find_tensor(s->file, name);
+    const tri_gguf_tensor *tensor = tri_gguf_find_tensor(&s->file, name);
     if (!tensor) return TRI_FAIL(error, TRITIUM_BAD_FILE, "tensor %s is missing", name);
     const tri_gguf_type *type =
         tensor->type == TRI_GGML_Q2_0 ? s->q2_0 : tri_gguf_type_by_id(tensor->type);
@@ -92,14 +92,14 @@ static tritium_status claim(source *s, const char *name, tri_form form, reading 
                         " bytes: %s is cut off or damaged; download it again",
                         name, tensor->room, bytes, file);
     }
-    *claimed = &s->readings[tensor - s->file->tensors];
+    *claimed = &s->readings[tensor - s->file.tensors];
     (*claimed)->matrix = (tri_gguf_matrix){.name = tensor->name,
                                            .type = type,
                                            .data = tensor->data,
                                            .rows = (size_t)tensor->rows,
                                            .cols = (size_t)tensor->cols,
                                            .bytes = (size_t)bytes,
-                                           .mapped = s->parts.count > 0,
+                                           .mapped = s->mapped,
                                            .factor = 1};
     return TRITIUM_OK;
 }
@@ -112,15 +112,15 @@ static tritium_status read_config(source *s, const tri_job *job, tri_checkpoint 
     reading *embedding;
     reading *head = NULL;
     TRI_TRY(claim(s, TRI_GGUF_EMBEDDING, TRI_FORM_ANY, &embedding, error));
-    if (tri_gguf_find_tensor(s->file, TRI_GGUF_HEAD))
+    if (tri_gguf_find_tensor(&s->file, TRI_GGUF_HEAD))
         TRI_TRY(claim(s, TRI_GGUF_HEAD, TRI_FORM_ANY, &head, error));
     model->vocab = embedding->matrix.rows;
     model->tied_head = !head || (model->rotation.block == 0 &&
                                  tri_gguf_same_matrix(&embedding->matrix, &head->matrix));
     tri_buffer *json = &checkpoint->config_json;
-    TRI_TRY(tri_gguf_read_settings(s->file, model, job, json, error));
+    TRI_TRY(tri_gguf_read_settings(&s->file, model, job, json, error));
     TRI_TRY(tri_config_parse(json->data, json->size, &checkpoint->config, error));
-    if (!tri_gguf_is_embedding_model(s->file, model->architecture)) return TRITIUM_OK;
+    if (!tri_gguf_is_embedding_model(&s->file, model->architecture)) return TRITIUM_OK;
     return tri_embedding_declare_layers(checkpoint, error);
 }
 
@@ -128,7 +128,7 @@ static tritium_status read_config(source *s, const tri_job *job, tri_checkpoint 
 static tritium_status read_factor(source *s, const tri_slot *slot, float *factor,
                                   tritium_error *error) {
     const tri_gguf_name name = tri_gguf_scale_name(slot);
-    if (!tri_gguf_find_tensor(s->file, name.text)) return TRITIUM_OK;
+    if (!tri_gguf_find_tensor(&s->file, name.text)) return TRITIUM_OK;
     reading *extra;
     TRI_TRY(claim(s, name.text, TRI_FORM_F32, &extra, error));
     if (extra->matrix.rows * extra->matrix.cols != 1)
@@ -203,8 +203,8 @@ static tritium_status add_streams(source *s, const tri_job *job, tri_checkpoint 
 static tritium_status refuse_leftovers(const source *s, size_t layers, const tri_job *job,
                                        tritium_error *error) {
     size_t drafts = 0;
-    for (size_t i = 0; i < s->file->tensor_count; i++) {
-        const char *name = s->file->tensors[i].name;
+    for (size_t i = 0; i < s->file.tensor_count; i++) {
+        const char *name = s->file.tensors[i].name;
         if (s->readings[i].matrix.type || strcmp(name, TRI_GGUF_ROPE_FREQS) == 0) continue;
         const size_t layer = tri_gguf_layer_of(name);
         if (layer < layers || layer - layers >= s->model.draft_layers)
@@ -233,7 +233,7 @@ typedef enum activations {
 
 static activations declared_activations(const source *s) {
     bool grouped = s->model.architecture->float_activations || s->model.rotation.block;
-    for (size_t i = 0; i < s->file->tensor_count; i++) {
+    for (size_t i = 0; i < s->file.tensor_count; i++) {
         const reading *r = &s->readings[i];
         const tri_gguf_type *type = r->matrix.type;
         if (!r->slot || type->class != TRI_GGUF_TERNARY) continue;
@@ -309,9 +309,9 @@ static tritium_status choose_scales(source *s, const tri_job *job, tri_checkpoin
 static tritium_status check_rotated(const source *s, const tri_checkpoint *checkpoint,
                                     tritium_error *error) {
     if (s->model.rotation.block == 0) return TRITIUM_OK;
-    tri_gguf_treatment *treatments = tri_alloc(s->file->tensor_count, sizeof *treatments);
+    tri_gguf_treatment *treatments = tri_alloc(s->file.tensor_count, sizeof *treatments);
     if (!treatments) return TRI_NO_MEMORY(error, "the GGUF tensors");
-    for (size_t i = 0; i < s->file->tensor_count; i++)
+    for (size_t i = 0; i < s->file.tensor_count; i++)
         treatments[i] = s->readings[i].matrix.type ? TRI_GGUF_PLAIN : TRI_GGUF_SKIPPED;
     for (size_t i = 0; i < checkpoint->stream_count; i++) {
         const tri_stream *stream = &checkpoint->streams[i];
@@ -320,18 +320,17 @@ static tritium_status check_rotated(const source *s, const tri_checkpoint *check
         treatments[stream->argument] = embedding ? TRI_GGUF_ROTATED_ROWS : TRI_GGUF_ROTATED_INPUT;
     }
     const tritium_status status =
-        tri_gguf_check_rotated(s->file, &s->model.rotation, treatments, error);
+        tri_gguf_check_rotated(&s->file, &s->model.rotation, treatments, error);
     free(treatments);
     return status;
 }
 
 static tritium_status import(source *s, const tri_job *job, tri_checkpoint *checkpoint,
                              tritium_error *error) {
-    s->file = &s->parts.file;
-    TRI_TRY(tri_gguf_architecture_of(s->file, &s->model.architecture, error));
-    TRI_TRY(tri_gguf_read_rotation(s->file, &s->model.rotation, error));
-    s->q2_0 = tri_gguf_q2_0_of(s->file);
-    s->readings = tri_alloc(s->file->tensor_count, sizeof *s->readings);
+    TRI_TRY(tri_gguf_architecture_of(&s->file, &s->model.architecture, error));
+    TRI_TRY(tri_gguf_read_rotation(&s->file, &s->model.rotation, error));
+    s->q2_0 = tri_gguf_q2_0_of(&s->file);
+    s->readings = tri_alloc(s->file.tensor_count, sizeof *s->readings);
     if (!s->readings) return TRI_NO_MEMORY(error, "the GGUF tensors");
 
     TRI_TRY(read_config(s, job, checkpoint, error));
@@ -339,7 +338,7 @@ static tritium_status import(source *s, const tri_job *job, tri_checkpoint *chec
     TRI_TRY(refuse_leftovers(s, checkpoint->config.layers, job, error));
     TRI_TRY(choose_scales(s, job, checkpoint, error));
     TRI_TRY(check_rotated(s, checkpoint, error));
-    TRI_TRY(tri_gguf_read_vocabulary(s->file, &checkpoint->config, job, checkpoint, error));
+    TRI_TRY(tri_gguf_read_vocabulary(&s->file, &checkpoint->config, job, checkpoint, error));
     return checkpoint->embeds ? tri_embedding_declare_pooling(checkpoint, error) : TRITIUM_OK;
 }
 
@@ -353,8 +352,8 @@ tritium_status tri_gguf_import_bytes(const void *bytes, size_t size, const tri_j
                                      tri_checkpoint *checkpoint, tritium_error *error) {
     source *s = attach_source(checkpoint);
     if (!s) return TRI_NO_MEMORY(error, "the GGUF file");
-    TRI_TRY(tri_gguf_parse(bytes, size, &s->parts.file, error));
-    TRI_TRY(tri_gguf_require_whole(&s->parts.file, error));
+    TRI_TRY(tri_gguf_parse(bytes, size, &s->file, error));
+    TRI_TRY(tri_gguf_require_whole(&s->file, error));
     return import(s, job, checkpoint, error);
 }
 
@@ -362,7 +361,8 @@ tritium_status tri_gguf_import(const char *path, const tri_job *job, tri_checkpo
                                tritium_error *error) {
     source *s = attach_source(checkpoint);
     if (!s) return TRI_NO_MEMORY(error, "the GGUF file");
-    tritium_status status = tri_gguf_parts_open(path, &s->parts, error);
+    s->mapped = true;
+    tritium_status status = tri_gguf_open(&checkpoint->inputs, path, &s->file, error);
     if (status == TRITIUM_OK) status = import(s, job, checkpoint, error);
     if (status != TRITIUM_OK) tri_error_prefix(error, "%s", path);
     return status;

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/memory.h"
 #include "base/sniff.h"
 #include "base/string.h"
 #include "convert/gguf/file_names.h"
@@ -29,9 +28,10 @@ tritium_status tri_gguf_require_whole(const tri_gguf *file, tritium_error *error
                     count, count);
 }
 
-static tritium_status open_file(const char *path, tri_mapping *mapping, tri_gguf *file,
+static tritium_status open_file(tri_inputs *inputs, const char *path, tri_gguf *file,
                                 tritium_error *error) {
-    TRI_TRY(tri_mapping_open(path, mapping, error));
+    const tri_mapping *mapping;
+    TRI_TRY(tri_inputs_map(inputs, path, &mapping, error));
     const char *impostor = tri_describe_wrong_file(mapping->data, mapping->size);
     if (impostor) return TRI_FAIL(error, TRITIUM_BAD_FILE, "it is %s", impostor);
     return tri_gguf_parse(mapping->data, mapping->size, file, error);
@@ -42,9 +42,10 @@ static bool same_value(const tri_gguf_entry *a, const tri_gguf_entry *b) {
            memcmp(a->items.data, b->items.data, a->items.size) == 0;
 }
 
-// `first` is empty while the first part itself is checked.
-static tritium_status check_kinship(const tri_gguf *first, const tri_gguf *part, size_t index,
-                                    size_t count, tritium_error *error) {
+// The part must agree with its name, and with the first part's keys. `first` is empty while the
+// first part itself is checked.
+static tritium_status check_part(const tri_gguf *first, const tri_gguf *part, size_t index,
+                                 size_t count, tritium_error *error) {
     int64_t own_index = 0, own_count;
     TRI_TRY(tri_gguf_get_integer(part, NUMBER_KEY, &own_index, error));
     TRI_TRY(read_count(part, &own_count, error));
@@ -65,58 +66,52 @@ static tritium_status check_kinship(const tri_gguf *first, const tri_gguf *part,
     return TRITIUM_OK;
 }
 
-static tritium_status add_part(const char *path, size_t index, tri_gguf_parts *parts,
-                               tritium_error *error) {
+static tritium_status add_part(tri_inputs *inputs, const char *path, size_t index, size_t count,
+                               tri_gguf *whole, tritium_error *error) {
     if (tri_file_stat(path).kind == TRI_MISSING)
         return TRI_FAIL(error, TRITIUM_BAD_FILE,
-                        "it is missing; put all %zu parts in the same folder", parts->count);
+                        "it is missing; put all %zu parts in the same folder", count);
     tri_gguf part = {0};
-    tritium_status status = open_file(path, &parts->mappings[index], &part, error);
-    if (status == TRITIUM_OK)
-        status = check_kinship(&parts->file, &part, index, parts->count, error);
-    if (status == TRITIUM_OK) status = tri_gguf_join(&parts->file, &part, index + 1, error);
+    tritium_status status = open_file(inputs, path, &part, error);
+    if (status == TRITIUM_OK) status = check_part(whole, &part, index, count, error);
+    if (status == TRITIUM_OK) status = tri_gguf_join(whole, &part, index + 1, error);
     tri_gguf_free(&part);
     return status;
 }
 
-static tritium_status open_split(const char *path, tri_gguf_parts *parts, tritium_error *error) {
-    for (size_t i = 0; i < parts->count; i++) {
+static tritium_status open_split(tri_inputs *inputs, const char *path, size_t count,
+                                 tri_gguf *whole, tritium_error *error) {
+    if (count > TRI_GGUF_MAX_PARTS)
+        return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
+                        "it has %zu parts, and the limit is %d; merge them with llama-gguf-split",
+                        count, TRI_GGUF_MAX_PARTS);
+    for (size_t i = 0; i < count; i++) {
         char *name = tri_gguf_part_name(path, (unsigned)i + 1);
         if (!name) return TRI_NO_MEMORY(error, "a path");
-        const tritium_status status = add_part(name, i, parts, error);
+        const tritium_status status = add_part(inputs, name, i, count, whole, error);
         if (status != TRITIUM_OK) tri_error_prefix(error, "the part %s", tri_path_name(name));
         free(name);
         TRI_TRY(status);
     }
-    int64_t promised = (int64_t)parts->file.tensor_count;
-    TRI_TRY(tri_gguf_get_integer(&parts->file, TENSORS_KEY, &promised, error));
-    if ((size_t)promised == parts->file.tensor_count) return TRITIUM_OK;
+    TRI_TRY(tri_gguf_sort_tensors(whole, error));
+    int64_t declared = (int64_t)whole->tensor_count;
+    TRI_TRY(tri_gguf_get_integer(whole, TENSORS_KEY, &declared, error));
+    if ((size_t)declared == whole->tensor_count) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_BAD_FILE,
                     "the parts hold %zu tensors, but " TENSORS_KEY " is %" PRId64
                     "; download them all again",
-                    parts->file.tensor_count, promised);
+                    whole->tensor_count, declared);
 }
 
-tritium_status tri_gguf_parts_open(const char *path, tri_gguf_parts *parts, tritium_error *error) {
-    const size_t named = tri_gguf_part_count(path);
-    parts->mappings = tri_alloc(named, sizeof *parts->mappings);
-    if (!parts->mappings) return TRI_NO_MEMORY(error, "the GGUF file");
-    parts->count = named;
-    TRI_TRY(open_file(path, &parts->mappings[0], &parts->file, error));
+tritium_status tri_gguf_open(tri_inputs *inputs, const char *path, tri_gguf *whole,
+                             tritium_error *error) {
+    TRI_TRY(open_file(inputs, path, whole, error));
+    const size_t count_in_name = tri_gguf_part_count(path);
     int64_t count;
-    TRI_TRY(read_count(&parts->file, &count, error));
-    if (count <= 1 || named == 1) return tri_gguf_require_whole(&parts->file, error);
-
-    tri_gguf_free(&parts->file);
-    tri_mapping_close(&parts->mappings[0]);
-    parts->mappings[0] = (tri_mapping){0};
-    return open_split(path, parts, error);
-}
-
-void tri_gguf_parts_close(tri_gguf_parts *parts) {
-    for (size_t i = 0; i < parts->count; i++) tri_mapping_close(&parts->mappings[i]);
-    free(parts->mappings);
-    tri_gguf_free(&parts->file);
+    TRI_TRY(read_count(whole, &count, error));
+    if (count <= 1 || count_in_name == 1) return tri_gguf_require_whole(whole, error);
+    tri_gguf_free(whole);
+    return open_split(inputs, path, count_in_name, whole, error);
 }
 
 static tritium_status choose_file(const tri_listing *listing, const char **chosen,

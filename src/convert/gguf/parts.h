@@ -3,17 +3,14 @@
 #pragma once
 
 #include "convert/gguf/container.h"
-#include "os/mapping.h"
+#include "convert/inputs.h"
 
-// Maps the file, and if it is a part, all of its siblings. Close `parts` even after a failure.
-typedef struct tri_gguf_parts {
-    tri_mapping *mappings;
-    size_t count;
-    tri_gguf file; // the keys, and every part's tensors
-} tri_gguf_parts;
+enum { TRI_GGUF_MAX_PARTS = 1024 };
 
-tritium_status tri_gguf_parts_open(const char *path, tri_gguf_parts *parts, tritium_error *error);
-void tri_gguf_parts_close(tri_gguf_parts *parts);
+// Maps the file and, if it is a part, all the others. `*whole` gets the keys and every part's
+// tensors. Release it with tri_gguf_free, also after a failure.
+tritium_status tri_gguf_open(tri_inputs *inputs, const char *path, tri_gguf *whole,
+                             tritium_error *error);
 
 // Refuses a parsed file that is a part, for callers who cannot find the others.
 tritium_status tri_gguf_require_whole(const tri_gguf *file, tritium_error *error);

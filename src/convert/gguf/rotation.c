@@ -162,11 +162,15 @@ tritium_status tri_gguf_open_signs(const tri_gguf_rotation *rotation, const tri_
     if (!widths) return TRITIUM_OK;
     tri_reader items = widths->items;
     size_t matches = 0;
-    for (size_t i = 0, start = 0, width; i < widths->count; i++, start += width) {
-        width = (size_t)tri_gguf_read_number(&items, widths->kind);
-        if (width != slot->shape.dims[0]) continue;
-        stream->argument = start;
-        matches++;
+    for (size_t i = 0, start = 0; i < widths->count; i++) {
+        const double width = tri_gguf_read_number(&items, widths->kind);
+        // check_signs has seen to this, but the file may have been overwritten since.
+        if (!(width >= 1 && width <= (double)(rotation->sign_values->count - start))) break;
+        if (width == slot->shape.dims[0]) {
+            stream->argument = start;
+            matches++;
+        }
+        start += (size_t)width;
     }
     if (matches == 1) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_BAD_FILE, SIGN_WIDTHS " %s the input width %" PRIu32,

@@ -19,12 +19,13 @@ bool tri_hf_is_model_file(const char *name) {
            (tri_starts_with(name, "model") && tri_ends_with(name, ".safetensors"));
 }
 
-tritium_status tri_hf_read_file(const char *folder, const char *name, size_t limit,
-                                tri_buffer *text, tritium_error *error) {
+tritium_status tri_hf_read_file(tri_inputs *inputs, const char *folder, const char *name,
+                                size_t limit, tri_buffer *text, tritium_error *error) {
     char *path = tri_path_join(folder, name);
     if (!path) return TRI_NO_MEMORY(error, "a path");
     tritium_status status = TRITIUM_OK;
-    if (tri_file_stat(path).kind != TRI_MISSING) status = tri_file_read(path, limit, text, error);
+    if (tri_file_stat(path).kind != TRI_MISSING)
+        status = tri_inputs_read(inputs, path, limit, text, error);
     free(path);
     const char *impostor = text->data ? tri_describe_wrong_file(text->data, text->size) : NULL;
     if (impostor) return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", name, impostor);
@@ -113,11 +114,11 @@ static tritium_status check_mode(json_t *root, tritium_error *error) {
     return TRITIUM_OK;
 }
 
-static tritium_status check_file(const char *folder, const char *name, check_fn *check,
-                                 tritium_error *error) {
+static tritium_status check_file(tri_inputs *inputs, const char *folder, const char *name,
+                                 check_fn *check, tritium_error *error) {
     tri_buffer text = {0};
     json_t *root = NULL;
-    tritium_status status = tri_hf_read_file(folder, name, TRI_MAX_CONFIG, &text, error);
+    tritium_status status = tri_hf_read_file(inputs, folder, name, TRI_MAX_CONFIG, &text, error);
     if (status == TRITIUM_OK && text.data)
         status = tri_json_parse(text.data, text.size, name, &root, error);
     if (status == TRITIUM_OK) status = check(root, error);
@@ -126,7 +127,7 @@ static tritium_status check_file(const char *folder, const char *name, check_fn 
     return status;
 }
 
-tritium_status tri_hf_check_pooling(const char *folder, tritium_error *error) {
-    TRI_TRY(check_file(folder, TRI_HF_MODULES, check_modules, error));
-    return check_file(folder, TRI_HF_POOLING, check_mode, error);
+tritium_status tri_hf_check_pooling(tri_inputs *inputs, const char *folder, tritium_error *error) {
+    TRI_TRY(check_file(inputs, folder, TRI_HF_MODULES, check_modules, error));
+    return check_file(inputs, folder, TRI_HF_POOLING, check_mode, error);
 }

@@ -14,8 +14,8 @@
 bool tri_hf_is_model_file(const char *name);
 
 // Leaves `text->data` NULL when the folder has no such file.
-tritium_status tri_hf_read_file(const char *folder, const char *name, size_t limit,
-                                tri_buffer *text, tritium_error *error);
+tritium_status tri_hf_read_file(tri_inputs *inputs, const char *folder, const char *name,
+                                size_t limit, tri_buffer *text, tritium_error *error);
 
 // Refuses broken links, a rotation, and an adapter that is not merged into the weights.
 tritium_status tri_hf_check_folder(const char *folder, const tri_job *job, tritium_error *error);
@@ -25,7 +25,7 @@ tritium_status tri_hf_check_folder(const char *folder, const tri_job *job, triti
 
 // Those two are sentence-transformers' files, which a folder need not have. Refuses any module
 // after the model but last-token pooling and the L2 norm.
-tritium_status tri_hf_check_pooling(const char *folder, tritium_error *error);
+tritium_status tri_hf_check_pooling(tri_inputs *inputs, const char *folder, tritium_error *error);
 
 // ---- config.json (config.c)
 

@@ -112,7 +112,8 @@ tritium_status tri_hf_read_generation(const char *folder, const tri_job *job,
                                tri_span_of(folder));
     TRI_TRY(read_settings(&checkpoint->config_json, "config.json", job, checkpoint, error));
     tri_buffer text = {0};
-    tritium_status status = tri_hf_read_file(folder, NAME, TRI_MAX_CONFIG, &text, error);
+    tritium_status status =
+        tri_hf_read_file(&checkpoint->inputs, folder, NAME, TRI_MAX_CONFIG, &text, error);
     if (status == TRITIUM_OK && text.data)
         status = read_settings(&text, NAME, job, checkpoint, error);
     tri_buffer_free(&text);

@@ -14,7 +14,8 @@ static tritium_status read_config(const char *folder, const tri_job *job,
                                   tri_checkpoint *checkpoint, tri_hf_storage *storage,
                                   tritium_error *error) {
     tri_buffer *text = &checkpoint->config_json;
-    TRI_TRY(tri_hf_read_file(folder, "config.json", TRI_MAX_CONFIG, text, error));
+    TRI_TRY(
+        tri_hf_read_file(&checkpoint->inputs, folder, "config.json", TRI_MAX_CONFIG, text, error));
     if (!text->data)
         return TRI_FAIL(
             error, TRITIUM_BAD_FILE,
@@ -94,13 +95,13 @@ static tritium_status read_tensors(const char *folder, tri_hf_storage storage, c
     if (!shards) return TRI_NO_MEMORY(error, "the list of tensors");
     checkpoint->source = shards;
     checkpoint->close_source = close_shards;
-    TRI_TRY(tri_shards_open(folder, shards, error));
+    TRI_TRY(tri_shards_open(&checkpoint->inputs, folder, shards, error));
     // MLX's form of Qwen3.5 has other names, gains and filters, even where it is not packed.
     if (checkpoint->config.traits->gated_attention &&
-        tri_json_equals(tri_json_member(shards->shards[0].file.metadata, "format"), "mlx"))
+        tri_json_equals(tri_json_member(shards->files[0].metadata, "format"), "mlx"))
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED, TRI_MLX_REFUSAL);
     if (tri_hf_is_embedding_model(&checkpoint->config, shards)) {
-        TRI_TRY(tri_hf_check_pooling(folder, error));
+        TRI_TRY(tri_hf_check_pooling(&checkpoint->inputs, folder, error));
         TRI_TRY(tri_embedding_declare_layers(checkpoint, error));
         if (storage == TRI_HF_UNDECLARED) storage = TRI_HF_MASTER;
     }

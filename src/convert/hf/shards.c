@@ -40,13 +40,12 @@ static tritium_status add_shard(const char *folder, const char *name, tri_shards
                                 tritium_error *error) {
     char *path = tri_path_join(folder, name);
     if (!path) return TRI_NO_MEMORY(error, "a path");
-    tri_shard *shard = &shards->shards[shards->shard_count++];
-    const tritium_status status = tri_mapping_open(path, &shard->mapping, error);
+    const tri_mapping *mapping;
+    const tritium_status status = tri_inputs_map(shards->inputs, path, &mapping, error);
     free(path);
     TRI_TRY(status);
-    const tri_safetensors *file = &shard->file;
-    TRI_TRY(
-        tri_safetensors_parse(shard->mapping.data, shard->mapping.size, name, &shard->file, error));
+    tri_safetensors *file = &shards->files[shards->file_count++];
+    TRI_TRY(tri_safetensors_parse(mapping->data, mapping->size, name, file, error));
 
     if (file->count == 0) return TRITIUM_OK;
     tri_safetensor *all = tri_resize(shards->tensors, shards->count + file->count, sizeof *all);
@@ -71,7 +70,8 @@ static tritium_status add_indexed(const char *folder, tri_shards *shards, tritiu
     if (!path) return TRI_NO_MEMORY(error, "a path");
     tri_buffer text = {0};
     json_t *index = NULL;
-    tritium_status status = tri_file_read(path, TRI_MAX_SAFETENSORS_HEADER, &text, error);
+    tritium_status status =
+        tri_inputs_read(shards->inputs, path, TRI_MAX_SAFETENSORS_HEADER, &text, error);
     if (status == TRITIUM_OK) status = tri_json_parse(text.data, text.size, INDEX, &index, error);
     if (status == TRITIUM_OK) status = add_listed(folder, index, shards, error);
     json_decref(index);
@@ -96,7 +96,9 @@ static tritium_status add_all(const char *folder, const tri_listing *listing, tr
                     "it has neither " SINGLE " nor " INDEX "; download the weights too");
 }
 
-tritium_status tri_shards_open(const char *folder, tri_shards *shards, tritium_error *error) {
+tritium_status tri_shards_open(tri_inputs *inputs, const char *folder, tri_shards *shards,
+                               tritium_error *error) {
+    shards->inputs = inputs;
     tri_listing listing;
     TRI_TRY(tri_folder_list(folder, &listing, error));
     const tritium_status status = add_all(folder, &listing, shards, error);
@@ -106,10 +108,7 @@ tritium_status tri_shards_open(const char *folder, tri_shards *shards, tritium_e
 }
 
 void tri_shards_close(tri_shards *shards) {
-    for (size_t i = 0; i < shards->shard_count; i++) {
-        tri_safetensors_free(&shards->shards[i].file);
-        tri_mapping_close(&shards->shards[i].mapping);
-    }
+    for (size_t i = 0; i < shards->file_count; i++) tri_safetensors_free(&shards->files[i]);
     free(shards->tensors);
 }
 

@@ -23,6 +23,7 @@ static const struct {
              {"merges.txt", FIELD(merges_txt), true}};
 
 typedef struct reading {
+    tri_inputs *inputs;
     const char *folder;
     tri_tokenizer_files files;
     tri_buffer texts[TRI_COUNT(FILES)];
@@ -31,7 +32,8 @@ typedef struct reading {
 static tritium_status read_files(reading *r, bool slow, tritium_error *error) {
     for (size_t i = 0; i < TRI_COUNT(FILES); i++) {
         if (FILES[i].slow != slow) continue;
-        TRI_TRY(tri_hf_read_file(r->folder, FILES[i].name, MAX_FILE, &r->texts[i], error));
+        TRI_TRY(
+            tri_hf_read_file(r->inputs, r->folder, FILES[i].name, MAX_FILE, &r->texts[i], error));
         // The JSON parser skips a byte order mark itself. In a template it would begin every
         // prompt.
         if (tri_ends_with(FILES[i].name, ".jinja") || tri_ends_with(FILES[i].name, ".txt"))
@@ -87,7 +89,8 @@ static tritium_status notice_tokens_without_rows(const tri_job *job,
 
 tritium_status tri_hf_read_tokenizer(const char *folder, const tri_job *job,
                                      tri_checkpoint *checkpoint, tritium_error *error) {
-    reading r = {.folder = folder,
+    reading r = {.inputs = &checkpoint->inputs,
+                 .folder = folder,
                  .files = {.bos = checkpoint->defaults.bos,
                            .eos = checkpoint->defaults.eos,
                            .embeds = checkpoint->embeds,

@@ -199,5 +199,6 @@ tritium_status tri_w2a8_export(const tri_checkpoint *checkpoint, const char *pat
     if (status == TRITIUM_OK) status = write_header(&w, error);
     if (status == TRITIUM_OK) status = write_tensors(&w, error);
     tri_buffer_free(&w.tiles);
+    status = tri_inputs_confirm(&checkpoint->inputs, status, error);
     return tri_output_close(w.output, status, error);
 }

@@ -13,7 +13,7 @@
 #include "text/utf8.h"
 
 typedef struct source {
-    tri_mapping mapping; // empty when the bytes are the caller's
+    const tri_mapping *mapping; // NULL when the bytes are the caller's
     tri_safetensors file;
     bool *claimed; // beside file.tensors
     json_t *scales;
@@ -23,7 +23,6 @@ typedef struct source {
 static void close_source(void *opened) {
     source *s = opened;
     tri_safetensors_free(&s->file);
-    tri_mapping_close(&s->mapping);
     json_decref(s->scales);
     free(s->claimed);
     free(s);
@@ -45,7 +44,7 @@ static tritium_status read_rows(const tri_stream *stream, size_t first, size_t c
                                         cols, (tri_beat *)rows + i * tri_row_beats(cols), error));
     else
         memcpy(rows, data + first * row_bytes, count * row_bytes);
-    if (s->mapping.data) tri_mapping_release(data + first * row_bytes, count * row_bytes);
+    if (s->mapping) tri_mapping_release(data + first * row_bytes, count * row_bytes);
     return TRITIUM_OK;
 }
 
@@ -210,6 +209,6 @@ tritium_status tri_w2a8_import(const char *path, const tri_job *job, tri_checkpo
     (void)job; // there is nothing to correct
     source *s = attach_source(checkpoint);
     if (!s) return TRI_NO_MEMORY(error, "the W2A8 file");
-    TRI_TRY(tri_mapping_open(path, &s->mapping, error));
-    return import(s, s->mapping.data, s->mapping.size, path, checkpoint, error);
+    TRI_TRY(tri_inputs_map(&checkpoint->inputs, path, &s->mapping, error));
+    return import(s, s->mapping->data, s->mapping->size, path, checkpoint, error);
 }

@@ -75,7 +75,8 @@ static tritium_status check_digest(const tri_job *job, const tri_remote_file *fi
 static tritium_status check(const tri_job *job, const tri_remote_file *file, const char *path,
                             tritium_error *error) {
     tri_mapping content;
-    TRI_TRY(tri_mapping_open(path, &content, error));
+    TRI_TRY(
+        tri_mapping_open_with(path, (tri_mapping_options){.catch_sigbus = true}, &content, error));
     tritium_status status =
         file->size == TRI_UNKNOWN_SIZE || file->size == content.size
             ? check_digest(job, file, &content, error)

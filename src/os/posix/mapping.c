@@ -60,7 +60,7 @@ static void install(void) {
     sigaction(SIGBUS, &action, &previous);
 }
 
-tritium_status tri_mapping_catch_sigbus(tri_mapping *mapping, tritium_error *error) {
+tritium_status tri_system_catch_sigbus(tri_mapping *mapping, tritium_error *error) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!mapping->data) return TRITIUM_OK;
     pthread_once(&once, install);
@@ -76,6 +76,10 @@ tritium_status tri_mapping_catch_sigbus(tri_mapping *mapping, tritium_error *err
                     MAX_GUARDS);
 }
 
+bool tri_mapping_has_faulted(const tri_mapping *mapping) {
+    return mapping->guard && atomic_load(&mapping->guard->caught);
+}
+
 static void remove_guard(tri_bus_guard *guard) {
     if (!guard) return;
     atomic_store(&guard->size, 0);
@@ -88,13 +92,15 @@ static int map_descriptor(int descriptor, tri_mapping *mapping) {
     struct stat status;
     if (fstat(descriptor, &status) != 0) return errno;
     if (!S_ISREG(status.st_mode)) return S_ISDIR(status.st_mode) ? EISDIR : ENODEV;
+    mapping->opened = tri_posix_file_info(&status);
     if (status.st_size == 0) return 0;
 
     const size_t size = (size_t)status.st_size;
     void *data = mmap(NULL, size, PROT_READ, MAP_SHARED, descriptor, 0);
     if (data == MAP_FAILED) return errno;
     tri_posix_prefer_large_pages(data, size);
-    *mapping = (tri_mapping){.data = data, .size = size, .opened = tri_posix_file_info(&status)};
+    mapping->data = data;
+    mapping->size = size;
     return 0;
 }
 
@@ -111,8 +117,7 @@ int tri_system_map(const char *path, bool watched, tri_mapping *mapping) {
 
 tri_file_info tri_mapping_stat(const tri_mapping *mapping) {
     struct stat status;
-    const bool caught = mapping->guard && atomic_load(&mapping->guard->caught);
-    if (caught || fstat((int)mapping->file, &status) != 0)
+    if (tri_mapping_has_faulted(mapping) || fstat((int)mapping->file, &status) != 0)
         return (tri_file_info){.kind = TRI_MISSING};
     return tri_posix_file_info(&status);
 }

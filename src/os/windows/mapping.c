@@ -35,9 +35,14 @@ int tri_system_map(const char *path, bool watched, tri_mapping *mapping) {
     return cause;
 }
 
-tritium_status tri_mapping_catch_sigbus(tri_mapping *mapping, tritium_error *error) {
+tritium_status tri_system_catch_sigbus(tri_mapping *mapping, tritium_error *error) {
     (void)mapping, (void)error;
     return TRITIUM_OK;
+}
+
+bool tri_mapping_has_faulted(const tri_mapping *mapping) {
+    (void)mapping;
+    return false;
 }
 
 void tri_mapping_close(tri_mapping *mapping) {
