@@ -1,4 +1,4 @@
-// Between eight bits and the low bits of eight bytes, to pack or unpack eight weights at a time.
+// Gathers the low bits of eight bytes into one byte, and back, to convert eight weights at a time.
 #pragma once
 
 #include <stdint.h>

@@ -103,7 +103,7 @@ static tritium_status fill_slots(tri_checkpoint *checkpoint, const tri_slot *slo
     return TRITIUM_OK;
 }
 
-static tritium_status admit_vocabulary(const tri_checkpoint *checkpoint, tritium_error *error) {
+static tritium_status check_vocabulary(const tri_checkpoint *checkpoint, tritium_error *error) {
     const tri_buffer *blob = &checkpoint->tokenizer;
     tritium_tokenizer *tokenizer = NULL;
     if (blob->size) TRI_TRY(tri_tokenizer_view(blob->data, blob->size, &tokenizer, error));
@@ -122,7 +122,7 @@ tritium_status tri_checkpoint_arrange(tri_checkpoint *checkpoint, tritium_error 
     TRI_TRY(tri_slots_list(&checkpoint->config, &slots, &count, error));
     const tritium_status status = fill_slots(checkpoint, slots, count, error);
     free(slots);
-    return status == TRITIUM_OK ? admit_vocabulary(checkpoint, error) : status;
+    return status == TRITIUM_OK ? check_vocabulary(checkpoint, error) : status;
 }
 
 const tri_stream *tri_checkpoint_find(const tri_checkpoint *checkpoint, tri_role role,

@@ -1,4 +1,4 @@
-// A model on its way between formats. Every source fills one in and every sink reads one, a few
+// A model on its way between formats. An importer fills one in and an exporter reads it, a few
 // rows at a time, so memory stays bounded whatever the model's size.
 #pragma once
 
@@ -15,12 +15,11 @@ typedef struct tri_stream tri_stream;
 typedef tritium_status tri_rows_fn(const tri_stream *stream, size_t first, size_t count, void *rows,
                                    tritium_error *error);
 
-// A tensor that can be read by rows. A vector is one row.
+// A stream is a tensor that is decoded as its rows are asked for. A vector is one row.
 struct tri_stream {
-    tri_tensor
-        tensor; // name, dtype, shape, scale and group; `data` and `size` are the source's to use
+    tri_tensor tensor; // its `data` and `size` are only for `read`
     tri_rows_fn *read;
-    const void *source; // the source's to use, as is `argument`
+    const void *source; // for `read`, as is `argument`
     uint64_t argument;
     tri_slot slot; // set by tri_checkpoint_arrange
 };
@@ -29,7 +28,7 @@ typedef struct tri_checkpoint {
     tri_buffer config_json; // Hugging Face's config.json
     tri_buffer tokenizer;   // compiled, with its chat template; empty when there is none
     tri_defaults defaults;  // sampling, and the stop tokens
-    bool embeds;            // the source has found an embedding model
+    bool embeds;            // it is an embedding model
     tri_stream *streams;
     size_t stream_count;
 
@@ -40,13 +39,14 @@ typedef struct tri_checkpoint {
     tri_config config; // set by tri_checkpoint_arrange
 } tri_checkpoint;
 
-// A source fills an empty checkpoint, which the caller frees even after a failure.
-typedef tritium_status tri_source_fn(const char *path, const tri_job *job,
+// An importer fills an empty checkpoint, which the caller frees even after a failure.
+typedef tritium_status tri_import_fn(const char *path, const tri_job *job,
                                      tri_checkpoint *checkpoint, tritium_error *error);
 
-// A sink writes an arranged one through tri_output, and calls tri_inputs_confirm before closing it.
-typedef tritium_status tri_sink_fn(const tri_checkpoint *checkpoint, const char *path,
-                                   const tri_job *job, tritium_error *error);
+// An exporter writes an arranged checkpoint through tri_output, and calls tri_inputs_confirm before
+// closing it.
+typedef tritium_status tri_export_fn(const tri_checkpoint *checkpoint, const char *path,
+                                     const tri_job *job, tritium_error *error);
 
 tri_checkpoint tri_checkpoint_empty(void);
 void tri_checkpoint_free(tri_checkpoint *checkpoint);
@@ -55,7 +55,7 @@ void tri_checkpoint_free(tri_checkpoint *checkpoint);
 tritium_status tri_checkpoint_add(tri_checkpoint *checkpoint, const tri_stream *stream,
                                   tritium_error *error);
 
-// Runs between source and sink. Parses the config, requires exactly the tensors that it calls for
+// Runs between import and export. Parses the config, requires exactly the tensors that it calls for
 // (a tied head's copy is compared and dropped), and puts them in the order of the forward pass.
 tritium_status tri_checkpoint_arrange(tri_checkpoint *checkpoint, tritium_error *error);
 
@@ -66,7 +66,7 @@ const tri_stream *tri_checkpoint_find(const tri_checkpoint *checkpoint, tri_role
 // NULL when no tensor has group scales.
 const tri_stream *tri_checkpoint_first_grouped(const tri_checkpoint *checkpoint);
 
-// For a sink whose `format` has one scale for each tensor.
+// For an exporter whose `format` has one scale for each tensor.
 tritium_status tri_checkpoint_refuse_groups(const tri_checkpoint *checkpoint, const char *format,
                                             tritium_error *error);
 
@@ -75,11 +75,11 @@ tritium_status tri_checkpoint_refuse_groups(const tri_checkpoint *checkpoint, co
 // No key marks one: it is a Qwen3 whose projections have norms of their own, under names that no
 // other model uses.
 
-// Says in the config that each projection normalises its input, and that there is no head. Call it
+// Adds to the config that each projection normalises its input, and that there is no head. Call it
 // before reading the tensors.
 tritium_status tri_embedding_declare_layers(tri_checkpoint *checkpoint, tritium_error *error);
 
-// Says in the config that the model embeds, and which token ends a text. Call it after reading the
+// Adds to the config that the model embeds, and which token ends a text. Call it after reading the
 // tokenizer.
 tritium_status tri_embedding_declare_pooling(tri_checkpoint *checkpoint, tritium_error *error);
 

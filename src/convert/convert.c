@@ -25,7 +25,7 @@ static bool is_gguf(const tri_mapping *file) {
     return begins_with(file, 0, "GGUF");
 }
 
-// W2A8 is the only model that is one safetensors file; its source refuses any other.
+// W2A8 is the only model that is one safetensors file; its importer refuses any other.
 static bool is_safetensors(const tri_mapping *file) {
     return begins_with(file, sizeof(uint64_t), "{");
 }
@@ -33,8 +33,8 @@ static bool is_safetensors(const tri_mapping *file) {
 typedef struct format {
     const char *name;
     bool (*recognise)(const tri_mapping *file);
-    tri_source_fn *source;
-    tri_sink_fn *sink;
+    tri_import_fn *importer;
+    tri_export_fn *exporter;
 } format;
 
 static const format FORMATS[] = {
@@ -43,41 +43,41 @@ static const format FORMATS[] = {
     {"w2a8", is_safetensors, tri_w2a8_import, tri_w2a8_export},
 };
 
-static tritium_status choose_sink(const tritium_convert_options *options, tri_sink_fn **sink,
-                                  tritium_error *error) {
+static tritium_status choose_exporter(const tritium_convert_options *options,
+                                      tri_export_fn **exporter, tritium_error *error) {
     const char *name = options->format ? options->format : "trit";
     if (options->ternary_type && strcmp(name, "gguf") != 0)
         return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "only the format gguf has a ternary type");
     for (size_t i = 0; i < TRI_COUNT(FORMATS); i++) {
-        *sink = FORMATS[i].sink;
+        *exporter = FORMATS[i].exporter;
         if (strcmp(name, FORMATS[i].name) == 0) return TRITIUM_OK;
     }
     return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "the format %s is not trit, gguf or w2a8", name);
 }
 
-static const char *describe_stranger(const tri_mapping *file) {
+static const char *describe_unknown(const tri_mapping *file) {
     if (begins_with(file, 0, "{"))
         return "no model by itself; for a Hugging Face model, name its folder";
     if (begins_with(file, 0, "PK\3\4"))
         return "a zip or PyTorch archive; unpack it, or save the model as safetensors";
-    const char *impostor = tri_describe_wrong_file(file->data, file->size);
-    return impostor ? impostor : "not a .trit, GGUF or W2A8 file, nor a Hugging Face folder";
+    const char *wrong_file = tri_describe_wrong_file(file->data, file->size);
+    return wrong_file ? wrong_file : "not a .trit, GGUF or W2A8 file, nor a Hugging Face folder";
 }
 
-static tritium_status choose_source(const char *path, const tri_job *job, tri_source_fn **source,
-                                    tritium_error *error) {
-    *source = tri_file_stat(path).kind == TRI_FOLDER ? tri_hf_import : NULL;
-    if (*source) return TRITIUM_OK;
+static tritium_status choose_importer(const char *path, const tri_job *job,
+                                      tri_import_fn **importer, tritium_error *error) {
+    *importer = tri_file_stat(path).kind == TRI_FOLDER ? tri_hf_import : NULL;
+    if (*importer) return TRITIUM_OK;
     const tri_mapping_options options = {.catch_sigbus = job->options.catch_sigbus};
     tri_mapping file;
     TRI_TRY(tri_mapping_open_with(path, options, &file, error));
-    for (size_t i = 0; i < TRI_COUNT(FORMATS) && !*source; i++)
-        if (FORMATS[i].recognise(&file)) *source = FORMATS[i].source;
-    const char *stranger = *source ? NULL : describe_stranger(&file);
+    for (size_t i = 0; i < TRI_COUNT(FORMATS) && !*importer; i++)
+        if (FORMATS[i].recognise(&file)) *importer = FORMATS[i].importer;
+    const char *unknown = *importer ? NULL : describe_unknown(&file);
     const bool faulted = tri_mapping_has_faulted(&file);
     tri_mapping_close(&file);
     if (faulted) return tri_file_changed(path, error);
-    return *source ? TRITIUM_OK : TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", path, stranger);
+    return *importer ? TRITIUM_OK : TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", path, unknown);
 }
 
 static tritium_status protect_source(const char *source, const char *destination,
@@ -100,12 +100,12 @@ static tritium_status protect_source(const char *source, const char *destination
 tritium_status tri_convert_checkpoint(tri_checkpoint *checkpoint, const char *name,
                                       const char *destination, const tri_job *job,
                                       tritium_error *error) {
-    tri_sink_fn *sink;
-    TRI_TRY(choose_sink(&job->options, &sink, error));
+    tri_export_fn *exporter;
+    TRI_TRY(choose_exporter(&job->options, &exporter, error));
     tritium_status status = tri_checkpoint_arrange(checkpoint, error);
-    if (status == TRITIUM_OK) status = sink(checkpoint, destination, job, error);
-    if (status == TRITIUM_OK && sink == tri_trit_export)
-        tri_record_written(destination, job->options.checked_folder);
+    if (status == TRITIUM_OK) status = exporter(checkpoint, destination, job, error);
+    if (status == TRITIUM_OK && exporter == tri_trit_export)
+        tri_mark_checked(destination, job->options.checked_folder);
     if (status == TRITIUM_BAD_FILE || status == TRITIUM_UNSUPPORTED)
         tri_error_prefix(error, "%s", name);
     return status;
@@ -113,11 +113,11 @@ tritium_status tri_convert_checkpoint(tri_checkpoint *checkpoint, const char *na
 
 static tritium_status convert(const char *path, const char *destination, const tri_job *job,
                               tri_checkpoint *checkpoint, tritium_error *error) {
-    tri_source_fn *source;
-    TRI_TRY(choose_source(path, job, &source, error));
+    tri_import_fn *importer;
+    TRI_TRY(choose_importer(path, job, &importer, error));
     TRI_TRY(protect_source(path, destination, error));
     checkpoint->inputs.catch_sigbus = job->options.catch_sigbus;
-    tritium_status status = source(path, job, checkpoint, error);
+    tritium_status status = importer(path, job, checkpoint, error);
     if (status == TRITIUM_OK)
         status = tri_convert_checkpoint(checkpoint, path, destination, job, error);
     // An input that has changed can fail in any way, so the change is the error to report.

@@ -4,19 +4,19 @@
 
 #include "convert/checkpoint.h"
 
-tri_source_fn tri_trit_import;
-tri_sink_fn tri_trit_export;
+tri_import_fn tri_trit_import;
+tri_export_fn tri_trit_export;
 
 // A Hugging Face folder: config.json, safetensors, and the tokenizer's files. See docs/models.md.
-tri_source_fn tri_hf_import;
+tri_import_fn tri_hf_import;
 
 // docs/gguf.md says what is accepted, corrected and refused.
-tri_source_fn tri_gguf_import;
-tri_sink_fn tri_gguf_export;
+tri_import_fn tri_gguf_import;
+tri_export_fn tri_gguf_export;
 
 // A whole model in the layout of BitNet's GPU code, as a safetensors file. See docs/gpu.md.
-tri_source_fn tri_w2a8_import;
-tri_sink_fn tri_w2a8_export;
+tri_import_fn tri_w2a8_import;
+tri_export_fn tri_w2a8_export;
 
 // The same importers, for a file in memory. `bytes` outlives the checkpoint.
 tritium_status tri_gguf_import_bytes(const void *bytes, size_t size, const tri_job *job,

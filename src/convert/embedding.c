@@ -2,7 +2,7 @@
 #include "base/json.h"
 #include "convert/checkpoint.h"
 
-// The tokenizer's own EOS is Qwen's end of a turn, which these models never saw.
+// The tokenizer's own EOS is Qwen's end-of-turn token, which these models were not trained with.
 #define END_OF_TEXT "<|endoftext|>"
 
 // Takes `members`, which is NULL if memory ran out, and merges it into the config.

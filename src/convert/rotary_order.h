@@ -4,7 +4,7 @@
 
 #include "model/family.h"
 
-// The `head_dim` for a tensor of such a format.
+// The `head_dim` to reorder this tensor by: the model's for q and k, and otherwise 0.
 static inline size_t tri_rotary_span(const tri_slot *slot, const tri_config *config) {
     const bool rotated =
         slot->form == TRI_FORM_TERNARY && (slot->role == TRI_ROLE_Q || slot->role == TRI_ROLE_K);

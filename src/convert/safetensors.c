@@ -74,7 +74,7 @@ static tritium_status read_entry(const json_t *entry, const uint8_t *data, size_
     return TRITIUM_OK;
 }
 
-static int compare_places(const void *a, const void *b) {
+static int compare_offsets(const void *a, const void *b) {
     const tri_safetensor *first = a, *second = b;
     if (first->data != second->data) return first->data < second->data ? -1 : 1;
     return (first->size > second->size) - (first->size < second->size);
@@ -82,7 +82,7 @@ static int compare_places(const void *a, const void *b) {
 
 static tritium_status check_tiling(tri_safetensors *file, const uint8_t *data, size_t data_size,
                                    tritium_error *error) {
-    qsort(file->tensors, file->count, sizeof *file->tensors, compare_places);
+    qsort(file->tensors, file->count, sizeof *file->tensors, compare_offsets);
     size_t end = 0;
     for (size_t i = 0; i < file->count; end += file->tensors[i++].size)
         if (file->tensors[i].data != data + end)
@@ -133,9 +133,10 @@ tritium_status tri_safetensors_parse(const void *bytes, size_t size, const char 
     tri_reader reader = {.data = bytes, .size = size};
     const tritium_status status = read_file(&reader, file, error);
     if (status == TRITIUM_OK) return status;
-    // Only now, since a header's length can begin like a byte order mark.
-    const char *impostor = reader.offset <= 8 ? tri_describe_wrong_file(bytes, size) : NULL;
-    if (impostor) return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", name, impostor);
+    // Only after parsing has failed, since a valid header's length can begin like a byte order
+    // mark.
+    const char *wrong_file = reader.offset <= 8 ? tri_describe_wrong_file(bytes, size) : NULL;
+    if (wrong_file) return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", name, wrong_file);
     tri_error_prefix(error, "%s", name);
     return status;
 }

@@ -7,7 +7,7 @@
 
 // ---- Floats
 
-// Numbers of `size` bytes, side by side in a word.
+// How floats of `size` bytes lie in a 64-bit word, so that several are examined at once.
 typedef struct lanes {
     size_t size;
     uint64_t lows;   // the lowest bit of each
@@ -18,7 +18,8 @@ enum { GATHERED = 48 };
 static const lanes HALVES = {2, 0x0001000100010001, 0x0001000200040008};
 static const lanes SINGLES = {4, 0x0000000100000001, 0x0001000000020000};
 
-// False when the values have two magnitudes: one of them then differs from the OR of them all.
+// Packs 64 floats into a beat. False when they have two magnitudes: one of them then differs from
+// the OR of them all.
 static inline __attribute__((always_inline)) bool beat_of_floats(const uint8_t *values, lanes in,
                                                                  tri_beat *beat) {
     const size_t bits = 8 * in.size, per_word = sizeof(uint64_t) / in.size;
@@ -117,7 +118,7 @@ typedef struct survey_part {
     tritium_error error;
 } survey_part;
 
-static void record(tri_scale_survey *survey, tri_scale_sighting seen) {
+static void record(tri_scale_survey *survey, tri_scale_in_row seen) {
     if (survey->first.scale == 0)
         survey->first = seen;
     else if (survey->other.scale == 0 && seen.scale != survey->first.scale)
@@ -128,7 +129,7 @@ static void survey_row(tri_scale_survey *survey, size_t row, const float *scales
     for (size_t i = 0; i < count; i++) {
         const float scale = scales[i];
         if (scale == 0 || (i > 0 && scale == scales[i - 1])) continue;
-        record(survey, (tri_scale_sighting){scale, row});
+        record(survey, (tri_scale_in_row){scale, row});
         survey->unpaired |= i % 2 && scales[i - 1] != 0;
         const float stored = tri_f16_widen(tri_f16_narrow(scale));
         if (stored != scale) survey->rounding = fmaxf(survey->rounding, fabsf(stored / scale - 1));
@@ -204,7 +205,7 @@ void tri_rounding_add(tri_rounding *rounding, const tri_scale_survey *survey, co
     rounding->worst_name = name;
 }
 
-void tri_rounding_announce(const tri_rounding *rounding, const tri_job *job) {
+void tri_rounding_report(const tri_rounding *rounding, const tri_job *job) {
     if (rounding->tensors == 0) return;
     tri_job_notice(job,
                    "the group scales of %zu tensors were rounded to F16, by at most %.3g %% (%s)",

@@ -1,5 +1,5 @@
-// Ternary weights whose source does not say how far a scale reaches: over the whole tensor, over
-// groups of 128 columns, or over groups of 64. The values decide.
+// Ternary weights whose source does not say how many share a scale: the whole tensor, groups of 128
+// columns, or groups of 64. A survey, which is one pass over a matrix's values, finds out.
 #pragma once
 
 #include "convert/checkpoint.h"
@@ -25,16 +25,16 @@ typedef struct tri_grouped_row {
 // A tri_scaled_row_fn for a tri_dense. Refuses a beat that holds two magnitudes.
 tri_scaled_row_fn tri_scaled_row_of_floats;
 
-typedef struct tri_scale_sighting {
+typedef struct tri_scale_in_row {
     float scale; // positive; 0 when there was none
     size_t row;
-} tri_scale_sighting;
+} tri_scale_in_row;
 
-// Of the beats that are not all zeros.
+// What a survey found, in the beats that are not all zeros.
 typedef struct tri_scale_survey {
-    tri_scale_sighting first, other; // `other` is the earliest that differs from `first`
-    bool unpaired;                   // two beats of one group of 128 differ
-    float rounding;                  // the largest relative change that F16 makes
+    tri_scale_in_row first, other; // `other` is the earliest that differs from `first`
+    bool unpaired;                 // two beats of one group of 128 differ
+    float rounding;                // the largest relative change that F16 makes
 } tri_scale_survey;
 
 // Reads the whole matrix.
@@ -52,7 +52,7 @@ tritium_status tri_survey_use_groups(const tri_scale_survey *survey, tri_tensor 
 tritium_status tri_scaled_read(const tri_scaled *matrix, size_t group, size_t first, size_t count,
                                void *rows, tritium_error *error);
 
-// Gathers what a model's group scales lost to F16, for one notice. Start from {0}.
+// Collects how far a model's group scales were rounded to F16, for one notice. Start from {0}.
 typedef struct tri_rounding {
     size_t tensors;
     float worst;
@@ -60,4 +60,4 @@ typedef struct tri_rounding {
 } tri_rounding;
 
 void tri_rounding_add(tri_rounding *rounding, const tri_scale_survey *survey, const char *name);
-void tri_rounding_announce(const tri_rounding *rounding, const tri_job *job);
+void tri_rounding_report(const tri_rounding *rounding, const tri_job *job);

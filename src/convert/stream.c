@@ -108,9 +108,9 @@ static void read_chunk(void *chunks, size_t index, size_t worker) {
 tritium_status tri_stream_each(const tri_stream *stream, tri_pool *pool, size_t multiple,
                                tri_chunk_fn *visit, void *context, tritium_error *error) {
     const size_t total = tri_shape_rows(&stream->tensor.shape), row_bytes = row_bytes_of(stream);
-    const size_t step = tri_round_up(tri_ceil_div(CHUNK_BYTES, row_bytes), multiple);
-    const size_t stride = tri_round_up(tri_min(step, total) * row_bytes, TRI_CACHE_LINE);
-    const size_t at_once = tri_min(tri_ceil_div(total, step), MAX_CHUNKS);
+    const size_t chunk_rows = tri_round_up(tri_ceil_div(CHUNK_BYTES, row_bytes), multiple);
+    const size_t stride = tri_round_up(tri_min(chunk_rows, total) * row_bytes, TRI_CACHE_LINE);
+    const size_t at_once = tri_min(tri_ceil_div(total, chunk_rows), MAX_CHUNKS);
     uint8_t *rows = tri_alloc_aligned(at_once, stride);
     if (!rows) return TRI_NO_MEMORY(error, stream->tensor.name);
 
@@ -118,10 +118,10 @@ tritium_status tri_stream_each(const tri_stream *stream, tri_pool *pool, size_t 
     tritium_status status = TRITIUM_OK;
     for (size_t first = 0; first < total && status == TRITIUM_OK;) {
         size_t count = 0;
-        for (; count < at_once && first < total; count++, first += step)
+        for (; count < at_once && first < total; count++, first += chunk_rows)
             chunks[count] = (chunk){.stream = stream,
                                     .first = first,
-                                    .count = tri_min(step, total - first),
+                                    .count = tri_min(chunk_rows, total - first),
                                     .rows = rows + count * stride};
         tri_pool_run(pool, count, read_chunk, chunks);
         for (const chunk *c = chunks; c < chunks + count && status == TRITIUM_OK; c++) {

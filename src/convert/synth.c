@@ -29,14 +29,14 @@ static const shape SHAPES[] = {
 
 #define NONZERO_SHARE (37.0 / 64)
 #define LOGIT_SPREAD 3.0
-#define SPECIAL_DIMMING 8
+#define SPECIAL_DIVISOR 8
 
 enum { SPECIAL_TOKENS = 3, NORMALS = 1 << 12 };
 
 // The values from which the embedding is drawn, in BF16.
-typedef struct palette {
+typedef struct normal_table {
     uint16_t normal[NORMALS];
-} palette;
+} normal_table;
 
 const char *tri_synth_shape_name(size_t index) {
     return index < TRI_COUNT(SHAPES) ? SHAPES[index].name : NULL;
@@ -47,14 +47,14 @@ static double uniform(uint64_t *state) {
 }
 
 // Box-Muller, with each value's negative beside it so that the mean is zero.
-static void mix_palette(palette *colours, double deviation) {
+static void fill_normal_table(normal_table *table, double deviation) {
     uint64_t state = 0;
     for (size_t i = 0; i < NORMALS; i += 2) {
         const double radius = deviation * sqrt(-2 * tri_log(uniform(&state)));
         double sine, cosine;
         tri_sincos(2 * M_PI * uniform(&state), &sine, &cosine);
-        colours->normal[i] = tri_bf16_narrow((float)(radius * cosine));
-        colours->normal[i + 1] = tri_bf16_narrow((float)(-radius * cosine));
+        table->normal[i] = tri_bf16_narrow((float)(radius * cosine));
+        table->normal[i + 1] = tri_bf16_narrow((float)(-radius * cosine));
     }
 }
 
@@ -62,7 +62,8 @@ static uint64_t row_state(const tri_stream *stream, size_t row) {
     return tri_mix64(stream->argument + row);
 }
 
-// OR with a random word moves a bit's chance halfway to 1, and AND halves it: 37/64 is 0.100101.
+// OR with a random word moves a bit's probability halfway to 1, and AND halves it. The order of the
+// two follows the binary digits of 37/64, which is 0.100101, from the last.
 static tri_beat random_beat(uint64_t *state) {
     uint64_t nonzero = tri_random_next(state);
     nonzero &= tri_random_next(state);
@@ -74,12 +75,12 @@ static tri_beat random_beat(uint64_t *state) {
     return (tri_beat){nonzero & sign, nonzero & ~sign};
 }
 
-// The scale at which a row of trits keeps its input's size.
-static double even_scale(size_t cols) {
+// The scale at which a projection keeps its input's RMS.
+static double unit_gain_scale(size_t cols) {
     return 1 / sqrt(NONZERO_SHARE * (double)cols);
 }
 
-// The special tokens' rows are faint, so that their logits stay near zero and no reply stops early.
+// The special tokens' rows are small, so that their logits stay near zero and no reply stops early.
 static bool is_special(const tri_stream *stream, size_t row) {
     const tri_role role = stream->slot.role;
     return (role == TRI_ROLE_EMBEDDING || role == TRI_ROLE_HEAD) &&
@@ -88,9 +89,9 @@ static bool is_special(const tri_stream *stream, size_t row) {
 
 static double mean_scale(const tri_stream *stream, size_t row) {
     const tri_role role = stream->slot.role;
-    const double scale = even_scale(stream->tensor.shape.dims[1]);
+    const double scale = unit_gain_scale(stream->tensor.shape.dims[1]);
     if (role != TRI_ROLE_EMBEDDING && role != TRI_ROLE_HEAD) return scale;
-    return scale * LOGIT_SPREAD / (is_special(stream, row) ? SPECIAL_DIMMING : 1);
+    return scale * LOGIT_SPREAD / (is_special(stream, row) ? SPECIAL_DIVISOR : 1);
 }
 
 // Every shape's widths are whole beats.
@@ -117,7 +118,7 @@ static double small_value(const tri_slot *slot, double unit) {
     if (role == TRI_ROLE_DELTA_ALPHA || role == TRI_ROLE_DELTA_BETA)
         return (2 * unit - 1) * sqrt(3.0 / slot->shape.dims[1]);
     if (role == TRI_ROLE_DELTA_TAPS || role == TRI_ROLE_DELTA_DT_BIAS) return 2 * unit - 1;
-    if (role == TRI_ROLE_DELTA_A) return -tri_exp(-5 * unit); // memories of 1 to 200 tokens
+    if (role == TRI_ROLE_DELTA_A) return -tri_exp(-5 * unit); // decays over 1 to 200 tokens
     return 0.9 + 0.2 * unit;                                  // a gain
 }
 
@@ -136,32 +137,32 @@ static tritium_status read_small(const tri_stream *stream, size_t first, size_t 
 static tritium_status read_embedding(const tri_stream *stream, size_t first, size_t count,
                                      void *rows, tritium_error *error) {
     (void)error;
-    const palette *colours = stream->source;
+    const normal_table *table = stream->source;
     const size_t cols = stream->tensor.shape.dims[1];
     for (size_t row = first; row < first + count; row++) {
         uint16_t *values = (uint16_t *)rows + (row - first) * cols;
         uint64_t state = row_state(stream, row);
         for (size_t col = 0; col < cols; col += 4) {
             const uint64_t bits = tri_random_next(&state);
-            values[col] = colours->normal[bits % NORMALS];
-            values[col + 1] = colours->normal[(bits >> 16) % NORMALS];
-            values[col + 2] = colours->normal[(bits >> 32) % NORMALS];
-            values[col + 3] = colours->normal[(bits >> 48) % NORMALS];
+            values[col] = table->normal[bits % NORMALS];
+            values[col + 1] = table->normal[(bits >> 16) % NORMALS];
+            values[col + 2] = table->normal[(bits >> 32) % NORMALS];
+            values[col + 3] = table->normal[(bits >> 48) % NORMALS];
         }
         if (is_special(stream, row))
             for (size_t col = 0; col < cols; col++)
-                values[col] = tri_bf16_narrow(tri_bf16_widen(values[col]) / SPECIAL_DIMMING);
+                values[col] = tri_bf16_narrow(tri_bf16_widen(values[col]) / SPECIAL_DIVISOR);
     }
     return TRITIUM_OK;
 }
 
-// Each projection keeps its input's size. The layers then outweigh the token's own embedding in the
-// residual stream, which a tied head would otherwise answer with the same token for ever.
-static tri_stream make_stream(const tri_slot *slot, bool grouped, const palette *colours,
+// Each projection keeps its input's RMS, so the layers outweigh the token's own embedding in the
+// residual stream. Otherwise a tied head would predict its input token for ever.
+static tri_stream make_stream(const tri_slot *slot, bool grouped, const normal_table *table,
                               uint64_t key) {
     tri_stream stream = {.tensor = {slot->name, TRI_DTYPE_F32, slot->shape, .scale = 1},
                          .read = read_small,
-                         .source = colours,
+                         .source = table,
                          .argument = key};
     const bool per_token = slot->role == TRI_ROLE_EMBEDDING || slot->role == TRI_ROLE_HEAD;
     if (grouped && (slot->form == TRI_FORM_TERNARY || per_token)) {
@@ -169,7 +170,7 @@ static tri_stream make_stream(const tri_slot *slot, bool grouped, const palette 
         stream.tensor.group = TRI_MAX_GROUP;
         stream.read = read_trits;
     } else if (slot->form == TRI_FORM_TERNARY) {
-        const float scale = (float)even_scale(slot->shape.dims[1]);
+        const float scale = (float)unit_gain_scale(slot->shape.dims[1]);
         stream.tensor.dtype = TRI_DTYPE_TERNARY;
         stream.tensor.scale = tri_bf16_widen(tri_bf16_narrow(scale)); // exact in every format
         stream.read = read_trits;
@@ -229,10 +230,10 @@ static tritium_status describe(const shape *size, tri_checkpoint *checkpoint,
                                     &checkpoint->tokenizer, error);
 }
 
-static tritium_status invent(const shape *size, uint64_t seed, palette *colours,
-                             tri_checkpoint *checkpoint, tritium_error *error) {
+static tritium_status fill_checkpoint(const shape *size, uint64_t seed, normal_table *table,
+                                      tri_checkpoint *checkpoint, tritium_error *error) {
     TRI_TRY(describe(size, checkpoint, error));
-    mix_palette(colours, LOGIT_SPREAD / sqrt(size->hidden));
+    fill_normal_table(table, LOGIT_SPREAD / sqrt(size->hidden));
     tri_slot *slots;
     size_t count;
     tritium_status status = tri_slots_list(&checkpoint->config, &slots, &count, error);
@@ -241,7 +242,7 @@ static tritium_status invent(const shape *size, uint64_t seed, palette *colours,
         // Inputs of one width share their signs, as in the published models.
         const uint64_t key = slots[i].role >= TRI_ROLE_HIDDEN_SIGNS ? seed + slots[i].shape.dims[0]
                                                                     : tri_random_next(&state);
-        const tri_stream stream = make_stream(&slots[i], is_bonsai(size), colours, key);
+        const tri_stream stream = make_stream(&slots[i], is_bonsai(size), table, key);
         status = tri_checkpoint_add(checkpoint, &stream, error);
     }
     free(slots);
@@ -255,10 +256,10 @@ tritium_status tri_synth(const char *shape_name, uint64_t seed, const char *dest
         if (strcmp(shape_name, SHAPES[i].name) == 0) size = &SHAPES[i];
     if (!size) return TRI_FAIL(error, TRITIUM_BAD_ARGUMENT, "there is no shape %s", shape_name);
     tri_job job;
-    palette colours;
+    normal_table table;
     tri_checkpoint checkpoint = tri_checkpoint_empty();
     tritium_status status = tri_job_begin(&job, options, error);
-    if (status == TRITIUM_OK) status = invent(size, seed, &colours, &checkpoint, error);
+    if (status == TRITIUM_OK) status = fill_checkpoint(size, seed, &table, &checkpoint, error);
     if (status == TRITIUM_OK)
         status = tri_convert_checkpoint(&checkpoint, shape_name, destination, &job, error);
     tri_checkpoint_free(&checkpoint);

@@ -1,5 +1,5 @@
-// The payload is the sections, then the weights as the forward pass reads them, and then what only
-// buys speed: the transposed matrices and the screen.
+// The payload is the sections, then the weights as the forward pass reads them, and then the
+// optional tensors that speed up decoding: the transposed matrices and the screen.
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -39,8 +39,8 @@ static void plan_section(exporter *out, const char *name, const tri_buffer *byte
     out->section_count++;
 }
 
-// Decoding skips the columns of `down` after a squared ReLU whose gate and up share their input,
-// and whose zeros no rotation spreads.
+// Decoding can skip the columns of `down` that meet a squared ReLU's zeros. That needs gate and up
+// to share one input, no rotation, which would mix the zeros away, and no group scales.
 static bool wants_transposed(const exporter *out) {
     const tri_config *config = &out->checkpoint->config;
     return !out->job->options.no_screen && config->activation == TRI_RELU2 && !config->own_norms &&
@@ -109,7 +109,7 @@ static tritium_status emit_gain(exporter *out, const tri_stream *stream, tritium
     return status;
 }
 
-// The rows of a transposed matrix that come from some beats of each of the original's rows.
+// A range of a transposed matrix's rows: the original's columns in `beat_count` beats.
 typedef struct band {
     size_t first_beat, beat_count;
     tri_beat *rows;
@@ -137,13 +137,14 @@ static tritium_status emit_transposed(exporter *out, const tri_stream *stream,
                                       tritium_error *error) {
     const size_t cols = stream->tensor.shape.dims[1], beats = tri_row_beats(cols);
     const size_t row_bytes = tri_row_bytes(TRI_DTYPE_TERNARY, stream->tensor.shape.dims[0]);
-    const size_t step = tri_min(TRANSPOSED_BAND_BYTES / TRI_BEAT_COLS / row_bytes, beats);
-    band b = {.rows = tri_alloc_aligned(step * TRI_BEAT_COLS, row_bytes)};
+    const size_t band_beats = tri_min(TRANSPOSED_BAND_BYTES / TRI_BEAT_COLS / row_bytes, beats);
+    band b = {.rows = tri_alloc_aligned(band_beats * TRI_BEAT_COLS, row_bytes)};
     if (!b.rows) return TRI_NO_MEMORY(error, "a transposed matrix");
     tritium_status status = TRITIUM_OK;
-    for (; b.first_beat < beats && status == TRITIUM_OK; b.first_beat += step) {
-        b.beat_count = tri_min(step, beats - b.first_beat);
-        const size_t rows = tri_min(step * TRI_BEAT_COLS, cols - b.first_beat * TRI_BEAT_COLS);
+    for (; b.first_beat < beats && status == TRITIUM_OK; b.first_beat += band_beats) {
+        b.beat_count = tri_min(band_beats, beats - b.first_beat);
+        const size_t rows =
+            tri_min(band_beats * TRI_BEAT_COLS, cols - b.first_beat * TRI_BEAT_COLS);
         status = tri_stream_each(stream, out->job->pool, TRI_BEAT_COLS, fill_band, &b, error);
         if (status == TRITIUM_OK) status = emit(out, b.rows, rows * row_bytes, error);
     }
@@ -155,12 +156,13 @@ static tritium_status emit_screen_part(exporter *out, tri_screen_builder *builde
                                        tri_screen_part part, tritium_error *error) {
     const tri_config *config = &out->checkpoint->config;
     const tri_screen_tensor tensor = tri_screen_describe(part, config->vocab, config->hidden);
-    const size_t step = tri_min(tri_ceil_div(SCREEN_CHUNK_BYTES, tensor.row_bytes), tensor.rows);
-    void *rows = tri_alloc_aligned(step, tensor.row_bytes);
+    const size_t chunk_rows =
+        tri_min(tri_ceil_div(SCREEN_CHUNK_BYTES, tensor.row_bytes), tensor.rows);
+    void *rows = tri_alloc_aligned(chunk_rows, tensor.row_bytes);
     if (!rows) return TRI_NO_MEMORY(error, "the head's screen");
     tritium_status status = TRITIUM_OK;
-    for (size_t first = 0; first < tensor.rows && status == TRITIUM_OK; first += step) {
-        const size_t count = tri_min(step, tensor.rows - first);
+    for (size_t first = 0; first < tensor.rows && status == TRITIUM_OK; first += chunk_rows) {
+        const size_t count = tri_min(chunk_rows, tensor.rows - first);
         tri_screen_builder_emit(builder, part, first, count, rows);
         status = emit(out, rows, count * tensor.row_bytes, error);
     }

@@ -46,8 +46,8 @@ static uint64_t padding_mask(size_t cols) {
     return cols % TRI_BEAT_COLS ? UINT64_MAX << cols % TRI_BEAT_COLS : 0;
 }
 
-// Every model is read through this at load, so it takes a cache line a step and has no branch. It
-// reads `bands` places at once, and prefetches `ahead` beats on in each.
+// This reads all of a model's weights, so it takes a cache line at a time and has no branch. It
+// reads `bands` ranges side by side, and prefetches `ahead` beats further in each.
 static inline uint64_t bits_in_both_planes(const tri_beat *beats, size_t count, size_t bands,
                                            size_t ahead) {
     enum { LINE_BEATS = 4 };

@@ -1,4 +1,5 @@
-// Transposing a ternary matrix. The rows and columns are taken 64 by 64, a beat's worth each way.
+// Transposing a ternary matrix. It is taken in blocks of 64 rows by 64 columns, which is one beat
+// wide.
 #pragma once
 
 #include "format/beat.h"

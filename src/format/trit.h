@@ -9,7 +9,8 @@
 
 enum { TRI_TRIT_VERSION = 2, TRI_TRIT_ALIGNMENT = 64, TRI_MAX_CONFIG = 16 << 20 };
 
-// A section, or any other tensor that a reader may ignore, has a name that begins like this.
+// A section is a tensor of bytes that holds no weights. Its name begins like this, as does that of
+// any other tensor that a reader may ignore.
 #define TRI_SECTION_PREFIX "tritium."
 #define TRI_SECTION_TOKENIZER TRI_SECTION_PREFIX "tokenizer"
 #define TRI_SECTION_GENERATION TRI_SECTION_PREFIX "generation"
@@ -47,7 +48,8 @@ const tri_tensor *tri_trit_find(const tri_trit *file, const char *name);
 // Differs between any two files. For version 1, whose header may have no checksum, it reads all.
 uint64_t tri_trit_fingerprint(const tri_trit *file);
 
-// P1 to P3 for every ternary tensor. The error names the first bad weight. `pool` may be NULL.
+// Rules P1 to P3 (rules.h) for every ternary tensor. The error names the first bad weight. `pool`
+// may be NULL.
 tritium_status tri_trit_check_beats(const tri_trit *file, tri_pool *pool, tritium_error *error);
 
 // The checksums of the tensors of a few rows, such as norms and the tokenizer. Version 1 has none.

@@ -17,7 +17,7 @@ static tritium_status check_sum_of(const tri_trit *file, const tri_tensor *tenso
     if (XXH3_64bits(tensor->data, tri_round_up(tensor->size, TRI_TRIT_ALIGNMENT)) ==
         tensor->checksum)
         return TRITIUM_OK;
-    return tri_trit_blame(
+    return tri_trit_explain(
         file, TRI_FAIL(error, TRITIUM_BAD_FILE, "corrupt: %s fails its checksum", tensor->name),
         error);
 }
@@ -59,7 +59,7 @@ static tritium_status check_tensors(const tri_trit *file, bool with_sums, tri_po
     // Again in order, so that the message does not depend on the threads. P1 to P3 go first,
     // because they can name the weight.
     for (size_t i = 0; i < file->tensor_count; i++)
-        TRI_TRY(tri_trit_blame(file, check_beats_of(&file->tensors[i], error), error));
+        TRI_TRY(tri_trit_explain(file, check_beats_of(&file->tensors[i], error), error));
     if (with_sums) TRI_TRY(tri_trit_check_sums(file, NULL, NULL, error));
     return tri_file_changed(file->path, error); // since the same check failed a moment ago
 }
@@ -95,16 +95,16 @@ static tritium_status advance(meter *bar, size_t bytes, tritium_error *error) {
 
 // FNV-1a in form, but the multiplier is version 1's own.
 static tritium_status check_version_1(const tri_trit *file, meter *bar, tritium_error *error) {
-    enum { STEP = 16 << 20 };
+    enum { CHUNK = 16 << 20 };
     if (file->checksum == 0) return TRITIUM_OK;
     uint64_t hash = 0xCBF29CE484222325U;
-    for (size_t start = file->payload_offset; start < file->size; start += STEP) {
-        const size_t end = tri_min(start + STEP, file->size);
+    for (size_t start = file->payload_offset; start < file->size; start += CHUNK) {
+        const size_t end = tri_min(start + CHUNK, file->size);
         for (size_t i = start; i < end; i++) hash = (hash ^ file->data[i]) * 0x1000000001B3U;
         TRI_TRY(advance(bar, end - start, error));
     }
     if (hash == file->checksum) return TRITIUM_OK;
-    return tri_trit_blame(
+    return tri_trit_explain(
         file, TRI_FAIL(error, TRITIUM_BAD_FILE, "corrupt: its payload fails its checksum"), error);
 }
 

@@ -9,7 +9,7 @@
 #include "base/sniff.h"
 #include "format/rules.h"
 
-// A record as it stands, before any check.
+// A record as it is in the file, before any check.
 typedef struct record {
     const uint8_t *name;
     size_t name_length;
@@ -64,7 +64,7 @@ static tritium_status read_preamble(tri_trit *file, tri_reader *reader, tritium_
     return TRITIUM_OK;
 }
 
-// Finds the payload and checks the header's checksum, before any record is believed.
+// Finds the payload and checks the header's checksum, before any record is trusted.
 static tritium_status measure_header(tri_trit *file, tri_reader reader, size_t *name_bytes,
                                      tritium_error *error) {
     for (size_t i = 0; i < file->tensor_count && !reader.overrun; i++)
@@ -78,7 +78,7 @@ static tritium_status measure_header(tri_trit *file, tri_reader reader, size_t *
     return TRITIUM_OK;
 }
 
-static tritium_status admit_record(const tri_trit *file, const record *raw, const char *name,
+static tritium_status parse_record(const tri_trit *file, const record *raw, const char *name,
                                    tri_tensor *tensor, tritium_error *error) {
     if (strlen(name) != raw->name_length)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "a tensor's name holds a NUL");
@@ -113,7 +113,7 @@ static tritium_status admit_record(const tri_trit *file, const record *raw, cons
     return TRITIUM_OK;
 }
 
-static int compare_places(const void *a, const void *b) {
+static int compare_offsets(const void *a, const void *b) {
     const uint8_t *first = ((const tri_tensor *)a)->data, *second = ((const tri_tensor *)b)->data;
     return (first > second) - (first < second);
 }
@@ -152,11 +152,11 @@ static tritium_status read_header(tri_trit *file, tritium_error *error) {
         if (raw.name_length >= name_bytes - (size_t)(name - file->names))
             return header_cut_off(file, error);
         if (raw.name) memcpy(name, raw.name, raw.name_length);
-        TRI_TRY(admit_record(file, &raw, name, &file->tensors[i], error));
+        TRI_TRY(parse_record(file, &raw, name, &file->tensors[i], error));
         name += raw.name_length + 1;
     }
 
-    qsort(file->tensors, file->tensor_count, sizeof *file->tensors, compare_places);
+    qsort(file->tensors, file->tensor_count, sizeof *file->tensors, compare_offsets);
     TRI_TRY(check_layout(file, error));
     return tri_named_sort(file->tensors, file->tensor_count, sizeof *file->tensors, error);
 }
@@ -165,13 +165,13 @@ tritium_status tri_trit_parse(const void *bytes, size_t size, const char *name, 
                               tritium_error *error) {
     *file = (tri_trit){0};
     if (size == 0 || memcmp(bytes, TRI_TRIT_MAGIC, tri_min(size, sizeof TRI_TRIT_MAGIC - 1)) != 0) {
-        const char *impostor = tri_describe_wrong_file(bytes, size);
+        const char *wrong_file = tri_describe_wrong_file(bytes, size);
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", name,
-                        impostor ? impostor : "not a .trit file; `tritium convert` makes one");
+                        wrong_file ? wrong_file : "not a .trit file; `tritium convert` makes one");
     }
     *file = (tri_trit){.path = tri_copy_string(name, strlen(name)), .data = bytes, .size = size};
     if (!file->path) return TRI_NO_MEMORY(error, "a path");
-    const tritium_status status = tri_trit_blame(file, read_header(file, error), error);
+    const tritium_status status = tri_trit_explain(file, read_header(file, error), error);
     if (status != TRITIUM_OK) tri_trit_close(file);
     return status;
 }
@@ -213,7 +213,7 @@ const tri_tensor *tri_trit_find(const tri_trit *file, const char *name) {
     return tri_named_find(file->tensors, file->tensor_count, sizeof *file->tensors, name);
 }
 
-tritium_status tri_trit_blame(const tri_trit *file, tritium_status status, tritium_error *error) {
+tritium_status tri_trit_explain(const tri_trit *file, tritium_status status, tritium_error *error) {
     if (status == TRITIUM_OK || !error) return status;
     const tritium_error cause = *error;
     const char *way_out = "";

@@ -24,7 +24,8 @@ static uint64_t fields_to_plane(uint32_t fields) {
     return plane;
 }
 
-tritium_status tri_w2a8_admit(const char *name, size_t rows, size_t cols, tritium_error *error) {
+tritium_status tri_w2a8_check_shape(const char *name, size_t rows, size_t cols,
+                                    tritium_error *error) {
     if (rows > 0 && cols > 0 && rows % TRI_W2A8_TILE_ROWS == 0 && cols % TRI_W2A8_TILE_COLS == 0)
         return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_UNSUPPORTED,

@@ -6,8 +6,9 @@
 #include "format/w2a8_layout.h"
 #include "tritium.h"
 
-// Refuses a shape that is not made of whole tiles. The rest of this file needs an admitted shape.
-tritium_status tri_w2a8_admit(const char *name, size_t rows, size_t cols, tritium_error *error);
+// Refuses a shape that is not made of whole tiles. The rest of this file needs a shape that passes.
+tritium_status tri_w2a8_check_shape(const char *name, size_t rows, size_t cols,
+                                    tritium_error *error);
 
 static inline size_t tri_w2a8_bytes(size_t rows, size_t cols) {
     return rows * (cols / 4);

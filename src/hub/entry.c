@@ -131,7 +131,7 @@ static tritium_status stamp_model(const tri_entry *entry, tri_stamp *stamp, trit
     return TRITIUM_OK;
 }
 
-bool tri_entry_is_whole(const tri_entry *entry) {
+bool tri_entry_is_intact(const tri_entry *entry) {
     tri_stamp checksum;
     return stamp_model(entry, &checksum, NULL) == TRITIUM_OK &&
            strcmp(checksum.text, tri_entry_field(entry, "checksum")) == 0;
@@ -139,7 +139,7 @@ bool tri_entry_is_whole(const tri_entry *entry) {
 
 bool tri_entry_is_current(const tri_entry *entry) {
     return strcmp(tri_entry_field(entry, "converter"), tri_converter_digest) == 0 &&
-           tri_entry_is_whole(entry);
+           tri_entry_is_intact(entry);
 }
 
 bool tri_entry_keeps_downloads(const tri_entry *entry) {
@@ -218,8 +218,8 @@ tritium_status tri_entry_keep_downloads(tri_entry *entry, tritium_error *error) 
     return write_record(entry, json_incref(entry->record), error);
 }
 
-// What is left after a failure or a kill goes at the next pull. `source` is renamed first, so that
-// a part of it is never converted.
+// Whatever a failure or a kill leaves is removed at the next pull. `source` is renamed first, so
+// that a part of it is never converted.
 void tri_entry_drop_downloads(const tri_entry *entry) {
     char *source = tri_path_join(entry->folder, TRI_ENTRY_SOURCE);
     char *staging = tri_path_join(entry->folder, TRI_ENTRY_STAGING);

@@ -9,9 +9,9 @@
 //
 // Nothing in it holds the folder's own path, so the cache can be moved.
 //
-// Both files are replaced in one step, and the record holds the model's checksum. So wherever a
-// writer is killed, the pair either agrees or is seen not to. Writers hold the lock; readers need
-// none.
+// The first two are each replaced in one step, and entry.json, the record, holds the model's
+// checksum. So wherever a writer is killed, a mismatch between them is detected. Writers hold the
+// lock; readers need none.
 #pragma once
 
 #include "base/json.h"
@@ -43,14 +43,14 @@ void tri_entry_close(tri_entry *entry);
 // Waits for any other writer, then reads the record again.
 tritium_status tri_entry_lock(tri_entry *entry, const tri_job *job, tritium_error *error);
 
-// A text of the record, or "": "name", "stamp", "converter" or "checksum".
+// A string field of the record, or "": "name", "stamp", "converter" or "checksum".
 const char *tri_entry_field(const tri_entry *entry, const char *key);
 
 // What the model was last converted from, or "". NULL when memory runs out. Release with free.
 char *tri_entry_source(const tri_entry *entry);
 
-// The model is the one that the record describes; and, for `current`, this converter made it.
-bool tri_entry_is_whole(const tri_entry *entry);
+// Intact: the model is the one that the record describes. Current: and this converter made it.
+bool tri_entry_is_intact(const tri_entry *entry);
 bool tri_entry_is_current(const tri_entry *entry);
 
 bool tri_entry_keeps_downloads(const tri_entry *entry);
@@ -69,6 +69,6 @@ tritium_status tri_entry_create(tri_entry *entry, const char *name, tritium_erro
 tritium_status tri_entry_convert(tri_entry *entry, const char *source, const tri_stamp *stamp,
                                  const tri_job *job, tritium_error *error);
 
-// From now on, for as long as the entry lasts.
+// Records that the downloads are to be kept, for as long as the entry lasts.
 tritium_status tri_entry_keep_downloads(tri_entry *entry, tritium_error *error);
 void tri_entry_drop_downloads(const tri_entry *entry);

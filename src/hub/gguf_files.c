@@ -7,8 +7,8 @@
 #include "base/size.h"
 #include "base/string.h"
 
-// Bonsai's from the smallest, then BitNet's. Q1_0 has no zero, so it is exact only where it is the
-// repository's one packing.
+// In order of preference: Bonsai's from the smallest, then BitNet's. Q1_0 is last because it has no
+// zero, and so is exact only for a 1-bit model.
 static const struct {
     const char *name;
     double bytes; // of 128 weights
@@ -59,12 +59,12 @@ static size_t packing_of(const char *file) {
     return TRI_COUNT(PACKINGS);
 }
 
-double tri_gguf_converted_share(const char *file) {
+double tri_gguf_converted_ratio(const char *file) {
     const size_t packing = packing_of(file);
     return TRIT_BYTES / (packing < TRI_COUNT(PACKINGS) ? PACKINGS[packing].bytes : F16_BYTES);
 }
 
-// The lowest is taken: by packing, then without a draft block, then in one piece.
+// The lowest rank is preferred: by packing, then without a draft block, then in one piece.
 static size_t rank_of(const char *file) {
     return (packing_of(file) * 2 + tri_gguf_has_tag(file, DRAFT_BLOCK)) * 2 +
            (tri_gguf_part_count(file) > 1);

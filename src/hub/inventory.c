@@ -18,7 +18,7 @@ tritium_status tri_cache_list(void (*visit)(void *context, const tri_cached_mode
         if (status == TRITIUM_OK && *tri_entry_field(&entry, "name"))
             visit(context,
                   &(tri_cached_model){.name = tri_entry_field(&entry, "name"),
-                                      .path = tri_entry_is_whole(&entry) ? entry.model_path : NULL,
+                                      .path = tri_entry_is_intact(&entry) ? entry.model_path : NULL,
                                       .bytes = tri_entry_bytes(&entry)});
         tri_entry_close(&entry);
     }

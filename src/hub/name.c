@@ -140,7 +140,7 @@ static const char *after_hub_address(const char *text) {
     return NULL;
 }
 
-// It was meant as a path, then, which may be there but out of reach.
+// A text that is no hub name was meant as a path, so the error says why that cannot be opened.
 static tritium_status refuse_path(const char *text, tritium_error *error) {
     char *path;
     tritium_error cause;

@@ -15,7 +15,7 @@ typedef struct tri_hub_name {
     char text[3 * TRI_HUB_PART]; // all of it, in the shortest form
 } tri_hub_name;
 
-// For a text that is not the path of anything. The error says what it is not.
+// For a text that is not an existing path. The error says why it is neither a path nor a name.
 tritium_status tri_hub_name_parse(const char *text, tri_hub_name *name, tritium_error *error);
 
 // ---- Short names for the published models

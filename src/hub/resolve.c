@@ -23,12 +23,12 @@ static bool is_trit(const char *path) {
     return begins_like_one || tri_ends_with(path, ".trit");
 }
 
-static bool holds(const tri_entry *entry, const tri_stamp *stamp) {
+static bool is_up_to_date(const tri_entry *entry, const tri_stamp *stamp) {
     return strcmp(tri_entry_field(entry, "stamp"), stamp->text) == 0 && tri_entry_is_current(entry);
 }
 
 // After a failure the folder stays only if it has a model, or downloads worth resuming.
-static void tidy(const tri_entry *entry, tritium_status failure) {
+static void clean_up_after_failure(const tri_entry *entry, tritium_status failure) {
     if (!entry->lock || tri_file_stat(entry->model_path).kind != TRI_MISSING) return;
     if (failure == TRITIUM_UNSUPPORTED || !tri_entry_has_downloads(entry))
         tri_file_remove(entry->folder, NULL);
@@ -41,9 +41,9 @@ static tritium_status update_local(tri_entry *entry, const char *name, const cha
     tri_stamp stamp;
     TRI_TRY(tri_entry_open(entry, name, error));
     TRI_TRY(tri_stamp_path(source, &stamp, error));
-    if (holds(entry, &stamp)) return TRITIUM_OK;
+    if (is_up_to_date(entry, &stamp)) return TRITIUM_OK;
     TRI_TRY(tri_entry_lock(entry, job, error));
-    if (holds(entry, &stamp)) return TRITIUM_OK;
+    if (is_up_to_date(entry, &stamp)) return TRITIUM_OK;
     TRI_TRY(tri_entry_create(entry, name, error));
     return tri_entry_convert(entry, source, &stamp, job, error);
 }
@@ -70,9 +70,10 @@ static bool has_source(const tri_entry *entry) {
     return exists;
 }
 
-// Another version's model serves as it is, unless it can be converted again without a download.
+// A model that another version converted is used as it is, unless it can be converted again without
+// a download.
 static bool is_ready(const tri_entry *entry) {
-    return tri_entry_is_current(entry) || (!has_source(entry) && tri_entry_is_whole(entry));
+    return tri_entry_is_current(entry) || (!has_source(entry) && tri_entry_is_intact(entry));
 }
 
 // From the files of the last conversion. An update that was killed may have replaced them, so
@@ -86,23 +87,24 @@ static tritium_status convert_again(tri_entry *entry, const tri_job *job, tritiu
     return status;
 }
 
-// Whether the entry has a model, or can make one, without the hub. If it has tried in vain, `cause`
+// Whether the entry has a model, or can make one, without the hub. If converting failed, `cause`
 // says why.
-static bool serve_from_entry(tri_entry *entry, const tri_job *job, tritium_error *cause) {
+static bool use_entry_offline(tri_entry *entry, const tri_job *job, tritium_error *cause) {
     if (is_ready(entry)) return true;
     if (!has_source(entry)) return false;
     if (convert_again(entry, job, cause) == TRITIUM_OK) return true;
-    if (cause->status == TRITIUM_CANCELLED || !tri_entry_is_whole(entry)) return false;
+    if (cause->status == TRITIUM_CANCELLED || !tri_entry_is_intact(entry)) return false;
     tri_job_notice(job, "Using an earlier version's conversion, since a new one failed: %s",
                    cause->message);
     return true;
 }
 
-// `error` already says why the hub cannot be asked, and stands if nothing here can replace it.
-static tritium_status make_do(tri_entry *entry, const tri_hub_name *name, tritium_status failure,
-                              const tri_job *job, tritium_error *error) {
+// `error` already says why the hub cannot be asked, and is returned if neither cache has the model.
+static tritium_status fall_back_to_caches(tri_entry *entry, const tri_hub_name *name,
+                                          tritium_status failure, const tri_job *job,
+                                          tritium_error *error) {
     tritium_error cause = {0};
-    if (serve_from_entry(entry, job, &cause)) {
+    if (use_entry_offline(entry, job, &cause)) {
         tri_job_notice(job, "Using the cached copy: %s", error->message);
         return TRITIUM_OK;
     }
@@ -150,7 +152,8 @@ static tritium_status update_from_hub(tri_entry *entry, const tri_hub_name *name
                        .known_stamp = complete ? tri_entry_field(entry, "stamp") : "",
                        .job = job};
     tritium_status status = ask_the_hub(&fetch, error);
-    if (status != TRITIUM_OK && fetch.unavailable) return make_do(entry, name, status, job, error);
+    if (status != TRITIUM_OK && fetch.unavailable)
+        return fall_back_to_caches(entry, name, status, job, error);
     if (status == TRITIUM_OK && fetch.source)
         status = tri_entry_convert(entry, fetch.source, &fetch.stamp, job, error);
     else if (status == TRITIUM_OK)
@@ -168,12 +171,12 @@ static tritium_status resolve_hub(tri_entry *entry, const char *model, tri_fresh
     TRI_TRY(tri_entry_open(entry, name.text, error));
     if (freshness == TRI_KEEP_CACHED && is_ready(entry)) return TRITIUM_OK;
     const tritium_status locked = tri_entry_lock(entry, job, error);
-    // A cache that may only be read cannot convert again, and need not.
-    if (locked == TRITIUM_IO_ERROR && freshness == TRI_KEEP_CACHED && tri_entry_is_whole(entry))
+    // A read-only cache cannot be updated, so its model is used as it is.
+    if (locked == TRITIUM_IO_ERROR && freshness == TRI_KEEP_CACHED && tri_entry_is_intact(entry))
         return TRITIUM_OK;
     TRI_TRY(locked);
     TRI_TRY(tri_entry_create(entry, name.text, error));
-    if (freshness == TRI_KEEP_CACHED && serve_from_entry(entry, job, &(tritium_error){0}))
+    if (freshness == TRI_KEEP_CACHED && use_entry_offline(entry, job, &(tritium_error){0}))
         return TRITIUM_OK;
     if (freshness == TRI_ASK_AND_KEEP_DOWNLOADS) TRI_TRY(tri_entry_keep_downloads(entry, error));
     return update_from_hub(entry, &name, job, error);
@@ -195,7 +198,7 @@ tritium_status tri_cache_resolve(const char *model, tri_freshness freshness,
         *path = entry.model_path;
         entry.model_path = NULL;
     } else {
-        tidy(&entry, status);
+        clean_up_after_failure(&entry, status);
     }
     tri_entry_close(&entry);
     return status;

@@ -101,7 +101,7 @@ tritium_status tri_hub_token(char **token, char **source, tritium_error *error) 
     const char *given = tri_setting(variable, NULL);
     if (given) {
         *source = tri_format("%s", variable);
-        // As $(cat FILE) leaves it.
+        // HF_TOKEN=$(cat FILE) keeps the file's byte order mark.
         given += tri_byte_order_mark_size(tri_encoding_of(given, strlen(given)));
         return *source ? copy_token(given, variable, token, error)
                        : TRI_NO_MEMORY(error, "the token");

@@ -37,7 +37,7 @@ static uint64_t sample_content(const tri_mapping *file) {
     return hash;
 }
 
-// A file that cannot be read is stamped as empty: whether it matters is the converter's to say.
+// A file that cannot be read is stamped as empty: the converter reports it if it matters.
 static void describe_file(const char *path, tri_file_info info, tri_buffer *state) {
     tri_mapping file;
     (void)tri_mapping_open_with(path, (tri_mapping_options){.catch_sigbus = true}, &file, NULL);

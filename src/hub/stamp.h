@@ -1,4 +1,4 @@
-// A stamp stands for the state of a source: when the source changes, so does the stamp.
+// A stamp is a hash of the state of a source: when the source changes, so does the stamp.
 #pragma once
 
 #include "tritium.h"

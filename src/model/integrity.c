@@ -8,8 +8,8 @@
 #include "base/string.h"
 #include "os/path.h"
 
-// A file below this size is checked within a millisecond or so, and so gets no record.
-enum { RECORDED_SIZE = 4 << 20 };
+// A file below this size is checked within a millisecond or so, and so gets no marker.
+enum { MARKED_SIZE = 4 << 20 };
 
 // Below this size, starting threads takes longer than the check that they would share.
 enum { THREADED_SIZE = 16 << 20 };
@@ -22,17 +22,17 @@ static uint64_t stamp_of(const tri_trit *file, tri_file_info info) {
     return XXH3_64bits(facts, sizeof facts);
 }
 
-// ---- Records: an empty file for each stamp that has passed every check ----
+// ---- Markers: an empty file for each stamp that has passed every check ----
 
 // NULL if the file gets none. Release with free.
-static char *record_path(const tri_trit *file, const char *folder) {
-    if (!folder || !file->mapping.watched || file->size < RECORDED_SIZE) return NULL;
+static char *marker_path(const tri_trit *file, const char *folder) {
+    if (!folder || !file->mapping.watched || file->size < MARKED_SIZE) return NULL;
     return tri_format("%s/%016llx", folder,
                       (unsigned long long)stamp_of(file, file->mapping.opened));
 }
 
-static void write_record(const char *record, const char *folder) {
-    if (record && tri_folder_make(folder, NULL) == TRITIUM_OK) tri_file_write(record, "", 0, NULL);
+static void write_marker(const char *marker, const char *folder) {
+    if (marker && tri_folder_make(folder, NULL) == TRITIUM_OK) tri_file_write(marker, "", 0, NULL);
 }
 
 static tritium_status read_weights(const tri_trit *file, const tritium_model_options *options,
@@ -49,26 +49,26 @@ static tritium_status read_weights(const tri_trit *file, const tritium_model_opt
 tritium_status tri_check_weights(const tri_trit *file, const tritium_model_options *options,
                                  tritium_error *error) {
     if (!options->check_all) return read_weights(file, options, error);
-    char *record = record_path(file, options->checked_folder);
+    char *marker = marker_path(file, options->checked_folder);
     tritium_status status = TRITIUM_OK;
-    if (!record || tri_file_stat(record).kind != TRI_REGULAR) {
+    if (!marker || tri_file_stat(marker).kind != TRI_REGULAR) {
         status = read_weights(file, options, error);
         if (status == TRITIUM_OK && !tri_mapping_has_faulted(&file->mapping))
-            write_record(record, options->checked_folder);
+            write_marker(marker, options->checked_folder);
         // Most rows of the embedding will not be read again.
-        if (file->mapping.watched && file->size >= RECORDED_SIZE)
+        if (file->mapping.watched && file->size >= MARKED_SIZE)
             tri_mapping_release(file->data, file->size);
     }
-    free(record);
+    free(marker);
     return status;
 }
 
-void tri_record_written(const char *path, const char *folder) {
+void tri_mark_checked(const char *path, const char *folder) {
     tri_trit file;
     if (!folder || tri_trit_open(path, &file, NULL) != TRITIUM_OK) return;
-    char *record = record_path(&file, folder);
-    write_record(record, folder);
-    free(record);
+    char *marker = marker_path(&file, folder);
+    write_marker(marker, folder);
+    free(marker);
     tri_trit_close(&file);
 }
 
@@ -88,7 +88,8 @@ tritium_status tri_watch_create(const tri_trit *file, tri_watch **watch, tritium
     return TRITIUM_OK;
 }
 
-// `touch`, `chmod`, `mv` and `rm` move a file's times too. The checksums were read at the open.
+// `touch`, `chmod`, `mv` and `rm` move a file's times too. So the bytes are compared with the
+// checksums that were read at the open.
 static bool has_same_bytes(const tri_trit *file, tri_file_info now) {
     if (now.kind != TRI_REGULAR || now.size != file->size) return false;
     if (file->version == 1 && file->checksum == 0)
@@ -100,7 +101,7 @@ static bool has_changed(tri_watch *watch) {
     if (atomic_load(&watch->changed)) return true;
     const tri_file_info now = tri_mapping_stat(&watch->file->mapping);
     const uint64_t stamp = stamp_of(watch->file, now);
-    // Read after the stamp, since a writer is let in as soon as the watch has stopped.
+    // Read after the stamp, since the server lets a writer in as soon as it has stopped the watch.
     if (stamp == atomic_load(&watch->stamp) || atomic_load(&watch->stopped)) return false;
     if (has_same_bytes(watch->file, now))
         atomic_store(&watch->stamp, stamp);

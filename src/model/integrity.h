@@ -5,16 +5,16 @@
 
 // ---- Damage before the file is opened
 
-// Checks P1 to P3. With `check_all` it also checks the large tensors' checksums, and records a pass
-// in `checked_folder`; a file that has a record, and is unchanged, is then not read again. A record
-// that cannot be written is no error.
+// Checks P1 to P3. With `check_all` it also checks the large tensors' checksums, and a file that
+// passes gets a marker in `checked_folder`. It is not read again for as long as it is unchanged. A
+// marker that cannot be written is no error.
 tritium_status tri_check_weights(const tri_trit *file, const tritium_model_options *options,
                                  tritium_error *error);
 
-// Records a file that has just been written, since the writer checks the same.
-void tri_record_written(const char *path, const char *folder);
+// Gives a marker to a file that has just been written, since the writer makes the same checks.
+void tri_mark_checked(const char *path, const char *folder);
 
-// ---- Changes while it is open. Threads may share a watch
+// ---- Changes while it is open, which a watch detects. Threads may share one
 
 typedef struct tri_watch tri_watch;
 

@@ -152,13 +152,14 @@ void tri_weights_list_arrays(const tri_weights *weights, const tri_config *confi
     list_projection(arrays, &weights->head);
 }
 
-// Checks each tensor, and counts the gains that cannot be used in place.
-static tritium_status admit_all(const binding *bind, size_t *narrow_gains, tritium_error *error) {
+// Checks each tensor, and counts the elements of the vectors that are not F32.
+static tritium_status check_slots(const binding *bind, size_t *gains_to_widen,
+                                  tritium_error *error) {
     for (size_t i = 0; i < bind->slot_count; i++) {
         const tri_tensor *tensor = take(bind, bind->slots[i].name);
         TRI_TRY(tri_slot_check(&bind->slots[i], tensor, error));
         if (tensor->shape.ndim == 1 && tensor->dtype != TRI_DTYPE_F32)
-            *narrow_gains += tensor->shape.dims[0];
+            *gains_to_widen += tensor->shape.dims[0];
     }
     return TRITIUM_OK;
 }
@@ -204,7 +205,7 @@ static void place_all(binding *bind) {
     }
 }
 
-static tritium_status admit_signs(const binding *bind, tritium_error *error) {
+static tritium_status check_signs(const binding *bind, tritium_error *error) {
     for (const tri_slot *slot = bind->slots; slot < bind->slots + bind->slot_count; slot++) {
         const float *signs = bind->signs[slot->role];
         for (size_t i = 0; signs && i < tri_shape_cols(&slot->shape); i++)
@@ -217,7 +218,7 @@ static tritium_status admit_signs(const binding *bind, tritium_error *error) {
 }
 
 // A version 1 file may hold a tied head twice.
-static tritium_status admit_tied_copy(const binding *bind, tritium_error *error) {
+static tritium_status check_tied_copy(const binding *bind, tritium_error *error) {
     const tri_tensor *copy = bind->config->tied_head ? take(bind, TRI_HEAD_NAME) : NULL;
     const tri_tensor *embedding = tri_trit_find(bind->file, bind->slots[0].name);
     if (!copy || (copy->dtype == embedding->dtype && copy->size == embedding->size &&
@@ -299,10 +300,10 @@ bool tri_is_auxiliary(const char *name) {
 
 static tritium_status bind_all(binding *bind, tritium_error *error) {
     tri_weights *weights = bind->weights;
-    size_t narrow_gains = 0;
+    size_t gains_to_widen = 0;
     if (!bind->used) return TRI_NO_MEMORY(error, "the list of tensors");
-    TRI_TRY(admit_all(bind, &narrow_gains, error));
-    TRI_TRY(admit_tied_copy(bind, error));
+    TRI_TRY(check_slots(bind, &gains_to_widen, error));
+    TRI_TRY(check_tied_copy(bind, error));
     for (size_t i = 0; i < bind->file->tensor_count; i++) {
         const char *name = bind->file->tensors[i].name;
         if (!bind->used[i] && !tri_is_auxiliary(name))
@@ -310,10 +311,10 @@ static tritium_status bind_all(binding *bind, tritium_error *error) {
     }
 
     weights->layers = tri_alloc(bind->config->layers, sizeof *weights->layers);
-    weights->widened = tri_alloc(narrow_gains, sizeof *weights->widened);
+    weights->widened = tri_alloc(gains_to_widen, sizeof *weights->widened);
     if (!weights->layers || !weights->widened) return TRI_NO_MEMORY(error, "the layers");
     place_all(bind);
-    TRI_TRY(admit_signs(bind, error));
+    TRI_TRY(check_signs(bind, error));
     TRI_TRY(bind_transposed(bind, error));
     return bind_screen(bind, error);
 }

@@ -8,7 +8,8 @@
 #include "os/path.h"
 #include "os/system.h"
 
-static tritium_status outcome(int cause, const char *verb, const char *path, tritium_error *error) {
+static tritium_status status_of(int cause, const char *verb, const char *path,
+                                tritium_error *error) {
     if (cause == 0) return TRITIUM_OK;
     if (cause == ENOMEM) return TRI_NO_MEMORY(error, path);
     return TRI_FAIL(error, TRITIUM_IO_ERROR, "cannot %s %s: %s", verb, path, strerror(cause));
@@ -51,14 +52,14 @@ tritium_status tri_file_remove(const char *path, tritium_error *error) {
         for (size_t i = 0; i < listing.count && status == TRITIUM_OK; i++) {
             char *inside = tri_path_join(path, listing.names[i]);
             status =
-                inside ? tri_file_remove(inside, error) : outcome(ENOMEM, "remove", path, error);
+                inside ? tri_file_remove(inside, error) : status_of(ENOMEM, "remove", path, error);
             free(inside);
         }
         tri_listing_free(&listing);
         TRI_TRY(status);
         cause = tri_system_remove(path);
     }
-    return outcome(cause == ENOENT ? 0 : cause, "remove", path, error);
+    return status_of(cause == ENOENT ? 0 : cause, "remove", path, error);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): each parent is shorter
@@ -74,7 +75,7 @@ tritium_status tri_folder_make(const char *path, tritium_error *error) {
         cause = tri_system_make_folder(path);
     }
     if (cause != 0 && tri_file_stat(path).kind == TRI_FOLDER) return TRITIUM_OK;
-    return outcome(cause, "make the folder", path, error);
+    return status_of(cause, "make the folder", path, error);
 }
 
 static int add_name(void *context, const char *name) {
@@ -96,7 +97,7 @@ tritium_status tri_folder_list(const char *path, tri_listing *listing, tritium_e
     const int cause = tri_system_list(path, add_name, listing);
     if (cause != 0) tri_listing_free(listing);
     if (listing->count) qsort(listing->names, listing->count, sizeof(char *), compare_names);
-    return outcome(cause == ENOENT ? 0 : cause, "list", path, error);
+    return status_of(cause == ENOENT ? 0 : cause, "list", path, error);
 }
 
 void tri_listing_free(tri_listing *listing) {

@@ -1,5 +1,4 @@
-// Files that one process holds: locks, the atomic output whose unfinished file is one, and
-// journals.
+// Files that only one process may write: lock files, atomic outputs and journals.
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +14,7 @@
 enum { BLOCK = 4 << 20 };
 
 struct tri_lock {
-    tri_held_file file;
+    tri_locked_file file;
     char path[];
 };
 
@@ -32,7 +31,7 @@ struct tri_journal {
     uint64_t size;
 };
 
-static tritium_status outcome(int cause, const char *path, tritium_error *error) {
+static tritium_status status_of(int cause, const char *path, tritium_error *error) {
     if (cause == 0) return TRITIUM_OK;
     if (cause == ENOMEM) return TRI_NO_MEMORY(error, path);
     const char *advice = "";
@@ -48,11 +47,11 @@ tritium_status tri_lock_acquire(const char *path, bool wait, tri_lock **lock,
     *lock = tri_alloc(1, sizeof(tri_lock) + size);
     if (!*lock) return TRI_NO_MEMORY(error, "a lock");
     memcpy((*lock)->path, path, size);
-    const int cause = tri_system_hold(path, wait, &(*lock)->file);
+    const int cause = tri_system_open_locked(path, wait, &(*lock)->file);
     if (cause == 0) return TRITIUM_OK;
     free(*lock);
     *lock = NULL;
-    return cause == EWOULDBLOCK ? TRITIUM_OK : outcome(cause, path, error);
+    return cause == EWOULDBLOCK ? TRITIUM_OK : status_of(cause, path, error);
 }
 
 void tri_lock_release(tri_lock *lock) {
@@ -96,7 +95,7 @@ static tritium_status begin_output(tri_output *output, const char *path, tritium
     if (status == TRITIUM_OK && !output->partial) status = refuse_second_writer(path, name, error);
     free(name);
     TRI_TRY(status);
-    return outcome(tri_system_truncate(output->partial->file, 0), path, error);
+    return status_of(tri_system_truncate(output->partial->file, 0), path, error);
 }
 
 static void free_output(tri_output *output) {
@@ -122,8 +121,8 @@ tritium_status tri_output_open(const char *path, tri_output **output, tritium_er
 
 static tritium_status write_at(const tri_output *output, uint64_t offset, const uint8_t *bytes,
                                size_t size, tritium_error *error) {
-    return outcome(tri_system_write(output->partial->file, offset, bytes, size), output->path,
-                   error);
+    return status_of(tri_system_write(output->partial->file, offset, bytes, size), output->path,
+                     error);
 }
 
 static tritium_status flush(tri_output *output, tritium_error *error) {
@@ -139,13 +138,13 @@ static tritium_status flush(tri_output *output, tritium_error *error) {
 static tritium_status append(tri_output *output, const uint8_t *bytes, size_t size,
                              tritium_error *error) {
     for (size_t done = 0; done < size;) {
-        const size_t step = tri_min(size - done, BLOCK - output->pending);
+        const size_t count = tri_min(size - done, BLOCK - output->pending);
         if (bytes)
-            memcpy(output->block + output->pending, bytes + done, step);
+            memcpy(output->block + output->pending, bytes + done, count);
         else
-            memset(output->block + output->pending, 0, step);
-        output->pending += step;
-        done += step;
+            memset(output->block + output->pending, 0, count);
+        output->pending += count;
+        done += count;
         if (output->pending == BLOCK) TRI_TRY(flush(output, error));
     }
     return TRITIUM_OK;
@@ -173,8 +172,8 @@ tritium_status tri_output_patch(tri_output *output, uint64_t offset, const void 
 static tritium_status commit(tri_output *output, tritium_error *error) {
     TRI_TRY(flush(output, error));
     const tri_lock *partial = output->partial;
-    return outcome(tri_system_publish(partial->file, partial->path, output->path, output->folder),
-                   output->path, error);
+    return status_of(tri_system_publish(partial->file, partial->path, output->path, output->folder),
+                     output->path, error);
 }
 
 tritium_status tri_output_close(tri_output *output, tritium_status status, tritium_error *error) {
@@ -191,8 +190,8 @@ tritium_status tri_file_write(const char *path, const void *bytes, size_t size,
     return tri_output_close(output, tri_output_write(output, bytes, size, error), error);
 }
 
-// A held file is never reached through a link.
-static tritium_status hold_target(const char *path, tri_lock **held, tritium_error *error) {
+// Locking does not follow links, so a link is resolved first.
+static tritium_status lock_target(const char *path, tri_lock **held, tritium_error *error) {
     char *target = NULL;
     if (tri_file_stat(path).kind == TRI_REGULAR) TRI_TRY(tri_path_resolve(path, &target, error));
     const char *name = target ? target : path;
@@ -207,7 +206,7 @@ tritium_status tri_journal_open(const char *path, tri_journal **journal, tritium
     TRI_TRY(require_file(path, error));
     tri_journal *fresh = tri_alloc(1, sizeof *fresh);
     if (!fresh) return TRI_NO_MEMORY(error, "a file");
-    const tritium_status status = hold_target(path, &fresh->held, error);
+    const tritium_status status = lock_target(path, &fresh->held, error);
     if (status != TRITIUM_OK) {
         free(fresh);
         return status;
@@ -220,13 +219,13 @@ tritium_status tri_journal_open(const char *path, tri_journal **journal, tritium
 tritium_status tri_journal_keep(tri_journal *journal, uint64_t size, tritium_error *error) {
     if (size == journal->size) return TRITIUM_OK;
     journal->size = size;
-    return outcome(tri_system_truncate(journal->held->file, size), journal->held->path, error);
+    return status_of(tri_system_truncate(journal->held->file, size), journal->held->path, error);
 }
 
 tritium_status tri_journal_append(tri_journal *journal, const void *bytes, size_t size,
                                   tritium_error *error) {
-    TRI_TRY(outcome(tri_system_write(journal->held->file, journal->size, bytes, size),
-                    journal->held->path, error));
+    TRI_TRY(status_of(tri_system_write(journal->held->file, journal->size, bytes, size),
+                      journal->held->path, error));
     journal->size += size;
     return TRITIUM_OK;
 }
@@ -234,8 +233,8 @@ tritium_status tri_journal_append(tri_journal *journal, const void *bytes, size_
 tritium_status tri_journal_close(tri_journal *journal, tritium_status status,
                                  tritium_error *error) {
     if (!journal) return status;
-    const int cause = tri_system_let_go(journal->held->file, journal->held->path);
-    if (status == TRITIUM_OK) status = outcome(cause, journal->held->path, error);
+    const int cause = tri_system_close_locked(journal->held->file, journal->held->path);
+    if (status == TRITIUM_OK) status = status_of(cause, journal->held->path, error);
     free(journal->held);
     free(journal);
     return status;

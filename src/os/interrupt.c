@@ -15,36 +15,37 @@ static struct {
 
 static int hangup; // its signal's number while that is caught, or 0
 
-static atomic_int noted; // the signal's number, or 0
-static atomic_bool any_came;
+static atomic_int pending; // the signal's number, or 0
+static atomic_bool any_arrived;
 
-static void note(int number) {
-    atomic_store(&any_came, true);
-    atomic_store(&noted, number);
+static void on_interrupt(int number) {
+    atomic_store(&any_arrived, true);
+    atomic_store(&pending, number);
 }
 
-// A terminal that closes sends several, from the system and from the shell. They must not pass for
-// a user who insists.
-static void note_hangup(int number) {
-    if (!atomic_load(&any_came)) note(number);
+// A terminal that closes sends several, from the system and from the shell. Only the first counts,
+// since a second interrupt means "stop at once".
+static void on_hangup(int number) {
+    if (!atomic_load(&any_arrived)) on_interrupt(number);
 }
 
 static void catch_hangup(void) {
     const int number = tri_system_hangup_signal();
-    if (number && tri_system_catch_signal(number, note_hangup)) hangup = number;
+    if (number && tri_system_catch_signal(number, on_hangup)) hangup = number;
 }
 
 void tri_interrupts_catch(tri_interrupt kind) {
-    if (!kinds[kind].caught) kinds[kind].caught = tri_system_catch_signal(kinds[kind].number, note);
+    if (!kinds[kind].caught)
+        kinds[kind].caught = tri_system_catch_signal(kinds[kind].number, on_interrupt);
     if (kind == TRI_INTERRUPT_TERMINATE && !hangup) catch_hangup();
 }
 
 bool tri_interrupts_take(void) {
-    return atomic_exchange(&noted, 0) != 0;
+    return atomic_exchange(&pending, 0) != 0;
 }
 
 bool tri_interrupted(void) {
-    return atomic_load(&noted) != 0;
+    return atomic_load(&pending) != 0;
 }
 
 void tri_interrupts_release(void) {
@@ -57,7 +58,7 @@ void tri_interrupts_release(void) {
 }
 
 void tri_interrupt_deliver(void) {
-    const int number = atomic_load(&noted);
+    const int number = atomic_load(&pending);
     if (number == 0) return;
     signal(number, SIG_DFL);
     raise(number);

@@ -11,7 +11,7 @@ char *tri_path_parent(const char *path);
 // What follows the last separator.
 const char *tri_path_name(const char *path);
 
-// Whether a name from a stranger stays inside the folder it is joined to: relative, with no empty,
+// Whether an untrusted name stays inside the folder it is joined to: relative, with no empty,
 // "." or ".." part, backslash, colon or control character.
 bool tri_path_is_contained(const char *name);
 

@@ -1,5 +1,5 @@
 // A loop is published as one range of items for each thread. It ends when its items are done, not
-// when every thread has shown up, so a thread that is asleep or descheduled delays nobody.
+// when every thread has joined in, so a thread that is asleep or descheduled delays nobody.
 #include "os/pool.h"
 
 #include <fenv.h>
@@ -16,28 +16,30 @@
 static const double SPIN_SECONDS = 1e-3;
 enum { SPINS_PER_YIELD = 256 };
 
-// Speeds are judged over this much work. Smaller differences than SLOW are noise.
-static const double JUDGING_SECONDS = 0.03;
+// Speeds are measured over this much work, relative to the fastest thread's. One above SLOW counts
+// as 1, since such differences are noise.
+static const double SPEED_WINDOW_SECONDS = 0.03;
 static const float SLOW = 0.7F, SLOWEST = 0.125F;
 
-// A thread that runs out looks at this many others, so a loop's cost is linear in the threads.
-enum { HELPED = 4 };
+// A thread that runs out steals from at most this many others, so a loop's cost is linear in the
+// threads.
+enum { MAX_VICTIMS = 4 };
 
 typedef struct worker {
     // The items not yet taken, as end << 32 | begin. The owner takes from the beginning, others
     // from the end. Whoever holds an item may read the pool's task, which cannot change meanwhile.
     _Alignas(TRI_CACHE_LINE) _Atomic uint64_t range;
-    _Atomic uint64_t arrived_for; // the last epoch that the owner has seen
-    atomic_bool is_slow;          // written by the caller
+    _Atomic uint64_t seen_epoch; // the last epoch that the owner has seen
+    atomic_bool is_slow;         // written by the caller
 
     // Written by the owner, before it reports items as done.
     _Alignas(TRI_CACHE_LINE) double busy_seconds;
-    double split_seconds, split_loops; // since speeds were judged; a part of a loop counts as such
+    double split_seconds, split_loops; // in this window; loops as fractions of their items
 
     _Alignas(TRI_CACHE_LINE) tri_pool *pool;
     tri_thread *thread;
-    size_t team, first_mate, mates; // the team's workers are neighbours
-    float speed;                    // from SLOWEST to 1; the caller's to use
+    size_t team, team_start, team_size; // a team's workers are consecutive
+    float speed;                        // from SLOWEST to 1; the caller's to use
 } worker;
 
 struct tri_pool {
@@ -52,14 +54,14 @@ struct tri_pool {
 
     _Alignas(TRI_CACHE_LINE) size_t threads, started, teams, owners;
     size_t spins_per_yield;
-    unsigned claim_shift; // a thread takes this power of a half of what it has left
+    unsigned claim_shift; // a thread takes what it has left, shifted right by this
 
     _Alignas(TRI_CACHE_LINE) atomic_size_t unfinished; // items of the present loop
 
     _Alignas(TRI_CACHE_LINE) atomic_size_t sleepers;
     tri_mutex *mutex;
     tri_condition *wake;
-    double parallel_seconds, unjudged_seconds;
+    double parallel_seconds, window_seconds;
 
     worker workers[]; // the first is the caller
 };
@@ -119,29 +121,29 @@ static void report(tri_pool *pool, worker *self, size_t done, double start) {
     atomic_fetch_sub_explicit(&pool->unfinished, done, memory_order_release);
 }
 
-// A team's first thread helps all its mates, and the others a few that lie far apart. A slow thread
-// helps nobody, since all would then wait for it.
+// A team's first thread steals from all the others, and each of those from a few that lie far
+// apart. A slow thread steals nothing, since all would then wait for it.
 static void work(tri_pool *pool, size_t index) {
     const double start = tri_now();
     worker *self = &pool->workers[index];
-    const size_t place = index - self->first_mate, others = self->mates - 1;
-    size_t helped = place == 0 ? others : tri_min(others, HELPED);
-    if (atomic_load_explicit(&self->is_slow, memory_order_relaxed)) helped = 0;
+    const size_t place = index - self->team_start, others = self->team_size - 1;
+    size_t victims = place == 0 ? others : tri_min(others, MAX_VICTIMS);
+    if (atomic_load_explicit(&self->is_slow, memory_order_relaxed)) victims = 0;
 
     size_t done = drain(pool, index, index);
-    for (size_t i = 0; i < helped; i++)
-        done +=
-            drain(pool, index, self->first_mate + (place + 1 + i * others / helped) % self->mates);
+    for (size_t i = 0; i < victims; i++)
+        done += drain(pool, index,
+                      self->team_start + (place + 1 + i * others / victims) % self->team_size);
     report(pool, self, done, start);
 }
 
-// For threads that are kept from running, or that a fork has left behind.
-static void stand_in_for_the_absent(tri_pool *pool) {
+// The caller runs the items of threads that are descheduled, or that no longer exist after a fork.
+static void take_over_from_absent_workers(tri_pool *pool) {
     const double start = tri_now();
     const uint64_t epoch = atomic_load_explicit(&pool->epoch, memory_order_relaxed);
     size_t done = 0;
     for (size_t i = 1; i < pool->threads; i++)
-        if (atomic_load_explicit(&pool->workers[i].arrived_for, memory_order_relaxed) != epoch)
+        if (atomic_load_explicit(&pool->workers[i].seen_epoch, memory_order_relaxed) != epoch)
             done += drain(pool, 0, i);
     report(pool, pool->workers, done, start);
 }
@@ -158,7 +160,7 @@ static void sleep_past(tri_pool *pool, uint64_t seen) {
     tri_mutex_unlock(pool->mutex);
 }
 
-static void announce(tri_pool *pool) {
+static void publish_loop(tri_pool *pool) {
     atomic_fetch_add(&pool->epoch, 1);
     if (atomic_load(&pool->sleepers) == 0) return;
     tri_mutex_lock(pool->mutex);
@@ -176,7 +178,7 @@ static uint64_t next_epoch(tri_pool *pool, uint64_t seen) {
     }
 }
 
-static void serve(void *argument) {
+static void worker_main(void *argument) {
     worker *self = argument;
     tri_pool *pool = self->pool;
     fesetenv(FE_DFL_ENV); // the host program may have changed rounding or flushed subnormals
@@ -184,25 +186,25 @@ static void serve(void *argument) {
     for (uint64_t epoch = 0;;) {
         epoch = next_epoch(pool, epoch);
         if (atomic_load_explicit(&pool->stopping, memory_order_relaxed)) return;
-        atomic_store_explicit(&self->arrived_for, epoch, memory_order_relaxed);
+        atomic_store_explicit(&self->seen_epoch, epoch, memory_order_relaxed);
         work(pool, (size_t)(self - pool->workers));
     }
 }
 
-// ---- The pool's life ----
+// ---- Creating and destroying ----
 
 static void form_teams(tri_pool *pool, tri_topology topology) {
     const size_t threads = pool->threads;
     pool->teams = threads >= 2 * topology.nodes ? tri_max(topology.nodes, 1) : 1;
-    // Where a thread may move to an efficiency core at any time, it never holds much.
+    // Where a thread may move to an efficiency core at any time, it takes less at once.
     pool->claim_shift = topology.efficiency_cores ? 2 : 1;
     for (size_t team = 0; team < pool->teams; team++) {
         const size_t first = threads * team / pool->teams, end = threads * (team + 1) / pool->teams;
         for (worker *w = pool->workers + first; w < pool->workers + end; w++) {
             w->pool = pool;
             w->team = team;
-            w->first_mate = first;
-            w->mates = end - first;
+            w->team_start = first;
+            w->team_size = end - first;
             w->speed = 1;
         }
     }
@@ -235,7 +237,7 @@ tritium_status tri_pool_create_for(tri_topology topology, size_t threads, tri_po
 
     for (pool->started = 1; pool->started < threads; pool->started++) {
         worker *next = &pool->workers[pool->started];
-        const tritium_status status = tri_thread_start(serve, next, &next->thread, error);
+        const tritium_status status = tri_thread_start(worker_main, next, &next->thread, error);
         if (status == TRITIUM_OK) continue;
         tri_pool_destroy(pool);
         tri_error_prefix(error, "cannot start %zu threads; use fewer", threads);
@@ -253,7 +255,7 @@ tri_pool *tri_pool_retain(tri_pool *pool) {
 void tri_pool_destroy(tri_pool *pool) {
     if (!pool || --pool->owners > 0) return;
     atomic_store_explicit(&pool->stopping, true, memory_order_relaxed);
-    announce(pool);
+    publish_loop(pool);
     for (size_t i = 1; i < pool->started; i++) tri_thread_join(pool->workers[i].thread);
     tri_condition_destroy(pool->wake);
     tri_mutex_destroy(pool->mutex);
@@ -275,7 +277,7 @@ static double measured_speed(const worker *w) {
 }
 
 // A thread that has done nothing keeps its speed.
-static void judge_speeds(tri_pool *pool) {
+static void update_speeds(tri_pool *pool) {
     double fastest = 0;
     for (size_t i = 0; i < pool->threads; i++)
         fastest = fmax(fastest, measured_speed(&pool->workers[i]));
@@ -286,18 +288,18 @@ static void judge_speeds(tri_pool *pool) {
         atomic_store_explicit(&w->is_slow, speed < SLOW, memory_order_relaxed);
         w->split_seconds = w->split_loops = 0;
     }
-    pool->unjudged_seconds = 0;
+    pool->window_seconds = 0;
 }
 
 // Shares are rounded up, so that the caller, who is surely awake, has the first item.
-static void deal(tri_pool *pool, size_t count) {
-    for (size_t first = 0; first < pool->threads; first += pool->workers[first].mates) {
+static void distribute(tri_pool *pool, size_t count) {
+    for (size_t first = 0; first < pool->threads; first += pool->workers[first].team_size) {
         worker *team = &pool->workers[first];
         const uint64_t start = tri_ceil_div(count * team->team, pool->teams);
         const uint64_t size = tri_ceil_div(count * (team->team + 1), pool->teams) - start;
         double total = 0, so_far = 0;
-        for (size_t i = 0; i < team->mates; i++) total += team[i].speed;
-        for (uint64_t i = 0, begin = start; i < team->mates; i++) {
+        for (size_t i = 0; i < team->team_size; i++) total += team[i].speed;
+        for (uint64_t i = 0, begin = start; i < team->team_size; i++) {
             so_far += team[i].speed;
             const uint64_t end = start + (uint64_t)ceil((double)size * (so_far / total));
             atomic_store_explicit(&team[i].range, end << 32 | begin, memory_order_release);
@@ -313,14 +315,14 @@ static double run_loop(tri_pool *pool, size_t count, size_t grain, void *context
     pool->count = count;
     atomic_store_explicit(&pool->grain, grain, memory_order_relaxed);
     atomic_store_explicit(&pool->unfinished, count, memory_order_relaxed);
-    deal(pool, count);
-    announce(pool);
+    distribute(pool, count);
+    publish_loop(pool);
 
     work(pool, 0);
     for (size_t spins = 1; atomic_load_explicit(&pool->unfinished, memory_order_acquire); spins++) {
         spin_once(pool, spins);
         if (spins % SPINS_PER_YIELD == 0 && tri_now() > start + SPIN_SECONDS)
-            stand_in_for_the_absent(pool);
+            take_over_from_absent_workers(pool);
     }
     const double seconds = tri_now() - start;
     pool->parallel_seconds += seconds;
@@ -348,9 +350,9 @@ void tri_pool_split(tri_pool *pool, size_t count, size_t grain, tri_range_fn *ta
     }
     pool->task = NULL;
     pool->range_task = task;
-    pool->unjudged_seconds +=
+    pool->window_seconds +=
         run_loop(pool, count, tri_max(pool->threads > 1 ? grain : count, 1), context);
-    if (pool->unjudged_seconds > JUDGING_SECONDS) judge_speeds(pool);
+    if (pool->window_seconds > SPEED_WINDOW_SECONDS) update_speeds(pool);
 }
 
 tri_pool_usage tri_pool_usage_so_far(const tri_pool *pool) {

@@ -1,8 +1,8 @@
 // A persistent pool for the many short parallel loops of a token.
 //
 // The threads form one team for each memory node. A loop's items are divided equally among the
-// teams, and within a team by each thread's measured speed. A thread that runs out helps a few
-// others of its team.
+// teams, and within a team by each thread's measured speed. A thread that runs out steals items
+// from a few others of its team.
 #pragma once
 
 #include "os/cpu.h"
@@ -19,7 +19,7 @@ typedef void tri_range_fn(void *context, size_t first, size_t end, size_t worker
 // `threads` counts the caller, who works too; 0 is tri_default_threads.
 tritium_status tri_pool_create(size_t threads, tri_pool **pool, tritium_error *error);
 
-// The same for a machine like this, whatever the real one is.
+// The same for a given topology, in place of the machine's own.
 tritium_status tri_pool_create_for(tri_topology topology, size_t threads, tri_pool **pool,
                                    tritium_error *error);
 
@@ -34,8 +34,9 @@ size_t tri_pool_teams(const tri_pool *pool);
 // a time, and never from inside a task. A NULL pool runs the plain loop. `count` is below 2^32.
 void tri_pool_run(tri_pool *pool, size_t count, tri_task_fn *task, void *context);
 
-// The same for work that was cut to suit the threads. Its time counts as parallel even when it came
-// to one item, so that the time outside such loops means the same for any number of threads.
+// The same for work that was divided by the number of threads. Its time counts as parallel even
+// when there is one item, so that the time outside such loops means the same for any number of
+// threads.
 void tri_pool_share(tri_pool *pool, size_t count, tri_task_fn *task, void *context);
 
 // The same for items of equal cost that are best taken many at a time, such as rows that stream

@@ -1,3 +1,4 @@
+// How a program starts and ends.
 #pragma once
 
 // Makes the process behave alike on every system; for a program's main, never for the library.
@@ -5,6 +6,6 @@
 // the file size limit fail the write instead of ending the process. HOME is the user's folder.
 void tri_process_begin(void);
 
-// Ends the process as a write to a closed pipe usually does, which a shell takes in silence. It
-// returns where the system has no such end.
+// Ends the process as a write to a closed pipe usually does, by SIGPIPE, which a shell does not
+// report. It returns on Windows.
 void tri_process_end_for_closed_pipe(void);

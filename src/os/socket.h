@@ -1,4 +1,4 @@
-// The little that a server needs to know of TCP beyond its HTTP library.
+// The TCP calls that the server needs beyond its HTTP library.
 #pragma once
 
 #include "tritium.h"

@@ -33,28 +33,28 @@ tritium_status tri_system_catch_sigbus(tri_mapping *mapping, tritium_error *erro
 // TRITIUM_BAD_FILE for half a surrogate pair; TRITIUM_UNSUPPORTED if the system cannot convert.
 tritium_status tri_system_utf16_to_utf8(char *utf16, size_t size, tri_buffer *utf8);
 
-// ---- A file that this process alone holds, for writing ----
+// ---- A file that is open for writing, under an exclusive lock ----
 
-typedef intptr_t tri_held_file;
+typedef intptr_t tri_locked_file;
 
 // Makes the file if need be. Without `wait`, EWOULDBLOCK when another holds it.
-int tri_system_hold(const char *path, bool wait, tri_held_file *file);
+int tri_system_open_locked(const char *path, bool wait, tri_locked_file *file);
 
-// Lets go of it, and removes it unless it has been published.
-void tri_system_discard(tri_held_file file, const char *path);
+// Closes it, and removes it unless it has been published.
+void tri_system_discard(tri_locked_file file, const char *path);
 
-// Syncs it and lets go, even if that fails. The file stays.
-int tri_system_let_go(tri_held_file file, const char *path);
+// Syncs it, and closes it even if that fails. The file stays.
+int tri_system_close_locked(tri_locked_file file, const char *path);
 
-int tri_system_truncate(tri_held_file file, uint64_t size);
-int tri_system_write(tri_held_file file, uint64_t offset, const uint8_t *bytes, size_t size);
+int tri_system_truncate(tri_locked_file file, uint64_t size);
+int tri_system_write(tri_locked_file file, uint64_t offset, const uint8_t *bytes, size_t size);
 
 // A hint that these bytes may go to the disk now.
-void tri_system_write_back(tri_held_file file, uint64_t offset, size_t size);
+void tri_system_write_back(tri_locked_file file, uint64_t offset, size_t size);
 
 // Syncs the file, then moves it over `to`, which lies in `folder`, in one step. With POSIX, it
 // gets the permissions of the file that it replaces.
-int tri_system_publish(tri_held_file file, const char *from, const char *to, const char *folder);
+int tri_system_publish(tri_locked_file file, const char *from, const char *to, const char *folder);
 
 // ---- The process and the processor ----
 
@@ -69,7 +69,7 @@ int tri_system_hangup_signal(void);
 bool tri_system_catch_signal(int number, void (*handler)(int number));
 void tri_system_restore_signal(int number);
 
-// What an ARM core cannot tell a program by itself.
+// On ARM, a program must ask the system for the processor's features.
 bool tri_system_has_arm_dot_product(void);
 bool tri_system_has_arm_i8mm(void);
 bool tri_system_cpu_name(char *name, size_t capacity);

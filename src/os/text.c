@@ -25,7 +25,7 @@ static tritium_status decode_utf16(tri_buffer *text, const char *name, tritium_e
     if (status == TRITIUM_UNSUPPORTED)
         return TRI_FAIL(error, status,
                         "this system cannot convert %s from UTF-16; save it as UTF-8", name);
-    // UTF-32 begins with the same mark, and shows as NULs.
+    // UTF-32 begins with the same mark, and decodes to text with NULs in it.
     if (status == TRITIUM_OK && strlen(text->data) == text->size) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_BAD_FILE,
                     "%s begins like UTF-16 but is not valid UTF-16; save it as UTF-8", name);

@@ -24,7 +24,8 @@ void tri_uio_close(tri_uio *uio);
 // Unmasks the interrupt, and says whether it came before `deadline`, which is on tri_now's clock.
 bool tri_uio_wait(const tri_uio *uio, double deadline);
 
-// Mapped with the cache on, so each change of hands needs one of the two calls below.
+// Mapped with the cache on, so passing it between the CPU and the device needs one of the two sync
+// calls below.
 typedef struct tri_dma_buffer {
     uint8_t *memory;
     size_t size; // under 4 GiB, which is as far as those calls reach

@@ -161,7 +161,7 @@ static void only_a_record_of_the_very_file_spares_its_weights_the_check(void **s
         assert_fails(tritium_model_open(OUTPUT, &options, &model, &test_error), TRITIUM_BAD_FILE,
                      "(P1)");
 
-    tri_record_written(OUTPUT, SCRATCH); // as if the disk had done the damage
+    tri_mark_checked(OUTPUT, SCRATCH); // as if the disk had done the damage
     assert_ok(tritium_model_open(OUTPUT, &options, &model, &test_error));
     run_every_kernel(model);
     tritium_model_close(model);

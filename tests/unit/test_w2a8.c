@@ -21,7 +21,7 @@ static void set_trit(matrix *m, size_t row, size_t col, int trit) {
 }
 
 static void pack(matrix *m) {
-    assert_ok(tri_w2a8_admit("w", m->rows, m->cols, &test_error));
+    assert_ok(tri_w2a8_check_shape("w", m->rows, m->cols, &test_error));
     for (size_t row = 0; row < m->rows; row++)
         tri_w2a8_pack_row(m->beats[row], row, m->cols, m->tiles);
 }
@@ -93,10 +93,13 @@ static void thirty_two_round_trips(void **state) {
 
 static void partial_tiles_are_refused(void **state) {
     (void)state;
-    assert_fails(tri_w2a8_admit("up", 16, 33, &test_error), TRITIUM_UNSUPPORTED, "up is 16x33");
-    assert_fails(tri_w2a8_admit("up", 17, 32, &test_error), TRITIUM_UNSUPPORTED, "up is 17x32");
-    assert_fails(tri_w2a8_admit("up", 16, 31, &test_error), TRITIUM_UNSUPPORTED, "up is 16x31");
-    assert_fails(tri_w2a8_admit("up", 0, 32, &test_error), TRITIUM_UNSUPPORTED, "up is 0x32");
+    assert_fails(tri_w2a8_check_shape("up", 16, 33, &test_error), TRITIUM_UNSUPPORTED,
+                 "up is 16x33");
+    assert_fails(tri_w2a8_check_shape("up", 17, 32, &test_error), TRITIUM_UNSUPPORTED,
+                 "up is 17x32");
+    assert_fails(tri_w2a8_check_shape("up", 16, 31, &test_error), TRITIUM_UNSUPPORTED,
+                 "up is 16x31");
+    assert_fails(tri_w2a8_check_shape("up", 0, 32, &test_error), TRITIUM_UNSUPPORTED, "up is 0x32");
 }
 
 static void code_0_is_refused_where_it_lies(void **state) {

@@ -74,7 +74,7 @@ tri_cuda_launch tri_cuda_dense_launch(const tri_cuda_dense *product) {
 
 tritium_status tri_cuda_w2a8_launch(const char *name, const tri_cuda_w2a8 *product,
                                     tri_cuda_launch *launch, tritium_error *error) {
-    TRI_TRY(tri_w2a8_admit(name, product->rows, product->cols, error));
+    TRI_TRY(tri_w2a8_check_shape(name, product->rows, product->cols, error));
     const size_t blocks = tri_ceil_div(product->rows, TRI_CUDA_W2A8_ROWS) *
                           tri_ceil_div(product->tokens, TRI_CUDA_W2A8_TOKENS);
     if (product->cols == 0 || product->cols > TRI_MAX_COLS || blocks == 0 || blocks > INT32_MAX)

@@ -12,7 +12,7 @@
 static const tri_gguf_architecture ARCHITECTURES[] = {
     {.name = "bitnet-b1.58", .activation = TRI_RELU2, .sub_norms = true, .bitnet_cpp_only = true},
     {.name = "bitnet-25", .activation = TRI_RELU2, .sub_norms = true, .bitnet_cpp_only = true},
-    {.name = "bitnet", .activation = TRI_SILU, .sub_norms = true, .plain_only = true},
+    {.name = "bitnet", .activation = TRI_SILU, .sub_norms = true, .fixed_layout = true},
     {.name = "llama", .activation = TRI_SILU, .neighbour_pairs = true},
     {.name = "qwen3", .activation = TRI_SILU, .head_norms = true, .float_activations = true},
     {.name = "qwen35",
@@ -90,7 +90,7 @@ bool tri_gguf_is_embedding_model(const tri_gguf *file, const tri_gguf_architectu
            tri_gguf_find_tensor(file, "blk.0.attn_q_norm_in.weight");
 }
 
-bool tri_gguf_suits(const tri_gguf_architecture *architecture, const tri_family *family) {
+bool tri_gguf_matches_family(const tri_gguf_architecture *architecture, const tri_family *family) {
     return architecture->sub_norms == (family->attention_sub_norm != NULL) &&
            architecture->head_norms == family->head_norms &&
            architecture->delta_net == family->gated_attention;
@@ -104,7 +104,8 @@ static bool is_usual_yarn(const tri_rope_config *rope) {
 }
 
 // What a model has that its architecture cannot express, or NULL.
-static const char *obstacle(const tri_config *config, const tri_gguf_architecture *architecture) {
+static const char *inexpressible_feature(const tri_config *config,
+                                         const tri_gguf_architecture *architecture) {
     if (!architecture) return "a squared ReLU without sub-norms";
     if (config->own_norms) return "a norm inside each projection";
     if (config->rope.scaling == TRI_ROPE_YARN && !is_usual_yarn(&config->rope))
@@ -116,7 +117,7 @@ static const char *obstacle(const tri_config *config, const tri_gguf_architectur
         return "gated attention without DeltaNet";
     if (delta->key_dim != delta->value_dim || delta->value_dim % TRI_BEAT_COLS)
         return "DeltaNet heads of two sizes, or of a size that is no multiple of 64";
-    if (!architecture->plain_only) return NULL;
+    if (!architecture->fixed_layout) return NULL;
     if (!config->tied_head) return "SiLU and sub-norms with an untied head";
     if (config->rope.scaling == TRI_ROPE_LLAMA3) return "SiLU and sub-norms with llama3 scaling";
     if (config->heads * config->head_dim != config->hidden)
@@ -130,9 +131,9 @@ tritium_status tri_gguf_architecture_for(const tri_config *config,
     *found = NULL;
     for (size_t i = 0; i < TRI_COUNT(ARCHITECTURES) && !*found; i++)
         if (ARCHITECTURES[i].activation == config->activation &&
-            tri_gguf_suits(&ARCHITECTURES[i], config->traits))
+            tri_gguf_matches_family(&ARCHITECTURES[i], config->traits))
             *found = &ARCHITECTURES[i];
-    const char *feature = obstacle(config, *found);
+    const char *feature = inexpressible_feature(config, *found);
     if (!feature) return TRITIUM_OK;
     return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                     "no GGUF architecture has %s, so other programs would compute this model "

@@ -4,22 +4,22 @@
 #include "convert/gguf/container.h"
 #include "model/family.h"
 
-// The only ramp that every reader gives YaRN.
+// YaRN's ramp. Other GGUF readers do not all take other values from the file.
 #define TRI_GGUF_YARN_BETA_FAST 32.0
 #define TRI_GGUF_YARN_BETA_SLOW 1.0
 
 typedef struct tri_gguf_architecture {
     const char *name;
-    tri_activation activation; // implied: other readers take no key for it
+    tri_activation activation; // implied by the name: other readers have no key for it
     bool sub_norms;
     bool neighbour_pairs; // see convert/rotary_order.h
-    bool plain_only;      // other readers assume a tied head, square q and o, and no rope_freqs
+    bool fixed_layout;    // other readers assume a tied head, square q and o, and no rope_freqs
     bool head_norms, delta_net;
     bool bitnet_cpp_only;   // llama.cpp refuses it
     bool float_activations; // no model of it was trained with int8 ones
 } tri_gguf_architecture;
 
-// That of a file; and the one under which other readers compute a model as we do.
+// A file's architecture; and the architecture under which other readers compute a model as we do.
 tritium_status tri_gguf_architecture_of(const tri_gguf *file, const tri_gguf_architecture **found,
                                         tritium_error *error);
 tritium_status tri_gguf_architecture_for(const tri_config *config,
@@ -29,7 +29,7 @@ tritium_status tri_gguf_architecture_for(const tri_config *config,
 bool tri_gguf_is_embedding_model(const tri_gguf *file, const tri_gguf_architecture *architecture);
 
 // Whether the two have the same kinds of layer.
-bool tri_gguf_suits(const tri_gguf_architecture *architecture, const tri_family *family);
+bool tri_gguf_matches_family(const tri_gguf_architecture *architecture, const tri_family *family);
 
 typedef struct tri_gguf_name {
     char text[TRI_GGUF_MAX_NAME + 1];
@@ -41,7 +41,7 @@ tri_gguf_name tri_gguf_key(const tri_gguf_architecture *architecture, const char
 #define TRI_GGUF_EMBEDDING "token_embd.weight"
 #define TRI_GGUF_HEAD "output.weight"
 
-// The rotation's signs are keys, and every other slot is a tensor.
+// GGUF stores the rotation's signs as keys, and everything else as tensors.
 static inline bool tri_gguf_is_signs(tri_role role) {
     return role >= TRI_ROLE_HIDDEN_SIGNS;
 }

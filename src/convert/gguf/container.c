@@ -202,7 +202,7 @@ tritium_status tri_gguf_sort_tensors(tri_gguf *file, tritium_error *error) {
     return TRITIUM_OK;
 }
 
-// The table gives no lengths, so each tensor gets the room up to the next one.
+// The table gives no lengths, so each tensor may extend up to the next one.
 static tritium_status place_tensors(const tri_reader *reader, tri_gguf *file,
                                     tritium_error *error) {
     int64_t alignment = TRI_GGUF_ALIGNMENT;

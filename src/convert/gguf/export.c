@@ -82,7 +82,7 @@ static tritium_status check_f16_scales(const writer *w, tritium_error *error) {
     return TRITIUM_OK;
 }
 
-// The file is valid either way, but whoever chose the type had a reader in mind.
+// The file is valid either way, but the user should know which programs will not run it.
 static void note_readers(const writer *w) {
     if (w->architecture->bitnet_cpp_only && w->ternary_type->id != TRI_GGML_I2_S)
         tri_job_notice(
@@ -197,7 +197,7 @@ static tritium_status write_chunk(void *context, const tri_stream *stream, size_
     return tri_job_progress(w->job, "writing", tri_output_size(w->output), w->total_bytes, error);
 }
 
-// A vector, or the filter's taps, in F32 and column by column.
+// A vector, or DeltaNet's convolution filter, in F32 and column by column.
 static tritium_status write_by_channel(writer *w, tritium_error *error) {
     const tri_shape *shape = &w->stream->tensor.shape;
     const size_t rows = tri_shape_rows(shape), cols = tri_shape_cols(shape);

@@ -6,7 +6,8 @@
 
 bool tri_is_gguf_name(const char *file);
 
-// An image encoder, a draft model or a cache's calibration, which is published beside a model.
+// Whether it is published beside a model, and is none itself: an image encoder, a draft model, or a
+// KV cache's calibration.
 bool tri_gguf_is_companion(const char *file);
 
 // For NAME-00002-of-00003.gguf and its like, 2 and 3. For any other name, 1.

@@ -12,18 +12,18 @@
 #include "convert/gguf/parts.h"
 
 // What is known of one tensor of the file.
-typedef struct reading {
-    tri_gguf_matrix matrix; // no type until it is claimed
+typedef struct tensor_state {
+    tri_gguf_matrix matrix; // no type until use_tensor has seen it
     const tri_slot *slot;   // NULL when it makes no stream
     tri_scale_survey survey;
-} reading;
+} tensor_state;
 
 typedef struct source {
     tri_gguf file;
     bool mapped; // false when the bytes are the caller's
     tri_gguf_model model;
-    const tri_gguf_type *q2_0; // what its id means in this file
-    reading *readings;         // beside the file's tensors
+    const tri_gguf_type *q2_0; // the variant of Q2_0 that this file has
+    tensor_state *states;      // one for each of the file's tensors
     tri_slot *slots;
     size_t slot_count;
 } source;
@@ -31,20 +31,20 @@ typedef struct source {
 static void close_source(void *opened) {
     source *s = opened;
     tri_gguf_free(&s->file);
-    free(s->readings);
+    free(s->states);
     free(s->slots);
     free(s);
 }
 
-static reading *reading_of(const source *s, const tri_stream *stream) {
+static tensor_state *state_of(const source *s, const tri_stream *stream) {
     return stream->read == tri_gguf_read_ternary || stream->read == tri_gguf_read_dense
-               ? &s->readings[stream->argument]
+               ? &s->states[stream->argument]
                : NULL;
 }
 
 // ---- Finding the tensors
 
-static tritium_status admit_type(const tri_gguf_tensor *tensor, const tri_gguf_type *type,
+static tritium_status check_type(const tri_gguf_tensor *tensor, const tri_gguf_type *type,
                                  tri_form form, tritium_error *error) {
     static const struct {
         bool quantised, ternary;
@@ -74,14 +74,14 @@ static tritium_status admit_type(const tri_gguf_tensor *tensor, const tri_gguf_t
                     FORMS[form].demand);
 }
 
-// Checks that a tensor's type can give that form, and that its bytes are all there.
-static tritium_status claim(source *s, const char *name, tri_form form, reading **claimed,
-                            tritium_error *error) {
+// Marks a tensor as used. Its type must suit `form`, and its bytes must all be there.
+static tritium_status use_tensor(source *s, const char *name, tri_form form, tensor_state **state,
+                                 tritium_error *error) {
     const tri_gguf_tensor *tensor = tri_gguf_find_tensor(&s->file, name);
     if (!tensor) return TRI_FAIL(error, TRITIUM_BAD_FILE, "tensor %s is missing", name);
     const tri_gguf_type *type =
         tensor->type == TRI_GGML_Q2_0 ? s->q2_0 : tri_gguf_type_by_id(tensor->type);
-    TRI_TRY(admit_type(tensor, type, form, error));
+    TRI_TRY(check_type(tensor, type, form, error));
     uint64_t bytes;
     TRI_TRY(tri_gguf_tensor_bytes(type, name, tensor->rows, tensor->cols, &bytes, error));
     if (bytes > tensor->room) {
@@ -92,28 +92,28 @@ static tritium_status claim(source *s, const char *name, tri_form form, reading 
                         " bytes: %s is cut off or damaged; download it again",
                         name, tensor->room, bytes, file);
     }
-    *claimed = &s->readings[tensor - s->file.tensors];
-    (*claimed)->matrix = (tri_gguf_matrix){.name = tensor->name,
-                                           .type = type,
-                                           .data = tensor->data,
-                                           .rows = (size_t)tensor->rows,
-                                           .cols = (size_t)tensor->cols,
-                                           .bytes = (size_t)bytes,
-                                           .mapped = s->mapped,
-                                           .factor = 1};
+    *state = &s->states[tensor - s->file.tensors];
+    (*state)->matrix = (tri_gguf_matrix){.name = tensor->name,
+                                         .type = type,
+                                         .data = tensor->data,
+                                         .rows = (size_t)tensor->rows,
+                                         .cols = (size_t)tensor->cols,
+                                         .bytes = (size_t)bytes,
+                                         .mapped = s->mapped,
+                                         .factor = 1};
     return TRITIUM_OK;
 }
 
 // No key says whether the head is tied: it is when the file has none, or a copy of the embedding.
-// A rotated file lists its head by name, so there a copy stays.
+// A rotated file lists its head by name, so its copy is kept as a separate head.
 static tritium_status read_config(source *s, const tri_job *job, tri_checkpoint *checkpoint,
                                   tritium_error *error) {
     tri_gguf_model *model = &s->model;
-    reading *embedding;
-    reading *head = NULL;
-    TRI_TRY(claim(s, TRI_GGUF_EMBEDDING, TRI_FORM_ANY, &embedding, error));
+    tensor_state *embedding;
+    tensor_state *head = NULL;
+    TRI_TRY(use_tensor(s, TRI_GGUF_EMBEDDING, TRI_FORM_ANY, &embedding, error));
     if (tri_gguf_find_tensor(&s->file, TRI_GGUF_HEAD))
-        TRI_TRY(claim(s, TRI_GGUF_HEAD, TRI_FORM_ANY, &head, error));
+        TRI_TRY(use_tensor(s, TRI_GGUF_HEAD, TRI_FORM_ANY, &head, error));
     model->vocab = embedding->matrix.rows;
     model->tied_head = !head || (model->rotation.block == 0 &&
                                  tri_gguf_same_matrix(&embedding->matrix, &head->matrix));
@@ -124,13 +124,13 @@ static tritium_status read_config(source *s, const tri_job *job, tri_checkpoint 
     return tri_embedding_declare_layers(checkpoint, error);
 }
 
-// Early files hold bare trits, and the scale in a tensor of its own.
+// Early files hold unscaled trits, and the scale in a tensor of its own.
 static tritium_status read_factor(source *s, const tri_slot *slot, float *factor,
                                   tritium_error *error) {
     const tri_gguf_name name = tri_gguf_scale_name(slot);
     if (!tri_gguf_find_tensor(&s->file, name.text)) return TRITIUM_OK;
-    reading *extra;
-    TRI_TRY(claim(s, name.text, TRI_FORM_F32, &extra, error));
+    tensor_state *extra;
+    TRI_TRY(use_tensor(s, name.text, TRI_FORM_F32, &extra, error));
     if (extra->matrix.rows * extra->matrix.cols != 1)
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "%s holds group scales, and a separate scale must be one number",
@@ -155,8 +155,8 @@ static tritium_status open_tensor(source *s, const tri_job *job, const tri_confi
                                   const tri_slot *slot, tri_stream *stream, tritium_error *error) {
     const tri_gguf_name name = tri_gguf_tensor_name(s->model.architecture, slot);
     const bool by_channel = tri_gguf_is_by_channel(slot->role);
-    reading *r;
-    TRI_TRY(claim(s, name.text, by_channel ? TRI_FORM_F32 : slot->form, &r, error));
+    tensor_state *r;
+    TRI_TRY(use_tensor(s, name.text, by_channel ? TRI_FORM_F32 : slot->form, &r, error));
     tri_gguf_matrix *matrix = &r->matrix;
     const tri_shape shape = tri_gguf_shape_of(slot);
     const size_t rows = tri_shape_rows(&shape), cols = tri_shape_cols(&shape);
@@ -170,7 +170,7 @@ static tritium_status open_tensor(source *s, const tri_job *job, const tri_confi
     *stream = (tri_stream){.tensor = {slot->name, matrix->type->dtype, slot->shape, .scale = 1},
                            .read = tri_gguf_read_dense,
                            .source = matrix,
-                           .argument = (uint64_t)(r - s->readings)};
+                           .argument = (uint64_t)(r - s->states)};
     if (by_channel) {
         stream->tensor.dtype = TRI_DTYPE_F32;
         stream->read = tri_gguf_read_by_channel;
@@ -200,12 +200,12 @@ static tritium_status add_streams(source *s, const tri_job *job, tri_checkpoint 
     return TRITIUM_OK;
 }
 
-static tritium_status refuse_leftovers(const source *s, size_t layers, const tri_job *job,
-                                       tritium_error *error) {
+static tritium_status refuse_unused_tensors(const source *s, size_t layers, const tri_job *job,
+                                            tritium_error *error) {
     size_t drafts = 0;
     for (size_t i = 0; i < s->file.tensor_count; i++) {
         const char *name = s->file.tensors[i].name;
-        if (s->readings[i].matrix.type || strcmp(name, TRI_GGUF_ROPE_FREQS) == 0) continue;
+        if (s->states[i].matrix.type || strcmp(name, TRI_GGUF_ROPE_FREQS) == 0) continue;
         const size_t layer = tri_gguf_layer_of(name);
         if (layer < layers || layer - layers >= s->model.draft_layers)
             return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
@@ -224,7 +224,7 @@ static tritium_status refuse_leftovers(const source *s, size_t layers, const tri
 
 // ---- Scales
 
-// GGUF has no key for how a model takes its activations.
+// GGUF has no key for whether a model was trained with int8 activations, which decides its scales.
 typedef enum activations {
     INT8,   // BitNet's architectures and its type, I2_S: one scale for each tensor
     FLOAT,  // group scales
@@ -234,7 +234,7 @@ typedef enum activations {
 static activations declared_activations(const source *s) {
     bool grouped = s->model.architecture->float_activations || s->model.rotation.block;
     for (size_t i = 0; i < s->file.tensor_count; i++) {
-        const reading *r = &s->readings[i];
+        const tensor_state *r = &s->states[i];
         const tri_gguf_type *type = r->matrix.type;
         if (!r->slot || type->class != TRI_GGUF_TERNARY) continue;
         if (type->id == TRI_GGML_I2_S) return INT8;
@@ -249,7 +249,7 @@ static tritium_status survey_all(source *s, const tri_job *job, const tri_checkp
                                  activations *kind, tritium_error *error) {
     for (size_t i = 0; i < checkpoint->stream_count; i++) {
         if (checkpoint->streams[i].read != tri_gguf_read_ternary) continue;
-        reading *r = reading_of(s, &checkpoint->streams[i]);
+        tensor_state *r = state_of(s, &checkpoint->streams[i]);
         const tritium_status status =
             tri_gguf_survey(&r->matrix, *kind == FLOAT, job->pool, &r->survey, error);
         if (status != TRITIUM_OK) tri_error_prefix(error, "tensor %s", r->matrix.name);
@@ -263,7 +263,7 @@ static tritium_status survey_all(source *s, const tri_job *job, const tri_checkp
 }
 
 // An F16 file of a model with group scales may hold a ternary embedding and head too.
-static tritium_status try_as_ternary(reading *r, tri_pool *pool, tri_stream *stream,
+static tritium_status try_as_ternary(tensor_state *r, tri_pool *pool, tri_stream *stream,
                                      tritium_error *error) {
     const tri_role role = r->slot->role;
     if (r->matrix.type->class != TRI_GGUF_FLOAT ||
@@ -274,8 +274,8 @@ static tritium_status try_as_ternary(reading *r, tri_pool *pool, tri_stream *str
     return status == TRITIUM_OUT_OF_MEMORY ? TRI_NO_MEMORY(error, "its scales") : TRITIUM_OK;
 }
 
-static tritium_status scale_stream(reading *r, activations kind, tri_pool *pool, tri_stream *stream,
-                                   tritium_error *error) {
+static tritium_status scale_stream(tensor_state *r, activations kind, tri_pool *pool,
+                                   tri_stream *stream, tritium_error *error) {
     if (kind == FLOAT) TRI_TRY(try_as_ternary(r, pool, stream, error));
     if (stream->read != tri_gguf_read_ternary) return TRITIUM_OK;
     return kind == FLOAT || r->slot->form != TRI_FORM_TERNARY
@@ -293,14 +293,14 @@ static tritium_status choose_scales(source *s, const tri_job *job, tri_checkpoin
     tri_rounding rounding = {0};
     for (size_t i = 0; i < checkpoint->stream_count; i++) {
         tri_stream *stream = &checkpoint->streams[i];
-        reading *r = reading_of(s, stream);
+        tensor_state *r = state_of(s, stream);
         if (!r) continue;
         const tritium_status status = scale_stream(r, kind, job->pool, stream, error);
         if (status != TRITIUM_OK) tri_error_prefix(error, "tensor %s", r->matrix.name);
         TRI_TRY(status);
         if (stream->tensor.group) tri_rounding_add(&rounding, &r->survey, r->matrix.name);
     }
-    tri_rounding_announce(&rounding, job);
+    tri_rounding_report(&rounding, job);
     return TRITIUM_OK;
 }
 
@@ -309,19 +309,19 @@ static tritium_status choose_scales(source *s, const tri_job *job, tri_checkpoin
 static tritium_status check_rotated(const source *s, const tri_checkpoint *checkpoint,
                                     tritium_error *error) {
     if (s->model.rotation.block == 0) return TRITIUM_OK;
-    tri_gguf_treatment *treatments = tri_alloc(s->file.tensor_count, sizeof *treatments);
-    if (!treatments) return TRI_NO_MEMORY(error, "the GGUF tensors");
+    tri_gguf_rotation_kind *kinds = tri_alloc(s->file.tensor_count, sizeof *kinds);
+    if (!kinds) return TRI_NO_MEMORY(error, "the GGUF tensors");
     for (size_t i = 0; i < s->file.tensor_count; i++)
-        treatments[i] = s->readings[i].matrix.type ? TRI_GGUF_PLAIN : TRI_GGUF_SKIPPED;
+        kinds[i] = s->states[i].matrix.type ? TRI_GGUF_PLAIN : TRI_GGUF_SKIPPED;
     for (size_t i = 0; i < checkpoint->stream_count; i++) {
         const tri_stream *stream = &checkpoint->streams[i];
         if (stream->tensor.dtype != TRI_DTYPE_TERNARY) continue;
-        const bool embedding = reading_of(s, stream)->slot->role == TRI_ROLE_EMBEDDING;
-        treatments[stream->argument] = embedding ? TRI_GGUF_ROTATED_ROWS : TRI_GGUF_ROTATED_INPUT;
+        const bool embedding = state_of(s, stream)->slot->role == TRI_ROLE_EMBEDDING;
+        kinds[stream->argument] = embedding ? TRI_GGUF_ROTATED_ROWS : TRI_GGUF_ROTATED_INPUT;
     }
     const tritium_status status =
-        tri_gguf_check_rotated(&s->file, &s->model.rotation, treatments, error);
-    free(treatments);
+        tri_gguf_check_rotated(&s->file, &s->model.rotation, kinds, error);
+    free(kinds);
     return status;
 }
 
@@ -330,12 +330,12 @@ static tritium_status import(source *s, const tri_job *job, tri_checkpoint *chec
     TRI_TRY(tri_gguf_architecture_of(&s->file, &s->model.architecture, error));
     TRI_TRY(tri_gguf_read_rotation(&s->file, &s->model.rotation, error));
     s->q2_0 = tri_gguf_q2_0_of(&s->file);
-    s->readings = tri_alloc(s->file.tensor_count, sizeof *s->readings);
-    if (!s->readings) return TRI_NO_MEMORY(error, "the GGUF tensors");
+    s->states = tri_alloc(s->file.tensor_count, sizeof *s->states);
+    if (!s->states) return TRI_NO_MEMORY(error, "the GGUF tensors");
 
     TRI_TRY(read_config(s, job, checkpoint, error));
     TRI_TRY(add_streams(s, job, checkpoint, error));
-    TRI_TRY(refuse_leftovers(s, checkpoint->config.layers, job, error));
+    TRI_TRY(refuse_unused_tensors(s, checkpoint->config.layers, job, error));
     TRI_TRY(choose_scales(s, job, checkpoint, error));
     TRI_TRY(check_rotated(s, checkpoint, error));
     TRI_TRY(tri_gguf_read_vocabulary(&s->file, &checkpoint->config, job, checkpoint, error));

@@ -26,7 +26,8 @@ static tritium_status decode_row(const tri_gguf_matrix *matrix, size_t row, tri_
     return tri_scaled_row_of_floats(&dense, row, beats, scales, error);
 }
 
-// The heads are whole groups, so their scales move with them.
+// Puts the value heads' columns back into our order. The heads are whole groups, so their scales
+// move with them.
 static tritium_status decode_untiled(const tri_gguf_matrix *matrix, size_t row, tri_beat *beats,
                                      float *scales, tritium_error *error) {
     const tri_tiling *tiling = &matrix->order.cols;

@@ -11,12 +11,12 @@ typedef struct tri_gguf_matrix {
     const tri_gguf_type *type;
     const uint8_t *data;
     size_t rows, cols, bytes;
-    bool mapped; // its pages may be given back once read
+    bool mapped; // its pages may be dropped once read
     tri_gguf_order order;
     float factor; // multiplies a ternary one's scales
 } tri_gguf_matrix;
 
-// These take the stream's `source` for a tri_gguf_matrix.
+// For these, the stream's `source` is a tri_gguf_matrix.
 tri_rows_fn tri_gguf_read_ternary, tri_gguf_read_dense, tri_gguf_read_by_channel;
 
 // Reads no more of the matrix than its type makes necessary. With `groups_only`, the survey is good

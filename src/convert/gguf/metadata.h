@@ -17,7 +17,7 @@ typedef struct tri_gguf_model {
 } tri_gguf_model;
 
 // Appends the model's config.json, and sets `draft_layers`. Refuses any setting that the forward
-// pass would not honour.
+// pass would ignore.
 tritium_status tri_gguf_read_settings(const tri_gguf *file, tri_gguf_model *model,
                                       const tri_job *job, tri_buffer *config_json,
                                       tritium_error *error);
@@ -48,7 +48,7 @@ bool tri_rope_freqs_fit(const float *divisors, size_t head_dim, tri_rope_config 
 
 // ---- The tokenizer, chat template, stop tokens and sampling defaults (vocabulary.c)
 
-// Puts right, with a notice each, what the official 2B4T file has wrong.
+// Corrects the known mistakes of the official 2B4T file, with a notice for each.
 tritium_status tri_gguf_read_vocabulary(const tri_gguf *file, const tri_config *config,
                                         const tri_job *job, tri_checkpoint *checkpoint,
                                         tritium_error *error);

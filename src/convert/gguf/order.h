@@ -1,4 +1,4 @@
-// Where GGUF keeps a tensor's rows and columns, against transformers' order, which is ours.
+// How GGUF reorders a tensor's rows and columns. "Our" order is that of transformers.
 #pragma once
 
 #include "convert/gguf/architecture.h"
@@ -17,7 +17,7 @@ typedef struct tri_gguf_order {
     tri_tiling rows, cols;
 } tri_gguf_order;
 
-// Rotated columns cannot move, so `ssm_out` of a rotated model has ours (`gdn_v_grouped`).
+// Rotated columns cannot move, so those of a rotated model's `ssm_out` are left as they are.
 tri_gguf_order tri_gguf_order_of(const tri_gguf_architecture *architecture,
                                  const tri_config *config, const tri_slot *slot);
 
@@ -29,7 +29,7 @@ static inline size_t tri_tiled(const tri_tiling *tiling, size_t index) {
     return index - head * tiling->width + place * tiling->width;
 }
 
-// Which of ours GGUF keeps at `index`.
+// The inverse: our index of what GGUF keeps at `index`.
 static inline size_t tri_untiled(const tri_tiling *tiling, size_t index) {
     const tri_tiling inverse = {tiling->start, tiling->width, tiling->repeats, tiling->key_heads};
     return tri_tiled(&inverse, index);

@@ -32,8 +32,8 @@ static tritium_status open_file(tri_inputs *inputs, const char *path, tri_gguf *
                                 tritium_error *error) {
     const tri_mapping *mapping;
     TRI_TRY(tri_inputs_map(inputs, path, &mapping, error));
-    const char *impostor = tri_describe_wrong_file(mapping->data, mapping->size);
-    if (impostor) return TRI_FAIL(error, TRITIUM_BAD_FILE, "it is %s", impostor);
+    const char *wrong_file = tri_describe_wrong_file(mapping->data, mapping->size);
+    if (wrong_file) return TRI_FAIL(error, TRITIUM_BAD_FILE, "it is %s", wrong_file);
     return tri_gguf_parse(mapping->data, mapping->size, file, error);
 }
 

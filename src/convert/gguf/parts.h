@@ -12,7 +12,7 @@ enum { TRI_GGUF_MAX_PARTS = 1024 };
 tritium_status tri_gguf_open(tri_inputs *inputs, const char *path, tri_gguf *whole,
                              tritium_error *error);
 
-// Refuses a parsed file that is a part, for callers who cannot find the others.
+// Refuses a file that is one part of a split model, for callers who cannot find the others.
 tritium_status tri_gguf_require_whole(const tri_gguf *file, tritium_error *error);
 
 // The path of the GGUF model in a folder that has no safetensors, or else NULL. Release with free.

@@ -51,7 +51,7 @@ bool tri_rope_freqs_fit(const float *divisors, size_t head_dim, tri_rope_config 
     if (first == end || !(factor > 1)) return false;
 
     // Only the ratios of the other three parameters matter, so the low factor may be taken as 1.
-    // Two points then fix the ramp, and rounding finds the numbers that a person wrote.
+    // Two points then fix the ramp, and rounding recovers the round numbers of the original config.
     const double x0 = turns_per_position(rope->theta, first, head_dim);
     const double x1 = turns_per_position(rope->theta, end - 1, head_dim);
     const double y0 = share_kept(divisors[first], factor);

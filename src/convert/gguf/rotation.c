@@ -164,7 +164,7 @@ tritium_status tri_gguf_open_signs(const tri_gguf_rotation *rotation, const tri_
     size_t matches = 0;
     for (size_t i = 0, start = 0; i < widths->count; i++) {
         const double width = tri_gguf_read_number(&items, widths->kind);
-        // check_signs has seen to this, but the file may have been overwritten since.
+        // check_signs has ensured this, but the file may have been overwritten since.
         if (!(width >= 1 && width <= (double)(rotation->sign_values->count - start))) break;
         if (width == slot->shape.dims[0]) {
             stream->argument = start;
@@ -177,8 +177,10 @@ tritium_status tri_gguf_open_signs(const tri_gguf_rotation *rotation, const tri_
                     matches ? "repeats" : "lacks", slot->shape.dims[0]);
 }
 
-static tritium_status tick_off(const tri_gguf *file, const char *key, tri_gguf_treatment asked,
-                               tri_gguf_treatment *treatments, tritium_error *error) {
+// Each tensor that `key` lists must be of the kind asked for, and becomes TRI_GGUF_PLAIN.
+static tritium_status check_listed_names(const tri_gguf *file, const char *key,
+                                         tri_gguf_rotation_kind asked,
+                                         tri_gguf_rotation_kind *kinds, tritium_error *error) {
     const tri_gguf_entry *names = tri_gguf_find(file, key);
     if (!names) return TRITIUM_OK;
     if (names->count > 0 && names->kind != TRI_GGUF_STRING)
@@ -192,23 +194,23 @@ static tritium_status tick_off(const tri_gguf *file, const char *key, tri_gguf_t
         if (!tensor)
             return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s lists %.*s, which is not in the file", key,
                             TRI_SPAN_SHOWN(text));
-        tri_gguf_treatment *treatment = &treatments[tensor - file->tensors];
-        if (*treatment == TRI_GGUF_SKIPPED) continue;
-        if (*treatment != asked)
+        tri_gguf_rotation_kind *kind = &kinds[tensor - file->tensors];
+        if (*kind == TRI_GGUF_SKIPPED) continue;
+        if (*kind != asked)
             return TRI_FAIL(error, TRITIUM_UNSUPPORTED, "%s lists %s, but %s", key, tensor->name,
-                            *treatment == TRI_GGUF_PLAIN
+                            *kind == TRI_GGUF_PLAIN
                                 ? "only ternary matrices can be rotated, each listed once"
                                 : "the embedding alone takes the inverse rotation, and only that");
-        *treatment = TRI_GGUF_PLAIN;
+        *kind = TRI_GGUF_PLAIN;
     }
     return TRITIUM_OK;
 }
 
 static tritium_status check_head(const tri_gguf *file, const tri_gguf_rotation *rotation,
-                                 const tri_gguf_treatment *treatments, tritium_error *error) {
+                                 const tri_gguf_rotation_kind *kinds, tritium_error *error) {
     const bool has_head = tri_gguf_find_tensor(file, TRI_GGUF_HEAD) != NULL;
     const tri_gguf_tensor *embedding = tri_gguf_find_tensor(file, TRI_GGUF_EMBEDDING);
-    const bool rotated = treatments[embedding - file->tensors] == TRI_GGUF_ROTATED_ROWS;
+    const bool rotated = kinds[embedding - file->tensors] == TRI_GGUF_ROTATED_ROWS;
     if (rotation->tied_output == (rotated && !has_head)) return TRITIUM_OK;
     if (!rotation->tied_output)
         return TRI_FAIL(error, TRITIUM_BAD_FILE,
@@ -218,16 +220,16 @@ static tritium_status check_head(const tri_gguf *file, const tri_gguf_rotation *
 }
 
 tritium_status tri_gguf_check_rotated(const tri_gguf *file, const tri_gguf_rotation *rotation,
-                                      tri_gguf_treatment *treatments, tritium_error *error) {
-    TRI_TRY(check_head(file, rotation, treatments, error));
-    TRI_TRY(tick_off(file, WEIGHT_NAMES, TRI_GGUF_ROTATED_INPUT, treatments, error));
-    TRI_TRY(tick_off(file, INVERSE_NAMES, TRI_GGUF_ROTATED_ROWS, treatments, error));
+                                      tri_gguf_rotation_kind *kinds, tritium_error *error) {
+    TRI_TRY(check_head(file, rotation, kinds, error));
+    TRI_TRY(check_listed_names(file, WEIGHT_NAMES, TRI_GGUF_ROTATED_INPUT, kinds, error));
+    TRI_TRY(check_listed_names(file, INVERSE_NAMES, TRI_GGUF_ROTATED_ROWS, kinds, error));
     for (size_t i = 0; i < file->tensor_count; i++)
-        if (treatments[i] == TRI_GGUF_ROTATED_INPUT || treatments[i] == TRI_GGUF_ROTATED_ROWS)
+        if (kinds[i] == TRI_GGUF_ROTATED_INPUT || kinds[i] == TRI_GGUF_ROTATED_ROWS)
             return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                             "%s leaves out %s, and a rotated model must rotate every ternary "
                             "matrix",
-                            treatments[i] == TRI_GGUF_ROTATED_ROWS ? INVERSE_NAMES : WEIGHT_NAMES,
+                            kinds[i] == TRI_GGUF_ROTATED_ROWS ? INVERSE_NAMES : WEIGHT_NAMES,
                             file->tensors[i].name);
     return TRITIUM_OK;
 }

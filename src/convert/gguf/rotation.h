@@ -21,17 +21,17 @@ tritium_status tri_gguf_open_signs(const tri_gguf_rotation *rotation, const tri_
                                    tri_stream *stream, tritium_error *error);
 
 // What the forward pass does with a tensor of a rotated model.
-typedef enum tri_gguf_treatment {
+typedef enum tri_gguf_rotation_kind {
     TRI_GGUF_SKIPPED,
     TRI_GGUF_PLAIN,
     TRI_GGUF_ROTATED_INPUT,
     TRI_GGUF_ROTATED_ROWS // the embedding
-} tri_gguf_treatment;
+} tri_gguf_rotation_kind;
 
-// Requires that the file's lists of names ask for just that. `treatments` lies beside the file's
-// tensors, and is used up.
+// Requires the file's lists of names to agree with `kinds`, which has an entry for each of the
+// file's tensors, and is overwritten.
 tritium_status tri_gguf_check_rotated(const tri_gguf *file, const tri_gguf_rotation *rotation,
-                                      tri_gguf_treatment *treatments, tritium_error *error);
+                                      tri_gguf_rotation_kind *kinds, tritium_error *error);
 
 // Writes nothing for a model without the rotation.
 tritium_status tri_gguf_put_rotation(tri_gguf_header *header,

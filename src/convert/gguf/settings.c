@@ -25,8 +25,8 @@ static const size_key SIZES[] = {
     {"attention.value_length", offsetof(tri_config, head_dim), false},
 };
 
-// The architectures without DeltaNet turn all of each head.
-static const size_key WHOLE_ROPE_SIZES[] = {
+// The architectures without DeltaNet apply RoPE to all of each head.
+static const size_key FULL_ROPE_SIZES[] = {
     {"rope.dimension_count", offsetof(tri_config, head_dim), false},
     {0},
 };
@@ -43,13 +43,13 @@ static const size_key DELTA_NET_SIZES[] = {
 // NULL past the last.
 static const size_key *size_at(const tri_gguf_architecture *architecture, size_t index) {
     if (index < TRI_COUNT(SIZES)) return &SIZES[index];
-    const size_key *more = architecture->delta_net ? DELTA_NET_SIZES : WHOLE_ROPE_SIZES;
+    const size_key *more = architecture->delta_net ? DELTA_NET_SIZES : FULL_ROPE_SIZES;
     return more[index - TRI_COUNT(SIZES)].key ? &more[index - TRI_COUNT(SIZES)] : NULL;
 }
 
 // The other keys that are read, and those that change nothing. Any key outside these tables may
 // change what the model computes.
-static const char *const UNDERSTOOD[] = {
+static const char *const KNOWN_KEYS[] = {
     "hidden_activation",
     "attention.layer_norm_rms_epsilon",
     "rope.freq_base",
@@ -63,8 +63,9 @@ static const char *const UNDERSTOOD[] = {
     "pooling_type",
 };
 
-// The sections share RoPE's pairs among time, height and width, which are all the same for text.
-static const char *const DELTA_NET_UNDERSTOOD[] = {
+// rope.dimension_sections divides RoPE's pairs among time, height and width. For text the three
+// positions are equal, so it has no effect.
+static const char *const DELTA_NET_KNOWN_KEYS[] = {
     "ssm.inner_size",
     "full_attention_interval",
     "attention.recurrent_layers",
@@ -73,10 +74,11 @@ static const char *const DELTA_NET_UNDERSTOOD[] = {
 
 enum { USUAL_INTERVAL = 4 };
 
+// Keys that are accepted only with the value at which they have no effect.
 static const struct {
     const char *key;
     double value;
-} HARMLESS_WHEN[] = {
+} NEUTRAL_VALUES[] = {
     {"expert_count", 0},
     {"expert_used_count", 0},
     {"attention.sliding_window", 0},
@@ -90,24 +92,24 @@ static const struct {
 
 // ---- Reading ----
 
-static bool is_honoured(const tri_gguf_architecture *architecture, const tri_gguf_entry *entry) {
+static bool is_supported(const tri_gguf_architecture *architecture, const tri_gguf_entry *entry) {
     if (!tri_span_starts_with(entry->key, tri_span_of(KEY("")))) return true;
     const size_key *size;
     for (size_t i = 0; (size = size_at(architecture, i)); i++)
         if (tri_span_is(entry->key, KEY(size->key))) return true;
-    for (size_t i = 0; i < TRI_COUNT(DELTA_NET_UNDERSTOOD) && architecture->delta_net; i++)
-        if (tri_span_is(entry->key, KEY(DELTA_NET_UNDERSTOOD[i]))) return true;
-    for (size_t i = 0; i < TRI_COUNT(UNDERSTOOD); i++)
-        if (tri_span_is(entry->key, KEY(UNDERSTOOD[i]))) return true;
+    for (size_t i = 0; i < TRI_COUNT(DELTA_NET_KNOWN_KEYS) && architecture->delta_net; i++)
+        if (tri_span_is(entry->key, KEY(DELTA_NET_KNOWN_KEYS[i]))) return true;
+    for (size_t i = 0; i < TRI_COUNT(KNOWN_KEYS); i++)
+        if (tri_span_is(entry->key, KEY(KNOWN_KEYS[i]))) return true;
     tri_reader items = entry->items;
-    for (size_t i = 0; i < TRI_COUNT(HARMLESS_WHEN); i++)
-        if (tri_span_is(entry->key, KEY(HARMLESS_WHEN[i].key)))
+    for (size_t i = 0; i < TRI_COUNT(NEUTRAL_VALUES); i++)
+        if (tri_span_is(entry->key, KEY(NEUTRAL_VALUES[i].key)))
             return !entry->is_array &&
-                   tri_gguf_read_number(&items, entry->kind) == HARMLESS_WHEN[i].value;
+                   tri_gguf_read_number(&items, entry->kind) == NEUTRAL_VALUES[i].value;
     return false;
 }
 
-// Both names stand for the order of rows that the architecture implies.
+// Both accepted layouts mean the order of rows that the architecture implies.
 static tritium_status check_layout(const tri_gguf *file, const tri_gguf_architecture *architecture,
                                    tritium_error *error) {
     tri_span layout = {0};
@@ -159,7 +161,7 @@ static tritium_status read_sizes(const tri_gguf *file, const tri_gguf_architectu
     return TRITIUM_OK;
 }
 
-// block_count includes the draft block.
+// block_count includes the draft block: the layers for multi-token prediction.
 static tritium_status read_draft_layers(const tri_gguf *file, tri_gguf_model *model,
                                         tri_config *config, tritium_error *error) {
     const tri_gguf_name key = tri_gguf_key(model->architecture, "nextn_predict_layers");
@@ -231,7 +233,7 @@ static tritium_status read_activation(const tri_gguf *file,
                         TRI_SPAN_SHOWN(named));
     }
 
-    // Converters have given both families with sub-norms either label. Their vocabularies differ.
+    // Converters mix up the architecture names of 2B4T and 1bitLLM, so the vocabulary decides.
     *activation = architecture->activation;
     if (!architecture->sub_norms) return TRITIUM_OK;
     if (tri_span_is(tokenizer, "llama")) *activation = TRI_SILU;
@@ -300,7 +302,7 @@ static const tri_family *choose_family(const tri_gguf_architecture *architecture
     const tri_family *chosen = NULL;
     const tri_family *family;
     for (size_t i = 0; (family = tri_family_at(i)); i++)
-        if (tri_gguf_suits(architecture, family) &&
+        if (tri_gguf_matches_family(architecture, family) &&
             (!chosen || (family->activation == activation && chosen->activation != activation)))
             chosen = family;
     return chosen;
@@ -311,7 +313,7 @@ tritium_status tri_gguf_read_settings(const tri_gguf *file, tri_gguf_model *mode
                                       tritium_error *error) {
     const tri_gguf_architecture *architecture = model->architecture;
     for (size_t i = 0; i < file->entry_count; i++)
-        if (!is_honoured(architecture, &file->entries[i]))
+        if (!is_supported(architecture, &file->entries[i]))
             return tri_gguf_refuse_key(file->entries[i].key, error);
 
     tri_config config = {.vocab = model->vocab,

@@ -29,7 +29,7 @@ static void copy_trits(tri_beat *target, size_t to, const tri_beat *source, size
 
 // ---- Reading ----
 
-// False when it meets code 3.
+// False if a code is 3, which is not a trit.
 static bool decode_group(const tri_gguf_type *type, const uint8_t *bytes, tri_beat *beats) {
     uint64_t both_bits = 0;
     for (size_t j = 0; j < GROUP_BYTES; j += 8) {
@@ -61,7 +61,8 @@ static inline uint64_t unshuffle(uint64_t word) {
     return swap_bits(word, 0x00000000FFFF0000, 16);
 }
 
-// Q2_0 and PQ2_0 keep their codes in order, from the low bits up. False when it meets code 3.
+// Q2_0 and PQ2_0 keep their codes in order, from the low bits up. False if a code is 3, which is
+// not a trit.
 static bool decode_in_order(const uint8_t *bytes, size_t count, tri_beat *beats) {
     uint64_t both_bits = 0;
     for (size_t i = 0; i < count; i++) {
@@ -122,7 +123,7 @@ static bool scale_comes_first(const tri_gguf_type *type) {
     return type->id == TRI_GGML_Q2_0 || type->id == TRI_GGML_PQ2_0 || type->id == TRI_GGML_Q1_0;
 }
 
-// Of any type but I2_S. False when it meets code 3.
+// Of any type but I2_S. False if a code is 3, which is not a trit.
 static bool decode_block(const tri_gguf_type *type, const uint8_t *codes, tri_beat *beats) {
     switch (type->id) {
     case TRI_GGML_PTQ1_0: decode_base3(codes, 2, beats); return true;
@@ -145,7 +146,7 @@ float tri_gguf_i2_s_scale(const uint8_t *data, size_t weights) {
     return tri_float_at(data + weights / GROUP_WEIGHTS * GROUP_BYTES, TRI_F32, 0);
 }
 
-// Its blocks run on from one row into the next.
+// I2_S's blocks run on from one row into the next.
 static tritium_status decode_i2_s_row(const tri_gguf_type *type, const uint8_t *data, size_t cols,
                                       size_t row, tri_beat *beats, tritium_error *error) {
     for (size_t col = 0, run; col < cols; col += run) {

@@ -102,7 +102,7 @@ const tri_gguf_type *tri_gguf_float_type(tri_dtype dtype) {
     return tri_gguf_type_by_id(dtype == TRI_DTYPE_F16 ? TRI_GGML_F16 : TRI_GGML_BF16);
 }
 
-// The majority decides, so that one tensor that is cut off is reported as that.
+// The majority of tensors decides, so that one truncated tensor is reported as truncated.
 const tri_gguf_type *tri_gguf_q2_0_of(const tri_gguf *file) {
     static const tri_gguf_type OLDER = {
         "Q2_0", TRI_GGML_Q2_0, TRI_GGUF_TERNARY, 128, 34, TRI_DTYPE_TERNARY, NULL};

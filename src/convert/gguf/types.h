@@ -20,7 +20,7 @@ enum {
 enum { TRI_I2_S_TRAILER = 32 }; // after the last block: the tensor's f32 scale, then filler
 
 typedef enum tri_gguf_class {
-    TRI_GGUF_UNREAD, // known only by name
+    TRI_GGUF_UNREAD, // unsupported; listed so that errors can name it
     TRI_GGUF_FLOAT,
     TRI_GGUF_QUANTISED,
     TRI_GGUF_TERNARY,

@@ -21,7 +21,8 @@ enum { MAX_MERGES = 4 * TRI_MAX_TOKENS, MAX_TOP_K = INT32_MAX };
 
 static const char *const EXTRA_STOP_KEYS[] = {KEY("eot_token_id"), KEY("eom_token_id")};
 
-// Other converters keep only the end of a turn, so that a plain text runs on into the next.
+// Other converters keep only the end-of-turn token. Without the end-of-text token too, a plain
+// completion would run on into the next document.
 static const struct {
     const char *turn, *text;
 } ENDS[] = {{END_OF_TURN, END_OF_TEXT}, {"<|im_end|>", "<|endoftext|>"}};
@@ -131,7 +132,8 @@ static tritium_status read_token(const tri_gguf *file, const char *key, size_t c
     return TRITIUM_OK;
 }
 
-// For a role that only templates use. A stray id there is no reason to refuse the model.
+// For a special token that only templates use. An invalid id there is no reason to refuse the
+// model.
 static tritium_token optional_token(const tri_gguf *file, const char *key, size_t count) {
     tritium_token token = TRI_NO_TOKEN;
     (void)read_token(file, key, count, &token, NULL);
@@ -201,16 +203,17 @@ static tritium_status read_stop_tokens(const tri_gguf *file, const tri_vocabular
     return TRITIUM_OK;
 }
 
-static tritium_status supply_stop(const tri_job *job, const tri_vocabulary *vocabulary,
-                                  const char *name, tri_defaults *defaults, tritium_error *error) {
+static tritium_status add_missing_stop(const tri_job *job, const tri_vocabulary *vocabulary,
+                                       const char *name, tri_defaults *defaults,
+                                       tritium_error *error) {
     const tritium_token token = find_token(vocabulary, name);
     if (token == TRI_NO_TOKEN || tri_defaults_is_stop(defaults, token)) return TRITIUM_OK;
     tri_job_notice(job, "the file lacks the stop token %s (%" PRId32 "); added it", name, token);
     return tri_defaults_add_stop(defaults, token, error);
 }
 
-// Microsoft's converter writes a constant template that 2B4T never saw, and only one of its two
-// stop tokens, so that a chat never ends.
+// Microsoft's converter writes a constant template that 2B4T was not trained with, and only one of
+// its two stop tokens, so that a chat never ends.
 static tritium_status correct_2b4t(const tri_gguf *file, const tri_job *job,
                                    tri_vocabulary *vocabulary, tri_defaults *defaults,
                                    tritium_error *error) {
@@ -229,7 +232,7 @@ static tritium_status correct_2b4t(const tri_gguf *file, const tri_job *job,
         tri_job_notice(job, "the file has no sampling defaults; using 2B4T's own, temperature 0.6 "
                             "and top-p 0.9");
     }
-    return supply_stop(job, vocabulary, END_OF_TURN, defaults, error);
+    return add_missing_stop(job, vocabulary, END_OF_TURN, defaults, error);
 }
 
 static tritium_status read_tokenizer(const tri_gguf *file, const tri_config *config,
@@ -255,7 +258,7 @@ static tritium_status read_tokenizer(const tri_gguf *file, const tri_config *con
         TRI_TRY(correct_2b4t(file, job, vocabulary, &checkpoint->defaults, error));
     for (size_t i = 0; vocabulary->eos != TRI_NO_TOKEN && i < TRI_COUNT(ENDS); i++)
         if (tri_span_is(vocabulary->tokens[vocabulary->eos], ENDS[i].turn))
-            TRI_TRY(supply_stop(job, vocabulary, ENDS[i].text, &checkpoint->defaults, error));
+            TRI_TRY(add_missing_stop(job, vocabulary, ENDS[i].text, &checkpoint->defaults, error));
     return tri_tokenizer_compile(vocabulary, &checkpoint->tokenizer, error);
 }
 
@@ -277,8 +280,8 @@ static tritium_status read_presence(const tri_gguf *file, tri_defaults *defaults
 static tritium_status read_sampling(const tri_gguf *file, const tri_config *config,
                                     tri_defaults *defaults, tritium_error *error) {
     tri_span name = {0};
-    (void)tri_gguf_get_text(file, "general.name", &name,
-                            NULL); // one that is not text names nothing
+    // A name that is not a string is ignored.
+    (void)tri_gguf_get_text(file, "general.name", &name, NULL);
     tri_defaults_use_published(defaults, config->family, config->hadamard_block > 0, name);
     const tri_defaults published = *defaults;
     for (size_t i = 0; i < TRI_COUNT(SAMPLING); i++) {
@@ -292,10 +295,11 @@ static tritium_status read_sampling(const tri_gguf *file, const tri_config *conf
     }
     double top_k = defaults->top_k;
     TRI_TRY(tri_gguf_get_number(file, TOP_K_KEY, &top_k, error));
-    // Any other value cuts nothing.
+    // Any other value means no limit.
     defaults->top_k = top_k > 0 && top_k <= (double)MAX_TOP_K ? (uint32_t)top_k : 0;
     tri_defaults_share_changes(defaults, &published);
-    // Only for thinking: a Bonsai 2.5 that we wrote has no name, and differs from Bonsai 2 in this.
+    // Read last, so that it applies only with thinking on. Bonsai 2.5 differs from Bonsai 2 in this
+    // penalty, and a file that we exported has no name to tell them apart.
     return read_presence(file, defaults, error);
 }
 

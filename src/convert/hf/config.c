@@ -6,7 +6,8 @@
 
 #define NAME "config.json"
 
-// Llama3-8B-1.58's config repeats a key. Readers of JSON disagree on those, so none is stored.
+// Llama3-8B-1.58's config repeats a key. Readers of JSON disagree on those, so the config is stored
+// without the repeats.
 static tritium_status parse(const tri_buffer *text, json_t **root, bool *repeats,
                             tritium_error *error) {
     const tritium_status strict = tri_json_parse(text->data, text->size, NAME, root, NULL);
@@ -34,7 +35,8 @@ static tritium_status refuse_other_runtimes(json_t *root, tritium_error *error) 
     return TRITIUM_OK;
 }
 
-// Qwen3.5 is published with an image encoder, and the language model's config inside the whole's.
+// Qwen3.5 is published with an image encoder, and has the language model's config nested under
+// text_config.
 static json_t *nested_config(const json_t *root) {
     const char *type = json_string_value(tri_json_member(root, "model_type"));
     json_t *nested = tri_json_member(root, "text_config");

@@ -27,13 +27,13 @@ tritium_status tri_hf_read_file(tri_inputs *inputs, const char *folder, const ch
     if (tri_file_stat(path).kind != TRI_MISSING)
         status = tri_inputs_read(inputs, path, limit, text, error);
     free(path);
-    const char *impostor = text->data ? tri_describe_wrong_file(text->data, text->size) : NULL;
-    if (impostor) return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", name, impostor);
+    const char *wrong_file = text->data ? tri_describe_wrong_file(text->data, text->size) : NULL;
+    if (wrong_file) return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", name, wrong_file);
     return status;
 }
 
-// A snapshot in the hub's cache is made of links, which break when it is copied by itself. A lost
-// generation_config.json would pass for one that never was, and its stop tokens would be lost.
+// A snapshot in the hub's cache is made of links, which break when it is copied by itself. A broken
+// generation_config.json would look like an absent one, and its stop tokens would be lost.
 static tritium_status refuse_broken_link(const char *folder, const char *name,
                                          tritium_error *error) {
     // Where the slow tokenizer's files are needed, their absence gets a notice of its own.

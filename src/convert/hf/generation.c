@@ -64,7 +64,7 @@ static tritium_status overlay(tri_defaults *defaults, const json_t *settings, co
     return status;
 }
 
-// Tries each setting by itself, and makes null of those that are refused.
+// Tries each setting by itself, and replaces those that are refused with null.
 static tritium_status drop_unusable(const source *from, tritium_error *error) {
     const char *key;
     json_t *value;

@@ -53,12 +53,12 @@ static bool is_projection(const char *name) {
 }
 
 static tritium_status open_other(tri_hf_decoder *decoder, const tri_config *config,
-                                 const tri_safetensor *tensor, char placed[TRI_MAX_NAME],
+                                 const tri_safetensor *tensor, char renamed[TRI_MAX_NAME],
                                  tri_stream *stream, tritium_error *error) {
     TRI_TRY(open_dense(tensor, stream, error));
-    if (strcmp(placed, TRI_HEAD_NAME) == 0 || strcmp(placed, "model.embed_tokens.weight") == 0)
+    if (strcmp(renamed, TRI_HEAD_NAME) == 0 || strcmp(renamed, "model.embed_tokens.weight") == 0)
         return tri_hf_try_as_ternary(decoder, tensor, stream, error);
-    return config->traits->gated_attention ? tri_hf_adapt_qwen35(placed, stream, error)
+    return config->traits->gated_attention ? tri_hf_adapt_qwen35(renamed, stream, error)
                                            : TRITIUM_OK;
 }
 
@@ -67,8 +67,8 @@ static tritium_status add_tensor(const tri_shards *shards, const tri_safetensor 
                                  tritium_error *error) {
     static const char SCALE[] = "_scale";
     const char *name = tensor->name;
-    char placed[TRI_MAX_NAME];
-    if (!tri_hf_place_tensor(&checkpoint->config, shards, name, placed)) return TRITIUM_OK;
+    char renamed[TRI_MAX_NAME];
+    if (!tri_hf_rename_tensor(&checkpoint->config, shards, name, renamed)) return TRITIUM_OK;
     // A scale goes with its weight.
     if (tri_ends_with(name, "_proj.weight_scale") && relative(shards, name, strlen(SCALE), ""))
         return TRITIUM_OK;
@@ -77,8 +77,8 @@ static tritium_status add_tensor(const tri_shards *shards, const tri_safetensor 
     const tritium_status status =
         is_projection(name)
             ? tri_hf_projection(decoder, tensor, relative(shards, name, 0, SCALE), &stream, error)
-            : open_other(decoder, &checkpoint->config, tensor, placed, &stream, error);
-    stream.tensor.name = placed;
+            : open_other(decoder, &checkpoint->config, tensor, renamed, &stream, error);
+    stream.tensor.name = renamed;
     if (status == TRITIUM_OK) return tri_checkpoint_add(checkpoint, &stream, error);
     tri_error_prefix(error, "%s", name);
     return status;
@@ -116,7 +116,7 @@ static tritium_status read_tensors(const char *folder, tri_hf_storage storage, c
         if (storage == TRI_HF_MASTER || storage == TRI_HF_UNDECLARED)
             TRI_TRY(tri_job_progress(job, "finding scales", done, total, error));
     }
-    tri_rounding_announce(&decoder.rounding, job);
+    tri_rounding_report(&decoder.rounding, job);
     return TRITIUM_OK;
 }
 

@@ -163,7 +163,7 @@ static tritium_status open_unpacked(tri_hf_decoder *decoder, const tri_safetenso
     return TRITIUM_OK;
 }
 
-// Whether some row has two magnitudes among its first few weights, as no kind of group allows.
+// Whether some row has two magnitudes among its first few weights, which no group size allows.
 static bool looks_dense(const tri_dense *matrix) {
     enum { SMALLEST_GROUP = 16 };
     for (size_t row = 0; row < matrix->rows; row++) {

@@ -26,7 +26,7 @@ tritium_status tri_hf_projection(tri_hf_decoder *decoder, const tri_safetensor *
                                  const tri_safetensor *scale, tri_stream *stream,
                                  tritium_error *error);
 
-// Changes the dense stream of an embedding or a head, if the model has group scales and the values
-// are ternary too.
+// Makes the dense stream of an embedding or a head ternary, if the model has group scales and the
+// values are ternary too.
 tritium_status tri_hf_try_as_ternary(tri_hf_decoder *decoder, const tri_safetensor *weight,
                                      tri_stream *stream, tritium_error *error);

@@ -10,10 +10,10 @@
 #define EMBEDDING "embed_tokens.weight"
 #define OWN_NORM "_proj.norm.weight" // as BitNet's embedding models spell it
 
-// What may stand before the base model's own names.
+// The prefixes that the base model's tensor names may have.
 static const char *const PREFIXES[] = {"model.language_model.", "model.", ""};
 
-// Old checkpoints store what follows from the config.
+// Old checkpoints store these, though they can be computed from the config.
 static const char *const BUFFERS[] = {"rotary_emb.inv_freq", "rotary_emb.cos_cached",
                                       "rotary_emb.sin_cached"};
 
@@ -46,29 +46,29 @@ bool tri_hf_is_embedding_model(const tri_config *config, const tri_shards *shard
     return false;
 }
 
-// A stranger inside one of these modules is kept, and so refused: the weights around it were
-// trained with it.
+// An unknown tensor inside one of these modules is kept, so that it is refused later: the weights
+// around it were trained with it.
 static bool is_in_base_model(const tri_config *config, const char *name) {
     if (tri_starts_with(name, "layers."))
         return strtoull(name + strlen("layers."), NULL, 10) < config->layers;
     return tri_starts_with(name, "embed_tokens.") || tri_starts_with(name, "norm.");
 }
 
-bool tri_hf_place_tensor(const tri_config *config, const tri_shards *shards, const char *name,
-                         char placed[TRI_MAX_NAME]) {
+bool tri_hf_rename_tensor(const tri_config *config, const tri_shards *shards, const char *name,
+                          char renamed[TRI_MAX_NAME]) {
     if (is_buffer(name)) return false;
     if (config->tied_head && strcmp(name, TRI_HEAD_NAME) == 0 && !find_embedding(shards))
         name = EMBEDDING;
     if (tri_starts_with(name, "lm_head.")) {
-        snprintf(placed, TRI_MAX_NAME, "%s", name);
+        snprintf(renamed, TRI_MAX_NAME, "%s", name);
         return true;
     }
     name = without_prefix(name);
     if (config->own_norms && tri_ends_with(name, OWN_NORM))
-        snprintf(placed, TRI_MAX_NAME, "model.%.*s_proj.rms_norm.weight",
+        snprintf(renamed, TRI_MAX_NAME, "model.%.*s_proj.rms_norm.weight",
                  (int)(strlen(name) - strlen(OWN_NORM)), name);
     else
-        snprintf(placed, TRI_MAX_NAME, "model.%s", name);
+        snprintf(renamed, TRI_MAX_NAME, "model.%s", name);
     return is_in_base_model(config, name);
 }
 
@@ -78,8 +78,8 @@ static void notice_left_out(const tri_shards *shards, const tri_config *config,
     size_t count = 0;
     for (size_t i = 0; i < shards->count; i++) {
         const char *name = shards->tensors[i].name;
-        char placed[TRI_MAX_NAME];
-        if (is_buffer(name) || tri_hf_place_tensor(config, shards, name, placed)) continue;
+        char renamed[TRI_MAX_NAME];
+        if (is_buffer(name) || tri_hf_rename_tensor(config, shards, name, renamed)) continue;
         if (count++ == 0) first = name;
     }
     if (count > 0)

@@ -10,7 +10,7 @@ enum { MAX_FILE = 256 << 20 };
 static const struct {
     const char *name;
     size_t field;
-    bool slow; // read only in place of tokenizer.json
+    bool slow; // of transformers' "slow" tokenizers; read only without tokenizer.json
 } FILES[] = {{"tokenizer.json", FIELD(tokenizer_json), false},
              {"tokenizer_config.json", FIELD(config_json), false},
              {"added_tokens.json", FIELD(added_tokens), false},
@@ -22,14 +22,14 @@ static const struct {
              {"vocab.json", FIELD(vocab_json), true},
              {"merges.txt", FIELD(merges_txt), true}};
 
-typedef struct reading {
+typedef struct tokenizer_reader {
     tri_inputs *inputs;
     const char *folder;
     tri_tokenizer_files files;
     tri_buffer texts[TRI_COUNT(FILES)];
-} reading;
+} tokenizer_reader;
 
-static tritium_status read_files(reading *r, bool slow, tritium_error *error) {
+static tritium_status read_files(tokenizer_reader *r, bool slow, tritium_error *error) {
     for (size_t i = 0; i < TRI_COUNT(FILES); i++) {
         if (FILES[i].slow != slow) continue;
         TRI_TRY(
@@ -44,7 +44,7 @@ static tritium_status read_files(reading *r, bool slow, tritium_error *error) {
     return TRITIUM_OK;
 }
 
-static tritium_status compile_slow(reading *r, tri_buffer *blob, tritium_error *error) {
+static tritium_status compile_slow(tokenizer_reader *r, tri_buffer *blob, tritium_error *error) {
     TRI_TRY(read_files(r, true, error));
     if (r->files.tokenizer_model.data || (r->files.vocab_json.data && r->files.merges_txt.data))
         return tri_tokenizer_compile_json(&r->files, blob, error);
@@ -52,8 +52,9 @@ static tritium_status compile_slow(reading *r, tri_buffer *blob, tritium_error *
                     "nor a tokenizer.model, nor vocab.json and merges.txt");
 }
 
-// The model is of use without a tokenizer, so slow files that cannot be read do not refuse it.
-static tritium_status compile(reading *r, const tri_job *job, tri_buffer *blob,
+// The model is of use without a tokenizer, so a slow tokenizer that cannot be read gets only a
+// notice.
+static tritium_status compile(tokenizer_reader *r, const tri_job *job, tri_buffer *blob,
                               tritium_error *error) {
     TRI_TRY(read_files(r, false, error));
     if (r->files.tokenizer_json.data) return tri_tokenizer_compile_json(&r->files, blob, error);
@@ -89,13 +90,13 @@ static tritium_status notice_tokens_without_rows(const tri_job *job,
 
 tritium_status tri_hf_read_tokenizer(const char *folder, const tri_job *job,
                                      tri_checkpoint *checkpoint, tritium_error *error) {
-    reading r = {.inputs = &checkpoint->inputs,
-                 .folder = folder,
-                 .files = {.bos = checkpoint->defaults.bos,
-                           .eos = checkpoint->defaults.eos,
-                           .embeds = checkpoint->embeds,
-                           .notice = job->options.notice,
-                           .context = job->options.context}};
+    tokenizer_reader r = {.inputs = &checkpoint->inputs,
+                          .folder = folder,
+                          .files = {.bos = checkpoint->defaults.bos,
+                                    .eos = checkpoint->defaults.eos,
+                                    .embeds = checkpoint->embeds,
+                                    .notice = job->options.notice,
+                                    .context = job->options.context}};
     const tritium_status status = compile(&r, job, &checkpoint->tokenizer, error);
     for (size_t i = 0; i < TRI_COUNT(FILES); i++) tri_buffer_free(&r.texts[i]);
     if (status != TRITIUM_OK || checkpoint->tokenizer.size == 0) return status;

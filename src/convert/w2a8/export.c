@@ -187,7 +187,7 @@ tritium_status tri_w2a8_export(const tri_checkpoint *checkpoint, const char *pat
                                const tri_job *job, tritium_error *error) {
     TRI_TRY(tri_checkpoint_refuse_groups(checkpoint, "W2A8", error));
     for (size_t i = 0; i < checkpoint->stream_count; i++)
-        TRI_TRY(tri_w2a8_admit_slot(&checkpoint->streams[i].slot, error));
+        TRI_TRY(tri_w2a8_check_slot(&checkpoint->streams[i].slot, error));
     warn_other_readers(checkpoint, job);
 
     writer w = {.checkpoint = checkpoint,

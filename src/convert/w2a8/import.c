@@ -15,7 +15,7 @@
 typedef struct source {
     const tri_mapping *mapping; // NULL when the bytes are the caller's
     tri_safetensors file;
-    bool *claimed; // beside file.tensors
+    bool *used; // one for each of file.tensors
     json_t *scales;
     tri_config config;
 } source;
@@ -24,7 +24,7 @@ static void close_source(void *opened) {
     source *s = opened;
     tri_safetensors_free(&s->file);
     json_decref(s->scales);
-    free(s->claimed);
+    free(s->used);
     free(s);
 }
 
@@ -48,9 +48,10 @@ static tritium_status read_rows(const tri_stream *stream, size_t first, size_t c
     return TRITIUM_OK;
 }
 
-// `dtype` NULL takes any.
-static tritium_status claim(source *s, const char *name, const char *dtype, const tri_shape *shape,
-                            const tri_safetensor **claimed, tritium_error *error) {
+// Finds a tensor of that shape, and marks it as used. A NULL `dtype` accepts any type.
+static tritium_status use_tensor(source *s, const char *name, const char *dtype,
+                                 const tri_shape *shape, const tri_safetensor **found,
+                                 tritium_error *error) {
     const tri_safetensor *tensor = tri_safetensors_find(&s->file, name);
     if (!tensor) return TRI_FAIL(error, TRITIUM_BAD_FILE, "tensor %s is missing", name);
     if (dtype && strcmp(tensor->dtype, dtype) != 0)
@@ -60,8 +61,8 @@ static tritium_status claim(source *s, const char *name, const char *dtype, cons
         return TRI_FAIL(error, TRITIUM_BAD_FILE, "tensor %s is %s, but the config calls for %s",
                         name, tri_shape_describe(&tensor->shape).text,
                         tri_shape_describe(shape).text);
-    s->claimed[tensor - s->file.tensors] = true;
-    *claimed = tensor;
+    s->used[tensor - s->file.tensors] = true;
+    *found = tensor;
     return TRITIUM_OK;
 }
 
@@ -70,7 +71,7 @@ static tritium_status read_scale(source *s, const tri_slot *slot, const tri_plac
                                  float *scale, tritium_error *error) {
     const tri_shape shape = tri_vector_shape(TRI_W2A8_SCALE_SLOTS);
     const tri_safetensor *rounded;
-    TRI_TRY(claim(s, place->scale_name, "BF16", &shape, &rounded, error));
+    TRI_TRY(use_tensor(s, place->scale_name, "BF16", &shape, &rounded, error));
     const double exact = json_number_value(json_object_get(s->scales, slot->name));
     if (exact > FLT_MAX || exact < FLT_TRUE_MIN)
         return TRI_FAIL(error, TRITIUM_BAD_FILE, TRI_W2A8_SCALES_KEY " has no usable scale for %s",
@@ -86,11 +87,11 @@ static tritium_status read_scale(source *s, const tri_slot *slot, const tri_plac
 
 static tritium_status add_stream(source *s, const tri_slot *slot, tri_checkpoint *checkpoint,
                                  tritium_error *error) {
-    TRI_TRY(tri_w2a8_admit_slot(slot, error));
+    TRI_TRY(tri_w2a8_check_slot(slot, error));
     const tri_placement place = tri_w2a8_place(slot, &s->config);
     const tri_safetensor *stored;
-    TRI_TRY(claim(s, place.name, slot->form == TRI_FORM_TERNARY ? "I8" : NULL, &place.shape,
-                  &stored, error));
+    TRI_TRY(use_tensor(s, place.name, slot->form == TRI_FORM_TERNARY ? "I8" : NULL, &place.shape,
+                       &stored, error));
 
     const size_t skipped = tri_w2a8_bytes(place.first_row, tri_shape_cols(&slot->shape));
     tri_stream stream = {.tensor = {.name = slot->name,
@@ -113,8 +114,8 @@ static tritium_status add_stream(source *s, const tri_slot *slot, tri_checkpoint
 }
 
 static tritium_status add_streams(source *s, tri_checkpoint *checkpoint, tritium_error *error) {
-    s->claimed = tri_alloc(s->file.count, sizeof *s->claimed);
-    if (!s->claimed) return TRI_NO_MEMORY(error, "the W2A8 tensors");
+    s->used = tri_alloc(s->file.count, sizeof *s->used);
+    if (!s->used) return TRI_NO_MEMORY(error, "the W2A8 tensors");
     tri_slot *slots;
     size_t count;
     TRI_TRY(tri_slots_list(&s->config, &slots, &count, error));
@@ -127,7 +128,7 @@ static tritium_status add_streams(source *s, tri_checkpoint *checkpoint, tritium
     const tri_slot copy = tri_w2a8_tied_head(&s->config);
     if (s->config.tied_head) TRI_TRY(add_stream(s, &copy, checkpoint, error));
     for (size_t i = 0; i < s->file.count; i++)
-        if (!s->claimed[i]) return tri_slot_refuse(&s->config, s->file.tensors[i].name, error);
+        if (!s->used[i]) return tri_slot_refuse(&s->config, s->file.tensors[i].name, error);
     return TRITIUM_OK;
 }
 

@@ -55,7 +55,7 @@ tri_placement tri_w2a8_place(const tri_slot *slot, const tri_config *config) {
     return place;
 }
 
-tritium_status tri_w2a8_admit_slot(const tri_slot *slot, tritium_error *error) {
+tritium_status tri_w2a8_check_slot(const tri_slot *slot, tritium_error *error) {
     if (!NAMES[slot->role])
         return TRI_FAIL(error, TRITIUM_UNSUPPORTED,
                         "tensor %s has no place in W2A8, which is for BitNet's and Llama's layers; "
@@ -68,8 +68,8 @@ tritium_status tri_w2a8_admit_slot(const tri_slot *slot, tritium_error *error) {
             "keep the model as a .trit file",
             slot->name);
     if (slot->form != TRI_FORM_TERNARY) return TRITIUM_OK;
-    return tri_w2a8_admit(slot->name, tri_shape_rows(&slot->shape), tri_shape_cols(&slot->shape),
-                          error);
+    return tri_w2a8_check_shape(slot->name, tri_shape_rows(&slot->shape),
+                                tri_shape_cols(&slot->shape), error);
 }
 
 tri_slot tri_w2a8_tied_head(const tri_config *config) {

@@ -24,7 +24,7 @@ typedef struct tri_placement {
 tri_placement tri_w2a8_place(const tri_slot *slot, const tri_config *config);
 
 // Refuses a tensor that the layout cannot hold.
-tritium_status tri_w2a8_admit_slot(const tri_slot *slot, tritium_error *error);
+tritium_status tri_w2a8_check_slot(const tri_slot *slot, tritium_error *error);
 
 // The place of the copy of the embedding that stands for a tied head.
 tri_slot tri_w2a8_tied_head(const tri_config *config);

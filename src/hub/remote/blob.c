@@ -83,9 +83,9 @@ static tritium_status check(const tri_job *job, const tri_remote_file *file, con
             : TRI_FAIL(error, TRITIUM_BAD_FILE,
                        "%s came with %zu bytes, but the hub announced %llu; try again", file->name,
                        content.size, (unsigned long long)file->size);
-    const char *impostor = tri_describe_wrong_file(content.data, content.size);
-    if (status == TRITIUM_BAD_FILE && impostor)
-        status = TRI_FAIL(error, TRITIUM_BAD_FILE, "what came as %s is %s", file->name, impostor);
+    const char *wrong_file = tri_describe_wrong_file(content.data, content.size);
+    if (status == TRITIUM_BAD_FILE && wrong_file)
+        status = TRI_FAIL(error, TRITIUM_BAD_FILE, "what came as %s is %s", file->name, wrong_file);
     tri_mapping_close(&content);
     return status;
 }
@@ -143,7 +143,7 @@ static tritium_status complete_partial(tri_repository *repository, const tri_rem
         status = tri_api_download(repository, file->name, &r.receiver, error);
     if (r.stream && fclose(r.stream) != 0 && status == TRITIUM_OK)
         status = write_failure(&r, error);
-    // Too much is judged like too little, by the check, which can tell a web page when it sees one.
+    // A body that is too long goes to the check too, which recognises a web page and says so.
     if (status == TRITIUM_OK || (status == TRITIUM_BAD_FILE && file->size != TRI_UNKNOWN_SIZE))
         status = check(repository->job, file, partial, error);
     if (status == TRITIUM_BAD_FILE) tri_file_remove(partial, NULL);
@@ -154,12 +154,12 @@ static tritium_status download(tri_repository *repository, const tri_remote_file
                                const char *blob, tritium_error *error) {
     char *partial = tri_format("%s" PARTIAL, blob);
     if (!partial) return TRI_NO_MEMORY(error, "a path");
-    const uint64_t head_start = tri_file_stat(partial).size;
-    if (head_start > 0)
+    const uint64_t resumed_bytes = tri_file_stat(partial).size;
+    if (resumed_bytes > 0)
         tri_job_notice(repository->job, "Resuming %s after %llu bytes", file->name,
-                       (unsigned long long)head_start);
+                       (unsigned long long)resumed_bytes);
     tritium_status status = complete_partial(repository, file, partial, error);
-    if (status == TRITIUM_BAD_FILE && head_start > 0) {
+    if (status == TRITIUM_BAD_FILE && resumed_bytes > 0) {
         tri_job_notice(repository->job, "The resumed %s was damaged; starting over", file->name);
         status = complete_partial(repository, file, partial, error);
     }
@@ -173,26 +173,26 @@ static tritium_status download(tri_repository *repository, const tri_remote_file
 // ---- Finding ----
 
 // Our own blob first. A path is NULL when there is no such cache, or no memory.
-typedef struct places {
+typedef struct candidates {
     char *paths[3];
-} places;
+} candidates;
 
-static places places_of(const tri_repository *repository, const tri_remote_file *file,
-                        const char *blobs) {
+static candidates candidates_of(const tri_repository *repository, const tri_remote_file *file,
+                                const char *blobs) {
     const char *repo = repository->name->repo;
     char in_snapshot[2 * TRI_HUB_PART];
     snprintf(in_snapshot, sizeof in_snapshot, "%s/%s", repository->revision, file->name);
-    return (places){{tri_path_join(blobs, file->id), tri_hf_cache_path(repo, "blobs", file->id),
-                     tri_hf_cache_path(repo, "snapshots", in_snapshot)}};
+    return (candidates){{tri_path_join(blobs, file->id), tri_hf_cache_path(repo, "blobs", file->id),
+                         tri_hf_cache_path(repo, "snapshots", in_snapshot)}};
 }
 
-static void free_places(places *in) {
+static void free_candidates(candidates *in) {
     for (size_t i = 0; i < TRI_COUNT(in->paths); i++) free(in->paths[i]);
 }
 
-// The first of the places that really has the file, or NULL.
-static tritium_status find_copy(const tri_job *job, const tri_remote_file *file, const places *in,
-                                const char **found, tritium_error *error) {
+// The first of the candidates that really has the file, or NULL.
+static tritium_status find_copy(const tri_job *job, const tri_remote_file *file,
+                                const candidates *in, const char **found, tritium_error *error) {
     *found = NULL;
     for (size_t i = 0; i < TRI_COUNT(in->paths) && !*found; i++) {
         const char *path = in->paths[i];
@@ -206,24 +206,24 @@ static tritium_status find_copy(const tri_job *job, const tri_remote_file *file,
 
 tritium_status tri_blob_obtain(tri_repository *repository, const tri_remote_file *file,
                                const char *blobs, char **path, tritium_error *error) {
-    places in = places_of(repository, file, blobs);
+    candidates in = candidates_of(repository, file, blobs);
     const char *own = in.paths[0], *found = NULL;
     tritium_status status =
         own ? find_copy(repository->job, file, &in, &found, error) : TRI_NO_MEMORY(error, "a path");
     if (status == TRITIUM_OK && !found) status = download(repository, file, own, error);
     if (status == TRITIUM_OK) status = tri_path_resolve(found ? found : own, path, error);
-    free_places(&in);
+    free_candidates(&in);
     return status;
 }
 
-uint64_t tri_blob_bytes_at_hand(const tri_repository *repository, const tri_remote_file *file,
+uint64_t tri_blob_bytes_present(const tri_repository *repository, const tri_remote_file *file,
                                 const char *blobs) {
-    places in = places_of(repository, file, blobs);
+    candidates in = candidates_of(repository, file, blobs);
     char *partial = tri_format("%s/%s" PARTIAL, blobs, file->id);
     uint64_t bytes = partial ? tri_file_stat(partial).size : 0;
     for (size_t i = 0; i < TRI_COUNT(in.paths); i++)
         if (in.paths[i] && tri_file_stat(in.paths[i]).size == file->size) bytes = file->size;
     free(partial);
-    free_places(&in);
+    free_candidates(&in);
     return bytes < file->size ? bytes : file->size;
 }

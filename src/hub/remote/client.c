@@ -168,7 +168,7 @@ static CURLcode perform(transfer *t, const char *url, bool to_hub) {
     return code;
 }
 
-// Takes over `url`. `*broke` is set by a fault of the network, which another attempt may not meet.
+// Takes over `url`. `*broke` is set by a network failure, which is worth retrying.
 static tritium_status follow(transfer *t, char *url, bool *broke) {
     tri_hub_client *client = t->client;
     for (unsigned hops = 0; url && hops <= MAX_REDIRECTS; hops++) {
@@ -205,7 +205,7 @@ static tritium_status follow(transfer *t, char *url, bool *broke) {
 
 // ---- Attempts ----
 
-static bool is_passing_fault(long status) {
+static bool is_transient_failure(long status) {
     return status == 408 || status == 429 || status >= 500;
 }
 
@@ -241,7 +241,7 @@ static tritium_status attempt_until_answered(tri_hub_client *client, const char 
             TRI_TRY(receiver->restart(receiver, error));
             continue;
         }
-        if (status == TRITIUM_OK && is_passing_fault(response->status))
+        if (status == TRITIUM_OK && is_transient_failure(response->status))
             status =
                 TRI_FAIL(error, TRITIUM_IO_ERROR, "the hub answered HTTP %ld", response->status);
         else if (!broke || !client->has_answered) { // with no network at all, say so at once

@@ -17,7 +17,8 @@ typedef struct tri_response {
 } tri_response;
 
 // Takes the body of a successful response, in pieces. After a broken transfer the request is made
-// again, from `offset` as it then stands; an `offset` that has grown earns fresh attempts.
+// again, from `offset` as it then stands; if `offset` has grown, the count of attempts starts
+// again.
 typedef struct tri_receiver tri_receiver;
 struct tri_receiver {
     uint64_t offset;
@@ -35,8 +36,8 @@ tritium_status tri_hub_client_create(const tri_job *job, tri_hub_client **client
 void tri_hub_client_destroy(tri_hub_client *client);
 
 // `path` follows the endpoint, and is percent-encoded already. A NULL `receiver` makes it a HEAD,
-// which stops at a redirect that describes the file. Passing faults are retried. Any other status,
-// such as 404, is the caller's to judge.
+// which stops at a redirect that describes the file. Transient failures are retried. Any other
+// status, such as 404, is left to the caller.
 tritium_status tri_hub_client_request(tri_hub_client *client, const char *path,
                                       tri_receiver *receiver, tri_response *response,
                                       tritium_error *error);

@@ -10,9 +10,9 @@ typedef struct tri_plan {
     size_t count;
     bool is_gguf; // then the files are its parts, in order
 
-    // The converted file has about this share of their bytes, and so many more. The estimate errs
-    // on the low side, so that a model that fits is not refused.
-    double converted_share, converted_extra;
+    // The converted file has about `converted_ratio` times their bytes, and `converted_extra` more.
+    // The estimate errs on the low side, so that a model that fits is not refused.
+    double converted_ratio, converted_extra;
 } tri_plan;
 
 // Downloads the config and any shard index into `blobs`, and so refuses what it can before the
@@ -23,12 +23,12 @@ tritium_status tri_plan_make(tri_repository *repository, const char *blobs, tri_
 // ---- Blobs: those files on this machine, checked, and named by their checksums (blob.c)
 
 // Looks in the folder `blobs`, then in the Hugging Face cache, and otherwise downloads into
-// `blobs`, going on from any earlier attempt. Release `*path`, which is absolute, with free.
+// `blobs`, resuming any earlier attempt. Release `*path`, which is absolute, with free.
 tritium_status tri_blob_obtain(tri_repository *repository, const tri_remote_file *file,
                                const char *blobs, char **path, tritium_error *error);
 
 // How much of a file of known size is in those places already, going by sizes alone.
-uint64_t tri_blob_bytes_at_hand(const tri_repository *repository, const tri_remote_file *file,
+uint64_t tri_blob_bytes_present(const tri_repository *repository, const tri_remote_file *file,
                                 const char *blobs);
 
 bool tri_blob_has_checksum(const tri_remote_file *file);

@@ -69,11 +69,11 @@ static tritium_status read_json(planner *p, const tri_remote_file *file, tri_buf
 
 // ---- safetensors ----
 
-// Packed weights keep their size, and 16 bits become 2. A dense head gains its screen, of a byte
-// for each weight.
+// Packed weights keep their size, and unpacked ones shrink from 16 bits to 2. A dense head gains
+// its screen, of a byte for each weight.
 static void estimate_converted(tri_plan *plan, const tri_config *config, tri_hf_storage storage) {
     const bool packed = storage == TRI_HF_MULTIPLYING || storage == TRI_HF_DIVIDING;
-    plan->converted_share = packed ? 1 : 1.0 / 8;
+    plan->converted_ratio = packed ? 1 : 1.0 / 8;
     if (storage != TRI_HF_UNDECLARED && !config->embeds)
         plan->converted_extra = (double)config->vocab * (double)config->hidden;
 }
@@ -213,7 +213,7 @@ static tritium_status add_gguf(planner *p) {
 static tritium_status plan_gguf(planner *p) {
     *p->plan = (tri_plan){.files = p->plan->files, .is_gguf = true};
     TRI_TRY(add_gguf(p));
-    p->plan->converted_share = tri_gguf_converted_share(p->plan->files[0].name);
+    p->plan->converted_ratio = tri_gguf_converted_ratio(p->plan->files[0].name);
     return TRITIUM_OK;
 }
 

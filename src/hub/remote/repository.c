@@ -9,7 +9,7 @@
 #include "hub/remote/download.h"
 #include "os/path.h"
 
-// Not the commit, so that an edit of the model card costs nothing.
+// From the files' ids and not the commit, so that an edit of the model card causes no download.
 static tritium_status stamp_plan(const tri_plan *plan, tri_stamp *stamp, tritium_error *error) {
     tri_buffer state = {0};
     for (size_t i = 0; i < plan->count; i++)

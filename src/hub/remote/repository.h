@@ -13,7 +13,7 @@ typedef struct tri_fetch {
 
     tri_stamp stamp;
     char *source; // the folder or file to convert, or NULL if nothing changed; release with free
-    bool unavailable; // after a failure: the hub never answered, or would not let us in
+    bool unavailable; // after a failure: the hub never answered, or denied access
 } tri_fetch;
 
 tritium_status tri_repository_fetch(tri_fetch *fetch, tritium_error *error);

@@ -18,8 +18,8 @@ typedef struct folders {
 
 // ---- Without links ----
 
-// Makes blobs again of the files that an earlier fetch moved. Each is checked before it is used,
-// so one that the hub gives no checksum for has to be downloaded again.
+// Moves back into blobs/ the files that an earlier fetch moved out. Each is checked before it is
+// used, so one that the hub gives no checksum for has to be downloaded again.
 static void reclaim_staged(const tri_plan *plan, const folders *in) {
     for (size_t i = 0; i < plan->count; i++) {
         const tri_remote_file *file = &plan->files[i];
@@ -67,9 +67,9 @@ static tritium_status check_space(const tri_repository *repository, const tri_pl
         const tri_remote_file *file = &plan->files[i];
         if (file->size == TRI_UNKNOWN_SIZE) continue;
         all += (double)file->size;
-        download += (double)(file->size - tri_blob_bytes_at_hand(repository, file, blobs));
+        download += (double)(file->size - tri_blob_bytes_present(repository, file, blobs));
     }
-    const double model = all * plan->converted_share + plan->converted_extra;
+    const double model = all * plan->converted_ratio + plan->converted_extra;
     const double memory = (double)tri_memory_capacity(), disk = (double)tri_disk_free(blobs);
     if (model > memory)
         tri_job_notice(repository->job,

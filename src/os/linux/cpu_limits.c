@@ -6,7 +6,7 @@
 
 #include "base/size.h"
 
-// Longer lines exist, for overlay mounts; their pieces match nothing here.
+// Overlay mounts have longer lines. Those are read in pieces, none of which matches anything.
 enum { LINE_BYTES = 4096, PATH_BYTES = 3 * LINE_BYTES };
 
 static FILE *open_in(const char *folder, const char *name) {
@@ -204,7 +204,7 @@ static long long capacity_of(const char *root, size_t cpu) {
     return read_number(folder, "cpu_capacity", false);
 }
 
-// Intel's have a performance-monitoring unit of their own. Others state a lower capacity.
+// Intel's efficiency cores are listed under cpu_atom. Other makers' have a lower cpu_capacity.
 size_t tri_efficiency_cpus(const char *root, const cpu_set_t *cpus) {
     cpu_set_t slow = read_list(root, "sys/devices/cpu_atom/cpus");
     CPU_AND(&slow, &slow, cpus);

@@ -1,4 +1,4 @@
-// Linux's way with what POSIX leaves open.
+// Linux's side of posix/posix.h.
 #include "os/posix/posix.h"
 
 #include <fcntl.h>
@@ -27,7 +27,7 @@ uint64_t tri_posix_memory_limit(void) {
     return tri_memory_quota("");
 }
 
-void tri_system_write_back(tri_held_file file, uint64_t offset, size_t size) {
+void tri_system_write_back(tri_locked_file file, uint64_t offset, size_t size) {
     sync_file_range((int)file, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
 }
 

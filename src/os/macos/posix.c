@@ -1,4 +1,4 @@
-// macOS's way with what POSIX leaves open. Never linked or run.
+// macOS's side of posix/posix.h. Never linked or run.
 #include "os/posix/posix.h"
 
 #include <fcntl.h>
@@ -27,7 +27,7 @@ uint64_t tri_posix_memory_limit(void) {
 }
 
 // macOS takes neither of these hints.
-void tri_system_write_back(tri_held_file file, uint64_t offset, size_t size) {
+void tri_system_write_back(tri_locked_file file, uint64_t offset, size_t size) {
     (void)file, (void)offset, (void)size;
 }
 

@@ -28,5 +28,5 @@ void tri_posix_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, double se
 // In file.c.
 tri_file_info tri_posix_file_info(const struct stat *status);
 
-// For their use; in clock.c.
+// In clock.c.
 struct timespec tri_posix_timespec(double seconds);

@@ -30,7 +30,7 @@ size_t tri_default_threads(void) {
     return tri_max(cores, 1);
 }
 
-// Not asked of Windows. The pool still measures each thread's speed.
+// The topology is not queried on Windows. The pool still measures each thread's speed.
 tri_topology tri_cpu_topology(void) {
     return (tri_topology){.nodes = 1};
 }

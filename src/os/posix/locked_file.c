@@ -1,4 +1,4 @@
-// A held file is a descriptor under flock, or under a claim where there is no flock.
+// A locked file is a descriptor under flock, or under a claim where there is no flock.
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -40,7 +40,7 @@ static bool describe(claim *c, const char *path, int descriptor) {
     return true;
 }
 
-// Whether another host's process still runs cannot be known, so it is taken to.
+// Whether another host's process still runs cannot be known, so it is assumed to.
 static bool is_dead(const claim *own, const char *name) {
     const size_t length = strlen(own->host);
     if (strncmp(name, own->host, length) != 0 || name[length] != '+') return false;
@@ -88,7 +88,7 @@ static void release_claim(const char *path, int descriptor) {
     if (describe(&own, path, descriptor)) remove_claim(&own);
 }
 
-// ---- Held files
+// ---- Locked files
 
 // To a user, a quota that has run out is a full disk.
 static int failure(void) {
@@ -116,7 +116,7 @@ static void unlock_and_close(int descriptor, const char *path) {
     close(descriptor);
 }
 
-int tri_system_hold(const char *path, bool wait, tri_held_file *file) {
+int tri_system_open_locked(const char *path, bool wait, tri_locked_file *file) {
     for (;;) {
         const int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
         if (descriptor < 0) return failure();
@@ -131,22 +131,22 @@ int tri_system_hold(const char *path, bool wait, tri_held_file *file) {
     }
 }
 
-void tri_system_discard(tri_held_file file, const char *path) {
+void tri_system_discard(tri_locked_file file, const char *path) {
     if (still_named((int)file, path)) unlink(path);
     unlock_and_close((int)file, path);
 }
 
-int tri_system_let_go(tri_held_file file, const char *path) {
+int tri_system_close_locked(tri_locked_file file, const char *path) {
     const int cause = tri_posix_sync((int)file) ? 0 : failure();
     unlock_and_close((int)file, path);
     return cause;
 }
 
-int tri_system_truncate(tri_held_file file, uint64_t size) {
+int tri_system_truncate(tri_locked_file file, uint64_t size) {
     return ftruncate((int)file, (off_t)size) == 0 ? 0 : failure();
 }
 
-int tri_system_write(tri_held_file file, uint64_t offset, const uint8_t *bytes, size_t size) {
+int tri_system_write(tri_locked_file file, uint64_t offset, const uint8_t *bytes, size_t size) {
     for (size_t done = 0; done < size;) {
         const ssize_t count = pwrite((int)file, bytes + done, size - done, (off_t)(offset + done));
         if (count < 0 && errno == EINTR) continue;
@@ -156,7 +156,7 @@ int tri_system_write(tri_held_file file, uint64_t offset, const uint8_t *bytes, 
     return 0;
 }
 
-int tri_system_publish(tri_held_file file, const char *from, const char *to, const char *folder) {
+int tri_system_publish(tri_locked_file file, const char *from, const char *to, const char *folder) {
     // A private file stays private. A file system without permissions refuses, which is harmless.
     struct stat old;
     if (stat(to, &old) == 0) (void)fchmod((int)file, (old.st_mode & 0777) | S_IRUSR | S_IWUSR);
