@@ -49,7 +49,7 @@ const char *tri_entry_field(const tri_entry *entry, const char *key);
 // What the model was last converted from, or "". NULL when memory runs out. Release with free.
 char *tri_entry_source(const tri_entry *entry);
 
-// Intact: the model is the one that the record describes. Current: and this converter made it.
+// Intact: the model is the one that the record describes. Current: this converter made it, too.
 bool tri_entry_is_intact(const tri_entry *entry);
 bool tri_entry_is_current(const tri_entry *entry);
 

@@ -20,7 +20,8 @@ TINY = Path(__file__).resolve().parents[1] / "data/tiny/packed"
 VERSE = "To be, or not to be, that is the question:\nWhether 'tis nobler in the mind to suffer\n"
 
 
-def measure(name, *command):
+def run_once(command):
+    """CPU seconds, and peak private bytes."""
     process = subprocess.Popen([*command, "-t", "1"], stderr=subprocess.DEVNULL)
     peak = 0
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
@@ -29,7 +30,12 @@ def measure(name, *command):
         time.sleep(0.005)
     _, status, usage = ended
     assert status == 0
-    print(f"{name}: {usage.ru_utime + usage.ru_stime:.2f} s, {peak / 1e6:.1f} MB", flush=True)
+    return usage.ru_utime + usage.ru_stime, peak
+
+
+def measure(name, *command):
+    seconds, peaks = zip(*(run_once(command) for _ in range(3)), strict=True)
+    print(f"{name}: {min(seconds):.2f} s, {max(peaks) / 1e6:.1f} MB", flush=True)
 
 
 def measure_gguf(program, work):

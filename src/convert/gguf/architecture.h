@@ -4,7 +4,7 @@
 #include "convert/gguf/container.h"
 #include "model/family.h"
 
-// YaRN's ramp. Other GGUF readers do not all take other values from the file.
+// YaRN's ramp: the only values that every GGUF reader supports.
 #define TRI_GGUF_YARN_BETA_FAST 32.0
 #define TRI_GGUF_YARN_BETA_SLOW 1.0
 

@@ -11,7 +11,7 @@
 static struct sigaction before[NSIG];
 
 // The next file to be opened would take a closed stream's number, and receive what is printed. So
-// /dev/null takes its place, opened in the wrong direction, so that using the stream still fails.
+// /dev/null takes its place, opened in the wrong direction: using the stream still fails.
 static void hold_closed_streams(void) {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (fcntl(stream, F_GETFD) < 0)
