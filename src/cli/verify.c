@@ -116,7 +116,7 @@ static tritium_status verify(const void *data, tritium_error *error) {
     TRI_TRY(cli_container_open(&arguments->engine, &container, error));
     verdicts v = {.json = arguments->json, .passed = json_array()};
     tritium_status status = cli_advise_removal(&arguments->engine, container.file.path,
-                                            check_file(&container, &v, error), error);
+                                               check_file(&container, &v, error), error);
     const bool is_model = cli_container_is_model(&container.file);
     status = tri_watch_confirm(container.watch, status, error);
     cli_container_close(&container);

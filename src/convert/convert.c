@@ -76,8 +76,10 @@ static tritium_status choose_importer(const char *path, const tri_job *job,
     const char *unknown = *importer ? NULL : describe_unknown(&file);
     const bool faulted = tri_mapping_has_faulted(&file);
     tri_mapping_close(&file);
-    if (faulted) return tri_file_changed(path, error);
-    return *importer ? TRITIUM_OK : TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", path, unknown);
+    if (*importer) return TRITIUM_OK;
+    if (!faulted) return TRI_FAIL(error, TRITIUM_BAD_FILE, "%s is %s", path, unknown);
+    tri_file_changed(path, error);
+    return TRITIUM_IO_ERROR;
 }
 
 static tritium_status protect_source(const char *source, const char *destination,
