@@ -6,6 +6,7 @@ import pty
 import signal
 
 import pytest
+from support.checkpoints import copy_model
 from support.program import DATA, refusal, run, run_json, start
 
 PACKED = DATA / "tiny/packed"
@@ -259,6 +260,19 @@ def test_no_control_character_reaches_a_terminal(tiny):
 def test_the_command_adds_its_flag_to_the_librarys_advice(tiny):
     message = refusal("run", tiny, "--ids", "1 2 3 4 5", "-c", 4)
     assert "or raise the context length (--ctx)" in message
+
+
+def test_a_value_too_large_for_the_cache_names_the_flag_that_helps(tmp_path):
+    def enlarge(tensors):
+        tensors["model.layers.1.self_attn.v_proj.weight_scale"][:] = 0x4980  # 2^20 in BF16
+
+    model = tmp_path / "large.trit"
+    run("convert", copy_model(PACKED, tmp_path / "source", edit=enlarge), "-o", model)
+    logits = ("logits", "-o", tmp_path / "logits.npy")
+    for command in [("run", "-n", 2), logits, (*logits, "--oracle")]:
+        arguments = (*command, model, "-p", PROMPT, "-t", 1)
+        assert refusal(*arguments).endswith("an f32 KV cache (--kv f32)\n")
+        run(*arguments, "--kv", "f32")
 
 
 def test_the_flag_does_not_depend_on_the_messages_words(tiny):
