@@ -14,11 +14,11 @@ enum { MARKED_SIZE = 4 << 20 };
 // Below this size, starting threads takes longer than the check that they would share.
 enum { THREADED_SIZE = 16 << 20 };
 
-// A stamp is a hash of a file's header checksum, size and times. It differs after any write to
-// the file, and for any copy of it.
+// A stamp is a hash of a file's header checksum, size, times and inode. It differs after any write
+// to the file, and for any copy of it, even one with the same times.
 static uint64_t stamp_of(const tri_trit *file, tri_file_info info) {
     const uint64_t facts[] = {file->checksum, info.size, (uint64_t)info.modified_ns,
-                              (uint64_t)info.status_changed_ns};
+                              (uint64_t)info.status_changed_ns, info.inode};
     return XXH3_64bits(facts, sizeof facts);
 }
 

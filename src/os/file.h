@@ -10,11 +10,13 @@ typedef struct tri_file_info {
     uint64_t size;
     int64_t modified_ns;
     int64_t status_changed_ns; // unlike modified_ns, never kept by a copy; on Windows, its creation
+    uint64_t inode;            // on Windows, its file index
 } tri_file_info;
 
 tri_file_info tri_file_stat(const char *path);
 
-// Whether the two agree in everything. Any write to a file between them makes them differ.
+// Whether the two agree in kind, size and times. Any write to a file between them makes them
+// differ.
 bool tri_file_info_equal(tri_file_info a, tri_file_info b);
 
 // The error for a file that has changed under its reader.

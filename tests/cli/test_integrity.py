@@ -82,6 +82,22 @@ def test_a_file_is_checked_again_only_when_it_is_written_to(large, private_cache
         assert "fails its checksum" in refusal("run", model, *ONE_TOKEN)
 
 
+def test_a_copy_with_the_same_times_is_checked_too(large, tmp_path):
+    """As after `cp -p` on exFAT, or when one `touch` or `chown` covers both files."""
+    good, damaged = (shutil.copy(large[0], tmp_path / name) for name in ("good", "damaged"))
+    zero_a_page(damaged)
+    for _ in range(100):
+        # Twice, since Linux gives a finer time to the first change after a stat.
+        for file in (good, damaged) * 2:
+            os.utime(file, (0, 0))
+        if good.stat().st_ctime_ns == damaged.stat().st_ctime_ns:
+            break
+    else:
+        pytest.skip("this file system never gives two files the same time")
+    run("run", good, *ONE_TOKEN)
+    assert "fails its checksum" in refusal("run", damaged, *ONE_TOKEN)
+
+
 def test_the_check_needs_no_cache(large, private_cache, tmp_path):
     private_cache.write_text("in the way, even for root")
     damaged = shutil.copy(large[0], tmp_path / "copy.trit")

@@ -22,7 +22,8 @@ tri_file_info tri_posix_file_info(const struct stat *status) {
     tri_file_info info = {.kind = TRI_SPECIAL,
                           .size = (uint64_t)status->st_size,
                           .modified_ns = nanoseconds(tri_posix_modified(status)),
-                          .status_changed_ns = nanoseconds(tri_posix_status_changed(status))};
+                          .status_changed_ns = nanoseconds(tri_posix_status_changed(status)),
+                          .inode = (uint64_t)status->st_ino};
     if (S_ISREG(status->st_mode)) info.kind = TRI_REGULAR;
     if (S_ISDIR(status->st_mode)) info.kind = TRI_FOLDER;
     return info;

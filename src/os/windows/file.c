@@ -35,7 +35,8 @@ static tri_file_info describe(tri_file_kind kind, const BY_HANDLE_FILE_INFORMATI
     return (tri_file_info){.kind = kind,
                            .size = join_halves(facts->nFileSizeHigh, facts->nFileSizeLow),
                            .modified_ns = nanoseconds(facts->ftLastWriteTime),
-                           .status_changed_ns = nanoseconds(facts->ftCreationTime)};
+                           .status_changed_ns = nanoseconds(facts->ftCreationTime),
+                           .inode = join_halves(facts->nFileIndexHigh, facts->nFileIndexLow)};
 }
 
 tri_file_info tri_file_stat(const char *path) {
