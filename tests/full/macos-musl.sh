@@ -28,7 +28,7 @@ own_symbols() {
 compile_for() {
     local objects undefined flags="--target=$1 -nostdinc -isystem $zig/lib/include -isystem $headers"
     for folder in "${@:3}"; do flags+=" -isystem $zig/lib/libc/include/$folder"; done
-    configure "$1" -DCMAKE_C_COMPILER="$zig/zig;clang" -DCMAKE_C_FLAGS="$flags" \
+    CC="$zig/zig clang" configure "$1" -DCMAKE_C_FLAGS="$flags" \
         -DCMAKE_SYSTEM_NAME="$2" -DCMAKE_SYSTEM_PROCESSOR="${1%%-*}" -DCMAKE_BUILD_TYPE=None \
         -DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY -DCMAKE_INSTALL_NAME_TOOL=true -DTRITIUM_TESTS=OFF
     mapfile -t objects < <(ninja -C "$checks/$1" -t targets all | sed -n 's/\.c\.o: .*/.c.o/p')
