@@ -44,9 +44,7 @@ double tri_gguf_read_number(tri_reader *items, tri_gguf_kind kind) {
 
 // An entry begins with its key, so this also compares a bare key with an entry.
 static int by_key(const void *a, const void *b) {
-    const tri_span *x = a, *y = b;
-    const int order = memcmp(x->data, y->data, tri_min(x->size, y->size));
-    return order ? order : (x->size > y->size) - (x->size < y->size);
+    return tri_span_compare(*(const tri_span *)a, *(const tri_span *)b);
 }
 
 const tri_gguf_entry *tri_gguf_find_span(const tri_gguf *file, tri_span key) {
