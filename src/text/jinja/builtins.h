@@ -48,6 +48,15 @@ const tri_builtin *tri_find_test(tri_jinja *j, tri_span name);
 tri_value tri_builtin_call(tri_jinja *j, const tri_builtin *builtin, tri_value self,
                            tri_arguments arguments);
 
+// The default of an argument that was left out. An explicit `none` is kept.
+static inline tri_value tri_argument_or(tri_value argument, tri_value otherwise) {
+    return argument.kind == TRI_VALUE_ABSENT ? otherwise : argument;
+}
+
+static inline bool tri_flag_or(tri_value argument, bool otherwise) {
+    return tri_value_is_true(tri_argument_or(argument, tri_bool(otherwise)));
+}
+
 static inline int64_t tri_integer_or(tri_jinja *j, tri_value argument, int64_t otherwise) {
     return tri_is_given(argument) ? tri_value_integer(j, argument) : otherwise;
 }

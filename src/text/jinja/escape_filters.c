@@ -25,8 +25,7 @@ static bool fits_attribute_name(uint32_t code) {
 
 static tri_value xml_attributes(tri_jinja *j, const tri_call *c) {
     if (c->self.kind != TRI_VALUE_DICT) tri_value_refuse(j, c->self, "a dict");
-    const bool leading_space =
-        c->argument[0].kind == TRI_VALUE_ABSENT || tri_value_is_true(c->argument[0]);
+    const bool leading_space = tri_flag_or(c->argument[0], true);
     const tri_list dict = c->self.list;
     tri_jinja_spend(j, dict.count);
     tri_str out = TRI_EMPTY_STR;

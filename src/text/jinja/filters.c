@@ -22,7 +22,7 @@ static tri_value or_default(tri_jinja *j, const tri_call *c) {
     const bool missing = c->self.kind == TRI_VALUE_UNDEFINED ||
                          (tri_value_is_true(c->argument[1]) && !tri_value_is_true(c->self));
     if (!missing) return c->self;
-    return c->argument[0].kind == TRI_VALUE_ABSENT ? tri_string(TRI_EMPTY_STR) : c->argument[0];
+    return tri_argument_or(c->argument[0], tri_string(TRI_EMPTY_STR));
 }
 
 static tri_value attribute(tri_jinja *j, const tri_call *c) {
@@ -142,7 +142,7 @@ static tri_value as_float(tri_jinja *j, tri_value value) {
 static tri_value to_float(tri_jinja *j, const tri_call *c) {
     const tri_value real = as_float(j, c->self);
     if (real.kind == TRI_VALUE_FLOAT) return real;
-    return c->argument[0].kind == TRI_VALUE_ABSENT ? tri_float(0) : c->argument[0];
+    return tri_argument_or(c->argument[0], tri_float(0));
 }
 
 static tri_value to_int(tri_jinja *j, const tri_call *c) {
@@ -155,7 +155,7 @@ static tri_value to_int(tri_jinja *j, const tri_call *c) {
     const tri_value real = as_float(j, c->self);
     if (real.kind == TRI_VALUE_FLOAT && __builtin_isfinite(real.real))
         return tri_int(tri_number_truncate(j, real.real));
-    return c->argument[0].kind == TRI_VALUE_ABSENT ? tri_int(0) : c->argument[0];
+    return tri_argument_or(c->argument[0], tri_int(0));
 }
 
 static tri_value absolute(tri_jinja *j, const tri_call *c) {

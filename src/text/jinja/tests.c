@@ -37,7 +37,7 @@ static tri_value is_same(tri_jinja *j, const tri_call *c) {
 }
 
 static tri_value has_remainder(tri_jinja *j, const tri_call *c) {
-    const tri_value divisor = c->argument[0].kind == TRI_VALUE_ABSENT ? tri_int(2) : c->argument[0];
+    const tri_value divisor = tri_argument_or(c->argument[0], tri_int(2));
     const tri_value rest = tri_operate(j, c->self, TRI_OPERATOR_MODULO, divisor);
     return tri_bool(tri_value_equal(j, rest, tri_int(c->variant)));
 }

@@ -138,10 +138,8 @@ static tri_value wrap_words(tri_jinja *j, const tri_call *c) {
     const int64_t width = tri_integer_or(j, c->argument[0], 79);
     if (width < 1) tri_jinja_fail(j, "wordwrap needs a width of at least 1");
     const wrap_style style = {.width = (size_t)width,
-                              .break_long_words = c->argument[1].kind == TRI_VALUE_ABSENT ||
-                                                  tri_value_is_true(c->argument[1]),
-                              .break_on_hyphens = c->argument[3].kind == TRI_VALUE_ABSENT ||
-                                                  tri_value_is_true(c->argument[3])};
+                              .break_long_words = tri_flag_or(c->argument[1], true),
+                              .break_on_hyphens = tri_flag_or(c->argument[3], true)};
     const tri_str newline = tri_is_given(c->argument[2])
                                 ? tri_value_str(j, c->argument[2])
                                 : tri_str_copy(j, tri_span_of("\n"), false);
