@@ -7,12 +7,6 @@
 
 // ---- What both routes share ----
 
-// Clients send these for a field that is not in use.
-static bool is_empty(const json_t *value) {
-    return !value || json_is_null(value) || tri_json_equals(value, "") ||
-           (json_is_array(value) && !json_array_size(value));
-}
-
 static bool begin_chat(tri_fields *fields, tri_request *request, const char *param,
                        tri_translation *t) {
     const json_t *think = tri_fields_take(fields, "think");
@@ -144,7 +138,7 @@ static bool has_role(const json_t *message, const char *role) {
 
 static bool read_message(tri_translation *t, const json_t *message, open_calls *open) {
     static const char *const ROLES[] = {"system", "user", "assistant"};
-    if (!is_empty(json_object_get(message, "images")))
+    if (!tri_field_is_empty(tri_json_member(message, "images")))
         return TRI_REFUSE(t->fault, "messages",
                           "a message has `images`; this model takes text only");
     if (has_role(message, "tool")) return read_result(t, message, open);
@@ -183,7 +177,7 @@ static bool read_chat(tri_fields *fields, tri_request *request) {
 // ---- /api/generate ----
 
 static bool refuse_if_given(tri_fields *fields, const char *key, const char *way_out) {
-    return is_empty(tri_fields_take(fields, key)) ||
+    return tri_field_is_empty(tri_fields_take(fields, key)) ||
            TRI_REFUSE(fields->fault, key, "`%s` is not supported; %s", key, way_out);
 }
 

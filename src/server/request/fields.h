@@ -51,3 +51,9 @@ bool tri_check_unsupported(const char *key, const json_t *value, bool *known, tr
 // Reads an array of ids below `vocab_size`. Release `*tokens` with free, even after a failure.
 bool tri_read_tokens(const json_t *array, const char *param, size_t vocab_size,
                      tritium_token **tokens, size_t *count, tri_fault *fault);
+
+// Absent, "" or [], which clients send for a field that is not in use.
+static inline bool tri_field_is_empty(const json_t *value) {
+    return !value || tri_json_equals(value, "") ||
+           (json_is_array(value) && !json_array_size(value));
+}

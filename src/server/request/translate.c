@@ -71,9 +71,8 @@ bool tri_translate_message(tri_translation *t, const char *role) {
 }
 
 bool tri_translate_system(tri_translation *t, json_t *content) {
-    const bool empty = !content || tri_json_equals(content, "") ||
-                       (json_is_array(content) && !json_array_size(content));
-    return empty || (tri_translate_message(t, "system") && tri_translate_content(t, content));
+    return tri_field_is_empty(content) ||
+           (tri_translate_message(t, "system") && tri_translate_content(t, content));
 }
 
 bool tri_translate_text(tri_translation *t, json_t *text) {
