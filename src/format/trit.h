@@ -33,14 +33,13 @@ typedef struct tri_trit {
 } tri_trit;
 
 // Both check the header and every record, and touch no tensor. After a failure `file` is zeroed.
-// `bytes` is aligned to TRI_TRIT_ALIGNMENT and outlives `file`.
-tritium_status tri_trit_open(const char *path, tri_trit *file, tritium_error *error);
+// `bytes` is aligned to TRI_TRIT_ALIGNMENT and outlives `file`. For `catch_sigbus`, see
+// tri_mapping_options.
+tritium_status tri_trit_open(const char *path, bool catch_sigbus, tri_trit *file,
+                             tritium_error *error);
 tritium_status tri_trit_parse(const void *bytes, size_t size, const char *name, tri_trit *file,
                               tritium_error *error);
 void tri_trit_close(tri_trit *file); // accepts a zeroed one
-
-// As tri_trit_open, but the mapping catches SIGBUS: see tri_mapping_options.
-tritium_status tri_trit_open_guarded(const char *path, tri_trit *file, tritium_error *error);
 
 // NULL when there is none.
 const tri_tensor *tri_trit_find(const tri_trit *file, const char *name);

@@ -176,8 +176,8 @@ tritium_status tri_trit_parse(const void *bytes, size_t size, const char *name, 
     return status;
 }
 
-static tritium_status open_file(const char *path, bool catch_sigbus, tri_trit *file,
-                                tritium_error *error) {
+tritium_status tri_trit_open(const char *path, bool catch_sigbus, tri_trit *file,
+                             tritium_error *error) {
     *file = (tri_trit){0};
     const tri_mapping_options options = {.watched = true, .catch_sigbus = catch_sigbus};
     tri_mapping mapping;
@@ -191,14 +191,6 @@ static tritium_status open_file(const char *path, bool catch_sigbus, tri_trit *f
         status = tri_file_changed(path, error);
     tri_mapping_close(&mapping);
     return status;
-}
-
-tritium_status tri_trit_open(const char *path, tri_trit *file, tritium_error *error) {
-    return open_file(path, false, file, error);
-}
-
-tritium_status tri_trit_open_guarded(const char *path, tri_trit *file, tritium_error *error) {
-    return open_file(path, true, file, error);
 }
 
 void tri_trit_close(tri_trit *file) {

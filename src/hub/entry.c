@@ -125,7 +125,7 @@ const char *tri_entry_field(const tri_entry *entry, const char *key) {
 // The header's checksum covers those of all the tensors.
 static tritium_status stamp_model(const tri_entry *entry, tri_stamp *stamp, tritium_error *error) {
     tri_trit file;
-    TRI_TRY(tri_trit_open_guarded(entry->model_path, &file, error));
+    TRI_TRY(tri_trit_open(entry->model_path, true, &file, error));
     snprintf(stamp->text, sizeof stamp->text, "%016llx", (unsigned long long)file.checksum);
     tri_trit_close(&file);
     return TRITIUM_OK;

@@ -65,7 +65,7 @@ tritium_status tri_check_weights(const tri_trit *file, const tritium_model_optio
 
 void tri_mark_checked(const char *path, const char *folder) {
     tri_trit file;
-    if (!folder || tri_trit_open(path, &file, NULL) != TRITIUM_OK) return;
+    if (!folder || tri_trit_open(path, false, &file, NULL) != TRITIUM_OK) return;
     char *marker = marker_path(&file, folder);
     write_marker(marker, folder);
     free(marker);

@@ -145,8 +145,7 @@ tritium_status tritium_model_open(const char *path, const tritium_model_options 
     tritium_model_options ours = TRITIUM_INIT(tritium_model_options);
     TRI_TRY(tri_struct_import(&ours, sizeof ours, options, error));
     tri_trit file;
-    TRI_TRY(ours.catch_sigbus ? tri_trit_open_guarded(path, &file, error)
-                              : tri_trit_open(path, &file, error));
+    TRI_TRY(tri_trit_open(path, ours.catch_sigbus, &file, error));
     return adopt(&file, &ours, model, error);
 }
 

@@ -119,7 +119,7 @@ static void a_source_that_changes_leaves_no_output(void **state) {
 // Makes every weight both +1 and -1.
 static void break_the_beats(const char *path) {
     tri_trit file;
-    assert_ok(tri_trit_open(path, &file, &test_error));
+    assert_ok(tri_trit_open(path, false, &file, &test_error));
     for (const tri_tensor *t = file.tensors; t < file.tensors + file.tensor_count; t++)
         if (t->dtype == TRI_DTYPE_TERNARY)
             fill(path, (size_t)((const uint8_t *)t->data - file.data), 0xFF, t->size);

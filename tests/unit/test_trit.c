@@ -197,7 +197,7 @@ static void the_published_version_1_example_is_read(void **state) {
     (void)state;
     tri_trit file;
     if (tri_file_stat(TEST_SHARED "/fixtures/example-v1.trit").kind == TRI_MISSING) skip();
-    assert_ok(tri_trit_open(TEST_SHARED "/fixtures/example-v1.trit", &file, &test_error));
+    assert_ok(tri_trit_open(TEST_SHARED "/fixtures/example-v1.trit", false, &file, &test_error));
     const tri_ternary matrix = tri_tensor_ternary(tri_trit_find(&file, "w"));
     static const int TRITS[2][3] = {{1, -1, 0}, {0, 1, 1}};
     for (size_t i = 0; i < 6; i++)

@@ -12,7 +12,7 @@ tritium_status cli_container_open(const cli_engine_flags *flags, cli_container *
     TRI_TRY(cli_resolve_model(flags->model, TRI_KEEP_CACHED, (uint32_t)flags->threads.value, &path,
                               error));
     *container = (cli_container){0};
-    tritium_status status = tri_trit_open_guarded(path, &container->file, error);
+    tritium_status status = tri_trit_open(path, true, &container->file, error);
     free(path);
     if (status == TRITIUM_OK) status = tri_watch_create(&container->file, &container->watch, error);
     if (status != TRITIUM_OK) cli_container_close(container);
